@@ -1,0 +1,20 @@
+"""Run benchmarks: `scripts/bench [SUITE[:JOB,...]]...`. With no argument, run them all."""
+
+import sys
+from importlib import import_module
+from pathlib import Path
+
+from benchmarks.harness import SCRATCH
+
+suites = sorted(path.stem.removeprefix("bench_") for path in Path(__file__).parent.glob("bench_*.py"))
+SCRATCH.mkdir(parents=True, exist_ok=True)
+print("| Job | ngram | Peer | Ratio | Note |\n|---|---|---|---|---|")
+for argument in sys.argv[1:] or suites:
+    suite, _, names = argument.partition(":")
+    if suite not in suites:
+        sys.exit(f"There is no suite {suite!r}. Choose from {', '.join(suites)}.")
+    jobs = import_module(f"benchmarks.bench_{suite}").JOBS
+    for name in names.split(",") if names else jobs:
+        if name not in jobs:
+            sys.exit(f"{suite} has no job {name!r}. Choose from {', '.join(jobs)}.")
+        jobs[name]()

@@ -1,0 +1,103 @@
+"""The entry point: finds the command, loads only its module, and turns the library's errors into one line."""
+
+import logging
+import os
+import sys
+from importlib import import_module
+from typing import Any
+
+import click
+
+from ngramlab import progress
+from ngramlab.cli import output
+from ngramlab.errors import NgramError, UsageError
+
+#: Heading -> command -> (module in this package, summary). The summaries stand here so that `--help` loads nothing.
+COMMANDS = {
+    "Language models": {
+        "train": ("train", "Count a corpus into a model."),
+        "sample": ("query", "Generate text."),
+        "score": ("score", "Give the probability and perplexity of text."),
+        "next": ("query", "Predict the next token."),
+        "filter": ("filter", "Keep the records that a model finds likely."),
+        "counts": ("query", "Look up n-gram counts."),
+        "info": ("query", "Describe a model."),
+    },
+    "Changing and exchanging models": {
+        "prune": ("change", "Make a model smaller."),
+        "merge": ("change", "Add models' counts together."),
+        "mix": ("mixing", "Interpolate models."),
+        "tune": ("mixing", "Improve a model with word classes and mixtures."),
+        "import": ("exchange", "Read an ARPA or count file."),
+        "export": ("exchange", "Write an ARPA or count file."),
+    },
+    "Documents and authors": {
+        "classify": ("classify", "Train, apply and explain a document classifier."),
+        "map": ("explore", "Place documents on a map."),
+        "cluster": ("explore", "Group similar documents."),
+        "authors": ("authors", "Find out who wrote a text."),
+    },
+    "Measurement": {
+        "entropy": ("entropy", "Measure the entropy and mutual information of text."),
+        "stats": ("stats", "Estimate, regress and classify on a table; run experiments."),
+    },
+}
+
+
+class Commands(click.Group):
+    """The commands of `COMMANDS`, each imported when it is asked for."""
+
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return [name for family in COMMANDS.values() for name in family]
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        for family in COMMANDS.values():
+            if cmd_name in family:
+                module = import_module(f"ngramlab.cli.{family[cmd_name][0]}")
+                return getattr(module, f"{cmd_name}_command")
+        return None
+
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        for heading, family in COMMANDS.items():
+            with formatter.section(heading):
+                formatter.write_dl([(name.ljust(8), summary) for name, (_, summary) in family.items()])
+
+    def invoke(self, ctx: click.Context) -> Any:
+        notes = output.NoteHandler()
+        progress.log.addHandler(notes)
+        progress.log.setLevel(logging.INFO)
+        try:
+            with progress.shown_by(output.progress_bar):
+                return super().invoke(ctx)
+        except BrokenPipeError:
+            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+            ctx.exit(0)
+        except MemoryError:
+            raise click.ClickException("Out of memory. Give less input, or a lower --memory or --order.") from None
+        except (NgramError, OSError) as error:
+            failure = click.ClickException(output.printable(str(error)))
+            failure.exit_code = 2 if isinstance(error, UsageError) else 1  # type: ignore[misc]
+            raise failure from None
+        finally:
+            progress.log.removeHandler(notes)
+            progress.log.setLevel(logging.NOTSET)
+
+
+@click.group(cls=Commands, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110})
+@click.version_option(package_name="ngramlab")
+def ngram() -> None:
+    """Count-based text modelling.
+
+    \b
+    Example:
+      ngram train corpus.txt
+      ngram sample
+      ngram score "Is this a likely sentence?"
+    """
+
+
+def run() -> None:
+    """Run `ngram` as a process."""
+    for stream in (sys.stdout, sys.stderr):
+        stream.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
+    ngram(prog_name="ngram")

@@ -1,0 +1,1 @@
+"""The shared core of estimators: arrays in, arrays out."""

@@ -1,0 +1,1 @@
+"""Language models: count, smooth, prune, score, predict and sample."""

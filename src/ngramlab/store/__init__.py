@@ -1,0 +1,1 @@
+"""The SQLite model file: schema, blocks, views and every SQL statement."""

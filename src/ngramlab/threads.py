@@ -1,0 +1,47 @@
+"""Ordered parallel work. Kernels and numpy release the GIL, so plain threads use every core."""
+
+import os
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from itertools import chain, islice
+from typing import TypeVar
+
+from ngramlab.errors import UsageError
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+
+def thread_map(function: Callable[[Item], Result], items: Iterable[Item], ahead: int | None = None) -> Iterator[Result]:
+    """Yield `function(item)` for each item, in order, with at most `ahead` results waiting or under way."""
+    threads = thread_count()
+    items = iter(items)
+    first = list(islice(items, 2))
+    alone = threads == 1 or len(first) < 2
+    items = chain(iter(first), items)
+    del first
+    if alone:
+        yield from map(function, items)
+        return
+    pending: deque[Future[Result]] = deque()
+    pool = ThreadPoolExecutor(threads)
+    try:
+        for item in items:
+            pending.append(pool.submit(function, item))
+            if len(pending) >= (ahead or 2 * threads):
+                yield pending.popleft().result()
+        while pending:
+            yield pending.popleft().result()
+    finally:
+        pool.shutdown(cancel_futures=True)
+
+
+def thread_count() -> int:
+    """Return `NGRAM_THREADS`, or else the number of cores that this process may use."""
+    setting = os.environ.get("NGRAM_THREADS")
+    if not setting:
+        return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    if not setting.isdecimal() or int(setting) < 1:
+        raise UsageError(f"NGRAM_THREADS is {setting!r}. Set it to a whole number from 1, or unset it.")
+    return int(setting)
