@@ -1,0 +1,190 @@
+"""The one input check of the estimators: matrices, targets, labels, weights and settings.
+
+A fault in one column raises `ColumnError`, which numbers the column. Inside `column_names` it names it instead.
+"""
+
+import math
+from collections.abc import Collection, Iterator, Sequence
+from contextlib import contextmanager
+from numbers import Integral, Real
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ngramlab.errors import InputError, UsageError
+
+Array: TypeAlias = NDArray[Any]
+#: A two-dimensional array or a scipy sparse matrix, with a row an example.
+Matrix: TypeAlias = Any
+
+
+class ColumnError(InputError):
+    """A fault in one column. `problem` follows the column's name, and `{others}` in it lists the other columns."""
+
+    def __init__(self, column: int, problem: str, others: Sequence[int] = (), names: Sequence[Any] | None = None):
+        self.column, self.problem, self.others, self.names = int(column), problem, tuple(others), names
+
+        def name(j: int) -> str:
+            return repr(str(names[j])) if names is not None and j < len(names) else str(j)
+
+        super().__init__(f"Column {name(column)} {problem.replace('{others}', ', '.join(map(name, others)))}")
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return ColumnError, (self.column, self.problem, self.others, self.names)
+
+
+@contextmanager
+def column_names(names: Sequence[Any] | None) -> Iterator[None]:
+    """Make every `ColumnError` inside the block use these names, unless it has names already."""
+    try:
+        yield
+    except ColumnError as error:
+        if names is None or error.names is not None:
+            raise
+        raise ColumnError(error.column, error.problem, error.others, list(names)) from None
+
+
+def check_matrix(X: Any, *, sparse: bool = False, float32: bool = False, min_rows: int = 1) -> Matrix:
+    """Return `X` as finite floats in a row-major array or, if `sparse` allows it, a CSR matrix.
+
+    The result is float64, unless `float32` allows single precision to stay. Input that is already in such a form is
+    not copied, so the caller must not write to the result.
+    """
+    names = getattr(X, "columns", None)
+    if is_sparse(X) and not sparse:
+        raise InputError("This estimator needs a dense array, not a sparse matrix. Pass X.toarray().")
+    with column_names(names):
+        X = X if is_sparse(X) else _as_numbers(X)
+        if X.ndim != 2:
+            raise InputError(f"X has shape {X.shape}, but needs a row an example. For one feature, pass X[:, None].")
+        if X.shape[0] < min_rows or X.shape[1] == 0:
+            raise InputError(f"X has {X.shape[0]} rows and {X.shape[1]} columns. Give at least {min_rows} and 1.")
+        dtype = np.float32 if float32 and X.dtype == np.float32 else np.float64
+        X = _as_csr(X, dtype) if is_sparse(X) else np.ascontiguousarray(X, dtype)
+        _refuse_missing(X)
+    return X
+
+
+def check_vector(y: Any, rows: int | None = None, name: str = "y") -> Array:
+    """Return `y` as a finite float64 vector, with one value for each of `rows` if that is given."""
+    try:
+        return check_matrix(_one_a_row(y, rows, name)[:, None])[:, 0]
+    except ColumnError as error:
+        raise InputError(f"{name} {error.problem}") from None
+
+
+def check_labels(y: Any, rows: int | None = None, name: str = "y") -> Array:
+    """Return `y` as a vector of labels of one kind (numbers or strings), none of them missing."""
+    y = _one_a_row(y, rows, name)
+    if y.dtype == object:
+        missing = np.array([label is None or label != label for label in y])
+        y = y if missing.any() else np.array(y.tolist())
+    else:
+        missing = y != y
+    if missing.any():
+        raise InputError(f"{name} has no label at row {missing.argmax()}. Label that row or drop it.")
+    return y
+
+
+def encode_labels(y: Any, rows: int | None = None) -> tuple[Array, Array]:
+    """Return the sorted classes, of which there must be two or more, and each row's index among them."""
+    classes, codes = np.unique(check_labels(y, rows), return_inverse=True)
+    if len(classes) < 2:
+        raise InputError(f"There is one class only, {classes[0].item()!r}. Give examples of two classes or more.")
+    return classes, codes
+
+
+def check_weights(weights: Any, rows: int) -> Array:
+    """Return a weight for each row: all ones for None, and otherwise none negative and some positive."""
+    if weights is None:
+        return np.ones(rows)
+    weights = check_vector(weights, rows, "sample_weight")
+    if weights.min() < 0 or weights.max() == 0:
+        raise InputError("sample_weight has a negative weight or only zeros. Give weights from 0 up, some positive.")
+    return weights
+
+
+def check_number(name: str, value: Any, low: float = 0, high: float = math.inf, *, above: bool = False) -> float:
+    """Return a setting that is a finite number from `low` (or `above` it) to `high`."""
+    number = float(value) if isinstance(value, Real) else math.nan
+    if not (math.isfinite(number) and low <= number <= high) or (above and number == low):
+        limit = f" and at most {high:g}" if high < math.inf else ""
+        raise UsageError(f"{name} is {value!r}. Give a number {'above' if above else 'of at least'} {low:g}{limit}.")
+    return number
+
+
+def check_count(name: str, value: Any, low: int = 1, high: float = math.inf) -> int:
+    """Return a setting that is a whole number from `low` to `high`."""
+    if not isinstance(value, Integral) or not low <= int(value) <= high:
+        limit = f" to {high}" if high < math.inf else ""
+        raise UsageError(f"{name} is {value!r}. Give a whole number from {low}{limit}.")
+    return int(value)
+
+
+def check_choice(name: str, value: Any, choices: Collection[Any]) -> None:
+    """Refuse a setting that is not among `choices`."""
+    if value not in list(choices):
+        raise UsageError(f"{name} is {value!r}. Choose from {', '.join(map(repr, choices))}.")
+
+
+def is_sparse(X: Any) -> bool:
+    """Tell a scipy sparse matrix without importing scipy."""
+    return hasattr(X, "tocsr")
+
+
+def dense(X: Matrix) -> Array:
+    """Return `X` as an array, whether it is one or a sparse matrix."""
+    return X.toarray() if is_sparse(X) else X
+
+
+def _as_numbers(X: Any) -> Array:
+    try:
+        X = np.asarray(X)
+    except ValueError:
+        raise InputError("The rows of X differ in length. Give every row a value in every column.") from None
+    if X.dtype.kind == "c":
+        raise InputError("X holds complex numbers. Give their real and imaginary parts as separate columns.")
+    if X.dtype.kind in "fiub" or X.ndim != 2:
+        return X
+    numbers = np.empty(X.shape)
+    for (i, j), cell in np.ndenumerate(X):
+        try:
+            numbers[i, j] = math.nan if cell is None else float(cell)
+        except (TypeError, ValueError):
+            raise ColumnError(j, f"holds {str(cell)!r} at row {i}, not a number. Correct it or drop it.") from None
+    return numbers
+
+
+def _as_csr(X: Matrix, dtype: Any) -> Matrix:
+    X = X.tocsr().astype(dtype, copy=False)
+    # Compiled loops trust the indices. Seen as unsigned, a negative one is too large as well.
+    if X.nnz and X.indices.view(f"u{X.indices.itemsize}").max() >= X.shape[1]:
+        raise InputError(f"The sparse matrix has an entry outside its {X.shape[1]} columns. Build it again.")
+    return X
+
+
+def _refuse_missing(X: Matrix) -> None:
+    values = X.data if is_sparse(X) else X
+    if values.size == 0 or (np.isfinite(values.min()) and np.isfinite(values.max())):
+        return
+    first = int(np.isfinite(values).argmin())
+    if is_sparse(X):
+        row, column = int(np.searchsorted(X.indptr, first, side="right")) - 1, X.indices[first]
+    else:
+        row, column = divmod(first, X.shape[1])
+    what = "a missing" if np.isnan(values.flat[first]) else "an infinite"
+    raise ColumnError(column, f"has {what} value at row {row}. Fill it in or drop the row.")
+
+
+def _one_a_row(y: Any, rows: int | None, name: str) -> Array:
+    if y is None:
+        raise InputError(f"{name} is missing. Give one value for each row.")
+    try:
+        y = np.asarray(y)
+    except ValueError:
+        raise InputError(f"{name} holds lists of different lengths. Give one value for each row.") from None
+    y = y[:, 0] if y.ndim == 2 and y.shape[1] == 1 else y
+    if y.ndim != 1 or len(y) == 0 or rows not in (None, len(y)):
+        raise InputError(f"{name} has shape {y.shape}. Give a vector of {rows or 'one or more'} values, one a row.")
+    return y

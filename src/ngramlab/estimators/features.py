@@ -1,0 +1,83 @@
+"""Columns made from columns: powers and products, and z-scores."""
+
+import math
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import combinations_with_replacement
+from typing import Any, Self
+
+import numpy as np
+
+from ngramlab.errors import InputError, UsageError
+from ngramlab.estimators.checks import Array, check_count
+from ngramlab.estimators.contract import Transformer
+
+MAX_TERMS = 100_000
+
+
+@dataclass(eq=False)
+class PolynomialFeatures(Transformer):
+    """Every product of 1 to `degree` columns, lowest degree first. The constant is left to the model's intercept."""
+
+    degree: int = 2
+
+    def fit(self, X: Any, y: Any = None) -> Self:
+        columns = self._fit_input(X).shape[1]
+        terms = math.comb(columns + check_count("degree", self.degree), columns) - 1
+        if terms > MAX_TERMS:
+            raise UsageError(
+                f"Degree {self.degree} on {columns} columns makes more than {MAX_TERMS:,} terms. Lower the degree."
+            )
+        # Each term is an earlier one (or -1, the constant) times one column.
+        index: dict[tuple[int, ...], int] = {(): -1}
+        steps = []
+        for degree in range(1, self.degree + 1):
+            for term in combinations_with_replacement(range(columns), degree):
+                index[term] = len(steps)
+                steps.append((index[term[:-1]], term[-1]))
+        self.steps_ = np.array(steps)
+        return self
+
+    def transform(self, X: Any) -> Array:
+        columns = np.ascontiguousarray(self._input(X).T)
+        terms = np.ones((len(self.steps_) + 1, columns.shape[1]))
+        try:
+            with np.errstate(over="raise"):
+                for t, (earlier, column) in enumerate(self.steps_.tolist()):
+                    np.multiply(terms[earlier], columns[column], out=terms[t])
+        except FloatingPointError:
+            raise InputError(f"Powers of degree {self.degree} overflow. Standardise the columns first.") from None
+        return terms[:-1].T
+
+    def names(self, columns: Sequence[str]) -> list[str]:
+        """Return each term's name, such as "x^2 y", given the names of the input columns."""
+        self._check_fitted()
+        terms: list[list[int]] = []
+        for earlier, column in self.steps_.tolist():
+            terms.append([*(terms[earlier] if earlier >= 0 else []), column])
+        return [" ".join(columns[j] + (f"^{n}" if n > 1 else "") for j, n in Counter(t).items()) for t in terms]
+
+
+@dataclass(eq=False)
+class Standardiser(Transformer):
+    """Z-scores: each column less its mean, over its standard deviation. A constant column is only centred."""
+
+    keeps_float32 = True
+
+    def fit(self, X: Any, y: Any = None) -> Self:
+        X = self._fit_input(X)
+        self.mean_ = X.mean(axis=0, dtype=float)
+        centred = X - self.mean_.astype(X.dtype)
+        deviation = np.sqrt(np.einsum("ij,ij->j", centred, centred, dtype=float) / len(X))
+        self.scale_ = np.where((np.ptp(X, axis=0) > 0) & (deviation > 0), deviation, 1.0)
+        return self
+
+    def transform(self, X: Any) -> Array:
+        X = self._input(X)
+        Z = X - self.mean_.astype(X.dtype)
+        Z /= self.scale_.astype(X.dtype)
+        return Z
+
+    def inverse_transform(self, Z: Any) -> Array:
+        return self._input(Z) * self.scale_ + self.mean_

@@ -1,0 +1,122 @@
+"""How good predictions are. Every function takes the truth first."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from ngramlab.errors import InputError
+from ngramlab.estimators.checks import Array, check_choice, check_count, check_labels, check_matrix, check_vector
+
+
+@dataclass(frozen=True)
+class Confusion:
+    """`counts[i, j]` rows of class `classes[i]` were given class `classes[j]`. A ratio 0/0 counts as 0."""
+
+    classes: Array
+    counts: Array
+
+    @property
+    def support(self) -> Array:
+        return self.counts.sum(axis=1)
+
+    @property
+    def precision(self) -> Array:
+        return self.counts.diagonal() / np.maximum(self.counts.sum(axis=0), 1)
+
+    @property
+    def recall(self) -> Array:
+        return self.counts.diagonal() / np.maximum(self.support, 1)
+
+    @property
+    def f1(self) -> Array:
+        return 2 * self.counts.diagonal() / (self.support + self.counts.sum(axis=0))
+
+
+def accuracy(y: Any, predicted: Any) -> float:
+    """Return the share of labels that are right."""
+    y, predicted = _label_pair(y, predicted)
+    return float(np.mean(y == predicted))
+
+
+def confusion(y: Any, predicted: Any) -> Confusion:
+    """Count each pair of true and predicted label, over every class that occurs in either."""
+    y, predicted = _label_pair(y, predicted)
+    classes, codes = np.unique(np.concatenate([y, predicted]), return_inverse=True)
+    k = len(classes)
+    return Confusion(classes, np.bincount(codes[: len(y)] * k + codes[len(y) :], minlength=k * k).reshape(k, k))
+
+
+def f1_score(y: Any, predicted: Any, average: str = "macro") -> float:
+    """Return the classes' mean F1: "macro" counts each class once, and "weighted" by its number of rows."""
+    check_choice("average", average, ("macro", "weighted"))
+    table = confusion(y, predicted)
+    return float(np.average(table.f1, weights=table.support if average == "weighted" else None))
+
+
+def log_loss(y: Any, probabilities: Any, classes: Any = None) -> float:
+    """Return the mean of -ln p(true class), with p at least 2^-52.
+
+    `classes` names the columns; by default they are the sorted labels of `y`. A label without a column has p = 0.
+    """
+    P, is_true = _probabilities_and_truth(y, probabilities, classes)
+    return float(-np.log(np.maximum((P * is_true).sum(axis=1), np.finfo(float).eps)).mean())
+
+
+def calibration_error(y: Any, probabilities: Any, classes: Any = None, bins: int = 10) -> float:
+    """Return the expected calibration error of the most probable class.
+
+    Rows go into bins of equal width by that probability. The error is the mean over rows of the gap between their
+    bin's accuracy and its mean probability. `classes` is as in `log_loss`.
+    """
+    P, is_true = _probabilities_and_truth(y, probabilities, classes)
+    confidence, right = P.max(axis=1), is_true[np.arange(len(P)), P.argmax(axis=1)]
+    which = np.minimum((confidence * check_count("bins", bins)).astype(int), bins - 1)
+    return float(np.abs(np.bincount(which, right - confidence)).sum() / len(P))
+
+
+def roc_auc(is_positive: Any, scores: Any) -> float:
+    """Return the chance that a positive row outscores a negative one, a tie counting half."""
+    positive = check_vector(is_positive) > 0
+    scores = check_vector(scores, len(positive), "scores")
+    if positive.all() or not positive.any():
+        raise InputError("There is one class only. The area under the curve needs positive and negative rows.")
+    negatives = np.sort(scores[~positive])
+    beaten = sum(np.searchsorted(negatives, scores[positive], side).mean() for side in ("left", "right")) / 2
+    return float(beaten / len(negatives))
+
+
+def mean_squared_error(y: Any, predicted: Any) -> float:
+    """Return the mean of (y - predicted)²."""
+    y = check_vector(y)
+    return float(np.mean((y - check_vector(predicted, len(y), "predicted")) ** 2))
+
+
+def r_squared(y: Any, predicted: Any) -> float:
+    """Return 1 - mean squared error / variance of y. For a constant `y` that is 1 if exact, and otherwise 0."""
+    error, variance = mean_squared_error(y, predicted), float(check_vector(y).var())
+    return 1 - error / variance if variance > 0 else float(error == 0)
+
+
+def _label_pair(y: Any, predicted: Any) -> tuple[Array, Array]:
+    y = check_labels(y)
+    predicted = check_labels(predicted, len(y), "predicted")
+    _refuse_mixed_kinds(y, predicted)
+    return y, predicted
+
+
+def _refuse_mixed_kinds(y: Array, other: Array) -> None:
+    if (y.dtype.kind in "UST") != (other.dtype.kind in "UST"):
+        raise InputError("One set of labels is text and the other numbers, so none can match. Convert one of them.")
+
+
+def _probabilities_and_truth(y: Any, probabilities: Any, classes: Any) -> tuple[Array, Array]:
+    P = check_matrix(probabilities)
+    y = check_labels(y, len(P))
+    classes = np.unique(y) if classes is None else check_labels(classes, name="classes")
+    _refuse_mixed_kinds(y, classes)
+    if len(classes) != P.shape[1]:
+        raise InputError(f"There are {P.shape[1]} columns of probabilities for {len(classes)} classes. Pass classes.")
+    if P.min() < 0 or P.max() > 1 + 1e-6:
+        raise InputError(f"The probabilities run from {P.min():g} to {P.max():g}. Give values from 0 to 1.")
+    return P, y[:, None] == classes

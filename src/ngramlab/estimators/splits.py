@@ -1,0 +1,102 @@
+"""The one way to split data: deal rows, or whole groups of rows, into parts of given shares.
+
+Train, validation and test sets are three unequal parts, and k folds are k equal ones. Given labels, every class is
+spread over the parts by the same shares. Given groups, each group stays in one part.
+"""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from ngramlab.errors import InputError, UsageError
+from ngramlab.estimators.checks import Array, check_count, check_labels, check_number
+
+
+def split(
+    rows: int, shares: Sequence[float] = (0.8, 0.2), *, labels: Any = None, groups: Any = None, seed: int = 0
+) -> list[Array]:
+    """Return the sorted row numbers of each part: `train, validation, test = split(n, (0.6, 0.2, 0.2))`."""
+    part = _deal(rows, shares, labels, groups, seed)
+    return [np.flatnonzero(part == p) for p in range(len(shares))]
+
+
+def k_fold(
+    rows: int, folds: int = 5, *, labels: Any = None, groups: Any = None, seed: int = 0
+) -> list[tuple[Array, Array]]:
+    """Return the training and the held-out row numbers of each fold. Every row is held out once."""
+    part = _deal(rows, [1] * check_count("folds", folds, 2), labels, groups, seed)
+    return [(np.flatnonzero(part != p), np.flatnonzero(part == p)) for p in range(folds)]
+
+
+@dataclass(frozen=True)
+class KFold:
+    """`k_fold` as an object, for scikit-learn's `cv` arguments."""
+
+    folds: int = 5
+    stratify: bool = False
+    seed: int = 0
+
+    def split(self, X: Any, y: Any = None, groups: Any = None) -> Iterator[tuple[Array, Array]]:
+        labels = check_labels(y) if self.stratify else None
+        return iter(k_fold(np.shape(X)[0], self.folds, labels=labels, groups=groups, seed=self.seed))
+
+    def get_n_splits(self, X: Any = None, y: Any = None, groups: Any = None) -> int:
+        return self.folds
+
+
+def _deal(rows: int, shares: Sequence[float], labels: Any, groups: Any, seed: int) -> Array:
+    """Return each row's part. No part is empty."""
+    share = np.array([check_number("A share", value, above=True) for value in shares])
+    if len(share) < 2:
+        raise UsageError(f"shares is {shares!r}. Give two shares or more, such as (0.8, 0.2).")
+    rows = check_count("rows", rows, 0)
+    label = np.zeros(rows, int) if labels is None else _codes(labels, rows, "labels")
+    group = None if groups is None else _codes(groups, rows, "groups")
+    units, unit = (rows, "rows") if group is None else (group.max() + 1, "groups")
+    if units < len(share):
+        raise InputError(f"{units} {unit} cannot fill {len(share)} parts. Give more {unit} or ask for fewer parts.")
+    random = np.random.default_rng(check_count("seed", seed, 0))
+    share = share / share.sum()
+    return _deal_rows(label, share, random) if group is None else _deal_groups(label, group, share, random)
+
+
+def _deal_rows(label: Array, share: Array, random: np.random.Generator) -> Array:
+    """Line the rows up by class, and let the parts take turns at evenly spaced intervals."""
+    sizes = np.diff(np.round(np.cumsum(share) * len(label)).astype(int), prepend=0)
+    for empty in np.flatnonzero(sizes == 0):
+        sizes[sizes.argmax()] -= 1
+        sizes[empty] = 1
+    if np.ptp(share) == 0:
+        turns = np.arange(len(label)) % len(share)
+    else:
+        times = np.concatenate([(np.arange(size) + 0.5) / size for size in sizes])
+        turns = np.repeat(np.arange(len(share)), sizes)[np.argsort(times, kind="stable")]
+    shuffled = random.permutation(len(label))
+    part = np.empty(len(label), int)
+    part[shuffled[np.argsort(label[shuffled], kind="stable")]] = turns
+    return part
+
+
+def _deal_groups(label: Array, group: Array, share: Array, random: np.random.Generator) -> Array:
+    """Give each group, largest first, to the part that is furthest behind in the group's commonest class."""
+    sizes, classes = np.bincount(group), label.max() + 1
+    pairs, counts = np.unique(group * classes + label, return_counts=True)
+    commonest = pairs[np.lexsort((counts, pairs // classes))][np.cumsum(np.bincount(pairs // classes)) - 1] % classes
+    shuffled = random.permutation(len(sizes))
+    order = shuffled[np.argsort(-sizes[shuffled], kind="stable")]
+    parts, shares = range(len(share)), share.tolist()
+    held, total = [[0] * len(share) for _ in range(classes)], [0] * len(share)
+    part = np.empty(len(sizes), int)
+    for g, size, c in zip(order.tolist(), sizes[order].tolist(), commonest[order].tolist(), strict=True):
+        part[g] = best = min(((held[c][p] + size / 2) / shares[p], total[p] / shares[p], p) for p in parts)[2]
+        held[c][best] += size
+        total[best] += size
+    for empty in np.flatnonzero(np.array(total) == 0):
+        part[order[part[order] == np.bincount(part).argmax()][-1]] = empty
+    return part[group]
+
+
+def _codes(values: Any, rows: int, name: str) -> Array:
+    return np.unique(check_labels(values, rows, name), return_inverse=True)[1]
