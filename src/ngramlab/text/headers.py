@@ -1,0 +1,81 @@
+"""Where a table starts, and whether its first row names the columns, judged from the rows below."""
+
+from collections import Counter
+from itertools import zip_longest
+
+from ngramlab.text.cells import LABEL_NAMES, TEXT_NAMES, is_missing, is_number, is_prose, key, mostly_numbers
+from ngramlab.text.records import Row
+
+_MAX_TITLE_ROWS = 30
+_KNOWN_NAMES = frozenset((*TEXT_NAMES, *LABEL_NAMES, "id", "name"))
+
+
+def count_titles(rows: list[Row]) -> int:
+    """Return how many of these rows, none of them empty, stand above the table.
+
+    A title is no data, and is narrower than the header or has an empty row between it and the header.
+    """
+    widths = [sum(bool(cell.strip()) for cell in cells) for _, cells in rows]
+    usual = max(Counter(widths).items(), key=lambda item: (item[1], item[0]))[0] if rows else 0
+    titles = 0
+    for i in range(1, min(len(rows), _MAX_TITLE_ROWS + 1)):
+        above, below = rows[i - 1][1], [cells for _, cells in rows[i:]]
+        is_comment = above[0].startswith("# ") and widths[i - 1] != usual
+        if not is_comment and (_is_data(above, below) if widths[i - 1] < usual else not is_header(above, below)):
+            break
+        after_gap = rows[i][0] > rows[i - 1][0] + 1 + sum(cell.count("\n") for cell in above)
+        stands_out = after_gap or max(widths[:i]) < widths[i] or usual == 1
+        is_lone = titles == i - 1 and (is_comment or widths[i - 1] == 1 < usual)
+        is_half_header = not above[0].strip() and len(above) == usual == 2  # As pandas writes one column.
+        if (is_lone and not is_half_header) or (
+            stands_out and widths[i] >= usual - 1 and is_header(below[0], below[1:])
+        ):
+            titles = i
+    return titles
+
+
+def is_header(cells: list[str], below: list[list[str]]) -> bool:
+    """Whether a row is unlike those below it in the way that names are. Each column votes."""
+    below = [row for row in below if row != cells]
+    columns = _columns(below, len(cells))
+    return _counts_upwards(cells, below) or sum(map(_vote, cells, columns)) > 0
+
+
+def _vote(cell: str, column: list[str]) -> float:
+    if is_missing(cell):
+        return 0
+    if mostly_numbers(column[:50]):
+        return -1 if is_number(cell) else 1
+    if is_prose(cell) and not cell.rstrip().endswith("?"):
+        return -1 if 2 * sum(map(is_prose, column[:50])) > len(column[:50]) else 0
+    counts = Counter(key(value[:100]) for value in column)
+    if key(cell) in counts:
+        return -1
+    if key(cell) in _KNOWN_NAMES:
+        return 2
+    if 2 * len(counts) <= len(column) > 0:
+        return 0.5
+    return 0.25 if cell.strip().isidentifier() and column and all(" " in value for value in column[:5]) else 0
+
+
+def _is_data(cells: list[str], below: list[list[str]]) -> bool:
+    """Whether a short row is a row with cells missing, and no title."""
+    votes = [_vote(cell, column) for cell, column in zip(cells, _columns(below, len(cells)), strict=True)]
+    return min(votes) < 0 and max(votes) <= 0 and len(cells) >= len(below[-1])
+
+
+def _counts_upwards(cells: list[str], below: list[list[str]]) -> bool:
+    """Whether the row holds years, or pandas's 0, 1, 2, above values of another kind."""
+    places = [i for i, cell in enumerate(cells) if cell.isdecimal() and len(cell) < 5]
+    values = [int(cells[i]) for i in places]
+    if len(values) < max(2, len(cells) - 1) or values != list(range(values[0], values[0] + len(values))):
+        return False
+    under = [row[i] for row in below[:50] for i in places if i < len(row)]
+    if values[0] > 1500:
+        return not any(cell.isdecimal() and len(cell) == 4 and abs(int(cell) - values[0]) < 100 for cell in under)
+    return values[0] == 0 and 10 * sum(cell.isdecimal() for cell in under) < len(under)
+
+
+def _columns(rows: list[list[str]], width: int) -> list[list[str]]:
+    columns = [[cell for cell in column if cell] for column in zip_longest(*rows, fillvalue="")]
+    return (columns + [[]] * width)[:width]
