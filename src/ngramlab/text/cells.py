@@ -26,7 +26,7 @@ LABEL_NAMES = (
 MISSING = frozenset(("", "na", "n/a", "#n/a", "n.a.", "<na>", "nan", "null", "none", "-", "–", "—", "?", "."))
 
 _UNIT = re.compile(r"[$€£¥₹%]")
-_TIDY = str.maketrans({"−": "-", "–": "-", "\u00a0": " ", "\u202f": " ", "\u2009": " ", "’": " ", "'": " "})
+_TIDY = str.maketrans("−–－．，\u00a0\u202f\u2009’'", "---.,     ")
 _NUMBER = {
     decimal: re.compile(
         rf"[+-]?(?=[{decimal}]?\d)([1-9]\d{{0,2}}(([{group} ]\d\d)*[{group} ]\d{{3}})+|\d*)"

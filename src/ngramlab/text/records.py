@@ -199,12 +199,12 @@ def _workbook_rows(path: Path, wanted: str | None) -> Iterator[Row]:
     with open_bytes(path) as (stream, _):
         content = io.BytesIO(stream.read())
     try:
-        book = CalamineWorkbook.from_filelike(content, load_merged_cells=False)
+        book = CalamineWorkbook.from_filelike(content)
         visible = [sheet.name for sheet in book.sheets_metadata if sheet.visible == SheetVisibleEnum.Visible]
         names = visible if wanted is None else [name for name in book.sheet_names if key(name) == key(wanted)]
         if not names:
             raise InputError(f"{path} has no sheet {wanted!r}. Give --sheet one of: {', '.join(book.sheet_names)}.")
-        sheets = [book.get_sheet_by_name(name) for name in names]
+        sheets = [book.get_sheet_by_name(name, load_merged_cells=False) for name in names]
     except CalamineError as error:
         raise InputError(f"{path} cannot be read as a workbook ({error}). Save it again, or as CSV.") from None
     sheet = max(sheets, key=lambda sheet: sheet.height * sheet.width)
