@@ -105,6 +105,22 @@ def check_weights(weights: Any, rows: int) -> Array:
     return weights
 
 
+def check_square(K: Matrix) -> Array:
+    """Return a checked matrix that is to be the Gram matrix of the training rows, as an array."""
+    if K.shape[0] != K.shape[1]:
+        raise InputError(f"A precomputed kernel must be square to fit, not {K.shape}. Pass the rows' Gram matrix.")
+    return dense(K)
+
+
+def check_folds(folds: Any, rows: int) -> list[tuple[Array, Array]]:
+    """Return pairs of training and held-out row numbers, each a vector that lies within `rows`."""
+    pairs = [(np.asarray(train), np.asarray(test)) for train, test in folds]
+    for part in (part for pair in pairs for part in pair):
+        if part.ndim != 1 or part.dtype.kind not in "iu" or len(part) == 0 or part.min() < 0 or part.max() >= rows:
+            raise InputError(f"A fold is empty or holds other than row numbers below {rows}. Make them with k_fold.")
+    return [(train.astype(np.int64), test.astype(np.int64)) for train, test in pairs]
+
+
 def check_number(name: str, value: Any, low: float = 0, high: float = math.inf, *, above: bool = False) -> float:
     """Return a setting that is a finite number from `low` (or `above` it) to `high`."""
     number = float(value) if isinstance(value, Real) else math.nan
@@ -161,6 +177,12 @@ def _as_csr(X: Matrix, dtype: Any) -> Matrix:
     # Compiled loops trust the indices. Seen as unsigned, a negative one is too large as well.
     if X.nnz and X.indices.view(f"u{X.indices.itemsize}").max() >= X.shape[1]:
         raise InputError(f"The sparse matrix has an entry outside its {X.shape[1]} columns. Build it again.")
+    if not X.has_canonical_format:
+        from ngramlab.estimators.repeats import has_repeats
+
+        if has_repeats(X.indptr, X.indices, X.shape[1]):
+            X = X.copy()
+            X.sum_duplicates()
     return X
 
 

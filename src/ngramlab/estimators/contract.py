@@ -146,6 +146,36 @@ class Transformer(Estimator):
         return self.fit(X, y).transform(X)
 
 
+class Wrapper(Estimator):
+    """Stands for another estimator: it has that one's role, and lends its methods once it has fitted `estimator_`."""
+
+    estimator: Any
+    estimator_: Any
+    _lent = ("predict", "predict_proba", "decision_function", "transform", "score")
+
+    def __getattr__(self, name: str) -> Any:
+        if name in self._lent and hasattr(self.estimator, name):
+            return lambda X, *rest: getattr(self._fitted(), name)(self._prepared(X), *rest)
+        if name in ("classes_", "n_features_in_") and "estimator_" in vars(self):
+            return getattr(self.estimator_, name)
+        raise AttributeError(f"{type(self).__name__} has no attribute {name!r}")
+
+    @property
+    def role(self) -> str | None:  # type: ignore[override]
+        return getattr(self.estimator, "role", None)
+
+    @property
+    def takes_gram(self) -> bool:
+        return getattr(self.estimator, "takes_gram", False)
+
+    def _fitted(self) -> Any:
+        self._check_fitted()
+        return self.estimator_
+
+    def _prepared(self, X: Any) -> Any:
+        return X
+
+
 def clone(estimator: Cloned) -> Cloned:
     """Return an unfitted estimator with the same settings."""
     original: Any = estimator
