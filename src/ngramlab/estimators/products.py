@@ -64,7 +64,22 @@ def squared_lengths(X: Matrix) -> Array:
 
 def column_squares(X: Matrix) -> Array:
     """Return the sum of squares of each column, in double precision."""
-    return _column_squares(*csr_arrays(X), X.shape[1])
+    return _column_powers(*csr_arrays(X), X.shape[1], True)
+
+
+def column_means(X: Matrix) -> Array:
+    """Return the mean of each column, in double precision."""
+    if is_sparse(X):
+        return _column_powers(*csr_arrays(X), X.shape[1], False) / X.shape[0]
+    return X.mean(axis=0, dtype=float)
+
+
+def total_variance(X: Matrix) -> float:
+    """Return the mean squared distance of the rows from their mean, or 0 if it is no more than rounding."""
+    X = X if is_sparse(X) else X - X[0]
+    centre = np.sum(column_means(X) ** 2)
+    variance = squared_lengths(X).mean() - centre
+    return float(variance) if variance > 1e-12 * centre else 0.0
 
 
 def csr_arrays(X: Matrix) -> tuple[Array, Any, Array]:
@@ -158,9 +173,10 @@ def _squared_lengths(starts: Array, values: Array) -> Array:
 
 
 @kernel
-def _column_squares(starts: Array, indices: Any, values: Array, columns: int) -> Array:
+def _column_powers(starts: Array, indices: Any, values: Array, columns: int, square: bool) -> Array:
     out = np.zeros(columns)
     for i in range(len(starts) - 1):
         for p in range(starts[i], starts[i + 1]):
-            out[np.uint64(column_of(indices, p, starts[i]))] += np.float64(values[np.uint64(p)]) ** 2
+            x = np.float64(values[np.uint64(p)])
+            out[np.uint64(column_of(indices, p, starts[i]))] += x * x if square else x
     return out

@@ -1,0 +1,185 @@
+"""The kernel support vector machine, by sequential minimal optimisation on working sets.
+
+Each round takes the rows that most violate the optimality conditions, computes their kernel rows in one matrix
+product, and solves the problem on them alone (Joachims, 1999), a pair at a time (Fan, Chen and Lin, 2005).
+"""
+
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+
+from ngramlab.compiled import fast_math_kernel, kernel
+from ngramlab.estimators.checks import Array, Matrix, check_count, check_number, check_square, dense, encode_labels
+from ngramlab.estimators.contract import Classifier
+from ngramlab.estimators.kernels import Kernel, KernelName, kernel_of
+from ngramlab.estimators.linear import class_weights
+from ngramlab.progress import task
+
+WORKING_SET = 256
+
+
+@dataclass(eq=False)
+class KernelSVM(Classifier):
+    """For each class against the rest, minimises |w|² / 2 + C Σ_i max(0, 1 - y_i (w·φ(x_i) + b)).
+
+    The score is Σ_s `dual_coef_`[s] k(x, `support_vectors_`[s]) + `intercept_`, and `support_` numbers those rows.
+    It stops when the optimality conditions hold within `tol`. The classes share a cache of kernel rows, which takes at
+    most `cache_mb` megabytes, or one working set if that is more. See `kernels` for the kernels.
+    """
+
+    accepts_sparse = keeps_float32 = True
+
+    C: float = 1.0
+    kernel: KernelName = "rbf"
+    gamma: float | None = None
+    degree: int = 3
+    coef0: float = 1.0
+    class_weight: str | None = None
+    tol: float = 1e-3
+    max_iter: int = 10_000
+    cache_mb: float = 600
+
+    def fit(self, X: Any, y: Any) -> Self:
+        C, tol = check_number("C", self.C, above=True), check_number("tol", self.tol, above=True)
+        X = self._fit_input(X)
+        X = check_square(X) if self.takes_gram else X
+        classes, codes = encode_labels(y, X.shape[0])
+        balance = class_weights(self.class_weight, codes, np.ones(len(codes)), len(classes))[codes]
+        cache = KernelCache(kernel_of(self, X), X, check_number("cache_mb", self.cache_mb, above=True))
+        positives, solutions = range(1 if len(classes) == 2 else 0, len(classes)), []
+        with task("Training", len(positives)) as advance:
+            for c in positives:
+                bounds = C * np.where(codes == c, balance, -balance if len(classes) == 2 else -1)
+                solutions.append(_solve(cache, bounds, tol, check_count("max_iter", self.max_iter)))
+                advance(1)
+        coefficients, self.intercept_, rounds, converged = map(np.array, zip(*solutions, strict=True))
+        self.classes_, self.support_ = classes, np.flatnonzero(coefficients.any(axis=0))
+        self.dual_coef_ = coefficients[:, self.support_]
+        self.support_vectors_ = np.empty((0, X.shape[1])) if self.takes_gram else X[self.support_]
+        self._note_convergence(converged.all(), rounds.max(), "Lower C, standardise the columns, or raise max_iter.")
+        return self
+
+    def decision_function(self, X: Any) -> Array:
+        """Return a score for each row and class. For two classes it is one score, positive for the second."""
+        X = self._input(X)
+        blocks = [dense(X[:, self.support_])] if self.takes_gram else kernel_of(self).blocks(X, self.support_vectors_)
+        scores = np.concatenate([K @ self.dual_coef_.T.astype(K.dtype) for K in blocks]) + self.intercept_
+        return scores[:, 0] if scores.shape[1] == 1 else scores
+
+
+class KernelCache:
+    """Rows of the Gram matrix, computed when first asked for. Those longest unused make room."""
+
+    def __init__(self, kernel: Kernel, X: Matrix, megabytes: float):
+        n = X.shape[0]
+        capacity = min(n, max(WORKING_SET, int(megabytes * 1e6) // (n * X.dtype.itemsize)))
+        self.kernel, self.X, self.clock = kernel, X, 0
+        whole = kernel.name == "precomputed"
+        self.rows = X if whole else np.empty((capacity, n), X.dtype)
+        self.slot_of = np.arange(n) if whole else np.full(n, -1)
+        self.owner, self.last_used = np.full(len(self.rows), -1), np.zeros(len(self.rows), int)
+
+    def slots(self, wanted: Array) -> Array:
+        """Return where in `rows` these rows of the Gram matrix now are."""
+        self.clock += 1
+        slots = self.slot_of[wanted]
+        self.last_used[slots[slots >= 0]] = self.clock
+        missing = wanted[slots < 0]
+        if len(missing):
+            free = np.argsort(self.last_used, kind="stable")[: len(missing)]
+            evicted = self.owner[free]
+            self.slot_of[evicted[evicted >= 0]] = -1
+            self.owner[free], self.slot_of[missing], self.last_used[free] = missing, free, self.clock
+            self.rows[free] = self.kernel(self.X[missing], self.X)
+        return self.slot_of[wanted]
+
+
+def _solve(cache: KernelCache, bounds: Array, tol: float, limit: int) -> tuple[Array, float, int, bool]:
+    """Maximise y·c - c'Kc / 2, where Σc = 0 and each c_i lies between 0 and bounds_i = y_i C_i.
+
+    With the gradient g = y - Kc, the optimum has every g of a c that can rise below every g of a c that can fall.
+    """
+    low, high = np.minimum(bounds, 0), np.maximum(bounds, 0)
+    c, g, chosen = np.zeros(len(bounds)), np.sign(bounds), np.empty(0, int)
+    for rounds in range(limit + 1):
+        rising, falling = np.where(c < high, g, -np.inf), np.where(c > low, g, np.inf)
+        gap = rising.max() - falling.min()
+        if (gap <= tol and rounds) or rounds == limit:
+            break
+        # Keeping the last round's undecided rows stops the rounds from undoing each other.
+        kept = chosen[(low[chosen] < c[chosen]) & (c[chosen] < high[chosen])][: WORKING_SET // 2]
+        whole = len(c) <= WORKING_SET
+        chosen = np.arange(len(c)) if whole else _violators(rising, falling, kept)
+        _optimise(cache.rows, cache.slots(chosen), chosen, c, g, low, high, tol if whole else max(tol / 2, gap / 10))
+    free = (low < c) & (c < high)
+    return c, float(g[free].mean() if free.any() else (rising.max() + falling.min()) / 2), rounds, gap <= tol
+
+
+def _violators(rising: Array, falling: Array, kept: Array) -> Array:
+    """Return a working set: the rows most in need of rising and of falling, and then those that are `kept`."""
+    half, fresh = (WORKING_SET - len(kept)) // 2, []
+    for need in (-rising, falling):
+        need[kept] = np.inf
+        worst = np.argpartition(need, half)[:half]
+        fresh.append(worst[need[worst] < np.inf])
+    return np.concatenate([np.union1d(*fresh), kept])
+
+
+@kernel
+def _optimise(
+    rows: Array, slots: Array, chosen: Array, c: Array, g: Array, low: Array, high: Array, tol: float
+) -> None:
+    """Solve for the `chosen` coefficients, with the others fixed, and bring the whole gradient up to date."""
+    q = len(chosen)
+    K, diagonal, new, slope, floor, ceiling = (
+        np.empty((q, q)),
+        np.empty(q),
+        c[chosen],
+        g[chosen],
+        low[chosen],
+        high[chosen],
+    )
+    filled = np.zeros(q, np.bool_)
+    for s in range(q):
+        diagonal[s] = rows[slots[s], chosen[s]]
+    for _ in range(100 * q):
+        i, top = 0, -np.inf
+        for s in range(q):
+            if new[s] < ceiling[s] and slope[s] > top:
+                i, top = s, slope[s]
+        _fetch(K, filled, i, rows, slots, chosen)
+        j, gain, bottom = 0, 0.0, np.inf
+        for s in range(q):
+            if new[s] > floor[s] and slope[s] < top:
+                bottom = min(bottom, slope[s])
+                bend = max(diagonal[i] + diagonal[s] - 2 * K[i, s], 1e-12)
+                if (top - slope[s]) ** 2 > gain * bend:
+                    j, gain = s, (top - slope[s]) ** 2 / bend
+        if gain == 0 or (top - bottom <= tol and _ > 0):
+            break
+        _fetch(K, filled, j, rows, slots, chosen)
+        up, down = ceiling[i] - new[i], new[j] - floor[j]
+        step = min(gain / (top - slope[j]), up, down)
+        new[i] = ceiling[i] if step == up else new[i] + step
+        new[j] = floor[j] if step == down else new[j] - step
+        _subtract(slope, step, K[i])
+        _subtract(slope, -step, K[j])
+    for s in range(q):
+        if new[s] != c[chosen[s]]:
+            _subtract(g, new[s] - c[chosen[s]], rows[slots[s]])
+            c[chosen[s]] = new[s]
+
+
+@kernel
+def _fetch(K: Array, filled: Array, i: int, rows: Array, slots: Array, chosen: Array) -> None:
+    if not filled[i]:
+        filled[i] = True
+        for s in range(len(chosen)):
+            K[i, s] = rows[slots[i], chosen[s]]
+
+
+@fast_math_kernel
+def _subtract(g: Array, step: float, row: Array) -> None:
+    for t in range(len(g)):
+        g[t] -= step * row[t]
