@@ -33,3 +33,29 @@ def _picture(context: click.Context, parameter: click.Parameter, path: Path | No
 
 
 plot = click.option("--plot", type=FILE, callback=_picture, help="Draw a picture, as PNG or SVG.")
+
+memory = click.option("--memory", metavar="SIZE", help="The most to use, such as 2G.  [default: half of the machine's]")
+temp_dir = click.option(
+    "--temp-dir", type=click.Path(path_type=Path), metavar="FOLDER", help="For what does not fit in memory."
+)
+replace = click.option("--replace", is_flag=True, help="Discard what the file holds now.")
+query_order = click.option("--order", type=click.IntRange(min=1), metavar="N", help="Use the model at a lower order.")
+smoothing = click.option(
+    "--smoothing",
+    metavar="NAME",
+    help="modified-kneser-ney, kneser-ney[:D], absolute[:D], witten-bell, katz, add-k[:K], mle or stupid-backoff[:F].",
+)
+
+
+def tokenizer(command: Any) -> Any:
+    """Add the options that become a `Tokenizer`."""
+    splits = click.Choice(["auto", "sentence", "line", "none"])
+    for option in (
+        click.option("--alphabet", metavar="SET", help="Keep only these characters, such as a-z, and spaces."),
+        click.option("--lowercase", is_flag=True, help="Ignore case."),
+        click.option("--split", type=splits, default="auto", help="Where sentences end.  [default: auto]"),
+        click.option("--pretokenized", is_flag=True, help="A sentence a line, split at white space, unchanged."),
+        click.option("--unit", type=click.Choice(["word", "char"]), help="What a token is.  [default: word]"),
+    ):
+        command = option(command)
+    return command

@@ -5,7 +5,7 @@ import io
 import lzma
 import sys
 import zlib
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import IO
@@ -26,6 +26,19 @@ class NotTextError(InputError):
 def read_text(path: Path, encoding: str | None = None) -> str:
     """Return the whole of `read_chunks`."""
     return "".join(read_chunks(path, encoding))
+
+
+def split_lines(chunks: Iterable[str]) -> Iterator[str]:
+    """Yield the lines in what `read_chunks` gives, without their ends."""
+    unfinished: list[str] = []
+    for chunk in chunks:
+        *lines, rest = chunk.split("\n")
+        if lines:
+            lines[0], unfinished = "".join([*unfinished, lines[0]]), []
+            yield from lines
+        unfinished.append(rest)
+    if last := "".join(unfinished):
+        yield last
 
 
 def read_chunks(path: Path, encoding: str | None = None, advance: Advance | None = None) -> Iterator[str]:

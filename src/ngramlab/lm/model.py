@@ -1,0 +1,296 @@
+"""`LanguageModel`: the Python face of training, scoring, prediction and sampling. The commands call the same methods."""
+
+import os
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
+from functools import cached_property, lru_cache
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ngramlab.errors import InputError, ModelError, UsageError
+from ngramlab.lm import inspection
+from ngramlab.lm.building import parse_thresholds
+from ngramlab.lm.drawing import DenseDrawer, Shape, TrieDrawer
+from ngramlab.lm.inspection import GramCount, Info
+from ngramlab.lm.memory import Budget
+from ngramlab.lm.predictor import Predictor
+from ngramlab.lm.sampling import Limits, Sampler, chain_order
+from ngramlab.lm.scores import Score, Scores, TokenScore
+from ngramlab.lm.scoring import Scorer
+from ngramlab.lm.smoothing import DEFAULT, Smoother
+from ngramlab.lm.stored import KIND, StoredModel
+from ngramlab.lm.training import VocabularyLimits, build, new_header
+from ngramlab.lm.trie import Trie
+from ngramlab.store.reader import Store
+from ngramlab.store.writer import destination
+from ngramlab.text.corpus import Corpus, Inputs
+from ngramlab.text.decoding import display_name, read_chunks
+from ngramlab.text.encoder import Encoder
+from ngramlab.text.spans import Ids
+from ngramlab.text.tokenizer import Tokenizer
+from ngramlab.text.vocabulary import START, UNKNOWN, Vocabulary
+
+PathLike = str | os.PathLike[str]
+
+
+class Prediction(NamedTuple):
+    token: str
+    probability: float
+
+
+class LanguageModel:
+    """An n-gram language model, in a file or in memory. Get one from `train` or `open`. Threads may share it."""
+
+    def __init__(
+        self, store: Store, order: int | None = None, smoothing: str | None = None, budget: Budget | None = None
+    ) -> None:
+        self.stored = stored = StoredModel(store)
+        self.budget = budget or Budget.of()
+        header = stored.header
+        self.order = stored.order if order is None else order
+        if self.order != stored.order:
+            self._require_order(self.order, stored.order)
+            if stored.has("count", 1) and any(cut.startswith("pruned") for cut in header.cuts):
+                stored.require_counts(f"using it at order {order}", whole=True)
+        if smoothing:
+            stored.require_counts("choosing a smoothing")
+        with store.verifying():
+            self.smoother = Smoother.parse(header.smoothing)
+            automatic = header.tokenizer.split == "auto"
+            #: How the model reads all text.
+            self.tokenizer = replace(header.tokenizer, split=header.usual_split) if automatic else header.tokenizer
+        self.smoother = Smoother.parse(smoothing) if smoothing else self.smoother
+        self._trie_drawer = lru_cache(1)(TrieDrawer)
+
+    @classmethod
+    def train(
+        cls,
+        inputs: Inputs,
+        path: PathLike | None = None,
+        *,
+        order: int | None = None,
+        unit: str | None = None,
+        pretokenized: bool = False,
+        split: str = "auto",
+        lowercase: bool = False,
+        alphabet: str | None = None,
+        smoothing: str = DEFAULT,
+        prune: str | Sequence[int] | None = None,
+        vocabulary_size: int | None = None,
+        min_count: int = 1,
+        vocabulary: Iterable[str] | None = None,
+        replace: bool = False,
+        encoding: str | None = None,
+        memory: int | str | None = None,
+        temp_dir: PathLike | None = None,
+    ) -> "LanguageModel":
+        """Count files, folders or texts into a model, stored at `path` or else in memory.
+
+        The settings are those of `ngram train`. A model at `path` that holds other text is kept unless `replace`.
+        """
+        tokenizer = Tokenizer(unit or ("char" if alphabet else "word"), pretokenized, split, lowercase, alphabet)
+        header = new_header(tokenizer, order, str(Smoother.parse(smoothing)))
+        thresholds = parse_thresholds(prune, header.order)
+        listed = (
+            None if vocabulary is None else [token.lower() if tokenizer.lowercase else token for token in vocabulary]
+        )
+        limits = VocabularyLimits(vocabulary_size, min_count, listed)
+        budget = Budget.of(memory, temp_dir and Path(temp_dir))
+        corpus = inputs if isinstance(inputs, Corpus) else Corpus(inputs, encoding)
+        with destination(path and Path(path)) as target:
+            if not replace:
+                target.refuse_to_discard(KIND, corpus.files, "--add to keep it too, ")
+            return cls(build(target, header, corpus, [], budget, thresholds, limits), budget=budget)
+
+    @classmethod
+    def open(
+        cls,
+        path: PathLike = "ngram.db",
+        *,
+        order: int | None = None,
+        smoothing: str | None = None,
+        memory: int | str | None = None,
+        temp_dir: PathLike | None = None,
+    ) -> "LanguageModel":
+        """Open a model, to be used at its own order and smoothing unless others are given."""
+        return cls(Store.open(Path(path), KIND), order, smoothing, Budget.of(memory, temp_dir and Path(temp_dir)))
+
+    def using(self, *, order: int | None = None, smoothing: str | None = None) -> "LanguageModel":
+        """Return the model that training at a lower order, or with another smoothing, would have given."""
+        smoothing = smoothing or (str(self.smoother) if self.stored.has("count", 1) else None)
+        return type(self)(self.stored.store, self.order if order is None else order, smoothing, self.budget)
+
+    def add(self, inputs: Inputs, *, encoding: str | None = None) -> "LanguageModel":
+        """Add text, in the model's file too, exactly as if it had been trained on everything at once. Return self."""
+        corpus = inputs if isinstance(inputs, Corpus) else Corpus(inputs, encoding)
+        with destination(self.path) as target:
+            current = StoredModel(target.existing(KIND) or self.stored.store)  # Another process may have added to it.
+            store = build(target, current.header, corpus, [current], self.budget)
+        self.__dict__ = type(self)(store, self.order, str(self.smoother), self.budget).__dict__
+        return self
+
+    def save(self, path: PathLike, *, replace: bool = False) -> None:
+        """Write a copy of the stored model."""
+        with destination(Path(path)) as target:
+            if not replace:
+                target.refuse_to_overwrite()
+            target.copy(self.stored.store)
+
+    @property
+    def path(self) -> Path | None:
+        return self.stored.store.path
+
+    @property
+    def vocabulary(self) -> Vocabulary:
+        return self.predictor.vocabulary
+
+    @cached_property
+    def predictor(self) -> Predictor:
+        """The model's probabilities, for token ids."""
+        return Trie(self.stored, self.order, self.smoother, self.budget)
+
+    @cached_property
+    def scorer(self) -> Scorer:
+        return Scorer(self.predictor, self.tokenizer)
+
+    def score(self, text: str) -> Score:
+        """Score a text of any number of sentences."""
+        return self.scorer.score(text)
+
+    def score_many(self, texts: Iterable[str]) -> Scores:
+        """Score each text alone. This is several times as fast as a loop over `score`."""
+        if isinstance(texts, str):
+            raise InputError("score_many takes a list of texts, not one str. Use score.")
+        return Scores.joined(list(self.scorer.score_batches(texts)), self.predictor.normalised)
+
+    def score_file(self, path: PathLike, *, encoding: str | None = None) -> Score:
+        """Score a file of any size, compressed or not."""
+        return self.scorer.score_stream(read_chunks(Path(path), encoding), display_name(Path(path)))
+
+    def score_tokens(self, text: str) -> list[TokenScore]:
+        """Score each token of a text, sentence ends included."""
+        return list(self.scorer.score_tokens([text.replace("\r\n", "\n").replace("\r", "\n")]))
+
+    def next(self, context: str = "", top: int = 10) -> list[Prediction]:
+        """Return the `top` likeliest tokens after `context`, which begins a sentence. With 0, return all."""
+        if top < 0:
+            raise UsageError(f"top is {top}. Give a number from 1, or 0 for all.")
+        p = self.predictor.distribution(self.scorer.encoder.prompt(context))
+        ranked = np.flatnonzero(p >= np.partition(p, -top)[-top]) if 0 < top < len(p) else np.arange(len(p))
+        ranked = ranked[np.argsort(-p[ranked], kind="stable")]
+        ranked = ranked[ranked != START][: top or None].astype(np.int32)
+        return list(map(Prediction, self.vocabulary.spell(ranked), p[ranked].tolist()))
+
+    def sample(self, prompt: str = "", **options: Any) -> str:
+        """Return one generated text. The options are those of `samples`."""
+        return next(self.samples(1, prompt, **options))
+
+    def samples(
+        self,
+        count: int,
+        prompt: str = "",
+        *,
+        order: int | None = None,
+        smoothed: bool = False,
+        temperature: float = 1.0,
+        top_k: int | None = None,
+        top_p: float = 1.0,
+        min_tokens: int | None = None,
+        max_tokens: int | None = None,
+        max_copy: int | None = None,
+        plain: bool = False,
+        seed: int | None = None,
+    ) -> Iterator[str]:
+        """Yield `count` generated texts that begin with `prompt`. The options are those of `ngram sample`."""
+        if order is not None:
+            self._require_order(order, self.order)
+        if max_copy is not None:
+            self.stored.require_counts("ruling out copies", whole=True)
+        smoothed = smoothed or not isinstance(self.predictor, Trie) if self.stored.store.kind != KIND else smoothed
+        shape = Shape(temperature, top_k, top_p)
+        draw: TrieDrawer | DenseDrawer
+        if smoothed:
+            predictor = (self if order in (None, self.order) else self.using(order=order)).predictor
+            order, trie = predictor.order, predictor if isinstance(predictor, Trie) else self._chain
+            exact = trie is predictor and trie.interpolates and shape == Shape()
+            draw = self._trie_drawer(trie, order, shape, True) if exact else DenseDrawer(predictor, shape)
+        else:
+            order, trie = order or chain_order(self.stored.header, self.order), self._chain
+            draw = self._trie_drawer(trie, order, shape, False)
+        choosy = not (smoothed or plain)
+        if max_tokens is None:
+            usual = 60 if choosy or self.tokenizer.split == "none" else 1000
+            max_tokens = max(usual * (5 if self.tokenizer.unit == "char" else 1), 2 * (min_tokens or 0))
+        limits = Limits(order, int(choosy) if min_tokens is None else min_tokens, max_tokens, max_copy, choosy)
+        sampler = Sampler(trie, draw, limits, np.random.default_rng(seed))
+        return sampler.samples(prompt, self._sampling_context(prompt, trie.vocabulary), count)
+
+    def count(self, ngram: str) -> int:
+        """Return how often an n-gram occurred. `<s>` and `</s>` stand for the edges of a sentence."""
+        return sum(found.count for found in self.counts(ngram))
+
+    def counts(self, ngram: str | None = None, *, order: int | None = None, top: int = 20) -> Iterator[GramCount]:
+        """Yield the `top` commonest n-grams of an order (all with 0), or only those that begin with `ngram`."""
+        self.stored.require_counts("listing counts")
+        if top < 0:
+            raise UsageError(f"top is {top}. Give a number from 1, or 0 for all.")
+        if ngram is None:
+            self._require_order(order := 1 if order is None else order, self.order)
+            return inspection.commonest(self.stored, order, top or None)
+        tokens = Encoder(self.tokenizer).gram(ngram)
+        order = len(tokens) if order is None else order
+        if not 0 < len(tokens) <= order:
+            raise InputError(f"{ngram!r} has {len(tokens)} tokens. Give from 1 to {order or self.order}.")
+        self._require_order(order, self.order)
+        ids = self.stored.vocabulary.ids(tokens)
+        if any(known == UNKNOWN and token != "<unk>" for known, token in zip(ids, tokens, strict=True)):
+            return iter(())
+        return inspection.extensions(self.stored, ids, order, top or None)
+
+    def info(self) -> Info:
+        """Describe the model."""
+        return inspection.describe(self.stored, self.tokenizer, self.order, self.smoother)
+
+    def check(self) -> None:
+        """Verify the whole file. Raise `ModelError` if any of it is damaged."""
+        self.stored.store.check()
+        Trie(self.stored, self.stored.order, self.smoother, self.budget).load_all()
+
+    def __repr__(self) -> str:
+        return f"<LanguageModel {self.path or 'in memory'}: order {self.order}, {self.tokenizer}>"
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """Other processes get the path, and open the file themselves."""
+        if self.path is None:
+            raise ModelError("A model in memory cannot go to another process. Save it, and open the file.")
+        smoothing = str(self.smoother) if self.stored.has("count", 1) else None
+        return _reopen, (self.path.resolve(), self.order, smoothing, self.budget)
+
+    @cached_property
+    def _chain(self) -> Trie:
+        return Trie(self.stored, self.stored.order, None, self.budget)
+
+    def _sampling_context(self, prompt: str, vocabulary: Vocabulary) -> Ids:
+        """Return the ids of the prompt's last sentence. A token that is unknown as typed is tried in other cases."""
+        if not prompt:
+            return np.array([] if self.tokenizer.split == "none" else [START], np.int32)
+        speller = Encoder(self.tokenizer)
+        own = speller.prompt(prompt)
+        tokens = speller.vocabulary.spell(own[np.flatnonzero(own == START)[-1] :])
+        ids = vocabulary.ids(tokens)
+        for recase in (str.lower, str.capitalize, str.upper):
+            ids = np.where(ids == UNKNOWN, vocabulary.ids(map(recase, tokens)), ids)
+        return ids
+
+    def _require_order(self, order: int, most: int) -> None:
+        if order < 1:
+            raise UsageError(f"The order cannot be {order}. Give a number from 1 to {most}.")
+        if order > most:
+            name = self.stored.store.name
+            raise ModelError(f"{name} holds n-grams up to order {most}, not {order}. Train again with --order {order}.")
+
+
+def _reopen(path: Path, order: int, smoothing: str | None, budget: Budget) -> LanguageModel:
+    return LanguageModel.open(path, order=order, smoothing=smoothing, memory=budget.memory, temp_dir=budget.temp_dir)

@@ -1,0 +1,169 @@
+"""Scoring text: one short text, many texts, or a stream of any length."""
+
+import math
+import unicodedata
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+import numpy as np
+from numba import uint64
+
+from ngramlab.compiled import kernel
+from ngramlab.lm.lookup import log10_probs
+from ngramlab.lm.predictor import Floats, Predictor
+from ngramlab.lm.scores import Score, Scores, TokenScore
+from ngramlab.lm.trie import Trie
+from ngramlab.text.encoder import BY_EVERY_LINE, STATE_SIZE, Encoder, batched, mark_sentences
+from ngramlab.text.spans import PADDING, Ids, find_spans
+from ngramlab.text.tokenizer import Tokenizer
+from ngramlab.text.vocabulary import START, UNKNOWN, find_ids
+from ngramlab.threads import thread_map
+
+_END_OF_TEXT = b"\xff" + PADDING
+_SHORT_TEXT = 1 << 14
+
+
+class Scorer:
+    """Scores text with a predictor, reading it as `tokenizer` says."""
+
+    def __init__(self, predictor: Predictor, tokenizer: Tokenizer) -> None:
+        self.predictor, self.tokenizer = predictor, tokenizer
+        self.encoder = Encoder(tokenizer, predictor.vocabulary)
+        self._sentence_arguments: tuple[Any, ...] = ()
+        if isinstance(predictor, Trie) and predictor.direct and tokenizer == Tokenizer(pretokenized=True):
+            table = predictor.vocabulary.table()
+            self._sentence_arguments = (*table, *predictor.arrays, predictor.order, predictor.uniform)
+
+    def score(self, text: str) -> Score:
+        """Score one text."""
+        if self._sentence_arguments and type(text) is str and 0 < len(text) < _SHORT_TEXT and text.isprintable():
+            figures = _score_line(text.encode() + _END_OF_TEXT, *self._sentence_arguments)
+            if figures[0] > -math.inf:
+                return tuple.__new__(Score, (*figures, len(text) + 1, True, "text", None))
+        (text,) = next(batched([text]))
+        text = text.replace("\r\n", "\n").replace("\r", "\n") or "\n"
+        return self.score_stream(text[start : start + (1 << 20)] for start in range(0, len(text), 1 << 20))
+
+    def score_batches(self, texts: Iterable[str]) -> Iterator[Scores]:
+        """Score each text alone, yielding the results in batches."""
+        return thread_map(self.score_batch, batched(texts))
+
+    def score_batch(self, texts: list[str]) -> Scores:
+        ids, offsets = self.encoder.documents(texts)
+        if self.tokenizer.pretokenized:
+            chars = np.fromiter(map(len, texts), np.int64, len(texts))
+            chars += ~np.fromiter(map(str.endswith, texts, ["\n"] * len(texts)), bool, len(texts))
+        else:
+            chars = np.array([self._length(text) + (not text.endswith("\n")) for text in texts], np.int64)
+        return self._sum(ids, self.predictor.log10_probs(ids), offsets, chars)
+
+    def score_stream(self, chunks: Iterable[str], source: str = "text") -> Score:
+        """Score one text that comes in chunks, with line feeds for line ends."""
+        chars, ends_line = 0, True
+
+        def counted() -> Iterator[str]:
+            nonlocal chars, ends_line
+            for chunk in filter(None, chunks):
+                chars, ends_line = chars + self._length(chunk), chunk.endswith("\n")
+                yield chunk
+
+        parts, impossible = [], None
+        for ids, probs, start in self._predict(self.encoder.document(counted())):
+            parts.append(self._sum(ids, probs, np.array([start, len(ids)]), np.zeros(1, np.int64)))
+            if impossible is None and parts[-1].log10_prob[0] == -math.inf:
+                impossible = self._gram_at(ids, start + int(np.argmin(probs[start:])))
+        total = Scores.joined(parts, self.predictor.normalised).total()
+        return total._replace(chars=total.chars or chars + (not ends_line), source=source, impossible=impossible)
+
+    def score_tokens(self, chunks: Iterable[str]) -> Iterator[TokenScore]:
+        """Score each token of one text. An unknown token keeps its spelling."""
+        speller = Encoder(self.tokenizer)
+        renumber = np.empty(0, np.int32)
+        context = renumber
+        names: list[str] = []
+        for own in speller.document(chunks):
+            new = [token.decode() for token in speller.vocabulary.encoded(len(names))]
+            names += new
+            renumber = np.append(renumber, self.predictor.vocabulary.ids(new))
+            ids = np.append(context, renumber[own])
+            probs = self.predictor.log10_probs(ids)[len(context) :]
+            context = self._context(ids)
+            for token, known, prob in zip(own.tolist(), renumber[own].tolist(), probs.tolist(), strict=True):
+                if token != START:
+                    yield TokenScore(names[token], prob, -prob * math.log2(10), known == UNKNOWN)
+
+    def _predict(self, chunks: Iterable[Ids]) -> Iterator[tuple[Ids, Floats, int]]:
+        """Yield each chunk behind the context that it needs, the log10 probabilities, and where the chunk starts."""
+
+        def with_context() -> Iterator[tuple[Ids, int]]:
+            context = np.empty(0, np.int32)
+            for chunk in chunks:
+                ids = np.append(context, chunk)
+                yield ids, len(context)
+                context = self._context(ids)
+
+        def predict(item: tuple[Ids, int]) -> tuple[Ids, Floats, int]:
+            return item[0], self.predictor.log10_probs(item[0]), item[1]
+
+        return thread_map(predict, with_context())
+
+    def _context(self, ids: Ids) -> Ids:
+        return ids[max(len(ids) - self.predictor.order + 1, 0) :]
+
+    def _length(self, text: str) -> int:
+        return len(text if self.tokenizer.pretokenized else unicodedata.normalize("NFC", text))
+
+    def _sum(self, ids: Ids, probs: Floats, offsets: Any, chars: Any) -> Scores:
+        (total, oov_total), (tokens, oov) = np.empty((2, len(chars))), np.empty((2, len(chars)), np.int64)
+        _sum_documents(ids, probs, offsets, total, tokens, oov, oov_total)
+        chars = tokens if self.tokenizer.unit == "char" else chars
+        return Scores(total, tokens, oov, oov_total, chars, self.predictor.normalised)
+
+    def _gram_at(self, ids: Ids, place: int) -> str:
+        gram = ids[max(place - self.predictor.order + 1, 0) : place + 1].tolist()
+        gram = gram[max((k for k, token in enumerate(gram) if token == START), default=0) :]
+        return self.tokenizer.separator.join(self.predictor.vocabulary[token] for token in gram)
+
+
+@kernel
+def _sum_documents(ids: Ids, probs: Floats, offsets: Any, total: Any, tokens: Any, oov: Any, oov_total: Any) -> None:
+    for d in range(len(total)):
+        total[d], tokens[d], oov[d], oov_total[d] = _sum(ids, probs, offsets[d], offsets[d + 1])
+
+
+@kernel
+def _sum(ids: Ids, probs: Floats, start: int, stop: int) -> tuple[float, int, int, float]:
+    total, tokens, oov, oov_total = 0.0, 0, 0, 0.0
+    for i in range(uint64(start), uint64(stop)):
+        total += probs[i]
+        tokens += ids[i] != START
+        if ids[i] == UNKNOWN:
+            oov += 1
+            oov_total += probs[i]
+    return total, tokens, oov, oov_total
+
+
+@kernel
+def _score_line(
+    padded: bytes,
+    slots: Any,
+    text: Any,
+    offsets: Any,
+    token: Any,
+    children: Any,
+    weight: Any,
+    backoff: Any,
+    state: Any,
+    order: int,
+    uniform: float,
+) -> tuple[float, int, int, float]:
+    """Run the stages for one pretokenized line in a single call. The total is NaN if a block was not ready."""
+    no, zero = len(padded) < 0, len(padded) * 0  # Literals would each compile the callees again.
+    spans = find_spans(padded, no)
+    items = np.empty(len(spans), np.int32)
+    find_ids(slots, text, offsets, zero, padded, spans, items, no)
+    ids, _ = mark_sentences(items, zero + BY_EVERY_LINE, items[:0], np.zeros(STATE_SIZE, np.int64))
+    probs = np.empty(len(ids))
+    if not (len(ids) and log10_probs(token, children, weight, backoff, state, order, uniform, ids, probs)):
+        return math.nan, 0, 0, 0.0
+    return _sum(ids, probs, zero, len(ids))

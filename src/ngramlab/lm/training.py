@@ -1,0 +1,126 @@
+"""Building a model of counts from text, from other models, or from both. One path serves training, adding and merging."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import asdict, dataclass, fields, replace
+
+import numpy as np
+
+from ngramlab.errors import InputError, ModelError, UsageError
+from ngramlab.lm.branches import Counts
+from ngramlab.lm.building import write_counts
+from ngramlab.lm.counting import MAX_ORDER, Counter
+from ngramlab.lm.memory import Budget
+from ngramlab.lm.stored import KIND, Header, StoredModel
+from ngramlab.progress import log
+from ngramlab.store.reader import Store
+from ngramlab.store.writer import Destination, Writer
+from ngramlab.text.corpus import Corpus, Source
+from ngramlab.text.encoder import Encoder
+from ngramlab.text.tokenizer import Tokenizer
+from ngramlab.text.vocabulary import SPECIAL, Vocabulary
+
+DEFAULT_ORDER = {"word": 5, "char": 7}
+
+
+@dataclass(frozen=True)
+class VocabularyLimits:
+    """Which tokens a model keeps. The others are counted as the unknown token."""
+
+    size: int | None = None
+    min_count: int = 1
+    tokens: Sequence[str] | None = None
+
+    def __post_init__(self) -> None:
+        if (self.size is not None and self.size < 1) or self.min_count < 1:
+            raise UsageError("A vocabulary's size and minimum count cannot be below 1. Give a larger number.")
+
+    def keep(self, vocabulary: Vocabulary, frequency: Counts) -> np.ndarray:
+        """Return a mask of the ids to keep. Among equally frequent tokens, `size` prefers the first in byte order."""
+        keep = frequency >= self.min_count
+        if self.tokens is not None:
+            keep &= np.isin(np.arange(len(keep)), vocabulary.ids(self.tokens))
+        keep[: len(SPECIAL)] = False
+        if self.size is not None:
+            ranked = np.lexsort((vocabulary.sorted()[1], -frequency * keep))
+            keep[ranked[self.size :]] = False
+        keep[: len(SPECIAL)] = True
+        return keep
+
+
+def new_header(tokenizer: Tokenizer, order: int | None, smoothing: str) -> Header:
+    """Return the header of a model that is yet to be counted."""
+    order = DEFAULT_ORDER[tokenizer.unit] if order is None else order
+    if not isinstance(order, int | np.integer) or not 1 <= order <= MAX_ORDER:
+        raise UsageError(f"The order cannot be {order!r}. Give a whole number from 1 to {MAX_ORDER}.")
+    return Header(tokenizer, int(order), smoothing)
+
+
+def build(
+    target: Destination,
+    header: Header,
+    corpus: Corpus | None,
+    models: Sequence[StoredModel],
+    budget: Budget,
+    thresholds: Sequence[int] = (),
+    limits: VocabularyLimits | None = None,
+) -> Store:
+    """Count a corpus together with the counts of other models, and write the result."""
+    for model in models:
+        _require_same_reading(model, header, models[0].store.name)
+    vocabulary = Vocabulary()
+    counter = Counter(header.order, budget)
+    sources = [source for model in models for source in model.sources]
+    if corpus:
+        counter.add_text(corpus.read(Encoder(header.tokenizer, vocabulary, grow=True)))
+        sources += corpus.sources
+    _refuse_repeats([model.sources for model in models] + [corpus.sources if corpus else []])
+    for model in models:
+        renumber = vocabulary.ids(model.vocabulary.names, grow=True)
+        for branch in model.branches(header.order):
+            counter.add_branch(branch, renumber)
+
+    frequency = np.zeros(len(vocabulary), np.int64)
+    frequency[: len(counter.frequency)] = counter.frequency
+    keep = (limits or VocabularyLimits()).keep(vocabulary, frequency)
+    header = Header(header.tokenizer, header.order, header.smoothing, _usual_split(sources))
+    if cut := frequency[~keep].sum():
+        header = replace(header, cuts=[f"limited to {keep.sum() - len(SPECIAL):,} distinct tokens"])
+        log.info("Counted %s occurrences of tokens outside the vocabulary as <unk>.", f"{cut:,}")
+    vocabulary, renumber = vocabulary.sorted(keep)
+    kept_frequency = np.zeros(len(vocabulary), np.int64)
+    np.add.at(kept_frequency, renumber, frequency)
+
+    def fill(writer: Writer) -> None:
+        writer.meta("sources", [asdict(source) for source in sources])
+        write_counts(writer, header, vocabulary, counter.branches(renumber), thresholds, kept_frequency)
+
+    return target.write(KIND, fill)
+
+
+def tokenizer_differences(one: Tokenizer, other: Tokenizer) -> str:
+    """Name the settings in which two tokenisers differ, or return an empty string."""
+    values = ((field.name, getattr(one, field.name), getattr(other, field.name)) for field in fields(Tokenizer))
+    return ", ".join(f"{name} is {a} against {b}" for name, a, b in values if a != b)
+
+
+def _require_same_reading(model: StoredModel, header: Header, reference: str) -> None:
+    model.require_counts("adding counts together", whole=True)
+    if differences := tokenizer_differences(model.header.tokenizer, header.tokenizer):
+        raise ModelError(f"{model.store.name} and {reference} read text differently: {differences}. Train one again.")
+    if model.order < header.order:
+        raise ModelError(f"{model.store.name} has order {model.order}, not {header.order}. Give --order {model.order}.")
+
+
+def _refuse_repeats(groups: Iterable[list[Source]]) -> None:
+    earlier: dict[str, str] = {}
+    for sources in groups:
+        for source in sources:
+            if source.digest in earlier:
+                raise InputError(
+                    f"The text of {source.name} is already counted, from {earlier[source.digest]}. Leave it out."
+                )
+        earlier |= {source.digest: source.name for source in sources}
+
+
+def _usual_split(sources: list[Source]) -> str:
+    return max(("line", "sentence"), key=lambda split: sum(s.tokens for s in sources if s.split == split))

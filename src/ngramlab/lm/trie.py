@@ -1,0 +1,261 @@
+"""A stored model made ready for queries, at one order and with one smoother.
+
+The arrays are allocated whole and filled a block at a time, when a query first needs it, so a short query costs
+little however large the model is.
+"""
+
+import math
+import threading
+from collections.abc import Callable, Iterable
+from typing import Any
+
+import numpy as np
+
+from ngramlab.compiled import kernel
+from ngramlab.lm import lookup
+from ngramlab.lm.branches import Counts, adjusted, sum_children
+from ngramlab.lm.lookup import FIRST_UNIGRAM, NONE, READY, ROOT, SHORT, WANTED, Arrays, Nodes, find_child
+from ngramlab.lm.memory import Arena, Budget
+from ngramlab.lm.predictor import Floats
+from ngramlab.lm.smoothing import Rule, Smoother, apply_rule
+from ngramlab.lm.stored import StoredModel
+from ngramlab.store.schema import BLOCK, BLOCK_BITS
+from ngramlab.text.spans import Ids
+from ngramlab.text.vocabulary import START
+from ngramlab.threads import thread_map
+
+_BLOCKS_A_LOAD = 16
+
+
+class Trie:
+    """Gives probabilities of token ids. Threads may share it.
+
+    With `smoother` None, a model of counts gives relative frequencies in the longest stored context: its Markov chain.
+    """
+
+    def __init__(self, stored: StoredModel, order: int, smoother: Smoother | None, budget: Budget) -> None:
+        self.stored, self.order, self.smoother = stored, order, smoother
+        self.vocabulary = stored.vocabulary
+        self.counted = stored.has("count", 1)
+        self.interpolates = self.counted and (smoother is None or smoother.interpolates)
+        name = smoother.name if smoother and self.counted else ""
+        #: False if scores are not probabilities.
+        self.normalised = name != "stupid-backoff"
+        self.uniform = (0.0 if name in ("", "mle") else 1 / (stored.sizes[1] - 1)) if self.interpolates else math.nan
+        self._katz = name == "katz"
+        self._penalty = 0.0 if self.normalised or not smoother else math.log10(smoother.parameter or 0.4)
+        with stored.store.verifying():
+            orders = range(1, order + 1) if self.counted else ()
+            self._rules = [
+                smoother.rule(stored.header, n, order, stored.sizes[1]) if smoother else Rule() for n in orders
+            ]
+
+        #: The first node of each order from 0, and the end. Each begins a block, after at least one spare place.
+        self.starts = [ROOT]
+        for size in stored.sizes[: order + 1]:
+            self.starts.append(self.starts[-1] + (size // BLOCK + 1) * BLOCK)
+        contexts, nodes = self.starts[-2:]
+        self.arena = Arena(budget, 8 * nodes + 12 * contexts)
+        zeros = self.arena.zeros
+        self.arrays = Arrays(
+            zeros(nodes + SHORT, np.int32),
+            zeros(contexts, np.int64),
+            zeros(nodes, np.float32),
+            zeros(contexts, np.float32),
+            np.zeros(contexts // BLOCK, np.uint8),
+        )
+        self.arrays.weight[NONE], self.arrays.backoff[NONE] = (0, 1) if self.interpolates else (math.nan, 0)
+        self.arrays.state[NONE] = READY
+        #: Katz's back-off of each context before `normalise` has divided it, and 0 afterwards.
+        self._left_over = zeros(contexts if self._katz else 0, np.float32)
+        #: Whether the kernel `log10_probs` alone gives this trie's scores.
+        self.direct = not (self._katz or self._penalty or self.arena.on_disk)
+        self._lock = threading.Lock()
+        self._loaded: set[int] = set()
+        self._whole = False
+        with stored.store.verifying():
+            if not np.array_equal(stored.tokens(1, 0, stored.sizes[1]), np.arange(stored.sizes[1])):
+                raise ValueError("its unigrams are not its vocabulary")
+            if stored.children(0, 0, 1).tolist() != [0, stored.sizes[1]]:
+                raise ValueError("it lacks unigrams")
+        self._load([ROOT // BLOCK])
+
+    def log10_probs(self, ids: Ids) -> Floats:
+        """Return each id's log10 probability given those before it. `START` and `GAP` get 0."""
+        out = np.zeros(len(ids))
+        if self._katz:
+            self._normalise_path(self.locate(ids)[:, :-1])
+        self._retry(lambda: lookup.log10_probs(*self.arrays, self.order, self.uniform, ids, out), len(ids))
+        if self._penalty:
+            out[1:] += self._penalty * self._unstored_contexts(ids[:-1]) * (ids[1:] != START) * (ids[1:] >= 0)
+        return out
+
+    def locate(self, ids: Ids, order: int | None = None) -> Nodes:
+        """Return at [k, i] the node of the (k + 1)-gram that ends at `ids[i]`, or `NONE`, for k below `order`."""
+        nodes = np.zeros((order or self.order, len(ids) + 1), np.int64)
+        token, children, _, _, state = self.arrays
+        self._retry(lambda: lookup.locate(token, children, state, ids, nodes), len(ids))
+        return nodes[:, 1:]
+
+    def distribution(self, context: Ids) -> Floats:
+        """Return the probability of every id after `context`."""
+        # One more id makes `locate` load the contexts' children.
+        path = self.locate(np.append(context[max(len(context) - self.order + 1, 0) :], np.int32(START)))[:, :-1]
+        if self._katz:
+            self._normalise_path(path)
+        token, children, weight, backoff, _ = self.arrays
+        p = np.full(len(self.vocabulary), self.uniform if self.interpolates else 0.0)
+        for node in [ROOT, *(path[:-1, -1] if path.size else ())]:
+            tokens, weights = (column[children[node] : children[node + 1]] for column in (token, weight))
+            if self.interpolates:
+                p *= backoff[node]
+                p[tokens] += weights
+            else:
+                p *= 10.0 ** float(backoff[node])
+                p[tokens] = np.where(np.isnan(weights), p[tokens], 10.0 ** weights.astype(float))
+        p[START] = 0
+        return p * 10 ** (self._penalty * self._unstored_contexts(context)[-1]) if self._penalty and len(context) else p
+
+    def extend(self, paths: Nodes, ids: Ids) -> Nodes:
+        """Return the paths after one more id each. A path is a column of nodes, as `locate` gives."""
+        self.require(paths[:-1])
+        extended = np.empty(paths.shape, np.int64)
+        _extend(self.arrays.token, self.arrays.children, np.ascontiguousarray(paths), ids, extended)
+        return extended
+
+    def require(self, contexts: Nodes) -> None:
+        """Make these contexts ready."""
+        if not self._whole:
+            blocks = contexts >> BLOCK_BITS
+            if len(unread := blocks[self.arrays.state[blocks] != READY]):
+                self._load(np.unique(unread).tolist())
+
+    def load_all(self) -> None:
+        """Read every block."""
+        if not self._whole:
+            self._load(range(ROOT // BLOCK, len(self.arrays.state)))
+            self._whole = True
+
+    def normalise(self, contexts: Nodes, shorter: Nodes) -> None:
+        """Finish the back-offs of ready contexts, given each one's node without its first token.
+
+        Only Katz's need it: backoff(h) = left-over mass / (1 - sum of p(w | h') over the stored children hw).
+        """
+        if self._katz:
+            _normalise(*self.arrays[:4], self._left_over, contexts, shorter)
+
+    def _normalise_path(self, path: Nodes) -> None:
+        for k in range(self.order - 1):
+            self.normalise(path[k].copy(), path[k - 1].copy() if k else np.full(path.shape[1], ROOT))
+
+    def _unstored_contexts(self, ids: Ids) -> Counts:
+        """Count the contexts that end at each id, lie within its sentence and are not stored. Stupid back-off pays for each."""
+        places = np.arange(len(ids))
+        begins = np.maximum.accumulate(np.where(ids == START, places, (places + 1) * (ids < 0)))
+        return np.minimum(places - begins + 1, self.order - 1) - np.count_nonzero(self.locate(ids)[:-1], axis=0)
+
+    def _retry(self, attempt: Callable[[], bool], size: int) -> None:
+        if size > 8 * len(self.arrays.state) + 256:  # So long a query would want nearly every block.
+            self.load_all()
+        while not attempt():
+            self._load(np.flatnonzero(self.arrays.state == WANTED).tolist())
+        self.arena.release()
+
+    def _load(self, blocks: Iterable[int]) -> None:
+        with self._lock:
+            runs: list[list[int]] = []
+            for block in blocks:
+                if block in self._loaded:  # A kernel in another thread may have marked it as wanted meanwhile.
+                    self.arrays.state[block] = READY
+                    continue
+                # Low orders have many children a block, so their runs are short.
+                longest = 1 if block * BLOCK < self.starts[min(3, self.order)] else _BLOCKS_A_LOAD
+                if runs and runs[-1][-1] == block - 1 and len(runs[-1]) < longest and block * BLOCK not in self.starts:
+                    runs[-1].append(block)
+                else:
+                    runs.append([block])
+            for _ in thread_map(self._load_run, runs):
+                self.arena.release()
+
+    def _load_run(self, blocks: list[int]) -> None:
+        stored, (token, children, weight, backoff, state) = self.stored, self.arrays
+        n = sum(start <= blocks[0] * BLOCK for start in self.starts) - 1
+        start = blocks[0] * BLOCK - self.starts[n]
+        stop = min(start + len(blocks) * BLOCK, stored.sizes[n])
+        offsets = stored.children(n, start, stop)
+        first, last = int(offsets[0]), int(offsets[-1])
+        contexts = slice(self.starts[n] + start, self.starts[n] + stop)
+        grams = slice(self.starts[n + 1] + first, self.starts[n + 1] + last)
+        np.add(offsets, self.starts[n + 1], out=children[contexts.start : contexts.stop + 1])
+        token[grams] = stored.tokens(n + 1, first, last)
+        if not self.counted:
+            weight[grams] = stored.read("log10_prob", n + 1, first, last, np.float32)
+            backoff[contexts] = stored.read("log10_backoff", n, start, stop, np.float32) if n else 0
+        else:
+            rule = self._rules[n]
+            column = "lost_adjusted" if rule.source == "adjusted" else "lost_count"
+            lost = stored.read(column, n, start, stop) if stored.has(column, n) else np.empty(0, np.int64)
+            a = self._counts(rule.source, n + 1, first, last)
+            apply_rule(rule, offsets, a, lost, weight[grams], backoff[contexts], self._katz)
+            if not self.interpolates:
+                self._to_backoff_form(n, contexts, grams, offsets, a)
+        self._loaded.update(blocks)
+        state[blocks[0] : blocks[-1] + 1] = READY
+
+    def _counts(self, source: str, n: int, start: int, stop: int) -> Counts:
+        read = self.stored.read
+        a = read("count" if source == "count" else "continuation", n, start, stop)
+        if source == "initial":
+            a = read("count", n, start, stop) * (a == 0)
+        elif source == "adjusted" and not a.all():
+            a = adjusted(read("count", n, start, stop), a)
+        if n == 1:
+            a[START] = 0
+        return a
+
+    def _to_backoff_form(self, n: int, contexts: slice, grams: slice, offsets: Counts, a: Counts) -> None:
+        weight, backoff = self.arrays.weight[grams], self.arrays.backoff[contexts]
+        if self._katz:
+            unseen = len(self.vocabulary) - 1 - sum_children(a > 0, offsets - offsets[0])
+            if not unseen.all():  # A context that has seen every token has nobody to leave its mass to.
+                weight /= np.repeat(np.where(unseen, 1, 1 - backoff), np.diff(offsets))
+            if n == 0:
+                weight[a == 0] = backoff[0] / max(unseen[0], 1)
+            else:
+                self._left_over[contexts] = backoff
+        elif n == 0:
+            weight[a == 0] = 10**self._penalty / max(a.sum(), 1)
+        weight[weight == 0] = math.nan
+        np.log10(weight, out=weight)
+        backoff[:] = self._penalty if n else 0
+
+
+@kernel
+def _extend(token: Ids, children: Nodes, paths: Nodes, ids: Ids, extended: Nodes) -> None:
+    for lane in range(len(ids)):
+        extended[0, lane] = FIRST_UNIGRAM + ids[lane]
+    for k in range(1, len(paths)):
+        for lane in range(len(ids)):
+            extended[k, lane] = find_child(token, children, paths[k - 1, lane], ids[lane])
+
+
+@kernel
+def _normalise(
+    token: Ids, children: Nodes, weight: Any, backoff: Any, left_over: Any, contexts: Nodes, shorter: Nodes
+) -> None:
+    for k in range(len(contexts)):
+        context = contexts[k]
+        mass = left_over[context]
+        if mass == 0:
+            continue
+        free = 1.0
+        for child in range(children[context], children[context + 1]):
+            lower = (
+                FIRST_UNIGRAM + token[child]
+                if shorter[k] == ROOT
+                else find_child(token, children, shorter[k], token[child])
+            )
+            if not math.isnan(weight[child] + weight[lower]):
+                free -= math.exp(weight[lower] * math.log(10))
+        backoff[context] = math.log10(mass / max(free, 1e-7))
+        left_over[context] = 0

@@ -1,0 +1,188 @@
+"""Writing a model file. It is built beside its destination and renamed, so it appears whole or not at all."""
+
+import json
+import os
+import shutil
+import sqlite3
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import closing, contextmanager
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ngramlab.errors import ModelError
+from ngramlab.progress import log
+from ngramlab.store.reader import Store, format_version
+from ngramlab.store.schema import APPLICATION_ID, BLOCK, DTYPES, FORMAT_VERSION, TABLES, checksum, pack
+
+
+class Writer:
+    """Fills an empty database with named JSON values and named arrays."""
+
+    def __init__(self, connection: sqlite3.Connection) -> None:
+        self.connection = connection
+        self._shapes: dict[str, tuple[str, list[int]]] = {}
+        self._unwritten: dict[str, NDArray[Any]] = {}
+        self._blocks: dict[str, int] = {}
+        connection.executescript(
+            f"pragma application_id = {APPLICATION_ID}; pragma user_version = {FORMAT_VERSION}; {TABLES} begin;"
+        )
+
+    def meta(self, name: str, value: Any) -> None:
+        """Store a JSON value."""
+        text = json.dumps(value)
+        self.connection.execute("insert into meta values (?, ?, ?)", (name, text, checksum(name, text.encode())))
+
+    def append(self, name: str, values: NDArray[Any]) -> None:
+        """Store an array, or more rows of it. Its type is one of `DTYPES`."""
+        if values.dtype.name not in DTYPES:
+            raise TypeError(f"Cannot store {name} as {values.dtype}.")
+        _, shape = self._shapes.setdefault(name, (values.dtype.name, [0, *values.shape[1:]]))
+        shape[0] += len(values)
+        values = values.reshape(-1)
+        if len(rest := self._unwritten.get(name, values[:0])):
+            room = BLOCK - len(rest)
+            rest, values = np.concatenate((rest, values[:room])), values[room:]
+            if len(rest) < BLOCK:
+                self._unwritten[name] = rest
+                return
+            self._write(name, rest)
+        whole = len(values) // BLOCK * BLOCK
+        for start in range(0, whole, 256 * BLOCK):
+            self._write(name, values[start : min(start + 256 * BLOCK, whole)])
+        self._unwritten[name] = values[whole:].copy()
+
+    def finish(self, kind: str) -> None:
+        """Write what is left, and the list of arrays."""
+        for name, rest in self._unwritten.items():
+            if len(rest):
+                self._write(name, rest)
+        self.meta("arrays", self._shapes)
+        self.meta("kind", kind)
+        self.connection.commit()
+
+    def _write(self, name: str, values: NDArray[Any]) -> None:
+        rows = pack(name, self._blocks.get(name, 0), values)
+        self._blocks[name] = self._blocks.get(name, 0) + len(rows)
+        self.connection.executemany("insert into blocks values (?, ?, ?, ?, ?, ?)", rows)
+
+
+class Destination:
+    """Where a model is about to be written: a path that no other writer can take meanwhile, or memory."""
+
+    def __init__(self, path: Path | None) -> None:
+        self.path = path
+
+    def existing(self, *kinds: str) -> Store | None:
+        """Return the model that is there now, if any."""
+        return Store.open(self.path, *kinds) if self.path and _is_occupied(self.path) else None
+
+    def refuse_to_discard(self, kind: str, names: Iterable[str], remedies: str = "") -> None:
+        """Raise unless the model there now, if any, is of this kind and was built from none but these files.
+
+        A model's "sources" record is a list of objects, each with a "name": an absolute path for a file.
+        """
+        if (old := self.existing()) is None:
+            return
+        remedies += "--replace to discard it, or -m to name another file"
+        if old.kind != kind:
+            raise ModelError(f"{self.path} holds a model of the kind '{old.kind}'. Use {remedies}.")
+        files = {name for name in names if Path(name).is_absolute()}
+        with old.verifying():
+            lost = [str(source["name"]) for source in old.meta("sources") if source["name"] not in files]
+        if lost:
+            more = f" and {len(lost) - 1:,} more" if len(lost) > 1 else ""
+            raise ModelError(f"{self.path} holds what it learnt from {lost[0]}{more}. Use {remedies}.")
+
+    def refuse_to_overwrite(self) -> None:
+        """Raise if a model is there now."""
+        if self.path and _is_occupied(self.path):
+            raise ModelError(f"{self.path} exists. Use --replace to discard it, or name another file.")
+
+    def write(self, kind: str, fill: Callable[[Writer], None]) -> Store:
+        """Build a model by calling `fill`, put it in place and return it."""
+
+        def build(connection: sqlite3.Connection) -> None:
+            writer = Writer(connection)
+            fill(writer)
+            writer.finish(kind)
+
+        return self._put(build)
+
+    def copy(self, store: Store) -> Store:
+        """Put a copy of a model in place and return it."""
+        return self._put(store.copy_to)
+
+    def _put(self, build: Callable[[sqlite3.Connection], None]) -> Store:
+        if self.path is None:
+            connection = _connect(":memory:")
+            build(connection)
+            return Store(connection)
+        target = self.path.resolve()
+        partial = _beside(target, "partial")
+        try:
+            with closing(_connect(partial)) as connection:
+                if target.exists():
+                    shutil.copymode(target, partial)
+                build(connection)
+            with partial.open("rb+") as file:
+                os.fsync(file.fileno())
+            partial.replace(target)
+        except sqlite3.OperationalError as error:
+            raise ModelError(f"Cannot write {self.path}: {error}. Nothing changed. Free some space there.") from None
+        finally:
+            partial.unlink(missing_ok=True)
+        return Store.open(self.path)
+
+
+@contextmanager
+def destination(path: Path | str | None) -> Iterator[Destination]:
+    """Take a path for writing, waiting for any other writer. A file that is not a model is refused."""
+    if path is None:
+        yield Destination(None)
+        return
+    path = Path(path)
+    target = path.resolve()
+    if not target.parent.is_dir() or not os.access(target.parent, os.W_OK):
+        raise ModelError(f"Cannot write {path}: {target.parent} is no writable folder. Name another with -m.")
+    with _exclusive(_beside(target, "lock"), path):
+        _beside(target, "partial").unlink(missing_ok=True)  # Left by a process that was killed.
+        if _is_occupied(path) and format_version(path) is None:
+            raise ModelError(f"{path} is not an ngram model, so it will not be overwritten. Name another file.")
+        yield Destination(path)
+
+
+@contextmanager
+def _exclusive(lock_path: Path, path: Path) -> Iterator[None]:
+    from filelock import FileLock, Timeout
+
+    lock = FileLock(lock_path)
+    try:
+        lock.acquire(timeout=0)
+    except Timeout:
+        log.warning("Waiting for another process to finish writing %s.", path)
+        lock.acquire()
+    try:
+        yield
+    finally:
+        # Removed while it is held: filelock makes a waiter that finds its file unlinked start again.
+        if os.name == "posix":
+            lock_path.unlink(missing_ok=True)
+        lock.release()
+
+
+def _connect(path: Path | str) -> sqlite3.Connection:
+    connection = sqlite3.connect(path, check_same_thread=False, isolation_level=None)
+    # No journal: a file that is not finished is never renamed.
+    connection.executescript("pragma page_size = 8192; pragma journal_mode = off; pragma synchronous = off;")
+    return connection
+
+
+def _is_occupied(path: Path) -> bool:
+    return path.exists() and not (path.is_file() and path.stat().st_size == 0)
+
+
+def _beside(path: Path, suffix: str) -> Path:
+    return path.with_name(f".{path.name}.{suffix}")
