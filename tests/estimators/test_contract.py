@@ -32,6 +32,7 @@ from ngramlab.estimators.mixtures import GaussianMixture
 from ngramlab.estimators.neighbours import NearestNeighbours, NeighboursClassifier, NeighboursRegressor
 from ngramlab.estimators.pca import PCA
 from ngramlab.estimators.regression import BayesianRegression, LeastSquares, Ridge
+from ngramlab.estimators.robust import RobustRegression
 from ngramlab.estimators.selection import GridSearch
 from ngramlab.estimators.sgd import SGD
 from ngramlab.estimators.splits import KFold
@@ -43,6 +44,7 @@ PLAIN = [
     Ridge(solver=SGD(epochs=60)),
     Lasso(0.01),
     BayesianRegression(),
+    RobustRegression(steps=0),
     PolynomialFeatures(),
     Standardiser(),
     LogisticRegression(tol=1e-6),
@@ -165,11 +167,11 @@ def test_bad_input_is_refused_with_its_cause(estimator):
 
 @each(PLAIN)
 def test_a_setting_out_of_range_is_refused_by_name(estimator):
+    unused = {(KernelPCA, "seed"), (LinearSVM, "smoothing"), (RobustRegression, "seed")}
     for name, value in estimator.get_params().items():
-        if type(value) in (int, float, str) and not (name == "seed" and isinstance(estimator, KernelPCA)):
-            if name != "smoothing" or estimator.class_scaling:
-                with pytest.raises(UsageError, match=name.split("__")[-1]):
-                    fitted(clone(estimator).set_params(**{name: "odd" if type(value) is str else -1}))
+        if type(value) in (int, float, str) and (type(estimator), name) not in unused:
+            with pytest.raises(UsageError, match=name.split("__")[-1]):
+                fitted(clone(estimator).set_params(**{name: "odd" if type(value) is str else -1}))
 
 
 @each([model for model in ALL if model.role in ("classifier", "regressor")])

@@ -59,7 +59,7 @@ def test_what_a_kernel_cannot_take_is_refused():
     with pytest.raises(InputError, match="Column 1 has a negative"):
         gram_matrix([[1, -1]], kernel="intersection")
     with pytest.raises(InputError, match="overflows"):
-        gram_matrix([[1e200]], kernel="polynomial", gamma=1e-200)
+        gram_matrix([[1e100]], kernel="polynomial", gamma=1)
     with pytest.raises(UsageError, match="each pair"):
         gram_matrix(Y, kernel=lambda A, B: A)
     with pytest.raises(InputError, match="square"):

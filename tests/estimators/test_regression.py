@@ -41,7 +41,7 @@ def test_errors_and_intervals_follow_the_textbook_formulas_for_a_line():
     x = X[:, 0]
     model, line, t = LeastSquares().fit(x[:, None], y), stats.linregress(x, y), stats.t.ppf(0.95, 78)
     assert np.isclose(model.r_squared_, line.rvalue**2)
-    expected = [[line.intercept], [line.slope]] + np.outer([line.intercept_stderr, line.stderr], [-t, t])
+    expected = np.array([[line.intercept], [line.slope]]) + np.outer([line.intercept_stderr, line.stderr], [-t, t])
     assert np.allclose(model.confidence_intervals(0.9), expected)
     leverage = 1 / 80 + (7 - x.mean()) ** 2 / (80 * x.var())
     for kind, variance in [("confidence", leverage), ("prediction", 1 + leverage)]:

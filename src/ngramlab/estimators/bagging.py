@@ -73,4 +73,4 @@ class BaggingRegressor(_Bagging, Regressor):
 
     def predict(self, X: Any) -> Array:
         X = self._input(X)
-        return sum(member.predict(X) for member in self.estimators_) / len(self.estimators_)
+        return np.divide(sum(member.predict(X) for member in self.estimators_), len(self.estimators_))

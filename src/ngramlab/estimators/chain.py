@@ -31,7 +31,7 @@ class Chain(Wrapper):
         return self.fit(X, y).transform(X)
 
     @property
-    def estimator(self) -> Any:  # type: ignore[override]
+    def estimator(self) -> Any:
         if not self.steps:
             raise UsageError("The chain has no steps. Give a list of one estimator or more.")
         return self.steps[-1]

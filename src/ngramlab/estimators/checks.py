@@ -188,7 +188,8 @@ def _as_csr(X: Matrix, dtype: Any) -> Matrix:
 
 def _refuse_missing(X: Matrix) -> None:
     values = X.data if is_sparse(X) else X
-    if values.size == 0 or (np.isfinite(values.min()) and np.isfinite(values.max())):
+    # A sum is the quickest pass that a NaN or an infinity cannot get through. It may also overflow.
+    if math.isfinite(np.einsum("i->", values.ravel())) or np.isfinite(values).all():
         return
     first = int(np.isfinite(values).argmin())
     if is_sparse(X):

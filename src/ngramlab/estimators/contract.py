@@ -103,7 +103,7 @@ class Estimator:
         if not self.get_state().keys() - {"n_features_in_"}:
             raise ModelError(f"This {type(self).__name__} has not been fitted. Call fit first.")
 
-    def _note_convergence(self, converged: bool, steps: int, advice: str = "Raise max_iter or tol.") -> None:
+    def _note_convergence(self, converged: Any, steps: int, advice: str = "Raise max_iter or tol.") -> None:
         """Record how a solver ended, and warn if it ran out of steps."""
         self.converged_, self.n_iter_ = bool(converged), int(steps)
         if not converged:

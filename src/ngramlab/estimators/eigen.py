@@ -63,8 +63,8 @@ def all_eigenvectors(A: Array, count: int) -> tuple[Array, Array]:
 
 def positive_signs(columns: Array) -> Array:
     """Return the sign that makes each column's largest entry in size (the first, in a near tie) positive."""
-    sizes = np.abs(columns)
-    largest = (sizes >= sizes.max(axis=0) * (1 - 1e-6)).argmax(axis=0)
+    sizes = np.abs(columns.T, order="C")
+    largest = (sizes >= sizes.max(axis=1, keepdims=True) * (1 - 1e-6)).argmax(axis=1)
     return np.where(columns[largest, np.arange(columns.shape[1])] < 0, -1, 1).astype(columns.dtype)
 
 

@@ -31,7 +31,7 @@ class PolynomialFeatures(Transformer):
             )
         # Each term is an earlier one (or -1, the constant) times one column.
         index: dict[tuple[int, ...], int] = {(): -1}
-        steps = []
+        steps: list[tuple[int, int]] = []
         for degree in range(1, self.degree + 1):
             for term in combinations_with_replacement(range(columns), degree):
                 index[term] = len(steps)

@@ -31,13 +31,13 @@ class Isomap(Transformer):
             raise InputError(f"Isomap takes up to {EXACT_ROWS:,} rows, not {n:,}. Fit a sample and transform the rest.")
         search = NearestNeighbours(k + 1).fit(X)  # Each row is its own nearest.
         distances, found = search.neighbours(X)
-        graph = csr_array(
-            (distances.ravel(), found.ravel().astype(np.int32), np.arange(n + 1, dtype=np.int32) * (k + 1)), (n, n)
-        )
+        # A sparse matrix would take the distance 0, between equal rows, for no edge.
+        graph = csr_array((distances.ravel() + 1e-300, found.ravel(), np.arange(n + 1) * (k + 1)), (n, n))
+        graph = graph.maximum(graph.T)
         pieces = csgraph.connected_components(graph, directed=False, return_labels=False)
         if pieces > 1:
             raise InputError(f"With {k} neighbours the rows fall into {pieces} unconnected pieces. Raise n_neighbours.")
-        self.rows_, self.geodesics_ = search.rows_, csgraph.dijkstra(graph, directed=False)
+        self.rows_, self.geodesics_ = search.rows_, csgraph.dijkstra(graph)
         axes = KernelPCA(self.n_components, "precomputed").fit(-0.5 * self.geodesics_**2)
         self.embedding_, self.eigenvalues_ = axes.embedding_, axes.eigenvalues_
         self.mean_, self.projection_ = axes.mean_, axes.projection_

@@ -90,11 +90,11 @@ class KernelPCA(Transformer):
     def _fit_gram(self, X: Matrix, kernel: Kernel, count: int) -> float:
         """K'[i, j] = K[i, j] - m[i] - m[j] + mean(m) is the Gram matrix about the mean, where m holds the row means."""
         K = kernel(check_square(X) if self.takes_gram else X, X)
-        scale, self.mean_ = float(np.abs(K.diagonal()).max()), K.mean(axis=1, dtype=float)
+        scale, self.mean_ = float(np.abs(K.diagonal()).max()), column_means(K)
         half = (self.mean_ - self.mean_.mean() / 2).astype(K.dtype)
         K -= half
         K -= half[:, None]
-        values, vectors = leading_eigenvectors(lambda V: (V.T @ K).T, len(K), count, K.dtype)
+        values, vectors = leading_eigenvectors(lambda V: K @ V, len(K), count, K.dtype)
         values, vectors = _positive(values, vectors, K.dtype, max(scale * np.sqrt(len(K)), abs(self.mean_.sum())))
         # Columns that sum to zero cancel the terms of a new row's centring that are the same for all training rows.
         vectors = vectors - vectors.mean(axis=0, dtype=float)

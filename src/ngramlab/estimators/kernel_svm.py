@@ -12,9 +12,10 @@ import numpy as np
 from ngramlab.compiled import fast_math_kernel, kernel
 from ngramlab.estimators.checks import Array, Matrix, check_count, check_number, check_square, dense, encode_labels
 from ngramlab.estimators.contract import Classifier
-from ngramlab.estimators.kernels import Kernel, KernelName, kernel_of
+from ngramlab.estimators.kernels import BLOCK_CELLS, Kernel, KernelName, kernel_of
 from ngramlab.estimators.linear import class_weights
 from ngramlab.progress import task
+from ngramlab.threads import thread_map
 
 WORKING_SET = 256
 
@@ -48,10 +49,16 @@ class KernelSVM(Classifier):
         balance = class_weights(self.class_weight, codes, np.ones(len(codes)), len(classes))[codes]
         cache = KernelCache(kernel_of(self, X), X, check_number("cache_mb", self.cache_mb, above=True))
         positives, solutions = range(1 if len(classes) == 2 else 0, len(classes)), []
+        limit = check_count("max_iter", self.max_iter)
+
+        def solve(c: int) -> tuple[Array, float, int, bool]:
+            return _solve(cache, C * np.where(codes == c, balance, -balance if len(classes) == 2 else -1), tol, limit)
+
+        # Several classes need most rows between them, and a cache that holds all can serve them in threads.
+        shared = len(positives) > 1 and cache.fill() and len(codes) > 4 * WORKING_SET
         with task("Training", len(positives)) as advance:
-            for c in positives:
-                bounds = C * np.where(codes == c, balance, -balance if len(classes) == 2 else -1)
-                solutions.append(_solve(cache, bounds, tol, check_count("max_iter", self.max_iter)))
+            for solution in (thread_map if shared else map)(solve, positives):
+                solutions.append(solution)
                 advance(1)
         coefficients, self.intercept_, rounds, converged = map(np.array, zip(*solutions, strict=True))
         self.classes_, self.support_ = classes, np.flatnonzero(coefficients.any(axis=0))
@@ -72,16 +79,28 @@ class KernelCache:
     """Rows of the Gram matrix, computed when first asked for. Those longest unused make room."""
 
     def __init__(self, kernel: Kernel, X: Matrix, megabytes: float):
-        n = X.shape[0]
-        capacity = min(n, max(WORKING_SET, int(megabytes * 1e6) // (n * X.dtype.itemsize)))
-        self.kernel, self.X, self.clock = kernel, X, 0
-        whole = kernel.name == "precomputed"
-        self.rows = X if whole else np.empty((capacity, n), X.dtype)
-        self.slot_of = np.arange(n) if whole else np.full(n, -1)
-        self.owner, self.last_used = np.full(len(self.rows), -1), np.zeros(len(self.rows), int)
+        n, self.whole = X.shape[0], kernel.name == "precomputed"
+        # Single precision doubles the room, but an unbounded kernel may have large values that differ little.
+        dtype = np.dtype(np.float32 if kernel.name in ("rbf", "cosine", "jaccard") else X.dtype)
+        capacity = min(n, max(WORKING_SET, int(megabytes * 1e6) // (n * dtype.itemsize)))
+        self.gram, self.X, self.clock = kernel.against(X, dtype), X, 0
+        self.rows = X if self.whole else np.empty((capacity, n), dtype)
+        self.slot_of, self.owner, self.last_used = np.full(n, -1), np.full(capacity, -1), np.zeros(capacity, int)
+
+    def fill(self) -> bool:
+        """Compute every row if there is room, and return whether there was."""
+        n = self.X.shape[0]
+        if len(self.rows) == n and not self.whole:
+            step = max(WORKING_SET, BLOCK_CELLS // 4 // n)
+            for low in range(0, n, step):
+                self.rows[low : low + step] = self.gram(self.X[low : low + step])
+        self.whole = len(self.rows) == n
+        return self.whole
 
     def slots(self, wanted: Array) -> Array:
         """Return where in `rows` these rows of the Gram matrix now are."""
+        if self.whole:
+            return wanted
         self.clock += 1
         slots = self.slot_of[wanted]
         self.last_used[slots[slots >= 0]] = self.clock
@@ -91,7 +110,7 @@ class KernelCache:
             evicted = self.owner[free]
             self.slot_of[evicted[evicted >= 0]] = -1
             self.owner[free], self.slot_of[missing], self.last_used[free] = missing, free, self.clock
-            self.rows[free] = self.kernel(self.X[missing], self.X)
+            self.rows[free] = self.gram(self.X[missing])
         return self.slot_of[wanted]
 
 
@@ -140,35 +159,45 @@ def _optimise(
         low[chosen],
         high[chosen],
     )
-    filled = np.zeros(q, np.bool_)
+    filled, merit = np.zeros(q, np.bool_), np.empty(q)
     for s in range(q):
         diagonal[s] = rows[slots[s], chosen[s]]
-    for _ in range(100 * q):
-        i, top = 0, -np.inf
+    for done in range(100 * q):
         for s in range(q):
-            if new[s] < ceiling[s] and slope[s] > top:
-                i, top = s, slope[s]
+            merit[s] = slope[s] if new[s] < ceiling[s] else -np.inf
+        i = _first_largest(merit)
+        top, violated = merit[i], 0
         _fetch(K, filled, i, rows, slots, chosen)
-        j, gain, bottom = 0, 0.0, np.inf
         for s in range(q):
-            if new[s] > floor[s] and slope[s] < top:
-                bottom = min(bottom, slope[s])
-                bend = max(diagonal[i] + diagonal[s] - 2 * K[i, s], 1e-12)
-                if (top - slope[s]) ** 2 > gain * bend:
-                    j, gain = s, (top - slope[s]) ** 2 / bend
-        if gain == 0 or (top - bottom <= tol and _ > 0):
+            fall, bend = top - slope[s] if new[s] > floor[s] else 0.0, diagonal[i] + diagonal[s] - 2 * K[i, s]
+            violated += fall > tol
+            merit[s] = fall * fall / (bend if bend > 1e-12 else 1e-12) if fall > 0 else 0.0
+        j = _first_largest(merit)
+        gain = merit[j]
+        if gain == 0 or (violated == 0 and done > 0):
             break
         _fetch(K, filled, j, rows, slots, chosen)
         up, down = ceiling[i] - new[i], new[j] - floor[j]
         step = min(gain / (top - slope[j]), up, down)
         new[i] = ceiling[i] if step == up else new[i] + step
         new[j] = floor[j] if step == down else new[j] - step
-        _subtract(slope, step, K[i])
-        _subtract(slope, -step, K[j])
-    for s in range(q):
-        if new[s] != c[chosen[s]]:
-            _subtract(g, new[s] - c[chosen[s]], rows[slots[s]])
-            c[chosen[s]] = new[s]
+        for s in range(q):
+            slope[s] -= step * (K[i, s] - K[j, s])
+    changes = new - c[chosen]
+    _subtract_rows(g, changes[changes != 0], rows, slots[changes != 0])
+    c[chosen] = new
+
+
+@kernel
+def _first_largest(values: Array) -> int:
+    """Return the argmax. Comparing the floats' bits as integers lets the search use vector instructions."""
+    bits, top, first = values.view(np.int64), np.iinfo(np.int64).min, len(values)
+    for s in range(len(bits)):
+        top = max(top, bits[s] ^ (bits[s] >> 63 & 0x7FFF_FFFF_FFFF_FFFF))
+    top ^= top >> 63 & 0x7FFF_FFFF_FFFF_FFFF
+    for s in range(len(bits)):
+        first = min(first, s if bits[s] == top else len(bits))
+    return first
 
 
 @kernel
@@ -180,6 +209,15 @@ def _fetch(K: Array, filled: Array, i: int, rows: Array, slots: Array, chosen: A
 
 
 @fast_math_kernel
-def _subtract(g: Array, step: float, row: Array) -> None:
-    for t in range(len(g)):
-        g[t] -= step * row[t]
+def _subtract_rows(g: Array, changes: Array, rows: Array, slots: Array) -> None:
+    """Take Σ_s changes[s] rows[slots[s]] from g. Four rows at a time keep memory busy."""
+    fours = len(slots) // 4 * 4
+    for s in range(0, fours, 4):
+        a, b, c, d = rows[slots[s]], rows[slots[s + 1]], rows[slots[s + 2]], rows[slots[s + 3]]
+        p, q, r, u = changes[s], changes[s + 1], changes[s + 2], changes[s + 3]
+        for t in range(len(g)):
+            g[t] -= p * a[t] + q * b[t] + r * c[t] + u * d[t]
+    for s in range(fours, len(slots)):
+        a, p = rows[slots[s]], changes[s]
+        for t in range(len(g)):
+            g[t] -= p * a[t]

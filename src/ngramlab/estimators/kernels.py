@@ -19,6 +19,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
+from ngramlab import compiled
 from ngramlab.errors import InputError, UsageError
 from ngramlab.estimators.checks import (
     Array,
@@ -31,7 +32,7 @@ from ngramlab.estimators.checks import (
     dense,
     is_sparse,
 )
-from ngramlab.estimators.products import in_slices, squared_lengths, total_variance
+from ngramlab.estimators.products import column_means, in_slices, squared_lengths, total_variance
 from ngramlab.estimators.sparse_gram import shared_sums
 
 KERNELS = ("linear", "cosine", "rbf", "polynomial", "intersection", "jaccard", "precomputed")
@@ -91,25 +92,36 @@ class Kernel:
 
     def __call__(self, X: Matrix, Y: Matrix) -> Array:
         """Return a new Gram matrix, in single precision if both arguments are."""
-        if callable(self.name):
-            K = check_matrix(dense(self.name(X, Y)), float32=True)
-            if K.shape != (X.shape[0], Y.shape[0]):
-                raise UsageError(f"The kernel returned shape {K.shape}. Return a value for each pair of rows.")
-            return K.copy()
-        if self.name == "precomputed":
-            return np.array(dense(X))
-        if X.dtype != Y.dtype:
-            X, Y = X.astype(float, copy=False), Y.astype(float, copy=False)
-        same, X, Y = X is Y, *self._prepared(X, Y)
-        if self.name in ("intersection", "jaccard"):
-            K = shared_sums(X, Y, minimum=True)
-        else:
-            K = shared_sums(X, Y, minimum=False) if is_sparse(X) or is_sparse(Y) else X @ Y.T
-        if self.name in ("rbf", "jaccard", "polynomial"):
-            x = self._own_sums(X)
-            y = x if same else self._own_sums(Y)
-            in_slices(lambda rows: self._finish_rows(K[rows], x[rows], y), len(K), K.size // 4)
-        return K
+        return self.against(Y)(X)
+
+    def against(self, Y: Matrix, dtype: Any = None) -> Callable[[Matrix], Array]:
+        """Return the function from X to its Gram matrix with Y, having done once what depends on Y alone."""
+        if callable(self.name) or self.name == "precomputed":
+            return lambda X: self._given(X, Y)
+        # Distances come from |x|² + |y|² - 2 x·y, which loses its digits far from the origin.
+        origin = column_means(Y).astype(Y.dtype) if self.name == "rbf" and not is_sparse(Y) else None
+        ready = self._prepared(Y, origin)
+        own, minimum = self._own_sums(ready), self.name in ("intersection", "jaccard")
+
+        def gram(X: Matrix) -> Array:
+            A, B = ready if X is Y else self._prepared(X, origin), ready
+            if A.dtype != B.dtype:
+                A, B = A.astype(float, copy=False), B.astype(float, copy=False)
+            K = shared_sums(A, B, minimum) if minimum or is_sparse(A) or is_sparse(B) else A @ B.T
+            if self.name not in ("rbf", "jaccard", "polynomial"):
+                return K
+            out = K if dtype in (None, K.dtype) else np.empty(K.shape, dtype)
+            x, y, step = self._own_sums(A), own.astype(K.dtype), max(1, 50_000 // len(own))
+
+            def finish(part: slice) -> None:
+                for low in range(part.start, part.stop, step):
+                    rows = slice(low, min(low + step, part.stop))
+                    self._finish(K[rows], x[rows], y, out[rows])
+
+            in_slices(finish, len(K), K.size // 8)
+            return out
+
+        return gram
 
     def diagonal(self, X: Matrix) -> Array:
         """Return k(x, x) for each row."""
@@ -119,61 +131,51 @@ class Kernel:
             blocks = (X[low : low + 64] for low in range(0, X.shape[0], 64))
             return np.concatenate([self(block, block).diagonal() for block in blocks])
         own = self._own_sums(X)
-        return (own > 0).astype(X.dtype) if self.name == "cosine" else self._finish(own.copy(), own, own)
+        if self.name == "polynomial":
+            return (self.gamma * own + self.coef0) ** self.degree
+        return np.ones_like(own) if self.name in ("rbf", "jaccard") else np.sign(own) if self.name == "cosine" else own
 
     def blocks(self, X: Matrix, Y: Matrix) -> Iterator[Array]:
         """Yield the Gram matrix a few rows at a time, in bounded memory."""
-        step = max(1, BLOCK_CELLS // Y.shape[0])
+        step, gram = max(1, BLOCK_CELLS // Y.shape[0]), self.against(Y)
         for low in range(0, X.shape[0], step):
-            yield self(X if step >= X.shape[0] else X[low : low + step], Y)
+            yield gram(X if step >= X.shape[0] else X[low : low + step])
 
-    def _prepared(self, X: Matrix, Y: Matrix) -> tuple[Matrix, Matrix]:
+    def _given(self, X: Matrix, Y: Matrix) -> Array:
+        if not callable(self.name):
+            return np.array(dense(X))
+        K = check_matrix(dense(self.name(X, Y)), float32=True)
+        if K.shape != (X.shape[0], Y.shape[0]):
+            raise UsageError(f"The kernel returned shape {K.shape}. Return a value for each pair of rows.")
+        return K.copy()
+
+    def _prepared(self, X: Matrix, origin: Array | None) -> Matrix:
         if self.name in ("intersection", "jaccard"):
-            for M in (X, Y):
-                values = M.data if is_sparse(M) else M.ravel()
-                if len(values) and values.min() < 0:
-                    column = M.indices[values.argmin()] if is_sparse(M) else values.argmin() % M.shape[1]
-                    raise ColumnError(column, f"has a negative value, which the {self.name} kernel cannot take.")
-        elif self.name == "cosine":
-            unit = unit_rows(X)
-            return unit, unit if X is Y else unit_rows(Y)
-        elif self.name == "rbf" and not is_sparse(X) and not is_sparse(Y):
-            # Distances come from |x|² + |y|² - 2 x·y, which loses its digits far from the origin.
-            origin = Y.mean(axis=0)
-            moved = X - origin
-            return moved, moved if X is Y else Y - origin
-        return X, Y
+            values = X.data if is_sparse(X) else X.ravel()
+            if len(values) and values.min() < 0:
+                column = X.indices[values.argmin()] if is_sparse(X) else values.argmin() % X.shape[1]
+                raise ColumnError(column, f"has a negative value, which the {self.name} kernel cannot take. Try rbf.")
+        return unit_rows(X) if self.name == "cosine" else X if origin is None else dense(X) - origin
 
     def _own_sums(self, X: Matrix) -> Array:
         if self.name in ("intersection", "jaccard"):
             return X @ np.ones(X.shape[1], X.dtype)
         return squared_lengths(X).astype(X.dtype)
 
-    def _finish_rows(self, K: Array, x: Array, y: Array) -> None:
-        step = max(1, 50_000 // len(y))
-        for low in range(0, len(K), step):
-            self._finish(K[low : low + step], x[low : low + step, None], y)
-
-    def _finish(self, K: Array, x: Array, y: Array) -> Array:
-        """Turn sums over pairs into kernel values, in place. `x` and `y` are the sums of each row with itself."""
+    def _finish(self, K: Array, x: Array, y: Array, out: Array) -> None:
+        """Turn sums over pairs into kernel values. `x` and `y` are the sums of each row with itself."""
         if self.name == "rbf":
-            K -= x / 2
-            K -= y / 2
-            K *= 2 * self.gamma
-            np.exp(np.minimum(K, 0, out=K), out=K)
+            _exponents(K, x, y, K.dtype.type(self.gamma), out)
+            np.exp(out, out=out)
         elif self.name == "jaccard":
-            union = x + y - K
-            K[union == 0] = union[union == 0] = 1
-            K /= union
-        elif self.name == "polynomial":
-            base = self.gamma * K + self.coef0
-            K[:] = base
+            _over_unions(K, x, y, out)
+        else:
             with np.errstate(over="ignore"):
+                out[:] = base = self.gamma * K + self.coef0
                 for _ in range(self.degree - 1):
-                    K *= base
-            if not np.isfinite(K).all():
+                    out *= base
+            if not np.isfinite(out).all():
                 raise InputError("The polynomial kernel overflows. Lower gamma or degree, or standardise the columns.")
-        return K
 
 
 def kernel_of(estimator: Any, X: Matrix | None = None) -> Kernel:
@@ -182,3 +184,23 @@ def kernel_of(estimator: Any, X: Matrix | None = None) -> Kernel:
         needed = estimator.gamma is None and estimator.kernel in ("rbf", "polynomial")
         estimator.gamma_ = default_gamma(X) if needed else 1.0 if estimator.gamma is None else estimator.gamma
     return Kernel(estimator.kernel, estimator.gamma_, estimator.degree, estimator.coef0)
+
+
+@compiled.kernel
+def _exponents(K: Array, x: Array, y: Array, gamma: float, out: Array) -> None:
+    row = np.empty(len(y), K.dtype)  # `out` may be K, and going through a buffer lets both loops use vectors.
+    for i in range(len(x)):
+        for j in range(len(y)):
+            row[j] = gamma * ((K[i, j] - x[i]) + (K[i, j] - y[j]))
+        for j in range(len(y)):
+            out[i, j] = row[j] if row[j] < 0 else 0
+
+
+@compiled.kernel
+def _over_unions(K: Array, x: Array, y: Array, out: Array) -> None:
+    row = np.empty(len(y), K.dtype)
+    for i in range(len(x)):
+        for j in range(len(y)):
+            row[j] = K[i, j] / (x[i] + y[j] - K[i, j]) if x[i] + y[j] > 0 else 1
+        for j in range(len(y)):
+            out[i, j] = row[j]

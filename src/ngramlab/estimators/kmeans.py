@@ -126,7 +126,7 @@ def _lloyd(X: Matrix, lengths: Array, start: Array, still: float, limit: int) ->
         if sizes.min() == 0:  # An empty cluster takes the row furthest from its centre, among those that can be spared.
             assign(np.arange(n))
             for empty in np.flatnonzero(sizes == 0):
-                furthest = np.where(sizes[labels] > 1, upper, -1).argmax(keepdims=True)
+                furthest = np.array([np.where(sizes[labels] > 1, upper, -1).argmax()])
                 nearest[furthest], upper[furthest], lower[furthest] = empty, 0, 0
                 _move_rows(*arrays, furthest, nearest, labels, sums, sizes)
         moves = _move_centres(sums, sizes, centres, squares)

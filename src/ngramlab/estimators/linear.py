@@ -8,7 +8,7 @@ import numpy as np
 from ngramlab.errors import InputError
 from ngramlab.estimators.checks import Array, Matrix, check_choice, is_sparse
 from ngramlab.estimators.contract import Classifier
-from ngramlab.estimators.products import column_squares, product, transposed_product
+from ngramlab.estimators.products import column_means, column_squares, less_means, product, transposed_product
 
 #: Up to this many dense columns, Newton's steps are preconditioned by their whole covariance.
 FEW_COLUMNS = 200
@@ -59,14 +59,16 @@ def newton(
     # With a free intercept, centring changes nothing but the rounding, which large means would ruin.
     mean = X.mean(axis=0) if intercept_penalty == 0 and not is_sparse(X) else None
     X = X if mean is None else X - mean
+    # Sparse columns are centred inside the products, which takes away the Hessian's largest eigenvalue.
+    centre = less_means if intercept_penalty == 0 and is_sparse(X) else lambda V: V
     penalty, free = intercept_penalty or 0.0, intercept_penalty is not None
 
     def forward(P: Array) -> Array:
-        return product(X, P[:d]) + P[d]
+        return centre(product(X, P[:d])) + P[d]
 
     def backward(P: Array, slopes: Array) -> Array:
         out = np.empty_like(P)
-        np.add(transposed_product(X, slopes), P[:d], out=out[:d])
+        np.add(transposed_product(X, centre(slopes)), P[:d], out=out[:d])
         out[d] = free * (slopes.sum(axis=0) + penalty * P[d])
         return out
 
@@ -105,7 +107,9 @@ def newton(
             break
         W += t * P
         scores, now = scores + t * along, trial
-    b = W[d].astype(float) - (0 if mean is None else mean.astype(float) @ W[:d])
+    b = W[d].astype(float)
+    if intercept_penalty == 0:
+        b -= (column_means(X) if mean is None else mean.astype(float)) @ W[:d]
     return W[:d], b, step, length <= tol * first
 
 
@@ -119,14 +123,20 @@ def _moments(X: Matrix, intercept: bool) -> Array:
 
 
 def _preconditioner(moments: Array, bend: float, penalty: float, dtype: Any) -> tuple[Any, Any]:
-    """Return the products with R and with R', where R R' inverts the Hessian as it would be with equal bends."""
-    diagonal = bend * (moments if moments.ndim == 1 else moments.diagonal()) + np.append(
-        np.ones(len(moments) - 1), penalty
-    )
-    scale = diagonal[:, None] ** -0.5
+    """Return the products with R and with R', where R R' roughly inverts the Hessian."""
+    penalties = np.append(np.ones(len(moments) - 1), penalty)
     if moments.ndim == 1:
-        scale = scale.astype(dtype)
-        return (lambda P: scale * P,) * 2
+        # Most eigenvalues of a wide problem equal the penalty, which scaling would spoil. Only outliers are scaled.
+        sizes = np.append(bend * moments[:-1] / 100, bend * moments[-1] + penalty)
+        heavy = np.flatnonzero((sizes > 1) | (penalties != 1))
+
+        def scaled(P: Array) -> Array:
+            P = P.copy()
+            P[heavy] /= np.sqrt(sizes[heavy, None])
+            return P
+
+        return scaled, scaled
+    scale = (bend * moments.diagonal() + penalties)[:, None] ** -0.5
     correlations = bend * moments * scale * scale.T
     np.fill_diagonal(correlations, 1 + 1e-12)
     R = (scale * np.linalg.inv(np.linalg.cholesky(correlations)).T).astype(dtype)

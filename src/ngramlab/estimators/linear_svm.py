@@ -52,7 +52,7 @@ class LinearSVM(LinearClassifier):
     smoothing: float = 1.0
     fit_intercept: bool = True
     kernel: str = "linear"
-    tol: float = 0.01
+    tol: float = 0.05
     max_iter: int = 1000
     solver: SGD | None = None
     seed: int = 0
@@ -194,7 +194,7 @@ class _Problems:
 
         if svm.solver is None:
             penalty = 1.0 if svm.fit_intercept else None
-            return Solution(*newton(self.X, loss, self.outputs, penalty, svm.tol / 100, svm.max_iter))
+            return Solution(*newton(self.X, loss, self.outputs, penalty, svm.tol / 500, svm.max_iter))
         W, b = svm.solver.fit_linear(
             self.X, lambda scores, rows: loss(scores, rows).slopes, self.outputs, 1, 2 * costs.mean(), svm.fit_intercept
         )

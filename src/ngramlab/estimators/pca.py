@@ -9,7 +9,7 @@ from ngramlab.errors import InputError
 from ngramlab.estimators.checks import Array, Matrix, check_count, check_matrix, check_number, is_sparse
 from ngramlab.estimators.contract import Transformer
 from ngramlab.estimators.eigen import all_eigenvectors, leading_eigenvectors, positive_signs, significant
-from ngramlab.estimators.products import column_means, product, total_variance, transposed_product
+from ngramlab.estimators.products import column_means, less_means, product, total_variance, transposed_product
 from ngramlab.progress import log
 
 
@@ -63,31 +63,27 @@ def principal_axes(X: Matrix, mean: Array, count: int) -> tuple[Array, Array, fl
     With A the centred data, these are the eigenvalues of A'A. It has those of AA' too, and the smaller is used.
     """
     (n, d), small = X.shape, min(X.shape)
-    if not is_sparse(X):
-        X, mean = X - mean.astype(X.dtype), np.zeros(0)
-        if not (X[0] != X[-1]).any() and not np.ptp(X, axis=0).any():
-            X[:] = 0
-    total = n * total_variance(X) if is_sparse(X) else float(np.einsum("ij,ij->i", X, X).sum(dtype=float))
+    total = n * total_variance(X)
     if total == 0:
         raise InputError("All rows are the same, so they have no principal components. Give rows that differ.")
+    # Centring inside the products needs no copy, but costs the digits by which the mean outweighs the spread.
+    offset = n * float(np.sum(mean**2))
+    if not is_sparse(X) and offset > 4 * total / (1 if X.dtype == float else small):
+        X, mean, offset = X - mean.astype(X.dtype), mean - mean.astype(X.dtype), 0.0
 
     def forward(W: Array) -> Array:
-        return centred_product(X, mean, W) if is_sparse(X) else X @ W
+        return less_means(product(X, W))
 
     def backward(V: Array) -> Array:
-        # A'V = X'(V less its column means), since A = X less its column means.
-        return transposed_product(X, V - V.mean(axis=0, dtype=float).astype(V.dtype) if is_sparse(X) else V)
+        return transposed_product(X, less_means(V))
 
-    def across_rows(V: Array) -> Array:
-        Z = product(X, backward(V))
-        return Z - Z.mean(axis=0, dtype=float).astype(Z.dtype)
-
-    if not is_sparse(X) and small <= 500 + 10 * count:
-        values, vectors = all_eigenvectors(X.T @ X if d <= n else X @ X.T, count)
-    else:
-        times = across_rows if d > n else lambda W: backward(forward(W))
+    if is_sparse(X) or small > 500 + 10 * count:
+        times = (lambda V: forward(backward(V))) if d > n else lambda W: backward(forward(W))
         values, vectors = leading_eigenvectors(times, small, count, X.dtype)
-    kept = max(1, significant(values, X.dtype, n * float(np.sum(mean**2))))
+    else:
+        scatter = X.T @ X - n * np.outer(mean, mean) if d <= n else less_means(less_means(X @ X.T).T)
+        values, vectors = all_eigenvectors(scatter, count)
+    kept = max(1, significant(values, X.dtype, offset))
     values, vectors = values[:kept], vectors[:, :kept].astype(X.dtype)
     return values, vectors if d <= n else backward(vectors / np.sqrt(values).astype(X.dtype)), total
 

@@ -71,14 +71,20 @@ def column_means(X: Matrix) -> Array:
     """Return the mean of each column, in double precision."""
     if is_sparse(X):
         return _column_powers(*csr_arrays(X), X.shape[1], False) / X.shape[0]
-    return X.mean(axis=0, dtype=float)
+    return np.einsum("ij->j", X, dtype=float) / len(X)
+
+
+def less_means(V: Array) -> Array:
+    """Return dense columns less their means."""
+    return V - column_means(V).astype(V.dtype)
 
 
 def total_variance(X: Matrix) -> float:
     """Return the mean squared distance of the rows from their mean, or 0 if it is no more than rounding."""
-    X = X if is_sparse(X) else X - X[0]
     centre = np.sum(column_means(X) ** 2)
     variance = squared_lengths(X).mean() - centre
+    if variance < 1e-4 * centre and not is_sparse(X) and X[0].any():
+        return total_variance(X - X[0])
     return float(variance) if variance > 1e-12 * centre else 0.0
 
 

@@ -66,7 +66,7 @@ class LeastSquares(LinearRegressor):
                 f"{n} rows are too few to estimate {n - freedom} coefficients and their errors. "
                 "Give more rows, drop columns, or use ridge regression."
             )
-        R = np.linalg.qr(np.column_stack([X, y]), mode="r")
+        R = _triangle(X, y)
         with column_names(names):
             _refuse_collinear(R[:d, :d], np.sqrt(n) * self.x_mean_)
         #: R⁻¹, whose product with its transpose is (X'X)⁻¹.
@@ -141,7 +141,7 @@ class BayesianRegression(LinearRegressor):
     def fit(self, X: Any, y: Any) -> Self:
         X, y = self._centred(X, y)
         n, d = X.shape
-        R = np.linalg.qr(np.column_stack([X, y]), mode="r")
+        R = _triangle(X, y)
         U, s, self.axes_ = np.linalg.svd(R[:, :d], full_matrices=False)
         along = U.T @ R[:, d]
         unexplained = float(((R[:, d] - U @ along) ** 2).sum())
@@ -197,6 +197,14 @@ class BayesianRegression(LinearRegressor):
         return a, b
 
 
+def _triangle(X: Array, y: Array) -> Any:
+    """Return R of the QR decomposition of [X y]. That of stacked triangles is the same, and blocks fit the cache."""
+    step = max(1024, 16 * X.shape[1])
+    blocks = (np.column_stack([X[low : low + step], y[low : low + step]]) for low in range(0, len(X), step))
+    triangles = [np.linalg.qr(block, mode="r") for block in blocks]
+    return triangles[0] if len(triangles) == 1 else np.linalg.qr(np.vstack(triangles), mode="r")
+
+
 def _ridge(X: Array, y: Array, alpha: float) -> Array:
     """Solve the smaller of the two systems of normal equations or, if the penalty cannot steady it, use the SVD."""
     wide = X.shape[1] > len(X)
@@ -204,7 +212,7 @@ def _ridge(X: Array, y: Array, alpha: float) -> Array:
     if alpha > 1e-9 * gram.trace():
         gram[np.diag_indices_from(gram)] += alpha
         return X.T @ np.linalg.solve(gram, y) if wide else np.linalg.solve(gram, X.T @ y)
-    R = np.linalg.qr(np.column_stack([X, y]), mode="r")
+    R = _triangle(X, y)
     U, s, Vt = np.linalg.svd(R[:, :-1], full_matrices=False)
     kept = s > s[0] * np.finfo(float).eps * (0 if alpha else max(X.shape))
     return (s[kept] / (s[kept] ** 2 + alpha) * (U.T @ R[:, -1])[kept]) @ Vt[kept]
