@@ -32,13 +32,13 @@ class Budget:
     temp_dir: Path | None = None
 
     @classmethod
-    def of(cls, memory: int | str | None = None, temp_dir: Path | str | None = None) -> "Budget":
+    def of(cls, memory: int | str | None = None, temp_dir: str | os.PathLike[str] | None = None) -> "Budget":
         """Read a size such as "2G". The default is half of what the machine, or its container, has."""
         if temp_dir is not None and not (Path(temp_dir).is_dir() and os.access(temp_dir, os.W_OK)):
             raise UsageError(f"{temp_dir} is no writable folder. Name another with --temp-dir.")
         return cls(
             _available_bytes() // 2 if memory is None else parse_bytes(memory),
-            Path(temp_dir or "") if temp_dir else None,
+            Path(temp_dir) if temp_dir else None,
         )
 
     @property
@@ -89,7 +89,7 @@ class Spool:
 
 
 class Arena:
-    """Allocates zeroed arrays that take no memory until written. If `total` bytes exceed the budget, files back them."""
+    """Allocates zeroed arrays that take no memory until written. Files back them if `total` exceeds the budget."""
 
     def __init__(self, budget: Budget, total: int) -> None:
         self._budget = budget

@@ -1,4 +1,4 @@
-"""`LanguageModel`: the Python face of training, scoring, prediction and sampling. The commands call the same methods."""
+"""`LanguageModel`: training, scoring, prediction and sampling in Python. The commands call the same methods."""
 
 import os
 from collections.abc import Iterable, Iterator, Sequence
@@ -23,7 +23,7 @@ from ngramlab.lm.smoothing import DEFAULT, Smoother
 from ngramlab.lm.stored import KIND, StoredModel
 from ngramlab.lm.training import VocabularyLimits, build, new_header
 from ngramlab.lm.trie import Trie
-from ngramlab.store.reader import Store
+from ngramlab.store.reader import Store, format_version
 from ngramlab.store.writer import destination
 from ngramlab.text.corpus import Corpus, Inputs
 from ngramlab.text.decoding import display_name, read_chunks
@@ -33,6 +33,8 @@ from ngramlab.text.tokenizer import Tokenizer
 from ngramlab.text.vocabulary import START, UNKNOWN, Vocabulary
 
 PathLike = str | os.PathLike[str]
+
+_ARPA_SUFFIXES = {".arpa", ".lm", ".arpabo"}
 
 
 class Prediction(NamedTuple):
@@ -97,9 +99,9 @@ class LanguageModel:
             None if vocabulary is None else [token.lower() if tokenizer.lowercase else token for token in vocabulary]
         )
         limits = VocabularyLimits(vocabulary_size, min_count, listed)
-        budget = Budget.of(memory, temp_dir and Path(temp_dir))
+        budget = Budget.of(memory, temp_dir)
         corpus = inputs if isinstance(inputs, Corpus) else Corpus(inputs, encoding)
-        with destination(path and Path(path)) as target:
+        with destination(path) as target:
             if not replace:
                 target.refuse_to_discard(KIND, corpus.files, "--add to keep it too, ")
             return cls(build(target, header, corpus, [], budget, thresholds, limits), budget=budget)
@@ -114,8 +116,59 @@ class LanguageModel:
         memory: int | str | None = None,
         temp_dir: PathLike | None = None,
     ) -> "LanguageModel":
-        """Open a model, to be used at its own order and smoothing unless others are given."""
-        return cls(Store.open(Path(path), KIND), order, smoothing, Budget.of(memory, temp_dir and Path(temp_dir)))
+        """Open a model or an ARPA file, to be used at its own order and smoothing unless others are given."""
+        path, budget = Path(path), Budget.of(memory, temp_dir)
+        if path.is_file() and format_version(path) is None and _ARPA_SUFFIXES & {*map(str.lower, path.suffixes)}:
+            store = cls.import_file(path, format="arpa", memory=memory, temp_dir=temp_dir).stored.store
+        else:
+            store = Store.open(path, KIND)
+        return cls(store, order, smoothing, budget)
+
+    @classmethod
+    def import_file(
+        cls,
+        source: PathLike,
+        path: PathLike | None = None,
+        *,
+        format: str | None = None,
+        unit: str | None = None,
+        pretokenized: bool | None = None,
+        lowercase: bool = False,
+        replace: bool = False,
+        encoding: str | None = None,
+        memory: int | str | None = None,
+        temp_dir: PathLike | None = None,
+    ) -> "LanguageModel":
+        """Read an ARPA or count file into a model, stored at `path` or else in memory."""
+        from ngramlab.lm.exchange.importing import import_file
+
+        budget = Budget.of(memory, temp_dir)
+        with destination(path) as target:
+            store = import_file(Path(source), target, budget, format, unit, pretokenized, lowercase, replace, encoding)
+        return cls(store, budget=budget)
+
+    @classmethod
+    def merge(
+        cls,
+        models: "Sequence[LanguageModel | PathLike]",
+        path: PathLike | None = None,
+        *,
+        order: int | None = None,
+        replace: bool = False,
+        memory: int | str | None = None,
+        temp_dir: PathLike | None = None,
+    ) -> "LanguageModel":
+        """Add models' counts, exactly as if their texts had been trained on together."""
+        if len(models) < 2:
+            raise UsageError(f"Merging needs two models or more, not {len(models)}. Name another.")
+        budget = Budget.of(memory, temp_dir)
+        with destination(path) as target:
+            if not replace:
+                target.refuse_to_overwrite()
+            parts = [(model if isinstance(model, LanguageModel) else cls.open(model)).stored for model in models]
+            order = max(part.order for part in parts) if order is None else order
+            header = new_header(parts[0].header.tokenizer, order, parts[0].header.smoothing)
+            return cls(build(target, header, None, parts, budget), budget=budget)
 
     def using(self, *, order: int | None = None, smoothing: str | None = None) -> "LanguageModel":
         """Return the model that training at a lower order, or with another smoothing, would have given."""
@@ -131,9 +184,33 @@ class LanguageModel:
         self.__dict__ = type(self)(store, self.order, str(self.smoother), self.budget).__dict__
         return self
 
+    def prune(
+        self,
+        path: PathLike | None = None,
+        *,
+        counts: str | Sequence[int] | None = None,
+        entropy: float | None = None,
+        size: int | str | None = None,
+        replace: bool = False,
+    ) -> "LanguageModel":
+        """Return a smaller model, stored at `path` or else in memory. Give one of `counts`, `entropy` and `size`."""
+        from ngramlab.lm.pruning import prune
+
+        with destination(path) as target:
+            if not replace:
+                target.refuse_to_overwrite()
+            store = prune(self.stored, self.order, self.smoother, target, self.budget, counts, entropy, size)
+        return type(self)(store, budget=self.budget)
+
+    def export(self, path: PathLike, *, format: str | None = None, replace: bool = False) -> None:
+        """Write an ARPA or count file, compressed if its suffix says so."""
+        from ngramlab.lm.exchange.exporting import export
+
+        export(self.stored, self.order, self.smoother, Path(path), self.budget, format, replace)
+
     def save(self, path: PathLike, *, replace: bool = False) -> None:
         """Write a copy of the stored model."""
-        with destination(Path(path)) as target:
+        with destination(path) as target:
             if not replace:
                 target.refuse_to_overwrite()
             target.copy(self.stored.store)
@@ -208,7 +285,6 @@ class LanguageModel:
             self._require_order(order, self.order)
         if max_copy is not None:
             self.stored.require_counts("ruling out copies", whole=True)
-        smoothed = smoothed or not isinstance(self.predictor, Trie) if self.stored.store.kind != KIND else smoothed
         shape = Shape(temperature, top_k, top_p)
         draw: TrieDrawer | DenseDrawer
         if smoothed:

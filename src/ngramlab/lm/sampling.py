@@ -49,7 +49,7 @@ class Limits:
 
 
 def chain_order(header: Header, order: int) -> int:
-    """Return the default order of the chain: below the model's, so that copies can be told, and low for short records."""
+    """Return the chain's default order: below the model's, so that copies show, and low for short records."""
     if header.tokenizer.unit == "word":
         readable = 3
     else:

@@ -1,4 +1,4 @@
-"""Building a model of counts from text, from other models, or from both. One path serves training, adding and merging."""
+"""Building a model of counts from text, other models, or both. One path serves training, adding and merging."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import asdict, dataclass, fields, replace

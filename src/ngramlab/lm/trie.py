@@ -149,7 +149,7 @@ class Trie:
             self.normalise(path[k].copy(), path[k - 1].copy() if k else np.full(path.shape[1], ROOT))
 
     def _unstored_contexts(self, ids: Ids) -> Counts:
-        """Count the contexts that end at each id, lie within its sentence and are not stored. Stupid back-off pays for each."""
+        """Count the unstored contexts that end at each id within its sentence. Stupid back-off pays for each."""
         places = np.arange(len(ids))
         begins = np.maximum.accumulate(np.where(ids == START, places, (places + 1) * (ids < 0)))
         return np.minimum(places - begins + 1, self.order - 1) - np.count_nonzero(self.locate(ids)[:-1], axis=0)

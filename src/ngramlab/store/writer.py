@@ -138,7 +138,7 @@ class Destination:
 
 
 @contextmanager
-def destination(path: Path | str | None) -> Iterator[Destination]:
+def destination(path: str | os.PathLike[str] | None) -> Iterator[Destination]:
     """Take a path for writing, waiting for any other writer. A file that is not a model is refused."""
     if path is None:
         yield Destination(None)

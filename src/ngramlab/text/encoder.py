@@ -214,7 +214,7 @@ def mark_sentences(items: Ids, mode: int, blanks: Ids, state: Any) -> tuple[Ids,
                 state[_MISPLACED] += item == START
                 ids[uint64(size)] = UNKNOWN if item == START else item
                 size += 1
-        elif item == DOCUMENT_END or (item == LINE_END and (mode == _BY_LINE or mode == BY_EVERY_LINE)):
+        elif item == DOCUMENT_END or (item == LINE_END and _BY_LINE <= mode <= BY_EVERY_LINE):
             if item == LINE_END and mode == BY_EVERY_LINE and not is_open:
                 ids[size] = START
                 size += 1

@@ -184,18 +184,22 @@ def _fill_slots(slots: Any, text: Any, offsets: Any, size: int) -> None:
 @kernel
 def _key(data: Any, start: int, length: int) -> Any:
     """Return a key that is never 0: a short token's length and bytes, or a long one's hash with the top bit set."""
+    tail = _eight_bytes(data, start + (length & -8)) & ((uint64(1) << uint64(8 * (length & 7))) - uint64(1))
     key = uint64(length + 1)
-    at, stop = start, start + length
-    while True:
-        word = uint64(0)
-        for i in range(8):  # Compiles to one load.
-            word |= uint64(data[uint64(at) + uint64(i)]) << uint64(8 * i)
-        if stop - at < 8:
-            word &= (uint64(1) << uint64(8 * (stop - at))) - uint64(1)
-            return (key << uint64(56)) | word if length < 8 else (key ^ word) | (uint64(1) << uint64(63))
-        key = (key ^ word) * _SCRAMBLE
-        key ^= key >> uint64(29)
-        at += 8
+    if length < 8:
+        return key << uint64(56) | tail
+    for at in range(start, start + (length & -8), 8):
+        mixed = (key ^ _eight_bytes(data, at)) * _SCRAMBLE
+        key = mixed ^ (mixed >> uint64(29))
+    return (key ^ tail) | uint64(1) << uint64(63)
+
+
+@kernel
+def _eight_bytes(data: Any, at: int) -> Any:
+    word = uint64(0)
+    for i in range(8):  # Compiles to one load.
+        word |= uint64(data[uint64(at) + uint64(i)]) << uint64(8 * i)
+    return word
 
 
 @kernel
