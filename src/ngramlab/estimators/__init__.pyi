@@ -1,5 +1,7 @@
 """What type checkers and editors see, and the list from which `__init__` finds each name."""
 
+from .bagging import BaggingClassifier as BaggingClassifier
+from .bagging import BaggingRegressor as BaggingRegressor
 from .belief import Beliefs as Beliefs
 from .belief import propagate_beliefs as propagate_beliefs
 from .calibration import Calibrated as Calibrated
@@ -33,6 +35,11 @@ from .information import kl_divergence as kl_divergence
 from .information import mutual_information as mutual_information
 from .information import mutual_information_error as mutual_information_error
 from .information import pointwise_information as pointwise_information
+from .isomap import Isomap as Isomap
+from .kernel_pca import KernelPCA as KernelPCA
+from .kernel_svm import KernelSVM as KernelSVM
+from .kernels import gram_matrix as gram_matrix
+from .kmeans import KMeans as KMeans
 from .lasso import Lasso as Lasso
 from .linear_svm import LinearSVM as LinearSVM
 from .logistic import LogisticRegression as LogisticRegression
@@ -45,6 +52,7 @@ from .metrics import log_loss as log_loss
 from .metrics import mean_squared_error as mean_squared_error
 from .metrics import r_squared as r_squared
 from .metrics import roc_auc as roc_auc
+from .mixtures import GaussianMixture as GaussianMixture
 from .moments import Estimate as Estimate
 from .moments import estimate_deviation as estimate_deviation
 from .moments import estimate_mean as estimate_mean
@@ -57,6 +65,10 @@ from .monte_carlo import effective_size as effective_size
 from .monte_carlo import expectation as expectation
 from .monte_carlo import metropolis as metropolis
 from .monte_carlo import r_hat as r_hat
+from .neighbours import NearestNeighbours as NearestNeighbours
+from .neighbours import NeighboursClassifier as NeighboursClassifier
+from .neighbours import NeighboursRegressor as NeighboursRegressor
+from .pca import PCA as PCA
 from .probability import ProbabilityTable as ProbabilityTable
 from .probability import log_posterior as log_posterior
 from .regression import BayesianRegression as BayesianRegression
@@ -64,6 +76,7 @@ from .regression import LeastSquares as LeastSquares
 from .regression import Ridge as Ridge
 from .resampling import Bootstrap as Bootstrap
 from .resampling import bootstrap as bootstrap
+from .robust import RobustRegression as RobustRegression
 from .selection import Curve as Curve
 from .selection import GridSearch as GridSearch
 from .selection import capacity_curve as capacity_curve
@@ -78,3 +91,5 @@ from .simulation import simulate as simulate
 from .splits import KFold as KFold
 from .splits import k_fold as k_fold
 from .splits import split as split
+from .trees import TreeClassifier as TreeClassifier
+from .trees import TreeRegressor as TreeRegressor

@@ -226,17 +226,19 @@ class StudentT(Distribution):
 
     def _log_density(self, X: Any) -> Array:
         z = (check_vector(X, name="X") - self.location_) / self.scale_
-        return t_log_density(z, self.freedom_) - math.log(self.scale_)
+        return t_log_likelihood(z[:, None], self.freedom_) - math.log(self.scale_)
 
     def _draw(self, random: np.random.Generator, count: int) -> Array:
         return self.location_ + self.scale_ * random.standard_t(self.freedom_, count)
 
 
-def t_log_density(z: Array, freedom: Any) -> Array:
-    """Return the log density of the standard t: -ln(√v B(v/2, 1/2)) - (v + 1)/2 ln(1 + z²/v)."""
+def t_log_likelihood(z: Array, v: Any) -> Array:
+    """Sum the standard t's log density, -ln(√v B(v/2, 1/2)) - (v + 1)/2 ln(1 + z²/v), along the last axis of `z`."""
     from scipy.special import betaln
 
-    return -(freedom + 1) / 2 * np.log1p(z * z / freedom) - (np.log(freedom) / 2 + betaln(freedom / 2, 0.5))
+    terms = z * z
+    terms /= np.asarray(v)[..., None]
+    return -(v + 1) / 2 * np.log1p(terms, out=terms).sum(axis=-1) - z.shape[-1] * (np.log(v) / 2 + betaln(v / 2, 0.5))
 
 
 def check_outcomes(X: Any) -> Array:
@@ -254,7 +256,7 @@ def _t_loss(point: Array, x: Array) -> tuple[float, Array]:
 
     scale, v = np.exp(point[1:])
     z = (x - point[0]) / scale
-    mean_log, peak = t_log_density(z, v).mean(), t_log_density(np.zeros(1), v)[0]
+    mean_log, peak = float(t_log_likelihood(z, v)) / len(z), t_log_likelihood(np.zeros(1), v)
     pull = (v + 1) * z / (v + z * z)
     spread = float((pull * z).mean())
     by_freedom = v / 2 * (digamma((v + 1) / 2) - digamma(v / 2)) + (spread - 1) / 2 + (mean_log - peak) * v / (v + 1)

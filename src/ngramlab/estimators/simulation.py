@@ -39,11 +39,9 @@ class Simulation:
 
     @property
     def rate(self) -> float:
-        """The r in mean squared error ∝ n^r between the two largest sizes: about -1 if all is well."""
-        if len(self.sizes) < 2:
-            raise UsageError("A rate needs two sample sizes. Give more `sizes`.")
-        before, after = self.mean_squared_error[-2:]
-        return math.log(after / before, self.sizes[-1] / self.sizes[-2]) if before and after else -math.inf
+        """The r in mean squared error ∝ n^r towards the largest size: about -1 if all is well."""
+        before, after = self.mean_squared_error[self._last_step]
+        return math.log(after / before, self._growth) if before and after else -math.inf
 
     @property
     def is_consistent(self) -> bool:
@@ -51,8 +49,19 @@ class Simulation:
         if self.rate == -math.inf:
             return True
         # Medians, because an estimator with heavy tails has no stable mean squared error.
-        before, after = np.median(np.abs(self.estimates[-2:] - self.truth), axis=1)
-        return bool(after <= before * (self.sizes[-1] / self.sizes[-2]) ** -0.125)
+        before, after = np.median(np.abs(self.estimates[self._last_step] - self.truth), axis=1)
+        return bool(after <= before * self._growth**-0.125)
+
+    @property
+    def _last_step(self) -> list[int]:
+        """The largest size, after the last that is far enough below it to show a trend."""
+        if len(self.sizes) < 2:
+            raise UsageError("A trend needs two sample sizes. Give more `sizes`.")
+        return [max(int((4 * self.sizes <= self.sizes[-1]).sum()) - 1, 0), -1]
+
+    @property
+    def _growth(self) -> float:
+        return float(self.sizes[-1] / self.sizes[self._last_step[0]])
 
 
 @dataclass(frozen=True)
@@ -108,22 +117,29 @@ def bias_variance(
     """Fit a copy of `model` to each of `trials` data sets y = function(X) + normal noise, and split its error.
 
     `X` is a matrix of training inputs, or a function `(generator) -> matrix` that draws new ones for each trial. The
-    error is averaged over the rows of `test`.
+    error is averaged over the rows of `test`. Trials come in pairs with opposite noise, which makes the bias of a
+    linear model exact.
     """
     test, noise_std = check_matrix(test), check_number("noise_std", noise_std)
     random = np.random.default_rng(seed)
-    predictions, training_errors = np.empty((check_count("trials", trials, 2), len(test))), []
-    for trial in range(trials):
+    pairs = (check_count("trials", trials, 4) + 1) // 2
+    predictions, training_errors = np.empty((2, pairs, len(test))), []
+    for pair in range(pairs):
         inputs = check_matrix(X(random) if callable(X) else X)
-        y = check_vector(function(inputs), len(inputs)) + random.normal(0, noise_std, len(inputs))
-        predictions[trial], fitted = np.split(clone(model).fit(inputs, y).predict(np.r_[test, inputs]), [len(test)])
-        training_errors.append(np.mean((fitted - y) ** 2))
-    variance = float(predictions.var(axis=0, ddof=1).mean())
-    # The mean of finitely many trials wanders by variance / trials, which is no bias.
-    offset = float(np.mean((predictions.mean(axis=0) - check_vector(function(test), len(test))) ** 2))
-    bias_squared, noise = max(offset - variance / trials, 0.0), noise_std**2
+        signal, errors = check_vector(function(inputs), len(inputs)), random.normal(0, noise_std, len(inputs))
+        for side, y in enumerate((signal + errors, signal - errors)):
+            both = clone(model).fit(inputs, y).predict(np.r_[test, inputs])
+            predictions[side, pair] = both[: len(test)]
+            training_errors.append(np.mean((both[len(test) :] - y) ** 2))
+    misses = predictions - check_vector(function(test), len(test))
+    # The mean of finitely many pairs wanders by their variance over their number, which is no bias.
+    wander = misses.mean(axis=0).var(axis=0, ddof=1) / pairs
+    bias_squared, noise = max(float(np.mean(misses.mean(axis=(0, 1)) ** 2 - wander)), 0.0), noise_std**2
+    variance = max(float(np.mean(misses**2)) - bias_squared, 0.0)
     total = bias_squared + variance + noise
-    return Decomposition(bias_squared, variance, noise, total, float(np.mean(training_errors)), predictions)
+    return Decomposition(
+        bias_squared, variance, noise, total, float(np.mean(training_errors)), predictions.reshape(2 * pairs, -1)
+    )
 
 
 def sampler(source: Any) -> Sampler:

@@ -60,12 +60,17 @@ class Column:
         if values is None:
             values = self._written_numbers()
         if np.isinf(values).any():
-            raise self._refusal(int(np.isinf(values).argmax()), "is not finite. Correct it, or leave the cell empty")
+            raise self.refusal(int(np.isinf(values).argmax()), "is not finite. Correct it, or leave the cell empty")
         return values
 
     def labels(self) -> list[str]:
         """Return the cells as labels: see `merge_labels`."""
         return merge_labels(self.cells.tolist())
+
+    def refusal(self, index: int, cause: str) -> InputError:
+        """Return the error for one cell. `cause` follows its line, text and column, and gives the next step."""
+        cell = str(self.cells[index]).strip()[:40]
+        return InputError(f"Line {self.lines[index]:,} of {self.source}: {cell!r} in column {self.name!r} {cause}.")
 
     def _plain_numbers(self) -> NDArray[np.float64] | None:
         """Return the values at the speed of numpy's own parser, if it reads them as `_written_numbers` would."""
@@ -93,21 +98,17 @@ class Column:
         if misfits[mark]:
             cell = misfits[mark][0]
             cause = "has another decimal mark than the rest" if is_number(cell) else "is not a number"
-            raise self._refusal(cells.index(cell), f"{cause}. Correct it, or leave the cell empty")
+            raise self.refusal(cells.index(cell), f"{cause}. Correct it, or leave the cell empty")
         if not any(misfits.values()) and self.decimal is None:
             for cell, text in bare.items():
                 if "," in text or ("." in text and self.doubt_points):
-                    raise self._refusal(cells.index(cell), "can be read two ways. Give --decimal point or comma")
+                    raise self.refusal(cells.index(cell), "can be read two ways. Give --decimal point or comma")
         units = {"".join(_UNIT.findall(cell)): cell for cell in reversed(bare)}
         if len(units) > 1 and ("%" in units or len(units.keys() - {""}) > 1):
-            raise self._refusal(max(map(cells.index, units.values())), "has another unit than the rest. Use one unit")
+            raise self.refusal(max(map(cells.index, units.values())), "has another unit than the rest. Use one unit")
         plain = str.maketrans({" ": None, ".": None, ",": None} | {mark: "."})
         values = {cell: float(text.translate(plain)) for cell, text in bare.items()}
         return np.array([values.get(cell, np.nan) for cell in cells])
-
-    def _refusal(self, index: int, cause: str) -> InputError:
-        cell = str(self.cells[index]).strip()[:40]
-        return InputError(f"Line {self.lines[index]:,} of {self.source}: {cell!r} in column {self.name!r} {cause}.")
 
 
 def merge_labels(cells: Sequence[str]) -> list[str]:

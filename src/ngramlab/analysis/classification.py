@@ -1,0 +1,151 @@
+"""How well the other columns tell one column's labels, judged only on rows that the model did not see."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from ngramlab import estimators
+from ngramlab.analysis.variables import Choice, Design, Frame, Source
+from ngramlab.errors import InputError
+from ngramlab.estimators.checks import Array, check_choice, check_count, column_names
+from ngramlab.progress import log, task
+from ngramlab.text.cells import LABEL_NAMES, Column, is_missing
+
+MAX_CLASSES = 1000
+METHODS: dict[str, Callable[[int], Any]] = {
+    "logistic": lambda seed: estimators.LogisticRegression(),
+    "svm": lambda seed: estimators.Calibrated(estimators.LinearSVM(seed=seed), seed=seed),
+    "kernel-svm": lambda seed: estimators.Calibrated(estimators.KernelSVM(), seed=seed),
+    "neighbours": lambda seed: estimators.NeighboursClassifier(),
+    "tree": lambda seed: estimators.TreeClassifier(),
+    "bagging": lambda seed: estimators.BaggingClassifier(seed=seed),
+}
+
+
+@dataclass(frozen=True)
+class ClassFigures:
+    label: str
+    rows: int
+    precision: float
+    recall: float
+    f1: float
+
+
+@dataclass(frozen=True)
+class Verdict:
+    line: int
+    label: str
+    probability: float
+
+
+@dataclass(frozen=True)
+class Classification:
+    target: str
+    method: str
+    columns: list[str]
+    rows: int
+    folds: int
+    level: float
+    accuracy: float
+    accuracy_interval: tuple[float, float]
+    #: The accuracy of always giving the commonest label.
+    majority_baseline: float
+    macro_f1: float
+    log_loss: float
+    calibration_error: float
+    classes: list[ClassFigures]
+    #: A row for each true class and a column for each predicted one.
+    confusion: Array
+    predictions: list[Verdict]
+
+
+def classify(
+    source: Source,
+    target: Choice | None = None,
+    columns: Sequence[Choice] = (),
+    *,
+    method: str = "logistic",
+    components: int | None = None,
+    folds: int = 5,
+    level: float = 0.95,
+    predict: Source | None = None,
+    seed: int = 0,
+) -> Classification:
+    """Cross-validate a classifier of `target` on the standardised `columns`, or on that many principal `components`.
+
+    `predict` is a table of new rows, labelled by a model of all the old ones.
+    """
+    check_choice("method", method, METHODS)
+    frame = Frame(source)
+    outcome = _target(frame, target)
+    labels = _labels(outcome)
+    design = frame.design(columns, outcome, labels != "")
+    classes, y, sizes = np.unique(labels[design.kept], return_inverse=True, return_counts=True)
+    _check_classes(outcome, classes, sizes)
+    reduction = [] if components is None else [estimators.PCA(components)]
+    model = estimators.Chain([estimators.Standardiser(), *reduction, METHODS[method](seed)])
+    folds = min(check_count("folds", folds, 2), len(y))
+    P = np.empty((len(y), len(classes)))
+    with task("Cross-validating", folds) as advance, column_names(design.terms):
+        for train, test in estimators.k_fold(len(y), folds, labels=y, seed=seed):
+            P[test] = estimators.cross_predict(model, design.X, y, [(train, test)], method="predict_proba")
+            advance(1)
+    table = estimators.confusion(y, P.argmax(axis=1))
+    accuracy = estimators.estimate_proportion(int(table.counts.trace()), len(y), level)
+    by_class = (part.tolist() for part in (classes, sizes, table.precision, table.recall, table.f1))
+    return Classification(
+        target=outcome.name,
+        method=method,
+        columns=design.terms,
+        rows=len(y),
+        folds=folds,
+        level=level,
+        accuracy=accuracy.estimate,
+        accuracy_interval=(accuracy.low, accuracy.high),
+        majority_baseline=float(sizes.max() / len(y)),
+        macro_f1=float(table.f1.mean()),
+        log_loss=estimators.log_loss(y, P),
+        calibration_error=estimators.calibration_error(y, P),
+        classes=[ClassFigures(*row) for row in zip(*by_class, strict=True)],
+        confusion=table.counts,
+        predictions=[] if predict is None else _verdicts(model.fit(design.X, y), classes, design, predict),
+    )
+
+
+def _target(frame: Frame, choice: Choice | None) -> Column:
+    """Return the column chosen, or one with a usual name, or the last of text that repeats, or the last of all."""
+    if choice is not None:
+        return frame[choice]
+    starts = {column: column.cells[:5000].tolist() for column in frame.columns[::-1] if not column.is_numeric}
+    repeating = [column for column, cells in starts.items() if any(cells) and 2 * len(set(cells)) <= len(cells)]
+    found = (frame.named((*LABEL_NAMES, "y")) + repeating + frame.columns[-1:])[0]
+    log.info("The labels are in column %r. Choose another with --target.", found.name)
+    return found
+
+
+def _labels(column: Column) -> Array:
+    """Return the labels, with "" for none. Among numbers, NA is no label; among words, it is one."""
+    labels = column.labels()
+    absent = {label for label in set(labels) if is_missing(label)} if column.is_numeric else set()
+    return np.array(["" if label in absent else label for label in labels], dtype="T")
+
+
+def _check_classes(column: Column, classes: Array, sizes: Array) -> None:
+    name, lone = column.name, classes[sizes == 1].tolist()
+    if len(classes) == 1:
+        raise InputError(f"Column {name!r} has one class only, {classes[0]!r}. Give rows of two classes or more.")
+    if len(classes) > MAX_CLASSES or 2 * len(classes) > sizes.sum():
+        advice = "For a number, use `ngram stats regress`" if column.is_numeric else "Give another --target"
+        raise InputError(f"Column {name!r} has {len(classes):,} labels in {sizes.sum():,} rows: too many. {advice}.")
+    if len(classes) == 2 and lone:
+        raise InputError(f"Class {lone[0]!r} of column {name!r} has one row, too few to test on. Give it more.")
+    if lone:
+        log.warning("A class with one row cannot be learnt and tested at once: %s.", ", ".join(map(repr, lone[:5])))
+
+
+def _verdicts(model: Any, classes: Array, design: Design, source: Source) -> list[Verdict]:
+    rows, lines = design.encode(source)
+    P = model.predict_proba(rows)
+    return list(map(Verdict, lines.tolist(), classes[P.argmax(axis=1)].tolist(), P.max(axis=1).tolist()))

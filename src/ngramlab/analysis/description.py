@@ -1,0 +1,129 @@
+"""Each column of a table by itself: estimates with their intervals."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from functools import partial
+
+import numpy as np
+
+from ngramlab.analysis.variables import MAX_CATEGORIES, Choice, Frame, Source, numbers
+from ngramlab.estimators import moments
+from ngramlab.estimators.checks import Array
+from ngramlab.estimators.resampling import bootstrap
+from ngramlab.progress import log
+from ngramlab.text.cells import Column
+
+Interval = tuple[float | None, float | None]
+
+
+@dataclass(frozen=True)
+class NumberSummary:
+    """A numeric column. What its values are too few or too alike to show is None."""
+
+    name: str
+    count: int
+    missing: int
+    mean: float
+    standard_error: float | None
+    mean_interval: Interval
+    standard_deviation: float | None
+    deviation_interval: Interval
+    #: Over n - 1, and over n.
+    variance: float | None
+    biased_variance: float
+    median: float
+    median_interval: Interval
+    minimum: float
+    quartiles: tuple[float, float]
+    maximum: float
+    skewness: float | None
+    #: Between each value and the next. The intervals assume that it is near zero.
+    autocorrelation: float | None
+    level: float
+    values: Array = field(repr=False)
+
+
+@dataclass(frozen=True)
+class Category:
+    label: str
+    count: int
+    share: float
+    interval: Interval
+
+
+@dataclass(frozen=True)
+class TextSummary:
+    """A column of text, with its commonest values."""
+
+    name: str
+    count: int
+    missing: int
+    distinct: int
+    categories: list[Category]
+    level: float
+
+
+def describe(
+    source: Source, columns: Sequence[Choice] = (), *, level: float = 0.95, resamples: int = 0, seed: int = 0
+) -> list[NumberSummary | TextSummary]:
+    """Summarise the chosen columns, or all. With `resamples`, numbers get bootstrap intervals instead of formulas'."""
+    frame = Frame(source)
+    return [
+        _describe_numbers(column, level, resamples, seed) if column.is_numeric else _describe_text(column, level)
+        for column in frame.chosen(columns) or frame.columns
+    ]
+
+
+def _describe_numbers(column: Column, level: float, resamples: int, seed: int) -> NumberSummary:
+    x = numbers(column)
+    x = x[~np.isnan(x)]
+    if len(x) < len(column.cells):
+        log.warning(
+            "Column %r lacks %s of %s values.", column.name, f"{len(column.cells) - len(x):,}", f"{len(column.cells):,}"
+        )
+    varies = x.min() < x.max()
+    if not varies:
+        log.warning("Column %r is constant.", column.name)
+        mean = median = moments.Estimate(float(x[0]), *([0.0, x[0], x[0]] if len(x) > 1 else [None] * 3))
+        deviation = moments.Estimate(*[0.0 if len(x) > 1 else None] * 4)
+    elif resamples and len(x) > 2:
+        statistics = np.mean, partial(np.std, ddof=1), np.median
+        mean, deviation, median = (bootstrap(x, statistic, resamples, level, seed=seed) for statistic in statistics)
+    else:
+        estimators = moments.estimate_mean, moments.estimate_deviation, moments.estimate_median
+        mean, deviation, median = (estimate(x, level) for estimate in estimators)
+    biased = moments.variance(x, unbiased=False) if varies else 0.0
+    z = (x - mean.estimate) / (biased**0.5 or 1)
+    lower, upper = np.quantile(x, [0.25, 0.75]).tolist()
+    return NumberSummary(
+        name=column.name,
+        count=len(x),
+        missing=len(column.cells) - len(x),
+        mean=mean.estimate,
+        standard_error=mean.standard_error,
+        mean_interval=(mean.low, mean.high),
+        standard_deviation=deviation.estimate,
+        deviation_interval=(deviation.low, deviation.high),
+        variance=moments.variance(x) if varies else deviation.estimate,
+        biased_variance=biased,
+        median=median.estimate,
+        median_interval=(median.low, median.high),
+        minimum=float(x.min()),
+        quartiles=(lower, upper),
+        maximum=float(x.max()),
+        skewness=float((z * z * z).mean()) if varies else None,
+        autocorrelation=float((z[1:] * z[:-1]).sum() / len(x)) if varies else None,
+        level=level,
+        values=x,
+    )
+
+
+def _describe_text(column: Column, level: float) -> TextSummary:
+    counts = Counter(column.labels())
+    missing = counts.pop("", 0)
+    total, categories = counts.total(), []
+    for label, count in sorted(counts.items(), key=lambda item: (-item[1], item[0]))[:MAX_CATEGORIES]:
+        share = moments.estimate_proportion(count, total, level)
+        categories.append(Category(label, count, share.estimate, (share.low, share.high)))
+    return TextSummary(column.name, total, missing, len(counts), categories, level)

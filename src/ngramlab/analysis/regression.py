@@ -1,0 +1,155 @@
+"""One numeric column as a linear function of the others: coefficients, their uncertainty, and held-out error."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from ngramlab import estimators
+from ngramlab.analysis.linear_fits import FITS, Coefficient, Settings
+from ngramlab.analysis.variables import Choice, Design, Frame, Source, numbers
+from ngramlab.errors import InputError, UsageError
+from ngramlab.estimators.checks import Array, check_choice, check_count, column_names
+from ngramlab.progress import log
+from ngramlab.text.cells import Column
+
+MAX_CELLS = 100_000_000
+_CURVE_POINTS = 200
+
+
+@dataclass(frozen=True)
+class Prediction:
+    line: int
+    prediction: float
+    low: float | None = None
+    high: float | None = None
+
+
+@dataclass(frozen=True)
+class Regression:
+    target: str
+    method: str
+    rows: int
+    level: float
+    coefficients: list[Coefficient]
+    #: Without an intercept this is about zero, not the mean.
+    r_squared: float
+    #: On the fitted rows, and on rows held out of each of `folds`.
+    rmse: float
+    folds: int
+    cross_validated_rmse: float | None
+    cross_validated_r_squared: float | None
+    #: What only this method has: the noise, the penalty, the chains' diagnostics.
+    details: dict[str, Any]
+    predictions: list[Prediction]
+    observed: Array = field(repr=False)
+    fitted: Array = field(repr=False)
+    #: For a single numeric predictor: its name, its values, and rows of (x, prediction), with (low, high) if known.
+    curve: tuple[str, Array, Array] | None = field(repr=False)
+
+
+def regress(
+    source: Source,
+    target: Choice | None = None,
+    columns: Sequence[Choice] = (),
+    *,
+    method: str = "least-squares",
+    degree: int = 1,
+    intercept: bool = True,
+    penalty: float | None = None,
+    steps: int | None = None,
+    folds: int = 5,
+    level: float = 0.95,
+    predict: Source | None = None,
+    seed: int = 0,
+) -> Regression:
+    """Fit `target` (by default the column `y` or `target`, or the last numeric one) to `columns` (the usable rest).
+
+    Numeric columns enter with all their products up to `degree`. Penalties act on standardised columns, and the
+    coefficients are given in the table's own units. `predict` is a table of new rows.
+    """
+    check_choice("method", method, FITS)
+    if penalty is not None and method not in ("ridge", "lasso"):
+        raise UsageError(f"{method} takes no penalty. Leave out --penalty, or give --method ridge or lasso.")
+    if not intercept and method not in ("least-squares", "robust"):
+        raise UsageError(f"{method} centres the columns, so it needs its intercept. Leave out --no-intercept.")
+    frame = Frame(source)
+    outcome = _target(frame, target)
+    y = numbers(outcome)
+    design = frame.design(columns, outcome, ~np.isnan(y), constants=not intercept)
+    y = y[design.kept]
+    if y.min() == y.max():
+        raise InputError(f"Column {outcome.name!r} is constant, so there is nothing to explain. Give another --target.")
+    X, names = _expand(design, design.X, degree)
+    with column_names(names):
+        fit = FITS[method](X, y, Settings(intercept, penalty, steps, seed))
+    fitted = fit.model.predict(X)
+    folds = min(check_count("folds", folds, 0), len(y))
+    held_out = _held_out(fit.judged, X, y, folds, seed)
+    error, total = estimators.mean_squared_error(y, fitted), float(y.var() if intercept else np.mean(y**2))
+    held_out_error = None if held_out is None else estimators.mean_squared_error(y, held_out)
+
+    def forecast(rows: Array) -> Array:
+        terms = _expand(design, rows, degree)[0]
+        return np.column_stack([fit.model.predict(terms), fit.prediction_intervals(terms, level)])
+
+    return Regression(
+        target=outcome.name,
+        method=method,
+        rows=len(y),
+        level=level,
+        coefficients=fit.coefficients(["intercept", *names] if intercept else names, level),
+        r_squared=1 - error / total,
+        rmse=error**0.5,
+        folds=folds,
+        cross_validated_rmse=None if held_out_error is None else held_out_error**0.5,
+        cross_validated_r_squared=None if held_out_error is None else 1 - held_out_error / total,
+        details=fit.details(design.lines),
+        predictions=[] if predict is None else _predictions(design, predict, forecast),
+        observed=y,
+        fitted=fitted,
+        curve=_curve(design, forecast),
+    )
+
+
+def _target(frame: Frame, choice: Choice | None) -> Column:
+    if choice is not None:
+        return frame[choice]
+    numeric = [column for column in frame.named(("y", "target")) + frame.columns[::-1] if column.is_numeric]
+    if not numeric:
+        raise InputError(f"{frame.table.source} has no column of numbers. For labels, use `ngram stats classify`.")
+    log.info("The target is column %r. Choose another with --target.", numeric[0].name)
+    return numeric[0]
+
+
+def _expand(design: Design, rows: Array, degree: int) -> tuple[Array, list[str]]:
+    """Return the powers and products of the numeric columns, then the indicators, and the name of each."""
+    numeric = sum(not variable.categories for variable in design.variables)
+    if check_count("degree", degree) == 1 or not numeric:
+        return rows, design.terms
+    powers = estimators.PolynomialFeatures(degree).fit(rows[:, :numeric])
+    names = powers.names(design.terms[:numeric]) + design.terms[numeric:]
+    if len(names) * max(len(rows), len(names)) > MAX_CELLS:
+        raise UsageError(f"Degree {degree} makes {len(names):,} terms, too many to fit. Lower it, or give --columns.")
+    return np.hstack([powers.transform(rows[:, :numeric]), rows[:, numeric:]]), names
+
+
+def _held_out(model: Any, X: Array, y: Array, folds: int, seed: int) -> Array | None:
+    try:
+        return estimators.cross_predict(model, X, y, folds, seed=seed) if folds else None
+    except InputError:
+        log.warning("Did not cross-validate: without one fold, the rows are too few or a column is collinear.")
+        return None
+
+
+def _predictions(design: Design, source: Source, forecast: Callable[[Array], Array]) -> list[Prediction]:
+    rows, lines = design.encode(source)
+    return [Prediction(line, *row) for line, row in zip(lines.tolist(), forecast(rows).tolist(), strict=True)]
+
+
+def _curve(design: Design, forecast: Callable[[Array], Array]) -> tuple[str, Array, Array] | None:
+    if design.X.shape[1] > 1 or design.variables[0].categories:
+        return None
+    grid = np.linspace(design.X.min(), design.X.max(), _CURVE_POINTS)[:, None]
+    return design.terms[0], design.X[:, 0], np.hstack([grid, forecast(grid)])

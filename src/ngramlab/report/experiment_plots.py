@@ -1,0 +1,96 @@
+"""Pictures of the three experiments."""
+
+from pathlib import Path
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.ticker import MaxNLocator
+
+from ngramlab.analysis.experiments import (
+    BiasExperiment,
+    Capacity,
+    CapacityExperiment,
+    DimensionsExperiment,
+    log10_ball_volume,
+)
+from ngramlab.estimators import Normal
+from ngramlab.report.style import COLOURS, MARKERS, picture
+
+
+def plot_bias(result: BiasExperiment, path: Path | str | None) -> Figure:
+    with picture(path, 12, 4) as figure:
+        bessel, consistency, limit = figure.subplots(1, 3)
+        n = np.geomspace(result.sizes[0], result.sizes[-1])
+        bessel.plot(n, 1 - 1 / n, color=COLOURS[7], linewidth=1, label="(n - 1) / n")
+        bessel.axhline(1, color="black", linewidth=1, linestyle=":", label="truth")
+        for study, marker in zip(result.estimators[:2], MARKERS, strict=False):
+            bessel.errorbar(result.sizes, 1 + study.bias, 2 * study.bias_error, fmt=marker, label=study.name)
+        bessel.set(title="Bessel's correction", xscale="log", xlabel="sample size n", ylabel="mean estimate")
+        for study, marker in zip(result.estimators, MARKERS, strict=False):
+            consistency.loglog(result.sizes, study.mean_squared_error, marker=marker, markersize=4, label=study.name)
+        consistency.set(title="Consistency", xlabel="sample size n", ylabel="mean squared error")
+        for means in result.central_limit[:3]:
+            heights, edges = np.histogram(means.z_scores, np.linspace(-4, 4, 33))
+            limit.stairs(heights * 4 / result.trials, edges, linewidth=1.5, label=f"mean of {means.size}")
+        z = np.linspace(-4, 4, 200)
+        limit.plot(z, np.exp(Normal.known().log_density(z)), color="black", linestyle=":", label="normal")
+        limit.set(title="Central limit theorem", xlabel="standardised mean of exponential draws", ylabel="density")
+        for axes in figure.axes:
+            axes.legend()
+    return figure
+
+
+def plot_capacity(result: CapacityExperiment, path: Path | str | None) -> Figure:
+    with picture(path, 11, 7) as figure:
+        top, bottom = figure.subfigures(2, 1, squeeze=False, height_ratios=[2, 3])[:, 0]
+        examples = result.by_degree[0], result.by_degree[result.best_degree - 1], result.by_degree[-1]
+        kinds = "the simplest", "the best", "the most flexible"
+        for axes, model, kind in zip(top.subplots(1, 3, sharey=True), examples, kinds, strict=True):
+            fits = axes.plot(result.x, model.curves.T, color=COLOURS[0], alpha=0.3, linewidth=1)
+            truth = axes.plot(result.x, result.truth, color="black", linestyle="--")
+            axes.set(title=f"Degree {model.degree}, {kind}", ylim=(-2, 2), xticks=[-1, 0, 1])
+        top.axes[0].legend([truth[0], fits[0]], ["truth", "one data set's fit"], loc="upper left")
+        degrees, penalties = bottom.subplots(1, 2, sharey=True)
+        _draw_errors(degrees, [model.degree for model in result.by_degree], result.by_degree)
+        _draw_errors(penalties, [model.penalty for model in result.by_penalty], result.by_penalty)
+        degrees.set(title="By degree", xlabel="degree", ylabel="mean squared error")
+        degrees.set_ylim(0, 1.5 * max(model.expected_error for model in result.by_degree[:2] + result.by_penalty[:1]))
+        degrees.xaxis.set_major_locator(MaxNLocator(integer=True))
+        degrees.legend(loc="upper center")
+        penalties.set(title=f"By ridge penalty, at degree {examples[-1].degree}", xscale="log")
+        penalties.set(xlabel="penalty, weakening to the right")
+        penalties.invert_xaxis()
+    return figure
+
+
+def _draw_errors(axes: Axes, x: list[float], models: list[Capacity]) -> None:
+    parts = np.array([(model.noise, model.bias_squared, model.variance) for model in models]).T
+    colours = COLOURS[7], COLOURS[5], COLOURS[4]
+    axes.stackplot(x, parts, labels=["noise", "bias²", "variance"], colors=colours, alpha=0.55)
+    axes.plot(x, [model.expected_error for model in models], "o-", color="black", ms=4, label="error on new data")
+    axes.plot(x, [model.training_error for model in models], "s--", color=COLOURS[0], ms=4, label="training error")
+
+
+def plot_dimensions(result: DimensionsExperiment, path: Path | str | None) -> Figure:
+    found = result.by_dimension
+    shown = [found[i] for i in np.unique(np.linspace(len(found) > 4, len(found) - 1, 4).round().astype(int))]
+    with picture(path, 12, 4) as figure:
+        volume, shell, distances = figure.subplots(1, 3)
+        d = np.linspace(1, 25, 200)
+        volume.plot(d, 10 ** log10_ball_volume(d), label="formula")
+        darts = [(one.dimensions, one.sampled_volume, one.sampled_volume_error) for one in found if one.sampled_volume]
+        if darts:
+            x, y, error = np.array(darts).T
+            volume.errorbar(x, y, 2 * error, fmt="o", label="by sampling")
+        volume.set(title="The volume of the unit ball", xlabel="dimensions", ylabel="volume")
+        depth = np.linspace(0, 1, 1000)
+        for one, style in zip(shown, ("-", "--", "-.", ":"), strict=False):
+            name = f"{one.dimensions:,} dimensions"
+            shell.plot(depth, 1 - (1 - depth) ** one.dimensions, style, label=name)
+            distances.hist(one.distances, 50, density=True, histtype="step", linewidth=1.5, ls=style, label=name)
+        shell.set(title="Its thin shell", xlabel="depth below the surface", ylabel="share of the volume")
+        distances.set(title="Distances become alike", xlabel="distance / mean distance", ylabel="density", xlim=(0, 2))
+        for axes in figure.axes:
+            axes.legend(fontsize=9)
+    return figure
