@@ -60,15 +60,17 @@ VECTORISERS = {
 
 def race(job, ours, peers, measure, quality):
     """Report the time of each function, and the `quality` of what it returns."""
-    run, result = fastest(ours)
+    run, result = fastest(ours, warm=True)
     timed = {name: fastest(peer) for name, peer in peers.items()}
     name = min(timed, key=lambda name: timed[name][0].seconds)
     report(job, run, name, timed[name][0], f"{measure} {quality(result):.5g} / {quality(timed[name][1]):.5g}")
 
 
-def fastest(function):
-    """Return the best time of as many calls as fit in 0.6 s (20 at most), and a result."""
+def fastest(function, warm=False):
+    """Return the best time of as many calls as fit in 0.6 s (20 at most), and a result. `warm` compiles first."""
     times = []
+    if warm:
+        function()
     time.sleep(0.1)  # The last call's BLAS or OpenMP threads spin for a while.
     while sum(times) < 0.6 and len(times) < 20:
         start = time.perf_counter()
@@ -85,7 +87,6 @@ def fits(job, ours, peers, split, measure="score", quality=None, predict=False):
         return lambda: (model.fit(X, y), model.predict(new) if predict else None)[0]
 
     peers = peers if isinstance(peers, dict) else {type(peers).__name__: peers}
-    ours.fit(X[:: 1 + len(y) // 300], y[:: 1 + len(y) // 300]) if not isinstance(ours, Isomap) else ours.fit(X[:300])
     name, score = f"{job}, {X.shape[0]:,} × {X.shape[1]:,}", quality or (lambda model: model.score(new, truth))
     race(name, run(ours), {name: run(peer) for name, peer in peers.items()}, measure, score)
 
@@ -137,26 +138,26 @@ def regression():
 
 
 def linear_svm():
-    for split in (labels(200, 10), labels(50_000, 50)):
+    for split in (labels(200, 10), labels(50_000, 50), labels(5000, 400)):
         fits("Linear SVM", LinearSVM(), svm.LinearSVC(), split)
     for split in (texts(step=20), texts(), texts(features="pairs")):
-        fits("Linear SVM, 20news", LinearSVM(), svm.LinearSVC(tol=0.01), split)
+        fits("Linear SVM, 20news", LinearSVM(), svm.LinearSVC(tol=0.1), split)
     X, y, new, truth = texts()
     split = X.astype(float), y, new.astype(float), truth
-    fits("Linear SVM, 20news in float64", LinearSVM(), svm.LinearSVC(tol=0.01), split)
+    fits("Linear SVM, 20news in float64", LinearSVM(), svm.LinearSVC(tol=0.1), split)
 
 
 def dense_svm():
     X, y, new, truth = texts("c50", "characters")
     scaler = Chain([Standardiser()]).fit(X.toarray())
     X, new = (preprocessing.normalize(scaler.transform(part.toarray())) for part in (X, new))
-    ours, peer = LinearSVM(class_weight="balanced"), svm.LinearSVC(class_weight="balanced", tol=0.01)
+    ours, peer = LinearSVM(class_weight="balanced"), svm.LinearSVC(class_weight="balanced", tol=0.1)
     fits("Linear SVM, c50 z-scores", ours, peer, (X, y, new, truth))
 
 
 def calibrated():
     for split in (texts(step=20), texts()):
-        peer = calibration.CalibratedClassifierCV(svm.LinearSVC(tol=0.01), method="temperature", cv=3, ensemble=False)
+        peer = calibration.CalibratedClassifierCV(svm.LinearSVC(tol=0.1), method="temperature", cv=3, ensemble=False)
 
         def error(model, split=split):
             return calibration_error(split[3], model.predict_proba(split[2]))
@@ -230,16 +231,20 @@ def kernel_pca():
 
 
 def in_process(path, module, settings):
-    """Run a kernel PCA of a stored matrix as a whole process, which prints its eigenvalues and any approximation."""
+    """Run a kernel PCA of a stored matrix as a whole process. Its output is the sum of the eigenvalues.
+
+    The process reads its own peak memory, since the figure that its parent is given starts from the parent's size.
+    """
     code = f"""
-import scipy.sparse
+import re, scipy.sparse
 from {module} import KernelPCA
 model = KernelPCA(2, {settings})
 model.fit_transform(scipy.sparse.load_npz({str(path)!r}))
-error = getattr(model, "approximation_error_", 0)
-print(f"{{model.eigenvalues_.sum():.5g}}" + (f", variance outside the landmarks {{error:.0%}}" if error else ""), end="")
+print(model.eigenvalues_.sum(), re.search(r"VmHWM:\\s*(\\d+)", open("/proc/self/status").read())[1])
 """
-    return process(sys.executable, "-c", code)
+    run = process(sys.executable, "-c", code)
+    eigenvalues, kilobytes = map(float, run.output.split())
+    return Run(run.seconds, kilobytes / 1000, f"{eigenvalues:.5g}")
 
 
 def cosine_map():
@@ -271,15 +276,9 @@ def nystrom():
 
 
 def clusters():
-    for split, k in [(blobs(200, 10), 10), (blobs(100_000, 20), 10), (blobs(50_000, 100), 50), (texts(), 20)]:
-        fits(
-            f"k-means into {k}",
-            KMeans(k),
-            cluster.KMeans(k, n_init=4, random_state=0),
-            split,
-            "inertia",
-            lambda m: m.inertia_,
-        )
+    for split, k in [(blobs(200, 10), 10), (blobs(100_000, 20), 10), (blobs(20_000, 100), 50), (texts(), 20)]:
+        peer = cluster.KMeans(k, n_init=4, random_state=0)
+        fits(f"k-means into {k}", KMeans(k), peer, split, "inertia", lambda model: model.inertia_)
     for split in (blobs(200, 3), blobs(20_000, 20)):
         for ours, theirs in [("full", "full"), ("diagonal", "diag")]:
             peer = mixture.GaussianMixture(10, covariance_type=theirs, random_state=0)

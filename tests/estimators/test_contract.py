@@ -165,6 +165,39 @@ def test_bad_input_is_refused_with_its_cause(estimator):
         model.set_params(colour=1)
 
 
+ODD = {
+    "constant column": X * [1, 0, 1] + [0, 0.1, 0],
+    "collinear columns": X[:, [0, 0, 1]],
+    "all the same": X * 0 + 0.1,
+    "all zero": X * 0,
+    "no entries": sp.csr_array(X * 0),
+    "empty rows": sp.csr_array(X * (np.arange(60) % 2)[:, None]),
+    "one column": X[:, :1],
+    "one row": X[:1],
+    "two rows": X[:2],
+    "repeated rows": X[np.arange(60) % 2],
+    "tiny": X * 1e-100,
+    "large": X * 1e12,
+    "huge": X * 1e100,
+    "too large": X * 1e200,
+    "strided": np.asfortranarray(X)[::-1],
+    "whole numbers": (X * 5).astype(np.int8),
+}
+
+
+@pytest.mark.filterwarnings("error")
+@each(ALL)
+def test_odd_data_gives_finite_results_or_our_own_error(estimator):
+    refused = set()
+    for name, rows in ODD.items():
+        try:
+            model = clone(estimator).fit(rows, target(estimator)[: rows.shape[0]])
+            assert np.isfinite(output(model, rows)).all(), name
+        except InputError:
+            refused.add(name)
+    assert "too large" in refused and not refused & {"strided", "whole numbers", "large"}
+
+
 @each(PLAIN)
 def test_a_setting_out_of_range_is_refused_by_name(estimator):
     unused = {(KernelPCA, "seed"), (LinearSVM, "smoothing"), (RobustRegression, "seed")}

@@ -64,6 +64,8 @@ def test_what_a_kernel_cannot_take_is_refused():
         gram_matrix(Y, kernel=lambda A, B: A)
     with pytest.raises(InputError, match="square"):
         KernelSVM(kernel="precomputed").fit(X, LABELS)
+    with pytest.raises(InputError, match="symmetric"):
+        KernelSVM(kernel="precomputed").fit(X[:12], LABELS[:12])
 
 
 @pytest.mark.parametrize("rows", [100, 700])
@@ -88,6 +90,14 @@ def test_several_classes_are_one_against_the_rest_however_the_kernel_is_given():
 def test_two_points_are_both_support_vectors_of_their_bisector():
     model = KernelSVM(C=100, kernel="linear").fit([[0], [2], [5]], [0, 1, 1])
     assert model.support_.tolist() == [0, 1] and np.allclose(model.decision_function([[0], [1], [3]]), [-1, 0, 2])
+
+
+def test_classes_in_threads_give_the_result_of_one_thread(monkeypatch):
+    rows, labels, scores = np.r_[X, X[::-1] / 2], np.r_[LABELS, LABELS[::-1]], []
+    for threads in "13":
+        monkeypatch.setenv("NGRAM_THREADS", threads)
+        scores.append(KernelSVM().fit(rows, labels).decision_function(Y))
+    assert np.array_equal(*scores)
 
 
 def test_a_small_cache_stays_small_and_changes_nothing():

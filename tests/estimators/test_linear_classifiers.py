@@ -60,6 +60,14 @@ def test_the_svm_agrees_with_liblinear_by_every_route(form, rows, columns, class
     assert np.allclose(ours.decision_function(X), theirs.decision_function(X), atol=1e-4)
 
 
+def test_long_rows_that_would_stall_the_dual_still_converge():
+    X, y = data(400)
+    ours, theirs = LinearSVM().fit(sp.csr_array(X * 100), y), svm.LinearSVC(dual=False, **TIGHT).fit(X * 100, y)
+    assert ours.converged_ and np.allclose(
+        ours.decision_function(X * 100), theirs.decision_function(X * 100), atol=0.02
+    )
+
+
 def test_the_svm_of_two_points_is_as_on_paper():
     # w² / 2 + 2 (1 - w)² is least at w = 4/5.
     assert np.allclose(LinearSVM(**TIGHT).fit(sp.csr_array([[-1.0], [1.0]]), [0, 1]).coef_, 0.8)

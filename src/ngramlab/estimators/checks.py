@@ -45,11 +45,13 @@ def column_names(names: Sequence[Any] | None) -> Iterator[None]:
         raise ColumnError(error.column, error.problem, error.others, list(names)) from None
 
 
-def check_matrix(X: Any, *, sparse: bool = False, float32: bool = False, min_rows: int = 1) -> Matrix:
+def check_matrix(
+    X: Any, *, sparse: bool = False, float32: bool = False, min_rows: int = 1, bounded: bool = False
+) -> Matrix:
     """Return `X` as finite floats in a row-major array or, if `sparse` allows it, a CSR matrix.
 
     The result is float64, unless `float32` allows single precision to stay. Input that is already in such a form is
-    not copied, so the caller must not write to the result.
+    not copied, so the caller must not write to the result. `bounded` also refuses values whose squares overflow.
     """
     names = getattr(X, "columns", None)
     if is_sparse(X) and not sparse:
@@ -62,14 +64,14 @@ def check_matrix(X: Any, *, sparse: bool = False, float32: bool = False, min_row
             raise InputError(f"X has {X.shape[0]} rows and {X.shape[1]} columns. Give at least {min_rows} and 1.")
         dtype = np.float32 if float32 and X.dtype == np.float32 else np.float64
         X = _as_csr(X, dtype) if is_sparse(X) else np.ascontiguousarray(X, dtype)
-        _refuse_missing(X)
+        _refuse_missing(X, bounded)
     return X
 
 
-def check_vector(y: Any, rows: int | None = None, name: str = "y") -> Array:
+def check_vector(y: Any, rows: int | None = None, name: str = "y", *, bounded: bool = False) -> Array:
     """Return `y` as a finite float64 vector, with one value for each of `rows` if that is given."""
     try:
-        return check_matrix(_one_a_row(y, rows, name)[:, None])[:, 0]
+        return check_matrix(_one_a_row(y, rows, name)[:, None], bounded=bounded)[:, 0]
     except ColumnError as error:
         raise InputError(f"{name} {error.problem}") from None
 
@@ -109,7 +111,11 @@ def check_square(K: Matrix) -> Array:
     """Return a checked matrix that is to be the Gram matrix of the training rows, as an array."""
     if K.shape[0] != K.shape[1]:
         raise InputError(f"A precomputed kernel must be square to fit, not {K.shape}. Pass the rows' Gram matrix.")
-    return dense(K)
+    K = dense(K)
+    sample = np.arange(0, len(K), 1 + len(K) // 16)
+    if np.abs(K[sample] - K[:, sample].T).max() > 1e-4 * np.abs(K[sample]).max():
+        raise InputError("A precomputed kernel must be symmetric to fit. Pass the training rows' Gram matrix.")
+    return K
 
 
 def check_folds(folds: Any, rows: int) -> list[tuple[Array, Array]]:
@@ -186,17 +192,23 @@ def _as_csr(X: Matrix, dtype: Any) -> Matrix:
     return X
 
 
-def _refuse_missing(X: Matrix) -> None:
-    values = X.data if is_sparse(X) else X
-    # A sum is the quickest pass that a NaN or an infinity cannot get through. It may also overflow.
-    if math.isfinite(np.einsum("i->", values.ravel())) or np.isfinite(values).all():
+def _refuse_missing(X: Matrix, bounded: bool) -> None:
+    values = X.data if is_sparse(X) else X.ravel()
+    # One quick pass that no NaN, infinity or huge value gets through. The limit leaves room for sums of squares.
+    limit = float(np.finfo(X.dtype).max) ** 0.4 if bounded else float(np.finfo(X.dtype).max)
+    if float(np.einsum("i,i->", values, values)) < limit * limit:
         return
-    first = int(np.isfinite(values).argmin())
+    fine = np.abs(values) <= limit
+    if fine.all():
+        return
+    first = int(fine.argmin())
     if is_sparse(X):
         row, column = int(np.searchsorted(X.indptr, first, side="right")) - 1, X.indices[first]
     else:
         row, column = divmod(first, X.shape[1])
-    what = "a missing" if np.isnan(values.flat[first]) else "an infinite"
+    if np.isfinite(values[first]):
+        raise ColumnError(column, f"holds {values[first]:g} at row {row}, too large to compute with. Rescale it.")
+    what = "a missing" if np.isnan(values[first]) else "an infinite"
     raise ColumnError(column, f"has {what} value at row {row}. Fill it in or drop the row.")
 
 

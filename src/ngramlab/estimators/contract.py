@@ -84,14 +84,14 @@ class Estimator:
 
     def _fit_input(self, X: Any, min_rows: int = 1) -> Matrix:
         """Check the matrix given to `fit`, and remember its width."""
-        X = check_matrix(X, sparse=self.accepts_sparse, float32=self.keeps_float32, min_rows=min_rows)
+        X = check_matrix(X, sparse=self.accepts_sparse, float32=self.keeps_float32, min_rows=min_rows, bounded=True)
         self.n_features_in_ = X.shape[1]
         return X
 
     def _input(self, X: Any) -> Matrix:
         """Check a matrix given to a fitted estimator."""
         self._check_fitted()
-        X = check_matrix(X, sparse=self.accepts_sparse, float32=self.keeps_float32)
+        X = check_matrix(X, sparse=self.accepts_sparse, float32=self.keeps_float32, bounded=True)
         if X.shape[1] != self.n_features_in_:
             raise InputError(
                 f"X has {X.shape[1]} columns, but {type(self).__name__} was fitted on {self.n_features_in_}. "

@@ -25,8 +25,9 @@ class KernelSVM(Classifier):
     """For each class against the rest, minimises |w|² / 2 + C Σ_i max(0, 1 - y_i (w·φ(x_i) + b)).
 
     The score is Σ_s `dual_coef_`[s] k(x, `support_vectors_`[s]) + `intercept_`, and `support_` numbers those rows.
-    It stops when the optimality conditions hold within `tol`. The classes share a cache of kernel rows, which takes at
-    most `cache_mb` megabytes, or one working set if that is more. See `kernels` for the kernels.
+    It stops when the optimality conditions hold within `tol`, or after `max_iter` steps a row. The classes share a
+    cache of kernel rows, which takes at most `cache_mb` megabytes, or one working set if that is more.
+    See `kernels` for the kernels.
     """
 
     accepts_sparse = keeps_float32 = True
@@ -60,11 +61,11 @@ class KernelSVM(Classifier):
             for solution in (thread_map if shared else map)(solve, positives):
                 solutions.append(solution)
                 advance(1)
-        coefficients, self.intercept_, rounds, converged = map(np.array, zip(*solutions, strict=True))
+        coefficients, self.intercept_, steps, converged = map(np.array, zip(*solutions, strict=True))
         self.classes_, self.support_ = classes, np.flatnonzero(coefficients.any(axis=0))
         self.dual_coef_ = coefficients[:, self.support_]
         self.support_vectors_ = np.empty((0, X.shape[1])) if self.takes_gram else X[self.support_]
-        self._note_convergence(converged.all(), rounds.max(), "Lower C, standardise the columns, or raise max_iter.")
+        self._note_convergence(converged.all(), steps.max(), "Lower C, standardise the columns, or raise max_iter.")
         return self
 
     def decision_function(self, X: Any) -> Array:
@@ -121,18 +122,21 @@ def _solve(cache: KernelCache, bounds: Array, tol: float, limit: int) -> tuple[A
     """
     low, high = np.minimum(bounds, 0), np.maximum(bounds, 0)
     c, g, chosen = np.zeros(len(bounds)), np.sign(bounds), np.empty(0, int)
-    for rounds in range(limit + 1):
+    steps = 0
+    while True:
         rising, falling = np.where(c < high, g, -np.inf), np.where(c > low, g, np.inf)
         gap = rising.max() - falling.min()
-        if (gap <= tol and rounds) or rounds == limit:
+        if (gap <= tol and steps) or steps >= limit * len(c):
             break
         # Keeping the last round's undecided rows stops the rounds from undoing each other.
         kept = chosen[(low[chosen] < c[chosen]) & (c[chosen] < high[chosen])][: WORKING_SET // 2]
         whole = len(c) <= WORKING_SET
         chosen = np.arange(len(c)) if whole else _violators(rising, falling, kept)
-        _optimise(cache.rows, cache.slots(chosen), chosen, c, g, low, high, tol if whole else max(tol / 2, gap / 10))
+        goal = tol if whole else max(tol / 2, gap / 10)
+        steps += _optimise(cache.rows, cache.slots(chosen), chosen, c, g, low, high, goal)
     free = (low < c) & (c < high)
-    return c, float(g[free].mean() if free.any() else (rising.max() + falling.min()) / 2), rounds, gap <= tol
+    intercept = g[free].mean() if free.any() else (rising.max() + falling.min()) / 2
+    return c, float(intercept), -(-steps // len(c)), gap <= tol
 
 
 def _violators(rising: Array, falling: Array, kept: Array) -> Array:
@@ -146,10 +150,8 @@ def _violators(rising: Array, falling: Array, kept: Array) -> Array:
 
 
 @kernel
-def _optimise(
-    rows: Array, slots: Array, chosen: Array, c: Array, g: Array, low: Array, high: Array, tol: float
-) -> None:
-    """Solve for the `chosen` coefficients, with the others fixed, and bring the whole gradient up to date."""
+def _optimise(rows: Array, slots: Array, chosen: Array, c: Array, g: Array, low: Array, high: Array, tol: float) -> int:
+    """Solve for the `chosen` coefficients, with the others fixed, bring all of `g` up to date, and count the steps."""
     q = len(chosen)
     K, diagonal, new, slope, floor, ceiling = (
         np.empty((q, q)),
@@ -186,6 +188,7 @@ def _optimise(
     changes = new - c[chosen]
     _subtract_rows(g, changes[changes != 0], rows, slots[changes != 0])
     c[chosen] = new
+    return done + 1
 
 
 @kernel

@@ -15,7 +15,10 @@ FEW_COLUMNS = 200
 
 
 class LinearClassifier(Classifier):
-    """Scores X `coef_`' + `intercept_`. `coef_` has a row a class or, for two classes, one row for the second."""
+    """Scores X `coef_`' + `intercept_`. `coef_` has a row a class or, for two classes, one row for the second.
+
+    `coef_` lies in memory column by column. Restore it that way, or every call will copy it.
+    """
 
     accepts_sparse = keeps_float32 = True
     coef_: Array
@@ -79,7 +82,8 @@ def newton(
         return LinearOperator((W.size, W.size), lambda p: function(p.reshape(W.shape)).ravel(), dtype=X.dtype)
 
     W, scores, moments = np.zeros((d + 1, outputs), X.dtype), np.zeros((n, outputs)), _moments(X, free)
-    now, first = loss(scores), 0.0
+    now, first, eps = loss(scores), 0.0, float(np.finfo(X.dtype).eps)
+    rounding = 30 * eps * np.sqrt(now.value)
     for step in range(max_iter + 1):
         gradient = backward(W, now.slopes)
         root, root_transposed = _preconditioner(moments, now.bends.mean() + 1e-12, penalty, X.dtype)
@@ -87,13 +91,15 @@ def newton(
         length = float(np.linalg.norm(scaled))
         first = first or length
         if not np.isfinite(length):
-            raise InputError("The values of X are too large to fit. Standardise the columns.")
-        if length <= tol * first or step == max_iter:
+            raise InputError("The gradient overflows. Lower C, or standardise the columns.")
+        if (converged := length <= max(tol * first, rounding)) or step == max_iter:
             break
 
         def curvature(P: Array, now: Loss = now, root: Any = root, back: Any = root_transposed) -> Array:
-            P = root(P)
-            return back(backward(P, now.hessian_times(forward(P))))
+            Q = root(P)
+            out = back(backward(Q, now.hessian_times(forward(Q))))
+            out[d] += 10 * eps * P[d]  # The softmax is flat along a shift of all intercepts.
+            return out
 
         accuracy = max(min(0.3, np.sqrt(length / first)), 0.5 * tol * first / length)
         P = root(cg(operator(curvature), -scaled.ravel(), rtol=accuracy, maxiter=250)[0].reshape(W.shape))
@@ -103,14 +109,14 @@ def newton(
             if trial.value + t * cross + t * t * square / 2 <= now.value + 1e-4 * t * descent:
                 break
         else:  # Rounding hides any further gain.
-            tol = max(tol, np.sqrt(np.finfo(X.dtype).eps) * 10)
+            converged = length <= 10 * np.sqrt(eps) * max(first, np.sqrt(now.value))
             break
         W += t * P
         scores, now = scores + t * along, trial
     b = W[d].astype(float)
     if intercept_penalty == 0:
         b -= (column_means(X) if mean is None else mean.astype(float)) @ W[:d]
-    return W[:d], b, step, length <= tol * first
+    return W[:d], b, step, converged
 
 
 def _moments(X: Matrix, intercept: bool) -> Array:

@@ -23,7 +23,7 @@ from ngramlab.estimators.checks import (
 from ngramlab.estimators.dual_descent import Solution, descend
 from ngramlab.estimators.lanes import NARROW, WIDE, aligned_zeros
 from ngramlab.estimators.linear import FEW_COLUMNS, LinearClassifier, Loss, class_weights, newton
-from ngramlab.estimators.products import product, transposed_product
+from ngramlab.estimators.products import product, squared_lengths, transposed_product
 from ngramlab.estimators.sgd import SGD
 from ngramlab.progress import task
 from ngramlab.threads import thread_map
@@ -43,7 +43,8 @@ class LinearSVM(LinearClassifier):
     - `kernel="precomputed"` takes Gram matrices in place of X: rows to score against training rows.
 
     Dual coordinate descent stops when every margin is within `tol` of its optimality condition. Dense data with few
-    rows goes through its Gram matrix, and with few columns through Newton's method. A `solver` replaces them all.
+    rows goes through its Gram matrix. Few columns, or long rows that outnumber the columns, go to Newton's method.
+    A `solver` replaces them all.
     """
 
     C: float = 1.0
@@ -52,7 +53,7 @@ class LinearSVM(LinearClassifier):
     smoothing: float = 1.0
     fit_intercept: bool = True
     kernel: str = "linear"
-    tol: float = 0.05
+    tol: float = 0.02
     max_iter: int = 1000
     solver: SGD | None = None
     seed: int = 0
@@ -117,10 +118,12 @@ class _Problems:
         scaled, (n, d) = svm.class_scaling is not None, X.shape
         if svm.takes_gram + scaled + (svm.solver is not None) > 1:
             raise UsageError("class_scaling, a solver and a precomputed kernel exclude each other. Give one at most.")
-        plain = not (svm.takes_gram or scaled or is_sparse(X) or svm.solver)
-        self.dual = svm.solver is None and not (plain and d <= min(n, FEW_COLUMNS))
+        plain = not (svm.takes_gram or scaled or svm.solver)
+        # The dual needs sweeps in proportion to C |x|², unless there are columns enough to tell the rows apart.
+        few = d <= FEW_COLUMNS and not is_sparse(X)
+        self.dual = svm.solver is None and not (plain and d <= n and (few or svm.C * squared_lengths(X).mean() > 10))
         # The Gram matrix costs n²d at full speed once, where each sweep costs nd for each block, bound by memory.
-        through_gram = plain and self.dual and n <= d and n <= 1000 + 200 * self.outputs * len(fits)
+        through_gram = plain and not is_sparse(X) and n < d and n <= 1000 + 200 * self.outputs * len(fits)
         self.X = check_square(X) if svm.takes_gram else X @ X.T if through_gram else X
         self.is_gram = svm.takes_gram or through_gram
         if isinstance(svm.class_scaling, str):
@@ -194,7 +197,7 @@ class _Problems:
 
         if svm.solver is None:
             penalty = 1.0 if svm.fit_intercept else None
-            return Solution(*newton(self.X, loss, self.outputs, penalty, svm.tol / 500, svm.max_iter))
+            return Solution(*newton(self.X, loss, self.outputs, penalty, svm.tol / 200, svm.max_iter))
         W, b = svm.solver.fit_linear(
             self.X, lambda scores, rows: loss(scores, rows).slopes, self.outputs, 1, 2 * costs.mean(), svm.fit_intercept
         )

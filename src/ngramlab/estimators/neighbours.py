@@ -122,8 +122,6 @@ def _by_products(X: Array, Y: Array, k: int) -> tuple[Array, Array]:
 def _cheapest(X: Matrix, Y: Matrix, offsets: Array, k: int) -> tuple[Array, Array]:
     """Return, for each x, the k lowest values of offsets[j] - x·y_j and their j, working through tiles of pairs."""
     costs, found = np.full((X.shape[0], k), np.inf), np.zeros((X.shape[0], k), np.int64)
-    if not np.isfinite(offsets.astype(Y.dtype)).all():
-        raise InputError("The values of X are too large to measure distances. Standardise the columns.")
     linear, height = Kernel("linear", 1, 1, 0), 2 * TILE if is_sparse(X) else TILE // 2
     for first in range(0, Y.shape[0], TILE):
         tile = Y[first : first + TILE]

@@ -18,7 +18,7 @@ from ngramlab.threads import thread_count, thread_map
 #: Fewer stored entries than this are not worth starting threads for.
 THREAD_WORK = 200_000
 #: How many entries ahead the next weights are fetched.
-AHEAD = 24
+AHEAD = 64
 
 
 def product(X: Matrix, W: Array, rows: Array | None = None) -> Array:
@@ -114,10 +114,13 @@ def row_times(indices: Any, values: Array, first: int, end: int, W: Array, offse
     """Return the lanes Σ_p values[p] W[column p, offset:], over the entries from `first` to `end`."""
     k, p = W.shape[1], first
     a = b = c = d = zeros(W, width)
+    if indices is not None:
+        for q in range(first, min(first + AHEAD, end)):
+            prefetch(W, column_of(indices, q, first) * k + offset)
     while p + 4 <= end:
-        if indices is not None and p + AHEAD + 4 <= end:
+        if indices is not None and p + AHEAD < end:
             for q in range(4):
-                prefetch(W, column_of(indices, p + AHEAD + q, first) * k + offset)
+                prefetch(W, column_of(indices, min(p + AHEAD + q, end - 1), first) * k + offset)
         a = plus(a, times(values[np.uint64(p)], load(W, column_of(indices, p, first) * k + offset, width)))
         b = plus(b, times(values[np.uint64(p + 1)], load(W, column_of(indices, p + 1, first) * k + offset, width)))
         c = plus(c, times(values[np.uint64(p + 2)], load(W, column_of(indices, p + 2, first) * k + offset, width)))
@@ -162,7 +165,7 @@ def _scatter(
                 continue
             v, first, end = load(fresh, 0, width), starts[i], starts[i + 1]
             for p in range(first, end):
-                prefetch(out, column_of(indices, min(p + AHEAD, end - 1), first) * k + offset)
+                prefetch(out, column_of(indices, min(p + AHEAD, starts[high] - 1), first) * k + offset)
                 x, at = values[np.uint64(p)], column_of(indices, p, first) * k + offset
                 store(out, at, plus(times(np.float32(x != 0) if presence else x, v), load(out, at, width)))
 

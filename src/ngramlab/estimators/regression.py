@@ -36,7 +36,7 @@ class LinearRegressor(Regressor):
     def _centred(self, X: Any, y: Any) -> tuple[Array, Array]:
         """Check the data, and return it less the means if there is an intercept."""
         X = self._fit_input(X)
-        y = check_vector(y, len(X))
+        y = check_vector(y, len(X), bounded=True)
         self.x_mean_ = X.mean(axis=0) if self.fit_intercept else np.zeros(X.shape[1])
         self.y_mean_ = float(y.mean()) if self.fit_intercept else 0.0
         return X - self.x_mean_, y - self.y_mean_

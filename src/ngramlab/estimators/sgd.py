@@ -1,5 +1,6 @@
 """Minibatch stochastic gradient descent, for any objective that is a mean over rows."""
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
@@ -70,11 +71,11 @@ class SGD(Estimator):
         # A batch's curvature is about that of all rows, plus one row's share of its own.
         direction = np.ones(d)
         for _ in range(4):
-            direction = X.T @ (X @ (direction / (np.linalg.norm(direction) or 1))) / n
+            direction = X.T @ (X @ (direction / (math.hypot(*direction) or 1))) / n
         values = X.data if hasattr(X, "nnz") else X
-        spread = np.linalg.norm(direction) + np.vdot(values, values) / n / min(n, max(self.batch_size, 1))
+        spread = math.hypot(*direction) + np.vdot(values, values) / n / min(n, max(self.batch_size, 1))
         start = np.zeros((d + 1, outputs))
         w = self.minimise(gradient, start, n, float(bend * (spread + 1) + alpha / n))
-        if np.linalg.norm(gradient(w, slice(None))) > 0.05 * np.linalg.norm(gradient(start, slice(None))) + 1e-12:
+        if np.abs(gradient(w, slice(None))).max() > 0.05 * np.abs(gradient(start, slice(None))).max() + 1e-12:
             log.warning("SGD did not converge. Raise epochs, change learning_rate, or standardise the columns.")
         return w[:d], w[d]

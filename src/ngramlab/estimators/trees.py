@@ -67,7 +67,7 @@ class TreeRegressor(_Tree, Regressor):
 
     def fit(self, X: Any, y: Any) -> Self:
         X = self._fit_input(X)
-        y = check_vector(y, len(X))
+        y = check_vector(y, len(X), bounded=True)
         self._grow(X, np.zeros(len(X), np.int64), y - y.mean(), 1)
         self.value_ += y.mean()
         return self
