@@ -1,0 +1,1 @@
+"""Entropy and mutual information of text, and Zipf's and Heaps' laws."""

@@ -1,0 +1,101 @@
+"""How entropy falls as the context grows.
+
+From counts alone it falls to zero, because every long context is seen once. The honest figure is the cross-entropy of
+a smoothed model on text that it has not counted, which bounds the true entropy from above.
+"""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from ngramlab.estimators.information import entropy
+from ngramlab.estimators.moments import estimate_mean
+from ngramlab.information.pairs import BLOCKS, CORRECTION
+from ngramlab.lm.branches import sum_children
+from ngramlab.lm.building import write_counts
+from ngramlab.lm.counting import Counter
+from ngramlab.lm.memory import Budget
+from ngramlab.lm.smoothing import DEFAULT, Smoother
+from ngramlab.lm.stored import KIND, Header, StoredModel
+from ngramlab.lm.trie import Trie
+from ngramlab.store.writer import Destination, Writer
+from ngramlab.text.spans import Ids
+from ngramlab.text.tokenizer import Tokenizer
+from ngramlab.text.vocabulary import END, START, Vocabulary
+from ngramlab.threads import thread_map
+
+#: One piece of the text in this many is held out.
+HELD_OUT_EVERY = 10
+_SHORTEST_PIECE, _MOST_HELD_OUT_PIECES = 200, 20
+#: With no held-out text, an order above 2 is reported only while new text would hold no more new n-grams than this.
+TRUSTED_UNSEEN_SHARE = 0.01
+
+
+@dataclass(frozen=True)
+class OrderEntropy:
+    """Bits a symbol, given the `order - 1` before it. `low` and `high` bound the held-out figure at 95%."""
+
+    order: int
+    plug_in_bits: float
+    corrected_bits: float
+    held_out_bits: float | None = None
+    low: float | None = None
+    high: float | None = None
+
+
+def entropy_by_order(stored: StoredModel, order: int, held_out: list[Ids]) -> list[OrderEntropy]:
+    """Return the entropies of a model's counts up to `order`, and its cross-entropies on the held-out pieces."""
+    one_stream = stored.header.tokenizer.split == "none"
+    scored = [(piece != START) & ((piece != END) | (not one_stream)) for piece in held_out]
+
+    def measure(n: int) -> OrderEntropy | None:
+        counts, tokens = stored.read("count", n), stored.tokens(n, 0, stored.sizes[n])
+        counts *= (tokens != START) & ((tokens != END) | (not one_stream))
+        total = counts.sum()
+        if not total or (not held_out and n > 2 and np.count_nonzero(counts == 1) > TRUSTED_UNSEEN_SHARE * total):
+            return None
+        contexts = sum_children(counts, stored.children(n - 1, 0, stored.sizes[n - 1]))
+        plug_in, corrected = (max(entropy(counts, c) - entropy(contexts, c), 0.0) for c in (None, CORRECTION))
+        if not held_out:
+            return OrderEntropy(n, plug_in, corrected)
+        trie = Trie(stored, n, Smoother(), Budget.of())
+        logs = [trie.log10_probs(piece)[kept] for piece, kept in zip(held_out, scored, strict=True)]
+        bits = -math.log2(10) * np.concatenate(logs)
+        mean, blocks = float(bits.mean()), min(len(logs) if len(logs) > 1 else BLOCKS, len(bits))
+        if blocks < 2:
+            return OrderEntropy(n, plug_in, corrected, mean)
+        spread = estimate_mean([block.mean() for block in np.array_split(bits, blocks)])
+        margin = (spread.high - spread.low) / 2
+        return OrderEntropy(n, plug_in, corrected, mean, max(mean - margin, 0.0), mean + margin)
+
+    return [row for row in thread_map(measure, range(1, order + 1), ahead=2) if row]
+
+
+def hold_out(ids: Ids) -> tuple[Ids, list[Ids]]:
+    """Return whole sentences to count, and evenly spaced pieces to test on. A very short text has none to spare."""
+    if len(ids) < 4 * HELD_OUT_EVERY:
+        return ids, []
+    count = min(max(len(ids) // (HELD_OUT_EVERY * _SHORTEST_PIECE), 2), _MOST_HELD_OUT_PIECES)
+    rounds = np.array_split(ids, count)
+    size = len(rounds[-1]) // HELD_OUT_EVERY
+    return np.concatenate([_closed(part[:-size]) for part in rounds]), [part[-size:] for part in rounds]
+
+
+def count_ids(ids: Ids, vocabulary: Vocabulary, tokenizer: Tokenizer, order: int) -> StoredModel:
+    """Count whole sentences into a model in memory, whose ids are those of `vocabulary`."""
+    counter = Counter(order)
+    counter.add_text([ids])
+    branches = counter.branches(np.arange(len(vocabulary), dtype=np.int32))
+
+    def fill(writer: Writer) -> None:
+        write_counts(writer, Header(tokenizer, order, DEFAULT), vocabulary, branches, prefix="text.")
+
+    return StoredModel(Destination(None).write(KIND, fill), "text.")
+
+
+def _closed(ids: Ids) -> Ids:
+    """Return a piece of a stream with the sentences that it cuts made whole."""
+    ids = ids[int(ids[0] == END) : len(ids) - int(ids[-1] == START)]
+    edges = [START] * int(ids[0] != START), [END] * int(ids[-1] != END)
+    return np.concatenate((np.array(edges[0], np.int32), ids, np.array(edges[1], np.int32)))
