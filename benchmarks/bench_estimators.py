@@ -67,12 +67,12 @@ def race(job, ours, peers, measure, quality):
 
 
 def fastest(function, warm=False):
-    """Return the best time of as many calls as fit in 0.6 s (20 at most), and a result. `warm` compiles first."""
+    """Return the best time of up to 20 calls (one, if it takes 2 s), and a result. `warm` compiles first."""
     times = []
     if warm:
         function()
     time.sleep(0.1)  # The last call's BLAS or OpenMP threads spin for a while.
-    while sum(times) < 0.6 and len(times) < 20:
+    while (sum(times) < 0.6 and len(times) < 20) or (len(times) == 1 and times[0] < 2):
         start = time.perf_counter()
         result = function()
         times.append(time.perf_counter() - start)

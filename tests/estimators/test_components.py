@@ -33,7 +33,7 @@ def data(rows, columns, seed=0):
 def test_lanczos_finds_a_known_spectrum(spectrum, dtype, caplog):
     Q = np.linalg.qr(np.random.default_rng(1).normal(size=(400, 400)))[0]
     A, tolerance = ((Q * spectrum) @ Q.T).astype(dtype), 2e-4 if dtype == np.float32 else 1e-9
-    for count in (3, 12):
+    for count in (3, 12, 50):
         values, vectors = leading_eigenvectors(lambda V: A @ V, 400, count, dtype)
         assert np.allclose(values, spectrum[:count], atol=tolerance) and not caplog.text
         assert np.allclose(A @ vectors, vectors * values, atol=tolerance)

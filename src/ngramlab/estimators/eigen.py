@@ -23,7 +23,7 @@ def leading_eigenvectors(times: Callable[[Array], Array], size: int, count: int,
     """
     block = 4 if count <= 6 else 16
     room = block * max(24, 8 * count // block)
-    if size <= min(room + block, 5 * count + 200):
+    if size <= 5 * count + 120:
         whole = np.hstack([times(np.eye(size, min(256, size - low), -low, dtype)) for low in range(0, size, 256)])
         return all_eigenvectors(whole, count)
     room = min(room, (size // block - 1) * block)

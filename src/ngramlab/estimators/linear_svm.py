@@ -197,7 +197,7 @@ class _Problems:
 
         if svm.solver is None:
             penalty = 1.0 if svm.fit_intercept else None
-            return Solution(*newton(self.X, loss, self.outputs, penalty, svm.tol / 200, svm.max_iter))
+            return Solution(*newton(self.X, loss, self.outputs, penalty, svm.tol / 2000, svm.max_iter))
         W, b = svm.solver.fit_linear(
             self.X, lambda scores, rows: loss(scores, rows).slopes, self.outputs, 1, 2 * costs.mean(), svm.fit_intercept
         )

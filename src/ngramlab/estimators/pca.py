@@ -63,7 +63,7 @@ def principal_axes(X: Matrix, mean: Array, count: int) -> tuple[Array, Array, fl
     With A the centred data, these are the eigenvalues of A'A. It has those of AA' too, and the smaller is used.
     """
     (n, d), small = X.shape, min(X.shape)
-    total = n * total_variance(X)
+    total = n * total_variance(X, mean)
     if total == 0:
         raise InputError("All rows are the same, so they have no principal components. Give rows that differ.")
     # Centring inside the products needs no copy, but costs the digits by which the mean outweighs the spread.

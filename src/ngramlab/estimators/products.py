@@ -59,7 +59,9 @@ def transposed_product(X: Matrix, V: Array, presence: bool = False) -> Array:
 def squared_lengths(X: Matrix) -> Array:
     """Return |x|² for each row, in double precision."""
     starts, _, values = csr_arrays(X)
-    return _squared_lengths(starts, values)
+    out = np.empty(X.shape[0])
+    in_slices(lambda part: _squared_lengths(starts[part.start :], values, out[part]), len(out), X.size // 20)
+    return out
 
 
 def column_squares(X: Matrix) -> Array:
@@ -71,6 +73,8 @@ def column_means(X: Matrix) -> Array:
     """Return the mean of each column, in double precision."""
     if is_sparse(X):
         return _column_powers(*csr_arrays(X), X.shape[1], False) / X.shape[0]
+    if X.dtype == float and X.size > 10 * THREAD_WORK:
+        return np.ones(len(X)) @ X / len(X)
     return np.einsum("ij->j", X, dtype=float) / len(X)
 
 
@@ -79,9 +83,9 @@ def less_means(V: Array) -> Array:
     return V - column_means(V).astype(V.dtype)
 
 
-def total_variance(X: Matrix) -> float:
+def total_variance(X: Matrix, mean: Array | None = None) -> float:
     """Return the mean squared distance of the rows from their mean, or 0 if it is no more than rounding."""
-    centre = np.sum(column_means(X) ** 2)
+    centre = np.sum((column_means(X) if mean is None else mean) ** 2)
     variance = squared_lengths(X).mean() - centre
     if variance < 1e-4 * centre and not is_sparse(X) and X[0].any():
         return total_variance(X - X[0])
@@ -97,7 +101,10 @@ def csr_arrays(X: Matrix) -> tuple[Array, Any, Array]:
 
 def in_slices(function: Callable[[slice], Any], count: int, work: int) -> None:
     """Call `function` on slices that cover `range(count)`, in threads if there is enough `work`."""
-    parts = 1 if work < THREAD_WORK else 2 * thread_count()
+    if work < THREAD_WORK:
+        function(slice(0, count))
+        return
+    parts = 2 * thread_count()
     deque(thread_map(function, (slice(count * p // parts, count * (p + 1) // parts) for p in range(parts))), 0)
 
 
@@ -171,14 +178,12 @@ def _scatter(
 
 
 @fast_math_kernel
-def _squared_lengths(starts: Array, values: Array) -> Array:
-    out = np.empty(len(starts) - 1)
+def _squared_lengths(starts: Array, values: Array, out: Array) -> None:
     for i in range(len(out)):
         total = 0.0
         for p in range(np.uint64(starts[i]), np.uint64(starts[i + 1])):
             total += float(values[p]) * np.float64(values[p])
         out[i] = total
-    return out
 
 
 @kernel
