@@ -1,0 +1,1 @@
+"""Documents as bags of n-grams: features, the classifier, the map and clusters."""
