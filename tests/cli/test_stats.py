@@ -139,7 +139,7 @@ def test_what_is_left_out_is_named_and_changes_nothing(run, change, note):
         ("regress", "x,y\n1,2\n2,3\n", "too few"),
         ("regress", "x,y\n1,\n2,\n3,4\n", "missing in 'y'"),
         ("classify", "x,class\n1,a\n2,a\n3,A\n", "'class' has one class only"),
-        ("classify", "x,class\n1,a\n2,a\n3,a\n4,b\n", "'b' of column 'class' has one row"),
+        ("classify", "x,class\n1,a\n2,a\n3,a\n4,b\n", "'b' of column 'class' has too few"),
         ("classify", LINE, "stats regress"),
         ("pca", "name\nAda\nBo\n", "no usable column"),
     ],

@@ -113,6 +113,9 @@ def test_a_workbook_reads_like_text(tmp_path):
         ("x\n1,5\n2,5\n3\n", ["x"], 3),
         ("Weights\nkg\n1\n2\n3\n", ["kg"], 3),
         ("1\n2\n3\n", ["column 1"], 3),
+        ("ham\nham\nspam\nham\nspam\n", ["column 1"], 5),
+        ("a,b\nc,d\na,b\nc,d\nc,d\n", ["column 1", "column 2"], 5),
+        ("label,text\n" + "a,one; two\0\n" + "b,three and four\n" * 9, ["label", "text"], 10),
         ("text\nWell, hello\nYes, you\n", ["text"], 2),
         ("The first line\nAnd then, a second\nA third one\n", ["column 1"], 3),
     ],
@@ -196,6 +199,12 @@ def test_columns_are_found_by_name_number_or_shape(table):
     with pytest.raises(InputError, match="--label-column"):
         table("a,b,text\n" + "x,u,one\ny,v,two\n" * 3).label_column(text=2)
     assert table("id,text\n1,one\n2,two\n").label_column(text=1) is None
+
+
+@pytest.mark.parametrize("content", ["label,text\na,\nb,\n", "label\na\nb\n", "x,y\n1,2\n"])
+def test_labels_and_numbers_are_not_taken_for_text(table, content):
+    with pytest.raises(InputError, match="no column of text"):
+        table(content).text_column()
 
 
 def test_table_suffixes(tmp_path):

@@ -83,7 +83,7 @@ def classify(
     labels = _labels(outcome)
     design = frame.design(columns, outcome, labels != "")
     classes, y, sizes = np.unique(labels[design.kept], return_inverse=True, return_counts=True)
-    _check_classes(outcome, classes, sizes)
+    _check_classes(outcome, classes, sizes, least=4 if "svm" in method else 2)  # Calibration splits them again.
     reduction = [] if components is None else [estimators.PCA(components)]
     model = estimators.Chain([estimators.Standardiser(), *reduction, METHODS[method](seed)])
     folds = min(check_count("folds", folds, 2), len(y))
@@ -132,15 +132,16 @@ def _labels(column: Column) -> Array:
     return np.array(["" if label in absent else label for label in labels], dtype="T")
 
 
-def _check_classes(column: Column, classes: Array, sizes: Array) -> None:
+def _check_classes(column: Column, classes: Array, sizes: Array, least: int) -> None:
     name, lone = column.name, classes[sizes == 1].tolist()
     if len(classes) == 1:
         raise InputError(f"Column {name!r} has one class only, {classes[0]!r}. Give rows of two classes or more.")
     if len(classes) > MAX_CLASSES or 2 * len(classes) > sizes.sum():
         advice = "For a number, use `ngram stats regress`" if column.is_numeric else "Give another --target"
         raise InputError(f"Column {name!r} has {len(classes):,} labels in {sizes.sum():,} rows: too many. {advice}.")
-    if len(classes) == 2 and lone:
-        raise InputError(f"Class {lone[0]!r} of column {name!r} has one row, too few to test on. Give it more.")
+    second = sizes.argsort(kind="stable")[-2]
+    if sizes[second] < least:
+        raise InputError(f"Class {classes[second]!r} of column {name!r} has too few rows to test on. Give it {least}.")
     if lone:
         log.warning("A class with one row cannot be learnt and tested at once: %s.", ", ".join(map(repr, lone[:5])))
 

@@ -20,8 +20,8 @@ Choice = str | int
 #: A text column with more values than this is taken for names or prose, and is no predictor unless it is asked for.
 MAX_CATEGORIES = 20
 MAX_INDICATORS = 1000
-#: Squares and their sums must stay finite.
-LARGEST_VALUE = 1e100
+#: Squares and their sums must neither overflow nor vanish.
+LARGEST_VALUE = 1e50
 _IDENTIFIER = re.compile(r"id|.*[_ ]id|index|row|unnamed: 0")
 _SUMMARY = re.compile(r"((grand )?totals?|sum|mean|average):?")
 
@@ -130,7 +130,7 @@ class Frame:
         kept = self._complete_rows(gaps)
         encoded = [found for variable, block in encoded if (found := _varying(variable, block[kept], constants))]
         if not encoded:
-            raise InputError(f"{self.table.source} has no usable column of numbers. Add one, or give --columns.")
+            raise InputError(f"{self.table.source} has no usable column left. Add one of numbers, or give --columns.")
         variables, blocks = zip(*encoded, strict=True)
         return Design(list(variables), np.hstack(blocks), self.columns[0].lines[kept], kept)
 
@@ -171,10 +171,12 @@ def open_table(source: Source) -> Table:
 
 
 def numbers(column: Column) -> Array:
-    """Return a column's numbers, if they are small enough to square."""
+    """Return a column's numbers, if the largest can be squared."""
     values = column.numbers()
-    if (huge := np.abs(values) > LARGEST_VALUE).any():
-        raise column.refusal(int(huge.argmax()), f"is beyond {LARGEST_VALUE:g}. Use a larger unit")
+    sizes = np.nan_to_num(np.abs(values))
+    if sizes.max() > LARGEST_VALUE or 0 < sizes.max() < 1 / LARGEST_VALUE:
+        cause = f"is beyond the range {1 / LARGEST_VALUE:g} to {LARGEST_VALUE:g}. Use another unit"
+        raise column.refusal(int(sizes.argmax()), cause)
     return values
 
 

@@ -103,15 +103,18 @@ def js_divergence(p_counts: Any, q_counts: Any, correction: str | None = None) -
     The mixture of two samples of unequal size has no counts of its own, so either correction removes the bias of
     first order, Σ Var[share] / 2 share, from each of the three entropies.
     """
-    counts = np.array(_checked_pair(p_counts, q_counts, correction))
-    totals = counts.sum(axis=1, keepdims=True)
-    shares = counts / totals
-    mixture = shares.mean(axis=0)
+    p_counts, q_counts = _checked_pair(p_counts, q_counts, correction)
+    m, n = p_counts.sum(), q_counts.sum()
+    p, q = p_counts / m, q_counts / n
+    mixture = (p + q) / 2
+    of_mixture, of_p, of_q = (-(shares * _log(shares, None)).sum() / _LN2 for shares in (mixture, p, q))
+    bits = float(of_mixture - (of_p + of_q) / 2)
     if correction is None:
-        return max(entropy(mixture) - float(entropy(shares, axis=1).mean()), 0.0)
-    variance = (shares * (1 - shares) / totals).sum(axis=0) / 4
-    bias = (variance[mixture > 0] / mixture[mixture > 0]).sum() / (2 * _LN2)
-    return float(entropy(mixture) + bias - entropy(counts, "miller-madow", axis=1).mean())
+        return max(bits, 0.0)
+    variance = (p * (1 - p) / m + q * (1 - q) / n) / 4
+    mixture_bias = (variance[mixture > 0] / mixture[mixture > 0]).sum()
+    own_bias = ((np.count_nonzero(p) - 1) / m + (np.count_nonzero(q) - 1) / n) / 2
+    return bits + float(mixture_bias - own_bias) / (2 * _LN2)
 
 
 def _log(counts: Array, correction: str | None) -> Array:

@@ -92,8 +92,8 @@ def _bca_levels(replicates: Array, estimate: Array, jackknife: Array, quantiles:
     below = ((replicates < estimate).mean(axis=0) + (replicates <= estimate).mean(axis=0)) / 2
     z0 = ndtri(below.clip(0.5 / len(replicates), 1 - 0.5 / len(replicates)))
     influence = jackknife.mean(axis=0) - jackknife
-    length = np.where(np.ptp(jackknife, axis=0) > 0, np.linalg.norm(influence, axis=0), np.inf)
-    a = ((influence / length) ** 3).sum(axis=0) / 6
+    length = np.linalg.norm(influence, axis=0) * (np.ptp(jackknife, axis=0) > 0)
+    a = ((influence / np.where(length > 0, length, np.inf)) ** 3).sum(axis=0) / 6
     z = z0 + ndtri(quantiles)[:, None]
     return ndtr(z0 + z / np.maximum(1 - a * z, 1e-9))
 

@@ -71,7 +71,7 @@ class RobustRegression(LinearRegressor):
         while change > 1e-3 and step < check_count("max_iter", self.max_iter):
             weights = (freedom + 1) / (freedom + (residuals / scale) ** 2)
             weighted = Q.T * weights
-            move = np.linalg.solve(weighted @ Q, weighted @ residuals)
+            move = np.linalg.lstsq(weighted @ Q, weighted @ residuals)[0]
             mode, step = mode + move, step + 1
             residuals = y - Q @ mode
             before, scale = (scale, freedom), math.sqrt((weights @ residuals**2 + 2 * floor**2) / weights.sum())

@@ -36,9 +36,10 @@ def count_titles(rows: list[Row]) -> int:
 
 def is_header(cells: list[str], below: list[list[str]]) -> bool:
     """Whether a row is unlike those below it in the way that names are. Each column votes."""
-    below = [row for row in below if row != cells]
-    columns = _columns(below, len(cells))
-    return _counts_upwards(cells, below) or sum(map(_vote, cells, columns)) > 0
+    others = [row for row in below if row != cells]
+    votes = list(map(_vote, cells, _columns(others, len(cells))))
+    # A header may recur, where files were joined. But so may a row of labels, so it then takes a strong vote.
+    return _counts_upwards(cells, others) or (sum(votes) > 0 and (len(others) == len(below) or max(votes) >= 1))
 
 
 def _vote(cell: str, column: list[str]) -> float:

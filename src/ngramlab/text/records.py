@@ -50,7 +50,7 @@ def read_records(
     rest = chain.from_iterable(_lines(read_chunks(path, encoding, advance)))
     start = list(islice(rest, SAMPLE_ROWS))
     first = next((line.strip() for line in start if line.strip()), "")
-    if suffix in JSON_SUFFIXES or re.match(r'(\[\s*)?\{\s*"', first):
+    if suffix in JSON_SUFFIXES or re.match(r'\[$|(\[\s*)?\{\s*"', first):
         return _json_records(chain(start, rest), name, is_array=first.startswith("["))
     if declared := re.fullmatch(r'"?sep=(.)"?', start[0] if start else ""):
         delimiter, start[0] = delimiter or declared[1], ""
@@ -83,7 +83,7 @@ def _find_delimiter(start: list[str], suffix: str) -> str:
         return ""
     if "," not in lines[0] and all(is_number(line) for line in lines[1:]) and not _is_aligned(lines):
         return ""  # One column of numbers, perhaps with decimal commas.
-    sample = "\n".join(lines)[:_DIALECT_CHARACTERS]
+    sample = "\n".join(lines)[:_DIALECT_CHARACTERS].replace("\0", "")  # clevercsv refuses a NUL.
     candidates = [mark for mark in "\t;,|" if mark in sample]
     if "\t" in candidates and (suffix in (".tsv", ".tab") or all("\t" in line for line in lines)):
         return "\t"

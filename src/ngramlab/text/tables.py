@@ -55,13 +55,14 @@ class Table:
         start = list(islice((row for row in rest if self._keeps_empty or "".join(row[1]).strip()), SAMPLE_ROWS))
         if names is None:
             names, start = self._split_header(start, header)
-        if not start or names == []:
+        self._header = None if self._keeps_empty else names
+        sample = [row for row in start if row[1] != self._header]
+        if not sample or names == []:
             raise InputError(f"{self.source} has no rows of data. Check the file, or give --no-header.")
         self.has_header = names is not None
-        self._header = names
-        self._lay_out(names or [], [cells for _, cells in start])
+        self._lay_out(names or [], [cells for _, cells in sample])
         self._spilled: list[int] = []
-        self._sample = list(zip(*(cells for _, cells in self._regular(iter(start))), strict=True))
+        self._sample = list(zip(*(cells for _, cells in self._regular(iter(sample))), strict=True))
         self._decimal = decimal
         self._rows: Iterator[Row] | None = chain(start, rest)
 
@@ -108,13 +109,20 @@ class Table:
         """Return the index of `choice`, or else of the column with a usual name for text, or else of the longest."""
         if choice is not None:
             return self.find(choice)
-        lengths = {i: sum(map(len, cells)) for i, cells in enumerate(self._sample) if not mostly_numbers(cells[:50])}
-        if not any(lengths.values()):
+        every = list(range(len(self.names)))
+        lengths = {i: sum(map(len, self._sample[i])) for i in every if not mostly_numbers(self._sample[i][:50])}
+        longest = max(lengths.values(), default=0)
+        # `title` beside a far longer `story` is not the text, and nor is a short `label`.
+        named = self._named(TEXT_NAMES[:1], every) + self._named(
+            TEXT_NAMES, [i for i in lengths if 3 * lengths[i] >= longest]
+        )
+        unclaimed = [
+            i for i in lengths if i not in self._named(LABEL_NAMES, every) or any(map(is_prose, self._sample[i]))
+        ]
+        found = named or sorted(unclaimed, key=lambda i: -lengths[i])
+        if not found or not any(self._sample[found[0]]):
             raise InputError(f"{self.source} has no column of text. Give --text-column one of: {self._listing()}.")
-        longest = max(lengths, key=lengths.__getitem__)
-        # `title` beside a far longer `story` is not the text.
-        named = self._named(TEXT_NAMES, [i for i in lengths if 3 * lengths[i] >= lengths[longest]])
-        return next(iter(self._named(TEXT_NAMES[:1], list(lengths)) or named), longest)
+        return found[0]
 
     def label_column(self, choice: str | int | None = None, text: int | None = None) -> int | None:
         """Return the index of `choice`, or else of the column with a usual name for labels, or else of the one short
@@ -146,7 +154,7 @@ class Table:
             if not header:
                 log.info("Found no header in %s. If line %s is one, give --header.", self.source, rows[0][0])
         if rows and header:
-            return rows[0][1], [row for row in rows[1:] if row[1] != rows[0][1]]
+            return rows[0][1], rows[1:]
         return None, rows
 
     def _lay_out(self, header: list[str], rows: list[list[str]]) -> None:
@@ -171,9 +179,10 @@ class Table:
         gaps = sorted(set(range(width)) - set(places))
         for row in rows:
             line, cells = row
-            if not self._keeps_empty and (
-                not (cells and (cells[0].strip() or "".join(cells).strip())) or cells == header
-            ):
+            if not (self._keeps_empty or (cells and (cells[0].strip() or "".join(cells).strip()))):
+                continue
+            if cells == header:
+                log.warning("Skipped line %s of %s, which repeats the header.", f"{line:,}", self.source)
                 continue
             if len(cells) == width and not gaps:
                 yield row
