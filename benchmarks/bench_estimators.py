@@ -156,6 +156,10 @@ def dense_svm():
 
 
 def calibrated():
+    X, y, _, _ = texts(features="pairs")
+    scaled = Calibrated(LinearSVM(class_weight="balanced", class_scaling="naive_bayes"))
+    job = f"Calibrated SVM with naive-Bayes scaling, 20news, {X.shape[0]:,} × {X.shape[1]:,}"
+    report(job, fastest(lambda: scaled.fit(X, y), warm=True)[0], note="scikit-learn has no such scaling")
     for split in (texts(step=20), texts()):
         peer = calibration.CalibratedClassifierCV(svm.LinearSVC(tol=0.1), method="temperature", cv=3, ensemble=False)
 

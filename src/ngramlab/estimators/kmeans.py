@@ -16,7 +16,7 @@ from ngramlab.estimators.lanes import aligned_zeros
 from ngramlab.estimators.products import column_of, csr_arrays, product, squared_lengths, total_variance
 from ngramlab.threads import thread_map
 
-CHUNK = 8192
+CHUNK = 4096
 
 
 class _Run(NamedTuple):

@@ -26,10 +26,12 @@ def product(X: Matrix, W: Array, rows: Array | None = None) -> Array:
     W = np.ascontiguousarray(W, X.dtype)
     if not is_sparse(X) and (rows is None or W.shape[1] > 4 * len(WIDE)):
         return (X if rows is None else X[rows]) @ W
+    if not is_sparse(X) and W.shape[1] > len(WIDE):  # One set of lanes at a time stays in the nearest cache.
+        return np.hstack([product(X, W[:, low : low + len(WIDE)], rows) for low in range(0, W.shape[1], len(WIDE))])
     rows, k = np.arange(X.shape[0]) if rows is None else rows, W.shape[1]
     W, width = _in_lanes(W)
     out, arrays = np.empty((len(rows), W.shape[1]), X.dtype), csr_arrays(X)
-    work = X.size * len(rows) // X.shape[0]
+    work = X.size * len(rows) // X.shape[0] // (1 if is_sparse(X) else 8)
     in_slices(lambda part: _gather(*arrays, rows[part], W, out[part], width), len(rows), work)
     return out[:, :k]
 
@@ -139,10 +141,10 @@ def row_times(indices: Any, values: Array, first: int, end: int, W: Array, offse
 
 
 def _in_lanes(W: Array) -> tuple[Array, tuple[int, ...]]:
-    """Return `W` with at least as many columns as the lanes that suit it, and those lanes."""
+    """Return `W` with at least as many columns as the lanes that suit it, aligned if that is cheap, and those lanes."""
     k = W.shape[1]
     width = NARROW if k <= 2 * len(NARROW) else WIDE
-    if k >= len(width):
+    if k > len(width) or (k == len(width) and (W.ctypes.data % (k * W.itemsize) == 0 or len(W) > 10_000)):
         return W, width
     padded = aligned_zeros((len(W), len(width)), W.dtype)
     padded[:, :k] = W

@@ -24,7 +24,8 @@ class _Tree(Estimator):
         """Return the node that each row ends in.
 
         From node t, a row goes to `left_[t]` if x[`feature_[t]`] ≤ `threshold_[t]`, and else to the node after that
-        one. A leaf has the feature -1. In a tie the first column and then the lowest threshold was chosen.
+        one. A leaf has the feature -1. In a tie the first split tried was chosen: node t tries the columns in turn
+        from column t, so that none is favoured, and the lowest thresholds first.
         """
         X = self._input(X)
         nodes = np.zeros(len(X), np.int64)
@@ -91,7 +92,7 @@ def _grow(columns: Array, order: Array, codes: Array, values: Array, outputs: in
         low, high = spans[node, 0], spans[node, 1]
         if depths[node] == max_depth or high - low < 2 * least:
             continue
-        j, cut, gain = _best_split(columns, order, low, high, codes, values, sides, least)
+        j, cut, gain = _best_split(columns, order, low, high, codes, values, sides, least, node)
         if j < 0:
             continue
         below, above = columns[j, order[j, cut - 1]], columns[j, order[j, cut]]
@@ -116,7 +117,7 @@ def _grow(columns: Array, order: Array, codes: Array, values: Array, outputs: in
 
 @kernel
 def _best_split(
-    columns: Array, order: Array, low: int, high: int, codes: Array, values: Array, sides: Array, least: int
+    columns: Array, order: Array, low: int, high: int, codes: Array, values: Array, sides: Array, least: int, node: int
 ) -> tuple[int, int, float]:
     """Return the best column (-1 for none), where its right side starts, and the fall in squared error."""
     total, left, right = sides[0], sides[1], sides[2]
@@ -127,7 +128,8 @@ def _best_split(
         total[codes[i]] += values[i] - shift
         mixed |= codes[i] != codes[first] or values[i] != values[first]
     whole, best, best_column, best_cut = np.sum(total * total), -1.0, -1, 0
-    for j in range(len(columns) if mixed else 0):
+    for turn in range(len(columns) if mixed else 0):
+        j = (node + turn) % len(columns)
         for c in range(len(total)):
             left[c], right[c] = 0, total[c]
         left_squares, right_squares = 0.0, whole
