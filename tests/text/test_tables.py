@@ -184,6 +184,25 @@ def test_an_ambiguous_number_is_settled_by_other_columns_or_the_user(table, cell
     assert table(f"x;y\n{cell};1\n7;2\n", decimal=".,".replace(mark, "")).columns()[0].numbers()[0] == 1234
 
 
+@pytest.mark.parametrize(
+    "odd", ["", "\n", "x,y,kind\n", '1,2,"a,\nb"\n', "1,,a\n", "1,n/a,a\n", "1,2\n", " 1 ,+2, #a\n"]
+)
+def test_a_long_table_gives_the_same_columns_as_its_rows(table, odd):
+    body = [f"{i},{i / 8},k{i % 3}\n" for i in range(5500)]
+    content = "x,y,kind\n" + "".join([*body[:2500], odd, *body[2500:]])
+    lines, rows = zip(*table(content).rows(), strict=True)
+    x, y, kind = table(content).columns()
+    np.testing.assert_array_equal(y.numbers(), [np.nan if row[1] in ("", "n/a") else float(row[1]) for row in rows])
+    assert y.lines.tolist() == list(lines) and y.is_numeric and not kind.is_numeric
+    assert np.column_stack([x.cells, y.cells, kind.cells]).tolist() == list(rows)
+
+
+@pytest.mark.parametrize(("odd", "cause"), [("1,1_0", "not a number"), ("1,inf", "not finite"), ("1,2,3", "outside")])
+def test_a_fault_deep_in_a_long_table_keeps_its_line(table, odd, cause):
+    with pytest.raises(InputError, match=f"Line 2,502 .*{cause}"):
+        table("x,y\n" + "1,2.5\n" * 2500 + odd + "\n1,2.5" * 2500).columns()[1].numbers()
+
+
 def test_labels_merge_by_case_and_spaces_only():
     found = merge_labels(["spam", " Spam", "spam ", "NA", "007", "7", "", "e\u0301", "é"])
     assert found == ["spam", "spam", "spam", "NA", "007", "7", "", "é", "é"]

@@ -78,9 +78,9 @@ def describe(
 def _describe_numbers(column: Column, level: float, resamples: int, seed: int) -> NumberSummary:
     x = numbers(column)
     x = x[~np.isnan(x)]
-    if len(x) < len(column.cells):
+    if len(x) < len(column.lines):
         log.warning(
-            "Column %r lacks %s of %s values.", column.name, f"{len(column.cells) - len(x):,}", f"{len(column.cells):,}"
+            "Column %r lacks %s of %s values.", column.name, f"{len(column.lines) - len(x):,}", f"{len(column.lines):,}"
         )
     varies = x.min() < x.max()
     if not varies:
@@ -99,7 +99,7 @@ def _describe_numbers(column: Column, level: float, resamples: int, seed: int) -
     return NumberSummary(
         name=column.name,
         count=len(x),
-        missing=len(column.cells) - len(x),
+        missing=len(column.lines) - len(x),
         mean=mean.estimate,
         standard_error=mean.standard_error,
         mean_interval=(mean.low, mean.high),

@@ -10,7 +10,7 @@ import numpy as np
 from ngramlab.errors import InputError, UsageError
 from ngramlab.estimators.checks import Array
 from ngramlab.progress import log
-from ngramlab.text.cells import Column, key
+from ngramlab.text.cells import Column, Parsed, key
 from ngramlab.text.tables import Table
 
 Source = Table | Path | str
@@ -82,10 +82,10 @@ class Frame:
         self.table = open_table(source)
         self.columns = self.table.columns()
         for column in self.columns:
-            last = column.cells[-1]
-            if _SUMMARY.fullmatch(key(last)) and (column.cells == last).sum() == 1 < len(column.cells):
+            last = "" if isinstance(column.parts[-1], Parsed) else column.parts[-1][-1]
+            if _SUMMARY.fullmatch(key(last)) and (column.cells == last).sum() == 1 < len(column.lines):
                 log.warning("Left out line %s, %r, as a summary of the rows above.", f"{column.lines[-1]:,}", last)
-                self.columns = [replace(c, cells=c.cells[:-1], lines=c.lines[:-1]) for c in self.columns]
+                self.columns = [replace(c, parts=[c.cells[:-1]], lines=c.lines[:-1]) for c in self.columns]
                 break
 
     def __getitem__(self, choice: Choice) -> Column:
@@ -141,7 +141,7 @@ class Frame:
             return Variable(column.name)
         else:
             found = sorted(set(column.labels()) - {""}, key=key) if categories else []
-            if 0 < len(found) <= (MAX_INDICATORS if asked else min(MAX_CATEGORIES, len(column.cells) // 2)):
+            if 0 < len(found) <= (MAX_INDICATORS if asked else min(MAX_CATEGORIES, len(column.lines) // 2)):
                 return Variable(column.name, tuple(found))
             reason = f"it is text with {len(found):,} different values" if categories else "it is text"
         if asked:

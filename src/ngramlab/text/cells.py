@@ -3,9 +3,10 @@
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -36,12 +37,19 @@ _NUMBER = {
 }
 
 
+class Parsed(NamedTuple):
+    """Cells that are known to be plain numbers, and a function that gives their text."""
+
+    values: NDArray[np.float64]
+    text: Callable[[], NDArray]
+
+
 @dataclass(frozen=True, eq=False)
 class Column:
     """One column's cells, as text, with the line of each."""
 
     name: str
-    cells: NDArray
+    parts: Sequence[NDArray | Parsed]
     lines: NDArray[np.int64]
     source: str = "the table"
     #: The decimal mark, for cells such as 1,234 that fit either: given, or shown by the other columns.
@@ -50,14 +58,22 @@ class Column:
     doubt_points: bool = False
 
     @cached_property
+    def cells(self) -> NDArray:
+        """The text of every cell."""
+        return np.concatenate([part.text() if isinstance(part, Parsed) else part for part in self.parts])
+
+    @cached_property
     def is_numeric(self) -> bool:
         """Whether most of the values are numbers."""
+        if 2 * sum(len(part.values) for part in self.parts if isinstance(part, Parsed)) > len(self.lines):
+            return True
         return mostly_numbers(self.cells[:: len(self.cells) // 1000 + 1].tolist())
 
     def numbers(self) -> NDArray[np.float64]:
         """Return the cells as numbers, with NaN for a missing value. Any other text is an error."""
-        values = self._plain_numbers()
-        if values is None:
+        try:
+            values = np.concatenate([self._plain_numbers(part) for part in self.parts])
+        except ValueError:
             values = self._written_numbers()
         if np.isinf(values).any():
             raise self.refusal(int(np.isinf(values).argmax()), "is not finite. Correct it, or leave the cell empty")
@@ -72,23 +88,19 @@ class Column:
         cell = str(self.cells[index]).strip()[:40]
         return InputError(f"Line {self.lines[index]:,} of {self.source}: {cell!r} in column {self.name!r} {cause}.")
 
-    def _plain_numbers(self) -> NDArray[np.float64] | None:
-        """Return the values at the speed of numpy's own parser, if it reads them as `_written_numbers` would."""
-        cells = self.cells
-        if (np.strings.find(cells, "_") >= 0).any():  # Python would read 1_0 as 10.
-            return None
+    def _plain_numbers(self, cells: NDArray | Parsed) -> NDArray[np.float64]:
+        """Use numpy's quick parser, or raise ValueError where it might differ from `_written_numbers`."""
+        if isinstance(cells, Parsed):
+            return cells.values
+        doubtful = "_." if self.decimal == "," or (self.decimal is None and self.doubt_points) else "_"
+        if any((np.strings.find(cells, mark) >= 0).any() for mark in doubtful):  # Python would read 1_0 as 10.
+            raise ValueError
         if self.decimal == ",":
-            if (np.strings.find(cells, ".") >= 0).any():
-                return None
             cells = np.strings.replace(cells, ",", ".")
-        elif self.decimal is None and self.doubt_points:
-            return None
-        for attempt in range(2):
-            try:
-                return (np.where((cells == "") | (cells == "NA"), "nan", cells) if attempt else cells).astype(float)
-            except ValueError:
-                continue
-        return None
+        try:
+            return cells.astype(float)
+        except ValueError:
+            return np.where((cells == "") | (cells == "NA"), "nan", cells).astype(float)
 
     def _written_numbers(self) -> NDArray[np.float64]:
         cells = self.cells.tolist()

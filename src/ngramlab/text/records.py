@@ -36,6 +36,8 @@ class Records(NamedTuple):
     delimiter: str = ""
     #: The column names, where the format itself gives them.
     names: list[str] | None = None
+    #: Of delimited text, the lines that `rows` has not reached.
+    lines: "Lines | None" = None
 
 
 def read_records(
@@ -55,7 +57,8 @@ def read_records(
     if declared := re.fullmatch(r'"?sep=(.)"?', start[0] if start else ""):
         delimiter, start[0] = delimiter or declared[1], ""
     delimiter = delimiter or _find_delimiter(start, suffix)
-    return Records(_delimited_rows(start, rest, delimiter, name), delimiter)
+    lines = Lines(map(str.strip, chain(start, rest)) if delimiter == " " else chain(start, rest))
+    return Records(_delimited_rows(start, lines, delimiter, name), delimiter, lines=lines)
 
 
 def format_suffix(path: Path) -> str:
@@ -103,7 +106,22 @@ def _is_aligned(lines: list[str]) -> bool:
     return len(rows[0]) > 1 and all(len(row) == len(below[0]) > 1 and any(map(is_number, row)) for row in below)
 
 
-def _delimited_rows(start: list[str], rest: Iterator[str], delimiter: str, name: str) -> Iterator[Row]:
+class Lines:
+    """Numbered lines, which can be given back to be read again."""
+
+    def __init__(self, lines: Iterable[str]) -> None:
+        self.ahead = enumerate(lines, 1)
+        self.returned: deque[tuple[int, str]] = deque()
+
+    def take(self, count: int) -> list[tuple[int, str]]:
+        taken = [self.returned.popleft() for _ in range(min(count, len(self.returned)))]
+        return taken + list(islice(self.ahead, count - len(taken)))
+
+    def give_back(self, taken: list[tuple[int, str]]) -> None:
+        self.returned.extendleft(reversed(taken))
+
+
+def _delimited_rows(start: list[str], lines: Lines, delimiter: str, name: str) -> Iterator[Row]:
     """Yield rows, quoted as spreadsheets quote them. A line whose quotes do not pair up is taken as it stands.
 
     Tab-separated files often quote nothing, so there one such line near the start makes every quote ordinary text.
@@ -114,17 +132,16 @@ def _delimited_rows(start: list[str], rest: Iterator[str], delimiter: str, name:
     plain_lines = [line for line in start if line and '"' not in line] or start or [""]
     width = Counter(line.count(separator) + 1 for line in plain_lines).most_common(1)[0][0]
     quoting = not (delimiter == "\t" and _has_stray_quote(start, dialect))
-    lines = enumerate(map(str.strip, chain(start, rest)) if delimiter == " " else chain(start, rest), 1)
-    returned: deque[tuple[int, str]] = deque()
+    ahead, returned = lines.ahead, lines.returned
     taken: list[tuple[int, str]] = []
 
     def record_lines() -> Iterator[str]:
         yield taken[0][1] + "\n"
-        while following := (returned.popleft() if returned else next(lines, None)):
+        while following := (returned.popleft() if returned else next(ahead, None)):
             taken.append(following)
             yield following[1] + "\n"
 
-    while entry := (returned.popleft() if returned else next(lines, None)):
+    while entry := (returned.popleft() if returned else next(ahead, None)):
         number, line = entry
         if delimiter != " " and not (quoting and '"' in line):
             yield number, line.split(separator)
@@ -135,7 +152,7 @@ def _delimited_rows(start: list[str], rest: Iterator[str], delimiter: str, name:
         # Two stray quotes can pass for one long cell, but then each line between them is a whole row.
         swallowed = delimiter == "\t" and len(taken) > 1 and all(t.count("\t") + 1 == width > 1 for _, t in taken)
         if cells is None or swallowed:
-            returned.extendleft(reversed(taken[1:]))
+            lines.give_back(taken[1:])
             cells = _unpaired(line, dialect, width, f"Line {number:,} of {name}")
         yield number, cells
 

@@ -8,19 +8,18 @@ for line, cells in table.rows():
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from itertools import chain, islice
+from itertools import chain, compress, islice
 from pathlib import Path
 
 import numpy as np
 
 from ngramlab.errors import InputError, UsageError
 from ngramlab.progress import Advance, log
+from ngramlab.text.bulk import Block, parse_in_bulk
 from ngramlab.text.cells import LABEL_NAMES, TEXT_NAMES, Column, decimal_mark, is_prose, key, mostly_numbers
 from ngramlab.text.decoding import display_name
 from ngramlab.text.headers import count_titles, is_header
 from ngramlab.text.records import JSON_SUFFIXES, SAMPLE_ROWS, WORKBOOK_SUFFIXES, Row, format_suffix, read_records
-
-_BLOCK_ROWS = 500
 
 
 def is_table(path: Path) -> bool:
@@ -49,7 +48,7 @@ class Table:
         if decimal not in (None, ".", ","):
             raise UsageError(f"{decimal!r} is no decimal mark. Give '.' or ','.")
         self.source = display_name(Path(path))
-        rest, self.delimiter, names = read_records(Path(path), encoding, delimiter, sheet, advance)
+        rest, self.delimiter, names, self._lines = read_records(Path(path), encoding, delimiter, sheet, advance)
         # In JSON Lines, an object with empty fields is still a record.
         self._keeps_empty = names is not None
         start = list(islice((row for row in rest if self._keeps_empty or "".join(row[1]).strip()), SAMPLE_ROWS))
@@ -81,17 +80,14 @@ class Table:
     def columns(self, indices: Sequence[int] | None = None) -> list[Column]:
         """Read the whole table, and return the columns at `indices` (from 0), or all of them."""
         indices = range(len(self.names)) if indices is None else indices
-        lines, blocks, rows = [], [], self.rows()
-        while block := list(islice(rows, _BLOCK_ROWS)):
-            numbers, cells = zip(*block, strict=True)
-            by_column = list(zip(*cells, strict=True))
-            lines.append(np.array(numbers))
-            blocks.append([np.array(by_column[i], dtype="T") for i in indices])
-        numeric = [cell for cells in self._sample if mostly_numbers(cells[:50]) for cell in cells[:200]]
-        context = np.concatenate(lines), self.source, self._decimal or decimal_mark(numeric), self.delimiter == ";"
+        numeric = [mostly_numbers(cells[:50]) for cells in self._sample]
+        shown = [cell for cells in compress(self._sample, numeric) for cell in cells[:200]]
+        decimal, doubt_points = self._decimal or decimal_mark(shown), self.delimiter == ";"
+        in_points = decimal == "." or (decimal is None and not doubt_points)
+        lines, blocks = zip(*self._blocks(indices, numeric if in_points else []), strict=True)
+        context = np.concatenate(lines), self.source, decimal, doubt_points
         return [
-            Column(self.names[i], np.concatenate(parts), *context)
-            for i, parts in zip(indices, zip(*blocks, strict=True), strict=True)
+            Column(self.names[i], parts, *context) for i, parts in zip(indices, zip(*blocks, strict=True), strict=True)
         ]
 
     def find(self, column: str | int) -> int:
@@ -143,6 +139,19 @@ class Table:
         if not found and len(others) == 1 and len(self._sample[0]) < 20:  # Too few rows for labels to repeat.
             found = [i for i in short if key(self.names[i]) != "id" and not mostly_numbers(self._sample[i])]
         return next(iter(found), None)
+
+    def _blocks(self, indices: Sequence[int], numeric: list[bool]) -> Iterator[Block]:
+        """Yield the rows in blocks. The first empties the sample, so that the file's own lines come next."""
+        is_plain = any(numeric) and self.delimiter not in ("", " ") and self._places[-1] < len(numeric)
+        rows = self.rows()
+        while block := list(islice(rows, SAMPLE_ROWS)):
+            numbers, cells = zip(*block, strict=True)
+            by_column = list(zip(*cells, strict=True))
+            yield np.array(numbers), [np.array(by_column[i], dtype="T") for i in indices]
+            while (
+                is_plain and self._lines and (bulk := parse_in_bulk(self._lines, SAMPLE_ROWS, self.delimiter, numeric))
+            ):
+                yield bulk[0], [bulk[1][i] for i in indices]
 
     def _split_header(self, rows: list[Row], header: bool | None) -> tuple[list[str] | None, list[Row]]:
         titles = 0 if header is False else count_titles(rows)
