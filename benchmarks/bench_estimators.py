@@ -291,7 +291,8 @@ def clusters():
 
 def neighbours():
     for split in (labels(200, 10), labels(50_000, 6), labels(10_000, 50)):
-        fits("Neighbours", NeighboursClassifier(), neighbors.KNeighborsClassifier(n_jobs=-1), split, predict=True)
+        peers = {f"KNeighborsClassifier, n_jobs={n}": neighbors.KNeighborsClassifier(n_jobs=n) for n in (1, -1)}
+        fits("Neighbours", NeighboursClassifier(), peers, split, predict=True)
     peer = neighbors.KNeighborsClassifier(metric="cosine")
     fits("Neighbours, 20news", NeighboursClassifier(metric="cosine"), peer, texts(), predict=True)
     for split in (values(200, 10), values(10_000, 20)):

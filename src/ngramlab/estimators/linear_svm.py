@@ -53,7 +53,7 @@ class LinearSVM(LinearClassifier):
     smoothing: float = 1.0
     fit_intercept: bool = True
     kernel: str = "linear"
-    tol: float = 0.02
+    tol: float = 0.01
     max_iter: int = 1000
     solver: SGD | None = None
     seed: int = 0
@@ -197,7 +197,7 @@ class _Problems:
 
         if svm.solver is None:
             penalty = 1.0 if svm.fit_intercept else None
-            return Solution(*newton(self.X, loss, self.outputs, penalty, svm.tol / 2000, svm.max_iter))
+            return Solution(*newton(self.X, loss, self.outputs, penalty, svm.tol / 1000, svm.max_iter))
         W, b = svm.solver.fit_linear(
             self.X, lambda scores, rows: loss(scores, rows).slopes, self.outputs, 1, 2 * costs.mean(), svm.fit_intercept
         )
