@@ -25,6 +25,11 @@ def kernel(function: Function) -> Function:
     return _compile(function)
 
 
+def inline_kernel(function: Function) -> Function:
+    """Like `kernel`, for a small step that other kernels take in their inner loops."""
+    return _compile(function, forceinline=True)
+
+
 def fast_math_kernel(function: Function) -> Function:
     """Like `kernel`, but sums of floats may be reordered, which lets them use vector instructions."""
     return _compile(function, fastmath={"reassoc", "contract"})
@@ -33,8 +38,9 @@ def fast_math_kernel(function: Function) -> Function:
 @intrinsic
 def _prefetch(typing_context: Any, array: Any, index: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        data = context.make_array(array)(context, builder, arguments[0]).data
-        address = builder.bitcast(builder.gep(data, [arguments[1]]), cgutils.voidptr_t)
+        view = context.make_array(array)(context, builder, arguments[0])
+        element = cgutils.get_item_pointer(context, builder, array, view, [arguments[1]])
+        address = builder.bitcast(element, cgutils.voidptr_t)
         hint = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t] + [cgutils.int32_t] * 3)
         function = builder.module.declare_intrinsic("llvm.prefetch", [cgutils.voidptr_t], hint)
         read, keep_in_every_cache, data_cache = (cgutils.int32_t(value) for value in (0, 3, 1))

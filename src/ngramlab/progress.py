@@ -1,7 +1,7 @@
 """How the library tells of its work: notes go to the `ngramlab` logger, and progress to whoever displays it."""
 
 import logging
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager
 
 Advance = Callable[[float], None]
@@ -21,6 +21,11 @@ def task(description: str, total: float | None = None) -> Iterator[Advance]:
         return
     with _displays[-1](description, total) as advance:
         yield advance
+
+
+def some_of(names: Sequence[object], most: int = 3) -> str:
+    """Name the first few of many things, and count the rest."""
+    return ", ".join(map(str, names[:most])) + (f" and {len(names) - most:,} more" if len(names) > most else "")
 
 
 @contextmanager

@@ -8,6 +8,7 @@ import click
 
 from ngramlab.cli import options
 from ngramlab.cli.output import print_json, print_table, printable
+from ngramlab.progress import log, some_of
 
 if TYPE_CHECKING:
     from ngramlab.lm.inspection import Info
@@ -111,7 +112,6 @@ def info_command(model_path: Path, check: bool, as_json: bool) -> None:
       ngram info -m names.db --check
     """
     from ngramlab.lm.model import LanguageModel
-    from ngramlab.progress import log
 
     model = LanguageModel.open(model_path)
     if check:
@@ -129,7 +129,7 @@ def print_info(info: "Info", as_json: bool) -> None:
     size = f"{info.bytes / 1e6:,.1f} MB" if info.bytes >= 1e6 else f"{info.bytes / 1e3:.0f} kB"
     rows = [
         ("model", f"{info.path or 'in memory'} ({size})"),
-        ("sources", ", ".join(names[:3]) + (f" and {len(names) - 3:,} more" if len(names) > 3 else "")),
+        ("sources", some_of(names)),
         ("reads", str(info.tokenizer)),
         ("text", f"{info.tokens:,} tokens in {info.sentences:,} sentences" if info.tokens else ""),
         ("order", str(info.order)),

@@ -19,7 +19,7 @@ class Level(NamedTuple):
     """The n-grams of one order, sorted by context and then by last token. What does not apply is None."""
 
     token: Ids
-    count: Counts
+    count: Counts  # type: ignore[assignment]
     #: How many distinct tokens were seen to the left. Absent at the top order and for unigrams.
     continuation: Counts | None = None
     #: The children of n-gram i are `children[i]` up to `children[i + 1]` in the next level.

@@ -2,21 +2,24 @@
 
 Nodes of all orders share one numbering. `NONE` stands for any n-gram that is not stored: it has no children and
 neutral weights, so the loops need no test for it. Many searches advance together, a step at a time, each
-prefetching its next probe, which hides the wait for memory.
+prefetching its next probe, which hides the wait for memory. A step narrows a search sixteenfold with one vector
+comparison: behind the nodes, `token` holds an index of every 16th token, every 256th, and so on.
 """
 
 import math
-from typing import Any, NamedTuple, cast
+from collections.abc import Callable
+from typing import Any, NamedTuple
 
 import numba
 import numpy as np
 from llvmlite import ir
 from numba import uint64
 from numba.core import cgutils
+from numba.cpython.unsafe.numbers import trailing_zeros
 from numba.extending import intrinsic
 from numpy.typing import NDArray
 
-from ngramlab.compiled import kernel, prefetch
+from ngramlab.compiled import inline_kernel, kernel, prefetch
 from ngramlab.store.schema import BLOCK, BLOCK_BITS
 from ngramlab.text.spans import Ids
 from ngramlab.text.vocabulary import START
@@ -24,12 +27,13 @@ from ngramlab.text.vocabulary import START
 Nodes = NDArray[np.int64]
 
 NONE, ROOT, FIRST_UNIGRAM = 0, BLOCK, 2 * BLOCK
-#: A range this short is searched with one vector comparison. `token` has that many spare places at its end.
-SHORT = 16
+_WIDTH = 16
 #: The state of a block of contexts. Ready means that they and their children's tokens and weights are filled in.
+#: The block of `NONE` is ready once all are.
 UNREAD, WANTED, READY = 0, 1, 2
 _LANES = 256
-_LOG10_OF_2 = math.log10(2)
+#: Enough for a context with 2 ** 32 children.
+_INDEX_LEVELS = 7
 
 
 class Arrays(NamedTuple):
@@ -42,112 +46,164 @@ class Arrays(NamedTuple):
     state: NDArray[np.uint8]
 
 
+def token_array(nodes: int, zeros: Callable[[int, type], Ids]) -> Ids:
+    """Allocate `token`, with room for its index, starting on a cache line."""
+    spacious = zeros(nodes * 8 // 7 + 8 * _WIDTH, np.int32)
+    return spacious[-spacious.ctypes.data % 64 // 4 :]
+
+
+@kernel
+def index_tokens(token: Ids, start: int, stop: int) -> None:
+    """Enter the tokens of a range of nodes in the index."""
+    for shift in range(4, 4 * _INDEX_LEVELS + 1, 4):
+        if not len(token) >> shift:
+            break
+        for place in range((start + (1 << shift) - 1) >> shift, (stop + (1 << shift) - 1) >> shift):
+            token[_index_start(len(token), shift) + place] = token[place << shift]
+
+
 @kernel
 def locate(token: Ids, children: Nodes, state: Any, ids: Ids, nodes: Nodes) -> bool:
     """Set `nodes[k, i + 1]` to the node of the (k + 1)-gram that ends at `ids[i]`. Column 0 holds those before.
 
     Return False if a block that is not ready was needed. It is then marked as wanted.
     """
-    lanes, low, span = np.empty(_LANES, np.int64), np.empty(_LANES, np.int64), np.empty(_LANES, np.int64)
+    nothing = np.empty(0, np.float32)
+    return _locate(token, children, nothing, nothing, state, ids, nodes)
+
+
+@kernel
+def _locate(token: Ids, children: Nodes, weight: Any, backoff: Any, state: Any, ids: Ids, nodes: Nodes) -> bool:
+    """Do as `locate` says, and prefetch the nodes' weights unless those arrays are empty."""
+    width = min(len(ids), _LANES) + 1
+    work = np.empty((2 + _INDEX_LEVELS, width), np.int64)
+    low, high, sizes = work[0], work[1], np.empty(_INDEX_LEVELS, np.int64)
     complete = True
     for start in range(0, len(ids), _LANES):
-        count = min(_LANES, len(ids) - start)
-        for i in range(count):
-            nodes[0, start + i + 1] = FIRST_UNIGRAM + ids[start + i] if ids[start + i] >= 0 else NONE
+        wanted = ids[start : start + _LANES]
+        found = nodes[0, start + 1 :]
+        for lane in range(len(wanted)):
+            found[lane] = FIRST_UNIGRAM + wanted[lane] if wanted[lane] >= 0 else NONE
         for k in range(1, len(nodes)):
-            searching = 0
-            for i in range(count):
-                context = nodes[uint64(k - 1), uint64(start + i)]
-                if state[uint64(context >> BLOCK_BITS)] != READY:
-                    state[context >> BLOCK_BITS] = WANTED
-                    complete, context = False, NONE
-                first = children[uint64(context)]
-                size = children[uint64(context + 1)] - first
-                low[i], span[i] = first, size
-                prefetch(token, first + (size >> 1) * (size > SHORT))
-                prefetch(token, first + (size >> 1 if size > SHORT else SHORT - 1))
-                lanes[uint64(searching)] = i
-                searching += size > SHORT
-            while searching:
-                lane_count, searching = searching, 0
-                for j in range(lane_count):
-                    lane = uint64(lanes[j])
-                    half = span[lane] >> 1
-                    first = low[lane] + (half & -np.int64(token[uint64(low[lane] + half)] <= ids[uint64(start) + lane]))
-                    size = span[lane] - half
-                    low[lane], span[lane] = first, size
-                    prefetch(token, first + (size >> 1) * (size > SHORT))
-                    lanes[uint64(searching)] = lane
-                    searching += size > SHORT
-            for i in range(count):
-                offset = _first_equal(token, low[i], ids[uint64(start + i)])
-                node = (low[i] + offset) & -np.int64(offset < span[i])
-                nodes[uint64(k), uint64(start + i + 1)] = node
-                prefetch(children, node)
+            contexts, found = nodes[k - 1, start:], nodes[k, start + 1 :]
+            for lane in range(0 if state[NONE] == READY else len(wanted)):
+                if contexts[lane] != NONE and state[contexts[lane] >> BLOCK_BITS] != READY:
+                    state[contexts[lane] >> BLOCK_BITS] = WANTED
+                    complete = False
+            # Row 2 + d of `work` lists the lanes that need the index with a stride of 16 ** (d + 1).
+            depth = size = 0
+            for lane in range(len(wanted)):
+                first, stop = children[uint64(contexts[lane])], children[uint64(contexts[lane] + 1)]
+                low[lane], high[lane] = first, stop
+                wide = (stop - 1) >> 4 > first >> 4
+                prefetch(token, _index_start(len(token), 4) + (first >> 4) if wide else first)
+                if len(weight):
+                    prefetch(weight, contexts[lane])
+                    prefetch(backoff, contexts[lane])
+                work[2, uint64(size)] = lane
+                size += wide
+            while size:
+                sizes[depth], size = size, 0
+                depth += 1
+                for j in range(sizes[depth - 1] if depth < _INDEX_LEVELS else 0):
+                    at = uint64(work[uint64(1 + depth), j])
+                    work[uint64(2 + depth), uint64(size)] = at
+                    size += high[at] - low[at] > 1 << 4 * (depth + 1)
+            for d in range(depth, 0, -1):
+                for j in range(sizes[d - 1]):
+                    at = uint64(work[uint64(1 + d), j])
+                    low[at], high[at] = _narrow(token, low[at], high[at], wanted[at], 4 * d)
+                    prefetch(token, low[at] if d == 1 else _index_start(len(token), 4 * d - 4) + (low[at] >> 4 * d - 4))
+            for lane in range(len(wanted)):
+                found[lane] = _finish(token, low[lane], high[lane], wanted[lane])
+                if k + 1 < len(nodes):
+                    prefetch(children, found[lane])
+                elif len(weight):
+                    prefetch(weight, found[lane])
     return complete
 
 
 @kernel
-def log10_probs(
+def probabilities(
     token: Ids, children: Nodes, weight: Any, backoff: Any, state: Any, order: int, uniform: float, ids: Ids, out: Any
 ) -> bool:
-    """Write each id's log10 probability given those before it, and 0 for `START` or a gap. Return as `locate` does.
+    """Write each id's probability given those before it, and 1 for `START` or a gap. Return as `locate` does.
 
-    Weights interpolate, down to the probability `uniform`. If that is NaN they are log10 values in back-off form,
-    and a NaN weight marks an n-gram that has no probability of its own.
+    Weights interpolate, down to the probability `uniform`. If that is NaN, weights and results are log10 values in
+    back-off form, and a NaN weight marks an n-gram that has no probability of its own.
     """
     nodes = np.zeros((order, min(len(ids), _LANES) + 1), np.int64)
     complete = True
     for start in range(0, len(ids), _LANES):
-        count = min(_LANES, len(ids) - start)
-        complete &= locate(token, children, state, ids[start : start + count], nodes)
-        p = out[start : start + count]
-        for k in range(order):
-            for i in range(count if k else 0):
-                prefetch(weight, nodes[k, i + 1])
-                prefetch(backoff, nodes[uint64(k - 1), i])
-            for i in range(count):
-                own = weight[uint64(nodes[k, i + 1])]
-                shorter = backoff[uint64(nodes[uint64(k - 1), i] if k else ROOT)]
+        some, p = ids[start : start + _LANES], out[start : start + _LANES]
+        complete &= _locate(token, children, weight, backoff, state, some, nodes)
+        floor = backoff[ROOT] * uniform if uniform >= 0 else 0.0
+        for i in range(len(p)):
+            p[i] = weight[uint64(nodes[0, i + 1])] + floor
+        for k in range(1, order):
+            contexts, grams = nodes[k - 1], nodes[k, 1:]
+            for i in range(len(p)):
+                own, shorter = weight[uint64(grams[i])], backoff[uint64(contexts[i])]
                 if uniform >= 0:
-                    p[i] = own + shorter * (p[i] if k else uniform)
+                    p[i] = own + shorter * p[i]
                 else:
                     p[i] = shorter + p[i] if math.isnan(own) else own
-        for i in range(count):
-            if ids[start + i] == START or ids[start + i] < 0:
-                p[i] = 0.0
-            elif uniform >= 0:
-                p[i] = math.log2(p[i]) * _LOG10_OF_2
+        for i in range(len(p)):
+            p[i] = p[i] if some[i] != START and some[i] >= 0 else uniform >= 0
         for k in range(order):
-            nodes[k, 0] = nodes[k, count]
+            nodes[k, 0] = nodes[k, len(p)]
     return complete
 
 
 @kernel
 def find_child(token: Ids, children: Nodes, context: int, wanted: int) -> int:
     """Return the child of a ready context that ends in the token `wanted`, or `NONE`."""
-    first = children[context]
-    size = children[context + 1] - first
-    while size > SHORT:
-        half = size >> 1
-        first += half & -np.int64(token[uint64(first + half)] <= wanted)
-        size -= half
-    offset = _first_equal(token, first, np.int32(wanted))
-    return first + offset if offset < size else NONE
+    first, stop = children[context], children[context + 1]
+    shift = 4
+    while stop - first > _WIDTH << shift:
+        shift += 4
+    while shift and (stop - 1) >> 4 > first >> 4:
+        first, stop = _narrow(token, first, stop, wanted, shift)
+        shift -= 4
+    return _finish(token, first, stop, wanted)
 
 
-@intrinsic
-def _vector_search(typing_context: Any, array: Any, start: Any, value: Any) -> Any:
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        vector, flags = ir.VectorType(cgutils.int32_t, SHORT), ir.IntType(SHORT)
-        data = context.make_array(array)(context, builder, arguments[0]).data
-        values = builder.load(builder.bitcast(builder.gep(data, [arguments[1]]), vector.as_pointer()), align=4)
-        first = builder.insert_element(vector(ir.Undefined), arguments[2], cgutils.int32_t(0))
-        equal = builder.icmp_signed("==", values, builder.shuffle_vector(first, first, vector([0] * SHORT)))
-        return builder.zext(builder.cttz(builder.bitcast(equal, flags), cgutils.false_bit), ir.IntType(64))
-
-    return numba.int64(array, numba.int64, numba.int32), generate
+@inline_kernel
+def _narrow(token: Ids, first: int, stop: int, wanted: int, shift: int) -> tuple[int, int]:
+    """Return the part of a range, between neighbouring index entries 2 ** shift apart, where `wanted` would be."""
+    entry = first >> shift
+    above = _above(token, _index_start(len(token), shift) + entry + 1, wanted)
+    entry += min(trailing_zeros(above | 1 << _WIDTH), ((stop - 1) >> shift) - entry)
+    return max(first, entry << shift), min(stop, (entry + 1) << shift)
 
 
-#: The place of `value` among the `SHORT` int32 values from `start`, or `SHORT` if it is not there.
-_first_equal = cast(Any, _vector_search)
+@inline_kernel
+def _finish(token: Ids, first: int, stop: int, wanted: int) -> int:
+    """Return the node of `wanted` in a range that lies within one cache line, or `NONE`."""
+    node = first + trailing_zeros(_equal(token, first & -_WIDTH, wanted) >> (first & (_WIDTH - 1)))
+    return node & (node - stop) >> 63
+
+
+@inline_kernel
+def _index_start(length: int, shift: int) -> int:
+    return length - 2 * _WIDTH - (length >> (shift - 1))
+
+
+def _comparison(operator: str) -> Any:
+    """Return a kernel step that compares `_WIDTH` int32 values with one value, and gives a bit for each."""
+
+    def compare(typing_context: Any, array: Any, start: Any, value: Any) -> Any:
+        def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+            vector = ir.VectorType(cgutils.int32_t, _WIDTH)
+            data = context.make_array(array)(context, builder, arguments[0]).data
+            values = builder.load(builder.bitcast(builder.gep(data, [arguments[1]]), vector.as_pointer()), align=4)
+            one = builder.insert_element(vector(ir.Undefined), arguments[2], cgutils.int32_t(0))
+            flags = builder.icmp_signed(operator, values, builder.shuffle_vector(one, one, vector([0] * _WIDTH)))
+            return builder.zext(builder.bitcast(flags, ir.IntType(_WIDTH)), ir.IntType(64))
+
+        return numba.int64(array, numba.int64, numba.int32), generate
+
+    return intrinsic(compare)
+
+
+_above, _equal = _comparison(">"), _comparison("==")

@@ -3,13 +3,13 @@
 import math
 import unicodedata
 from collections.abc import Iterable, Iterator
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
-from numba import uint64
+from numba import typeof, uint64
 
 from ngramlab.compiled import kernel
-from ngramlab.lm.lookup import log10_probs
+from ngramlab.lm.lookup import probabilities
 from ngramlab.lm.predictor import Floats, Predictor
 from ngramlab.lm.scores import Score, Scores, TokenScore
 from ngramlab.lm.trie import Trie
@@ -20,6 +20,7 @@ from ngramlab.text.vocabulary import START, UNKNOWN, find_ids
 from ngramlab.threads import thread_map
 
 _END_OF_TEXT = b"\xff" + PADDING
+_LOG10_OF_2 = math.log10(2)
 _SHORT_TEXT = 1 << 14
 
 
@@ -29,6 +30,7 @@ class Scorer:
     def __init__(self, predictor: Predictor, tokenizer: Tokenizer) -> None:
         self.predictor, self.tokenizer = predictor, tokenizer
         self.encoder = Encoder(tokenizer, predictor.vocabulary)
+        self._score_line: Any = self._bind_line_kernel
         self._sentence_arguments: tuple[Any, ...] = ()
         if isinstance(predictor, Trie) and predictor.direct and tokenizer == Tokenizer(pretokenized=True):
             table = predictor.vocabulary.table()
@@ -37,7 +39,7 @@ class Scorer:
     def score(self, text: str) -> Score:
         """Score one text."""
         if self._sentence_arguments and type(text) is str and 0 < len(text) < _SHORT_TEXT and text.isprintable():
-            figures = _score_line(text.encode() + _END_OF_TEXT, *self._sentence_arguments)
+            figures = self._score_line(text.encode() + _END_OF_TEXT, *self._sentence_arguments)
             if figures[0] > -math.inf:
                 return tuple.__new__(Score, (*figures, len(text) + 1, True, "text", None))
         (text,) = next(batched([text]))
@@ -91,6 +93,11 @@ class Scorer:
             for token, known, prob in zip(own.tolist(), renumber[own].tolist(), probs.tolist(), strict=True):
                 if token != START:
                     yield TokenScore(names[token], prob, -prob * math.log2(10), known == UNKNOWN)
+
+    def _bind_line_kernel(self, *arguments: Any) -> Any:
+        """Skip numba's choice among signatures from now on: the types never change, and choosing takes a microsecond."""
+        self._score_line = cast(Any, _score_line).compile(tuple(map(typeof, arguments)))
+        return self._score_line(*arguments)
 
     def _predict(self, chunks: Iterable[Ids]) -> Iterator[tuple[Ids, Floats, int]]:
         """Yield each chunk behind the context that it needs, the log10 probabilities, and where the chunk starts."""
@@ -164,6 +171,8 @@ def _score_line(
     find_ids(slots, text, offsets, zero, padded, spans, items, no)
     ids, _ = mark_sentences(items, zero + BY_EVERY_LINE, items[:0], np.zeros(STATE_SIZE, np.int64))
     probs = np.empty(len(ids))
-    if not (len(ids) and log10_probs(token, children, weight, backoff, state, order, uniform, ids, probs)):
+    if not (len(ids) and probabilities(token, children, weight, backoff, state, order, uniform, ids, probs)):
         return math.nan, 0, 0, 0.0
+    for i in range(len(probs) if uniform >= 0 else 0):
+        probs[i] = math.log2(probs[i]) * _LOG10_OF_2
     return _sum(ids, probs, zero, len(ids))

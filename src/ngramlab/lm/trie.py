@@ -14,7 +14,7 @@ import numpy as np
 from ngramlab.compiled import kernel
 from ngramlab.lm import lookup
 from ngramlab.lm.branches import Counts, adjusted, sum_children
-from ngramlab.lm.lookup import FIRST_UNIGRAM, NONE, READY, ROOT, SHORT, WANTED, Arrays, Nodes, find_child
+from ngramlab.lm.lookup import FIRST_UNIGRAM, NONE, READY, ROOT, WANTED, Arrays, Nodes, find_child
 from ngramlab.lm.memory import Arena, Budget
 from ngramlab.lm.predictor import Floats
 from ngramlab.lm.smoothing import Rule, Smoother, apply_rule
@@ -58,17 +58,16 @@ class Trie:
         self.arena = Arena(budget, 8 * nodes + 12 * contexts)
         zeros = self.arena.zeros
         self.arrays = Arrays(
-            zeros(nodes + SHORT, np.int32),
+            lookup.token_array(nodes, zeros),
             zeros(contexts, np.int64),
             zeros(nodes, np.float32),
             zeros(contexts, np.float32),
             np.zeros(contexts // BLOCK, np.uint8),
         )
         self.arrays.weight[NONE], self.arrays.backoff[NONE] = (0, 1) if self.interpolates else (math.nan, 0)
-        self.arrays.state[NONE] = READY
         #: Katz's back-off of each context before `normalise` has divided it, and 0 afterwards.
         self._left_over = zeros(contexts if self._katz else 0, np.float32)
-        #: Whether the kernel `log10_probs` alone gives this trie's scores.
+        #: Whether the kernel `probabilities` alone gives this trie's scores.
         self.direct = not (self._katz or self._penalty or self.arena.on_disk)
         self._lock = threading.Lock()
         self._loaded: set[int] = set()
@@ -82,10 +81,13 @@ class Trie:
 
     def log10_probs(self, ids: Ids) -> Floats:
         """Return each id's log10 probability given those before it. `START` and `GAP` get 0."""
-        out = np.zeros(len(ids))
+        out = np.empty(len(ids))
         if self._katz:
             self._normalise_path(self.locate(ids)[:, :-1])
-        self._retry(lambda: lookup.log10_probs(*self.arrays, self.order, self.uniform, ids, out), len(ids))
+        self._retry(lambda: lookup.probabilities(*self.arrays, self.order, self.uniform, ids, out), len(ids))
+        if self.interpolates:
+            with np.errstate(divide="ignore"):
+                np.log10(out, out=out)
         if self._penalty:
             out[1:] += self._penalty * self._unstored_contexts(ids[:-1]) * (ids[1:] != START) * (ids[1:] >= 0)
         return out
@@ -127,14 +129,14 @@ class Trie:
         """Make these contexts ready."""
         if not self._whole:
             blocks = contexts >> BLOCK_BITS
-            if len(unread := blocks[self.arrays.state[blocks] != READY]):
+            if len(unread := blocks[(self.arrays.state[blocks] != READY) & (blocks != NONE)]):
                 self._load(np.unique(unread).tolist())
 
     def load_all(self) -> None:
         """Read every block."""
         if not self._whole:
             self._load(range(ROOT // BLOCK, len(self.arrays.state)))
-            self._whole = True
+            self.arrays.state[NONE], self._whole = READY, True
 
     def normalise(self, contexts: Nodes, shorter: Nodes) -> None:
         """Finish the back-offs of ready contexts, given each one's node without its first token.
@@ -188,6 +190,7 @@ class Trie:
         grams = slice(self.starts[n + 1] + first, self.starts[n + 1] + last)
         np.add(offsets, self.starts[n + 1], out=children[contexts.start : contexts.stop + 1])
         token[grams] = stored.tokens(n + 1, first, last)
+        lookup.index_tokens(token, grams.start, grams.stop)
         if not self.counted:
             weight[grams] = stored.read("log10_prob", n + 1, first, last, np.float32)
             backoff[contexts] = stored.read("log10_backoff", n, start, stop, np.float32) if n else 0

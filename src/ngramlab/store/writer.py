@@ -13,7 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ngramlab.errors import ModelError
-from ngramlab.progress import log
+from ngramlab.progress import log, some_of
 from ngramlab.store.reader import Store, format_version
 from ngramlab.store.schema import APPLICATION_ID, BLOCK, DTYPES, FORMAT_VERSION, TABLES, checksum, pack
 
@@ -93,8 +93,7 @@ class Destination:
         with old.verifying():
             lost = [str(source["name"]) for source in old.meta("sources") if source["name"] not in files]
         if lost:
-            more = f" and {len(lost) - 1:,} more" if len(lost) > 1 else ""
-            raise ModelError(f"{self.path} holds what it learnt from {lost[0]}{more}. Use {remedies}.")
+            raise ModelError(f"{self.path} holds what it learnt from {some_of(lost, 1)}. Use {remedies}.")
 
     def refuse_to_overwrite(self) -> None:
         """Raise if a model is there now."""

@@ -13,7 +13,7 @@ import xxhash
 
 from ngramlab import progress
 from ngramlab.errors import InputError
-from ngramlab.text.decoding import STDIN, NotTextError, display_name, read_chunks
+from ngramlab.text.decoding import STDIN, EncodingNotes, NotTextError, display_name, read_chunks
 from ngramlab.text.encoder import Encoder, batched
 from ngramlab.text.folders import list_files, note_skipped
 from ngramlab.text.spans import Ids
@@ -50,7 +50,7 @@ class Corpus:
         """Yield the ids of all the text, in chunks."""
         not_text, empty = [], []
         sizes = [path.stat().st_size if path.is_file() else 0 for path in self.files.values()]
-        with progress.task("Reading", sum(sizes) or None) as advance:
+        with progress.task("Reading", sum(sizes) or None) as advance, EncodingNotes() as self._notes:
             for name, path in self.files.items():
                 known = len(self.sources)
                 try:
@@ -80,7 +80,7 @@ class Corpus:
             self.sources.append(Source(name, self._digest.hexdigest(), self._split, int(tokens)))
 
     def _read_file(self, path: Path, encoder: Encoder, advance: progress.Advance) -> Iterator[Ids]:
-        chunks = map(self._digested, read_chunks(path, self._encoding, advance))
+        chunks = map(self._digested, read_chunks(path, self._encoding, advance, self._notes))
         first = next(chunks, "")
         self._split = encoder.tokenizer.for_text(first).split
         yield from encoder.document(chain([first], chunks), self._split)

@@ -6,26 +6,51 @@ import lzma
 import sys
 import zlib
 from collections.abc import Iterable, Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import contextmanager, nullcontext
 from pathlib import Path
-from typing import IO
+from typing import IO, Any
 
 from ngramlab.errors import InputError, UsageError
-from ngramlab.progress import Advance, log
+from ngramlab.progress import Advance, log, some_of
 
 STDIN = Path("-")
 #: The encoding is judged from this much of a file's start. The rest must agree with it.
 DETECTION_BYTES = 8 << 20
 CHUNK_BYTES = 1 << 20
+_COMPRESSED = (".gz", ".bz2", ".xz", ".zst")
+_CONTROLS = bytes([*range(1, 9), *range(14, 27), *range(28, 32)])
 
 
 class NotTextError(InputError):
     """A file that holds something other than text. A folder's reader skips it."""
 
 
-def read_text(path: Path, encoding: str | None = None) -> str:
-    """Return the whole of `read_chunks`."""
-    return "".join(read_chunks(path, encoding))
+class EncodingNotes:
+    """Collects the files that were not UTF-8, to name them in one note for each encoding when the block ends."""
+
+    def __init__(self) -> None:
+        self._files: dict[str, list[str]] = {}
+
+    def add(self, name: str, encoding: str) -> None:
+        if encoding != "utf-8":
+            self._files.setdefault(encoding, []).append(name)
+
+    def __enter__(self) -> "EncodingNotes":
+        return self
+
+    def __exit__(self, *error: object) -> None:
+        for encoding, names in self._files.items():
+            log.warning("Read %s as %s.", some_of(names), encoding)
+
+
+def read_text(path: Path | str, encoding: str | None = None, notes: EncodingNotes | None = None) -> str:
+    """Return the whole of `read_chunks`. This is the quick way to read many small files."""
+    name = str(path)
+    if name == "-" or name.lower().endswith(_COMPRESSED):
+        return "".join(read_chunks(Path(path), encoding, None, notes))
+    with _open(name, buffering=0) as file:
+        data = file.read()
+    return _decode(_decoder(data, name, encoding, notes), data, True, name).removeprefix("\ufeff")
 
 
 def split_lines(chunks: Iterable[str]) -> Iterator[str]:
@@ -41,22 +66,20 @@ def split_lines(chunks: Iterable[str]) -> Iterator[str]:
         yield last
 
 
-def read_chunks(path: Path, encoding: str | None = None, advance: Advance | None = None) -> Iterator[str]:
+def read_chunks(
+    path: Path, encoding: str | None = None, advance: Advance | None = None, notes: EncodingNotes | None = None
+) -> Iterator[str]:
     """Yield a file's text in pieces, with no byte-order mark and with every line end as a line feed.
 
     `advance` is told how many bytes of the file, as stored, each piece took.
     """
     name = display_name(path)
     with open_bytes(path) as (stream, stored):
-        data = stream.read(DETECTION_BYTES)
-        encoding = _checked(encoding) if encoding else _detect(data, name)
-        decoder = io.IncrementalNewlineDecoder(codecs.getincrementaldecoder(encoding)(), translate=True)
+        data = stream.read(CHUNK_BYTES if encoding else DETECTION_BYTES)
+        decoder = _decoder(data, name, encoding, notes)
         first, position = True, 0
         while True:
-            try:
-                text = decoder.decode(data, final=not data)
-            except UnicodeError:
-                raise InputError(f"{name} is not {encoding} throughout. Name its encoding with --encoding.") from None
+            text = _decode(decoder, data, not data, name)
             if first and text:
                 text, first = text.removeprefix("\ufeff"), False
             if advance and stored.seekable():
@@ -75,13 +98,7 @@ def open_bytes(path: Path) -> Iterator[tuple[IO[bytes], IO[bytes]]]:
     from xopen import xopen
 
     name = display_name(path)
-    with ExitStack() as stack:
-        try:
-            stored = sys.stdin.buffer if path == STDIN else stack.enter_context(path.open("rb"))
-        except FileNotFoundError:
-            raise InputError(f"{name} does not exist. Check the path.") from None
-        except OSError as error:
-            raise InputError(f"{name} cannot be read: {error.strerror}. Check the path and its permissions.") from None
+    with nullcontext(sys.stdin.buffer) if path == STDIN else _open(name) as stored:
         try:
             yield xopen(stored, "rb", threads=0), stored
         except (OSError, EOFError, lzma.LZMAError, zlib.error) as error:
@@ -93,22 +110,43 @@ def display_name(path: Path) -> str:
     return "standard input" if path == STDIN else str(path)
 
 
-def _checked(encoding: str) -> str:
+def _open(name: str, buffering: int = -1) -> IO[bytes]:
+    try:
+        return open(name, "rb", buffering)  # noqa: PTH123
+    except FileNotFoundError:
+        raise InputError(f"{name} does not exist. Check the path.") from None
+    except OSError as error:
+        raise InputError(f"{name} cannot be read: {error.strerror}. Check the path and its permissions.") from None
+
+
+def _decoder(start: bytes, name: str, encoding: str | None, notes: EncodingNotes | None) -> tuple[Any, str]:
+    if encoding is None:
+        encoding = _detect(start, name)
+        with nullcontext(notes) if notes else EncodingNotes() as collected:
+            collected.add(name, encoding)
     try:
         "".encode(encoding)
-    except LookupError:
+    except (LookupError, ValueError):
         raise UsageError(f"{encoding!r} is no encoding. Give a name such as utf-8, utf-16 or cp1252.") from None
-    return encoding
+    return io.IncrementalNewlineDecoder(codecs.getincrementaldecoder(encoding)(), translate=True), encoding
+
+
+def _decode(decoder: tuple[Any, str], data: bytes, final: bool, name: str) -> str:
+    try:
+        return decoder[0].decode(data, final)
+    except UnicodeError:
+        raise InputError(f"{name} is not {decoder[1]} throughout. Name its encoding with --encoding.") from None
 
 
 def _detect(start: bytes, name: str) -> str:
     import chardet
 
+    # To chardet, a few backspaces or bells make a file binary.
+    sample = start[:DETECTION_BYTES]
+    sample = sample if b"\0" in sample else sample.translate(None, _CONTROLS)
     era = chardet.EncodingEra.MODERN_WEB
-    found = chardet.detect(start, encoding_era=era, max_bytes=DETECTION_BYTES, prefer_superset=False)["encoding"]
+    found = chardet.detect(sample, encoding_era=era, max_bytes=DETECTION_BYTES, prefer_superset=True)["encoding"]
     if found is None:
         raise NotTextError(f"{name} is not text. Give a text file, or name its encoding with --encoding.")
-    if found.lower() in ("ascii", "utf-8", "utf-8-sig"):
-        return "utf-8"
-    log.warning("Read %s as %s.", name, found)
-    return found
+    plain_ascii = found == "Windows-1252" and sample.isascii()
+    return "utf-8" if plain_ascii or found.lower() in ("utf-8", "utf-8-sig") else found

@@ -21,7 +21,7 @@ from ngramlab.text.tokenizer import UNSPACED, Tokenizer
 from ngramlab.text.vocabulary import END, START, UNKNOWN, Vocabulary
 
 MAX_TOKEN_CHARS = 1 << 20
-_BATCH_CHARS = 1 << 20
+_BATCH_CHARS = 1 << 18
 _REMEMBERED_RUN_BYTES = 16 << 20
 
 # How `mark_sentences` splits. Only pretokenized text makes a sentence of an empty line.

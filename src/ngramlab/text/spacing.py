@@ -7,9 +7,7 @@ import regex
 from ngramlab.text.tokenizer import UNSPACED
 
 _PAIRS = ("“”", "„“", "‘’", '""', "''", "«»", "»«", "__", "()", "[]")
-_PAIRED = [
-    re.compile(rf"(?<![^ (\[“‘\"]){re.escape(a)} ([^{re.escape(a + b)}]+) {re.escape(b)}(?!\w)") for a, b in _PAIRS
-]
+_PAIRED = [re.compile(r"(?<![^ (\[“‘\"]){0} ([^{0}{1}]+) {1}(?!\w)".format(*map(re.escape, pair))) for pair in _PAIRS]
 _MARKS = re.escape("".join(sorted(set("".join(_PAIRS)))))
 _ANY_MARK = re.compile(f"[{_MARKS}]")
 _LONE_MARK = re.compile(rf"(?<![^ ])[{_MARKS}](?![^ ])")

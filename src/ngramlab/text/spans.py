@@ -45,14 +45,15 @@ def find_spans(padded: bytes, mark_spaces: bool) -> Ids:
     cuts = np.empty(size + 1, np.int32)
     found = 0
     for i in range(size):
-        byte = padded[uint64(i)]
         cuts[uint64(found)] = i
-        found += (byte == 32) | (uint64(byte - 9) < uint64(5)) | (byte >= -LOWER_CASE)
+        found += (padded[uint64(i)] - 33) & 0xFF >= -LOWER_CASE - 33  # Up to a space, or a mark, in one test.
     spans = np.empty((2 * found + 1, 2), np.int32)
     count = start = 0
     for k in range(found):
         cut = cuts[uint64(k)]
         mark = -np.int32(padded[uint64(cut)])
+        if (mark > -9) | ((mark < -13) & (mark > SPACE)):  # Other control characters are text.
+            continue
         spans[uint64(count), 0], spans[uint64(count), 1] = start, cut
         count += cut > start
         spans[uint64(count), 0], spans[uint64(count), 1] = cut, mark

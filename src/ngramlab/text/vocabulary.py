@@ -182,7 +182,7 @@ def _fill_slots(slots: Any, text: Any, offsets: Any, size: int) -> None:
 
 
 @kernel
-def _key(data: Any, start: int, length: int) -> Any:
+def _key(data: Any, start: Any, length: Any) -> Any:
     """Return a key that is never 0: a short token's length and bytes, or a long one's hash with the top bit set."""
     tail = _eight_bytes(data, start + (length & -8)) & ((uint64(1) << uint64(8 * (length & 7))) - uint64(1))
     key = uint64(length + 1)
