@@ -15,7 +15,7 @@ from numpy.typing import DTypeLike, NDArray
 
 from ngramlab.compiled import kernel, prefetch
 from ngramlab.lm.branches import Counts, Level, grams
-from ngramlab.lm.lookup import FIRST_UNIGRAM, NONE, ROOT, SHORT, Nodes, find_child
+from ngramlab.lm.lookup import FIRST_UNIGRAM, NONE, ROOT, Nodes, find_child, index_tokens, token_array
 from ngramlab.lm.memory import Arena, Budget, Spool
 from ngramlab.lm.trie import Trie
 from ngramlab.text.spans import Ids
@@ -90,7 +90,7 @@ class LinkedTrie:
                 sizes[run.n] += len(run.token)
             starts = [ROOT, *(FIRST_UNIGRAM + np.cumsum([0] + [size + 1 for size in sizes[1:]])).tolist()]
             new = cls(sizes, starts, math.nan, budget, extra_bytes)
-            new.token, new.weight = new.zeros(np.int32), new.zeros(np.float32)
+            new.token, new.weight = token_array(starts[-1], new._arenas[0].zeros), new.zeros(np.float32)
             new.children, new.backoff = new.zeros(np.int64, order - 1), new.zeros(np.float32, order - 1)
             new.children[starts[:order]] = starts[1:-1]
             new.children[ROOT + 1] = FIRST_UNIGRAM + sizes[1]
@@ -98,6 +98,7 @@ class LinkedTrie:
                 columns, first = [read() for read in spooled], starts[n] + offset
                 stop = first + len(columns[0])
                 new.token[first:stop], new.weight[first:stop] = columns[:2]
+                index_tokens(new.token, first, stop)
                 if n < order:
                     new.backoff[first:stop] = columns[2]
                     new.children[first + 1 : stop + 1] = new.children[first] + np.cumsum(columns[3])
@@ -108,7 +109,7 @@ class LinkedTrie:
 
     def zeros(self, dtype: DTypeLike, order: int | None = None) -> NDArray[Any]:
         """Return an array with a place for each node up to an order, by default the top one."""
-        return self._arenas[0].zeros(self.starts[-1 if order is None else order + 1] + SHORT, dtype)
+        return self._arenas[0].zeros(self.starts[-1 if order is None else order + 1] + 1, dtype)
 
     def release(self) -> None:
         """Hand back the memory of arrays that files back."""
@@ -227,7 +228,6 @@ def _link(
     for h in range(first, stop):  # The searches come first, so that the wait for each overlaps the next.
         prefetch(children, shorter[uint64(min(h + 24, stop - 1))])
         ahead = shorter[uint64(min(h + 12, stop - 1))]
-        prefetch(token, (children[uint64(ahead)] + children[uint64(ahead + 1)]) >> 1)
         prefetch(token, children[uint64(ahead)])
         suffix = shorter[uint64(h)]
         for hw in range(children[uint64(h)], children[uint64(h + 1)]):

@@ -1,0 +1,172 @@
+"""Reading an ARPA file leniently: its header, its sections, and their entries as ids and figures."""
+
+import re
+from collections.abc import Iterable, Iterator
+from itertools import chain
+
+import numpy as np
+
+from ngramlab.errors import InputError
+from ngramlab.lm.counting import MAX_ORDER
+from ngramlab.lm.exchange.parsing import Block, LineError, parse_arpa
+from ngramlab.lm.probabilities import Entries
+from ngramlab.progress import log
+from ngramlab.text.spans import Ids
+from ngramlab.text.vocabulary import UNKNOWN, Vocabulary
+from ngramlab.threads import thread_map
+
+#: The line that begins the model, and the header's lines after it. A preamble may mention `\data\` too.
+HEADER = re.compile(rb"(?im)^[ \t]*\\data\\[ \t]*\n((?:\s*ngram[ \t]+\d{1,9}[ \t]*=[ \t]*\d{1,18}[ \t]*\n)+)")
+_HEADING = re.compile(rb"(?i)\\(?:(\d{1,9})-grams[ \t]*:|end\\)[ \t]*\n")
+_HEADER_WITHIN_BYTES = 1 << 20
+
+
+class ArpaReader:
+    """Reads the header and the unigrams at once, and the other orders as `entries` is consumed."""
+
+    def __init__(self, blocks: Iterator[bytes], name: str) -> None:
+        self._name = name
+        self._line = 1
+        rest = self._read_header(blocks)
+        self.order = len(self._declared)
+        self._found = [0] * self.order
+        self._pieces = self._sections(chain([rest], blocks))
+        #: The file's tokens, as it spells them.
+        self.vocabulary = Vocabulary()
+        self.unigrams = self._read_unigrams()
+
+    def entries(self) -> Iterator[Entries]:
+        """Yield all the entries."""
+        yield self.unigrams
+        yield from (some for some, _, _ in self._parsed(self._pieces))
+        for n, (declared, found) in enumerate(zip(self._declared, self._found, strict=True), 1):
+            if declared != found:
+                log.warning("%s announces %s %d-grams and holds %s.", self._name, f"{declared:,}", n, f"{found:,}")
+
+    def find_repeat(self) -> InputError:
+        """In place of `entries`, return the error that names the first n-gram above order 1 that is listed twice."""
+        keys, lines = [], []
+        for some, block, first_line in self._parsed(self._pieces):
+            key = np.zeros(len(some.grams), np.uint64)
+            for column in some.grams.T.astype(np.uint64):
+                key = (key ^ key >> 29 ^ column + 1) * np.uint64(0x9E3779B97F4A7C15)
+            keys.append(key)
+            lines.append(first_line + _line_numbers(block, some.grams.shape[1]))
+        return self._repeat(np.concatenate(keys), np.concatenate(lines)) or InputError(f"{self._name} has changed.")
+
+    def _read_header(self, blocks: Iterator[bytes]) -> bytes:
+        start = b""
+        while len(start) < _HEADER_WITHIN_BYTES and (block := next(blocks, b"")):
+            start += block
+        if not (header := HEADER.search(start)):
+            opening = list(re.finditer(rb"(?im)^[ \t]*\\data\\[ \t]*$", start))
+            if not opening:
+                raise InputError(f"{self._name} has no \\data\\ line, so it is no ARPA file. Check the file's format.")
+            raise self._fault("a line such as 'ngram 1=100' must follow", start, opening[-1].start())
+        orders, self._declared = (
+            [int(field) for field in column]
+            for column in zip(*re.findall(rb"(\d+)\s*=\s*(\d+)", header[1]), strict=True)
+        )
+        if orders != list(range(1, len(orders) + 1)) or len(orders) > MAX_ORDER:
+            raise self._fault(f"the header's orders must run from 1 up to {MAX_ORDER} or less", start, header.start())
+        self._line += start.count(b"\n", 0, header.end())
+        return start[header.end() :]
+
+    def _sections(self, blocks: Iterable[bytes]) -> Iterator[tuple[int, bytes, str]]:
+        """Yield (order, lines, the fault at their start if any). Headings are left as empty lines."""
+        n = 0
+        for block in blocks:
+            start = 0
+            for line_start, place in _backslash_lines(block):
+                if line_start > start:
+                    yield n, block[start:line_start], ""
+                heading = _HEADING.match(block, place)
+                if heading and not heading[1]:
+                    if any(self._declared[n:]):
+                        yield n, block[line_start:], f"the {n + 1}-grams that the header announces are missing before"
+                    return
+                following = int(heading[1]) if heading else 0
+                if not heading or not n < following <= self.order or any(self._declared[n : following - 1]):
+                    expected = f"\\{n + 1}-grams:" if n < self.order else "\\end\\"
+                    yield n, block[line_start:], f"{expected} belongs here"
+                    return
+                n, start = following, heading.end() - 1
+            yield n, block[start:], ""
+        yield n, b"", "cut"
+
+    def _read_unigrams(self) -> Entries:
+        parts, lines = [], []
+        for piece in self._pieces:
+            if piece[0] > 1:
+                self._pieces = chain([piece], self._pieces)
+                break
+            ((some, block, first_line),) = self._parsed([piece])
+            parts.append(some)
+            lines.append(first_line + _line_numbers(block, 1))
+        if not sum(map(len, lines)):
+            raise InputError(f"{self._name} lists no unigrams before line {self._line:,}. Make the file again.")
+        unigrams = Entries(*map(np.concatenate, zip(*parts, strict=True)))
+        if error := self._repeat(unigrams.grams[:, 0], np.concatenate(lines)):
+            raise error
+        return unigrams
+
+    def _parsed(self, pieces: Iterable[tuple[int, bytes, str]]) -> Iterator[tuple[Entries, Block, int]]:
+        """Yield each piece's entries, with the number of its first line."""
+        try:
+            for some, block in thread_map(self._parse, pieces):
+                self._found[some.grams.shape[1] - 1] += len(some.grams)
+                yield some, block, self._line
+                self._line += block.lines
+        except LineError as error:
+            raise error.located(self._name, self._line) from None
+        except EOFError:
+            raise InputError(
+                f"{self._name} stops at line {self._line - 1:,}, before \\end\\. Fetch or make it again."
+            ) from None
+
+    def _parse(self, piece: tuple[int, bytes, str]) -> tuple[Entries, Block]:
+        n, lines, fault = piece
+        if fault:
+            raise LineError(fault, lines, 0) if lines else EOFError
+        if n == 0 and lines.strip():
+            raise LineError("\\1-grams: belongs here", lines, len(lines) - len(lines.lstrip()))
+        block, log10_prob, log10_backoff = parse_arpa(lines, n or 1)
+        ids = self.vocabulary.span_ids(block.padded, block.words, grow=n == 1)
+        if n > 1 and not ids.all():
+            _require_unknown(block, block.words[ids == UNKNOWN])
+        return Entries(ids.reshape(-1, n or 1), log10_prob, log10_backoff), block
+
+    def _repeat(self, keys: np.ndarray, lines: np.ndarray) -> InputError | None:
+        order = np.argsort(keys, kind="stable")
+        if not len(again := np.flatnonzero(keys[order[1:]] == keys[order[:-1]])):
+            return None
+        first = again[np.argmin(order[again + 1])]
+        earlier, later = lines[order[first : first + 2]]
+        return InputError(f"{self._name}, line {later:,}: the n-gram of line {earlier:,} again. Keep one of the two.")
+
+    def _fault(self, cause: str, block: bytes, place: int) -> InputError:
+        return LineError(cause, block, place).located(self._name, self._line)
+
+
+def _backslash_lines(block: bytes) -> Iterator[tuple[int, int]]:
+    """Yield where each line that begins with a backslash starts, and where that backslash is."""
+    place = block.find(b"\\")
+    while place >= 0:
+        start = block.rfind(b"\n", 0, place) + 1
+        if not block[start:place].strip():
+            yield start, place
+        place = block.find(b"\\", block.index(b"\n", place))
+
+
+def _line_numbers(block: Block, n: int) -> np.ndarray:
+    """Return the line of each entry, counted from the block's first."""
+    return np.searchsorted(np.flatnonzero(np.frombuffer(block.padded, np.uint8) == ord("\n")), block.words[::n, 0])
+
+
+def _require_unknown(block: Block, words: Ids) -> None:
+    """Raise unless these words, which got the id `UNKNOWN`, are spelled `<unk>`."""
+    spelling = np.frombuffer(b"<unk>", np.uint8)
+    found = np.frombuffer(block.padded, np.uint8)[words[:, :1] + np.arange(len(spelling))]
+    if len(wrong := words[(found != spelling).any(axis=1) | (words[:, 1] - words[:, 0] != len(spelling))]):
+        word = block.padded[wrong[0, 0] : wrong[0, 1]].decode(errors="replace")[:40]
+        raise LineError(f"'{word}' is not among the unigrams", block.padded, int(wrong[0, 0]))

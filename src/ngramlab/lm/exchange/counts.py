@@ -1,0 +1,132 @@
+"""Reading a count file (an n-gram, a tab and its count on each line) into branches of the count trie.
+
+Lines may come in any order, and repeats add up. An n-gram's count is the larger of its own figure and the sum of its
+children's, so a file may list the top order alone. What its children leave unexplained was cut off, as in Google's
+Web 1T, and is kept as pruned mass.
+"""
+
+from collections.abc import Iterator
+from contextlib import closing
+
+import numpy as np
+
+from ngramlab.errors import InputError
+from ngramlab.lm.branches import Branch, Counts, Level, adjusted, sum_children
+from ngramlab.lm.counting import Counter
+from ngramlab.lm.exchange.parsing import LineError, parse_counts
+from ngramlab.lm.memory import Budget, Spool, Spooled
+from ngramlab.text.spans import Ids
+from ngramlab.text.vocabulary import END, START, Vocabulary
+from ngramlab.threads import thread_map
+
+_MAX_TOTAL = 2.0**62
+
+
+class CountReader:
+    """Reads a whole file, since its order and its vocabulary are known only at its end."""
+
+    def __init__(self, blocks: Iterator[bytes], name: str, budget: Budget) -> None:
+        self.vocabulary = Vocabulary()
+        #: Whether each id occurs in the file.
+        self.used = np.zeros(0, bool)
+        #: Whether some counts were cut off. `count` finds out.
+        self.cut = False
+        self._name = name
+        self._budget = Budget(budget.memory * 3 // 4, budget.temp_dir)  # The counter fills while this spool is full.
+        self._spool = Spool(self._budget)
+        self._waiting: list[tuple[int, Spooled, Spooled]] = []
+        try:
+            self._read(blocks)
+        except BaseException:
+            self._spool.close()
+            raise
+        self.order = max(n for n, _, _ in self._waiting)
+
+    def count(self, ids: Ids, size: int) -> Iterator[Branch]:
+        """Return the branches, in a vocabulary of `size` tokens where the file's id i is `ids[i]`."""
+        counter, unigrams = Counter(self.order, self._budget), np.zeros(size, np.int64)
+        listed = {n for n, _, _ in self._waiting}
+        totals, going_on = np.zeros((2, self.order + 1), np.int64)
+        with closing(self._spool):
+            while self._waiting:
+                n, read_rows, read_counts = self._waiting.pop()
+                rows, counts = ids[read_rows()], read_counts()
+                within = (rows[:, :-1] != END).all(axis=1) & (rows[:, 1:] != START).all(axis=1)
+                if not within.all():  # Models here know nothing across a sentence's edge, nor of repeated padding.
+                    rows, counts = rows[within], counts[within]
+                ends = rows[:, -1] == END
+                totals[n] += counts.sum()
+                going_on[n] += counts[~ends].sum()
+                for k in range(n, 0, -1):
+                    if k < n and k in listed:
+                        break
+                    # Where an order is not listed, only a sentence's last n-grams are no prefix of a longer one.
+                    weights = counts if k == n else counts * ends
+                    if k == 1:
+                        np.add.at(unigrams, rows[:, -1], weights)
+                    else:
+                        counter.add_grams(rows[:, n - k :], weights)
+        if not totals.any():
+            raise InputError(f"{self._name} has no count above zero within a sentence. Check the file.")
+        orders = sorted(listed)
+        self.cut = any(going_on[n] > totals[n + 1] for n in orders if n + 1 in listed)
+        return self._branches(counter, unigrams)
+
+    def _read(self, blocks: Iterator[bytes]) -> None:
+        line, total = 1, 0.0
+        try:
+            for block, orders, counts in thread_map(parse_counts, blocks):
+                ids = self.vocabulary.span_ids(block.padded, block.words, grow=True)
+                if len(self.used) < len(self.vocabulary):
+                    self.used = np.append(self.used, np.zeros(2 * len(self.vocabulary) - len(self.used), bool))
+                self.used[ids] = True
+                starts = np.cumsum(orders) - orders
+                for n in np.flatnonzero(np.bincount(orders)).tolist():
+                    if len(chosen := np.flatnonzero((orders == n) & (counts > 0))):
+                        rows = np.lib.stride_tricks.sliding_window_view(ids, n)[starts[chosen]]
+                        self._waiting.append((n, self._spool.put(rows), self._spool.put(counts[chosen])))
+                line, total = line + block.lines, total + counts.sum(dtype=float)
+        except LineError as error:
+            raise error.located(self._name, line) from None
+        if not self._waiting:
+            raise InputError(f"{self._name} has no counts. Give lines of an n-gram, a tab and a count.")
+        if total > _MAX_TOTAL:
+            raise InputError(f"The counts in {self._name} add up to over 2^62, the limit. Scale them down.")
+
+    def _branches(self, counter: Counter, unigrams: Counts) -> Iterator[Branch]:
+        tokens = np.arange(len(unigrams), dtype=np.int32)
+        if self.order == 1:
+            yield [Level(tokens, unigrams)]
+            return
+        # A unigram's children may lie in several branches, so what it lost is known only after the last.
+        below, below_adjusted = np.zeros((2, len(unigrams)), np.int64)
+        nothing = np.zeros(0, np.int64)
+        empty = [Level(tokens[:0], nothing)] * (self.order - 1)
+        for branch, sums in thread_map(self._settle, counter.branches(tokens)):
+            below[branch[0].token] += branch[0].count
+            below_adjusted[branch[0].token] += sums
+            yield branch
+        rest = np.maximum(unigrams - below, 0)
+        last = Level(tokens, rest, None, np.zeros(len(tokens) + 1, np.int64))
+        yield [self._with_losses(last, rest, below, below_adjusted), *empty]
+
+    def _settle(self, branch: Branch) -> tuple[Branch, Counts]:
+        """Turn the counter's sums into counts. Return too the first level's sums of adjusted counts below it."""
+        settled = branch[-1:]
+        for n in reversed(range(len(branch) - 1)):
+            level, child = branch[n], settled[0]
+            children: Counts = level.children  # type: ignore[assignment]
+            own = level.count - sum_children(branch[n + 1].count, children)
+            below = sum_children(child.count, children)
+            below_adjusted = sum_children(adjusted(child.count, child.continuation), children)
+            level = level._replace(count=np.maximum(own, below))
+            settled.insert(0, self._with_losses(level, level.count - below, below, below_adjusted))
+        return settled, below_adjusted
+
+    def _with_losses(self, level: Level, lost: Counts, below: Counts, below_adjusted: Counts) -> Level:
+        """The adjusted counts of what was cut off are unknown, so they are taken to shrink as the others did."""
+        if not self.cut:
+            return level
+        lost = lost * (level.token != END)
+        share = np.where(below > 0, below_adjusted / np.maximum(below, 1), 1)
+        return level._replace(lost_count=lost, lost_adjusted=np.ceil(lost * share).astype(np.int64))

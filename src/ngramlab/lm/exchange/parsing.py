@@ -1,0 +1,190 @@
+"""Lines of ARPA and count files as numbers and spans of tokens, in compiled loops."""
+
+import math
+from collections.abc import Iterable, Iterator
+from typing import Any, NamedTuple
+
+import numpy as np
+from numba import uint64
+
+from ngramlab.compiled import inline_kernel, kernel
+from ngramlab.errors import InputError
+from ngramlab.lm.branches import Counts
+from ngramlab.lm.counting import MAX_ORDER
+from ngramlab.lm.linked import LOG10_ZERO, Values
+from ngramlab.text.spans import LINE_END, Ids, split
+
+MAX_LINE_BYTES = 32 << 20
+MAX_COUNT = 10**17
+#: The largest size of a log10 figure. One below its negative is taken as that.
+_MAX_LOG10 = 1e4
+#: A log10 probability may be this far above 0 by rounding.
+_ROUNDING = 1e-3
+_MINUS, _PLUS, _POINT, _ZERO, _E = b"-+.0e"
+_INFINITY = tuple(b"-infinity")
+_POWERS = 10.0 ** np.arange(19)
+
+_FIELDS, _PROBABILITY, _POSITIVE, _BACKOFF, _COUNT, _TOO_LONG = range(1, 7)
+_FAULTS = {
+    _FIELDS: "a log10 probability, {n} and perhaps a back-off belong here",
+    _PROBABILITY: "the first field is no log10 probability",
+    _POSITIVE: "a log10 probability cannot be positive",
+    _BACKOFF: "what follows the {n} is no back-off",
+    _COUNT: f"an n-gram and then a whole count below {MAX_COUNT:.0e} belong here",
+    _TOO_LONG: f"the n-gram has over {MAX_ORDER} tokens, the limit",
+}
+
+
+class LineError(InputError):
+    """A fault at a place in a block of lines. Whoever knows the block's first line can name it."""
+
+    def __init__(self, cause: str, block: bytes, place: int) -> None:
+        start = block.rfind(b"\n", 0, place) + 1
+        text = block[start : start + 300].partition(b"\n")[0].decode(errors="ignore").strip()
+        super().__init__(f"{cause}: '{' '.join(text.split())[:60]}'")
+        self.line = block.count(b"\n", 0, start)
+
+    def located(self, name: str, first_line: int) -> InputError:
+        return InputError(f"{name}, line {first_line + self.line:,}: {self}. Mend that line, or make the file again.")
+
+
+class Block(NamedTuple):
+    """Parsed lines. `words` holds the spans in `padded` of all their tokens."""
+
+    padded: bytes
+    words: Ids
+    #: How many lines there were, empty ones included.
+    lines: int
+
+
+def blocks(chunks: Iterable[str], name: str) -> Iterator[bytes]:
+    """Yield a text as UTF-8, in pieces of whole lines."""
+    rest = b""
+    for chunk in chunks:
+        data = chunk.encode(errors="replace")
+        if end := data.rfind(b"\n") + 1:
+            yield rest + memoryview(data)[:end]
+            rest = data[end:]
+        elif len(rest := rest + data) > MAX_LINE_BYTES:
+            raise InputError(f"{name} has a line of over {MAX_LINE_BYTES >> 20} MB. Give an ARPA or count file.")
+    if rest:
+        yield rest + b"\n"
+
+
+def parse_arpa(lines: bytes, n: int) -> tuple[Block, Values, Values]:
+    """Return the entries of order n in some lines, with their log10 probabilities and back-offs."""
+    padded, spans = split(lines)
+    log10_prob, log10_backoff = np.empty((2, len(spans) // (n + 2) + 1), np.float32)
+    size, count, fault, place = _arpa_fields(padded, spans, n, log10_prob, log10_backoff)
+    if fault:
+        raise LineError(_FAULTS[fault].format(n="1 token" if n == 1 else f"{n} tokens"), padded, place)
+    return Block(padded, spans[: size * n], count), log10_prob[:size], log10_backoff[:size]
+
+
+def parse_counts(lines: bytes) -> tuple[Block, Ids, Counts]:
+    """Return the entries in some lines of a count file, with their orders and counts."""
+    padded, spans = split(lines)
+    orders, counts = np.empty(len(spans) // 3 + 1, np.int32), np.empty(len(spans) // 3 + 1, np.int64)
+    size, count, fault, place = _count_fields(padded, spans, orders, counts)
+    if fault:
+        raise LineError(_FAULTS[fault], padded, place)
+    return Block(padded, spans[: orders[:size].sum()], count), orders[:size], counts[:size]
+
+
+@kernel
+def _arpa_fields(padded: bytes, spans: Ids, n: int, log10_prob: Any, log10_backoff: Any) -> tuple[int, int, int, int]:
+    """Move the tokens' spans to the front. Return the entries, the lines, and the first fault with its place."""
+    size = lines = first = 0
+    for k in range(len(spans)):
+        if spans[uint64(k), 1] != LINE_END:
+            continue
+        lines += 1
+        if k > first:
+            place = np.int64(spans[uint64(first), 0])
+            if not n + 1 <= k - first <= n + 2:
+                return size, lines, _FIELDS, place
+            prob = _decimal(padded, spans[uint64(first), 0], spans[uint64(first), 1])
+            if not prob <= _ROUNDING:
+                return size, lines, _POSITIVE if prob > 0 else _PROBABILITY, place
+            backoff = _decimal(padded, spans[uint64(k - 1), 0], spans[uint64(k - 1), 1]) if k - first > n + 1 else 0.0
+            if not backoff <= _MAX_LOG10:
+                return size, lines, _BACKOFF, place
+            log10_prob[uint64(size)], log10_backoff[uint64(size)] = max(prob, -_MAX_LOG10), max(backoff, -_MAX_LOG10)
+            _move(spans, first + 1, size * n, n)
+            size += 1
+        first = k + 1
+    return size, lines, 0, 0
+
+
+@kernel
+def _count_fields(padded: bytes, spans: Ids, orders: Ids, counts: Counts) -> tuple[int, int, int, int]:
+    """Like `_arpa_fields`."""
+    size = lines = first = words = 0
+    for k in range(len(spans)):
+        if spans[uint64(k), 1] != LINE_END:
+            continue
+        lines += 1
+        if k > first:
+            n, place, stop = k - first - 1, np.int64(spans[first, 0]), np.int64(spans[k - 1, 1])
+            count, end = _digits(padded, np.int64(spans[k - 1, 0]), np.int64(0))
+            if padded[end] == _POINT and end > spans[k - 1, 0]:  # As a table of floats is saved: 12.0
+                end += 1
+                while padded[end] == _ZERO:
+                    end += 1
+            if n == 0 or end != stop or count >= MAX_COUNT:
+                return size, lines, _COUNT, place
+            if n > MAX_ORDER:
+                return size, lines, _TOO_LONG, place
+            orders[size], counts[size] = n, count
+            _move(spans, first, words, n)
+            size, words = size + 1, words + n
+        first = k + 1
+    return size, lines, 0, 0
+
+
+@inline_kernel
+def _move(spans: Ids, source: int, target: int, count: int) -> None:
+    for j in range(count):
+        start, stop = spans[uint64(source + j), 0], spans[uint64(source + j), 1]
+        spans[uint64(target + j), 0], spans[uint64(target + j), 1] = start, stop
+
+
+@inline_kernel
+def _decimal(padded: bytes, first: int, stop: int) -> float:
+    """Return the number in a span, `LOG10_ZERO` for -inf, and NaN for anything else. A comma may be its point."""
+    negative = padded[uint64(first)] == _MINUS
+    start = np.int64(first) + (negative | (padded[uint64(first)] == _PLUS))
+    mantissa, at = _digits(padded, start, np.int64(0))
+    digits, value = at - start, np.float64(mantissa)
+    if padded[uint64(at)] | 2 == _POINT:
+        point = at + 1
+        mantissa, at = _digits(padded, point, mantissa)
+        digits += at - point
+        value = mantissa / _POWERS[uint64(at - point)] if at - point < len(_POWERS) else mantissa / 10.0 ** (at - point)
+    elif mantissa >= MAX_COUNT:
+        value = math.inf
+    if at != stop and mantissa >= MAX_COUNT:
+        while uint64(padded[at] - _ZERO) < 10:  # Digits beyond all precision.
+            at += 1
+    if at != stop and digits and padded[at] | 32 == _E:
+        sign = padded[at + 1]
+        start = at + 1 + ((sign == _MINUS) | (sign == _PLUS))
+        exponent, at = _digits(padded, start, np.int64(0))
+        digits = at - start
+        value *= 10.0 ** min(max(-exponent if sign == _MINUS else exponent, -300), 300)
+    if at == stop and digits:
+        return -value if negative else value
+    infinite = negative & ((stop - first == 4) | (stop - first == len(_INFINITY)))
+    for j in range(stop - first if infinite else 0):
+        infinite &= padded[first + j] | 32 == _INFINITY[j]
+    return LOG10_ZERO if infinite else math.nan
+
+
+@inline_kernel
+def _digits(padded: bytes, at: int, value: int) -> tuple[int, int]:
+    """Append the digits from `at` to a number, until it reaches `MAX_COUNT`. Return it, and where they end."""
+    digit = np.int64(padded[uint64(at)]) - _ZERO
+    while (uint64(digit) < uint64(10)) & (value < MAX_COUNT):
+        value, at = value * 10 + digit, at + 1
+        digit = np.int64(padded[uint64(at)]) - _ZERO
+    return value, at
