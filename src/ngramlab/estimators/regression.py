@@ -198,11 +198,8 @@ class BayesianRegression(LinearRegressor):
 
 
 def _triangle(X: Array, y: Array) -> Any:
-    """Return R of the QR decomposition of [X y]. That of stacked triangles is the same, and blocks fit the cache."""
-    step = max(1024, 16 * X.shape[1])
-    blocks = (np.column_stack([X[low : low + step], y[low : low + step]]) for low in range(0, len(X), step))
-    triangles = [np.linalg.qr(block, mode="r") for block in blocks]
-    return triangles[0] if len(triangles) == 1 else np.linalg.qr(np.vstack(triangles), mode="r")
+    """Return R of the QR decomposition of [X y], which holds all that a squared error depends on."""
+    return np.linalg.qr(np.column_stack([X, y]), mode="r")
 
 
 def _ridge(X: Array, y: Array, alpha: float) -> Array:
