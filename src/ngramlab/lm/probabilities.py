@@ -5,13 +5,14 @@ counts. A context that came with no probability of its own has NaN.
 """
 
 from collections.abc import Iterable, Iterator
+from itertools import groupby
 from typing import NamedTuple
 
 import numpy as np
 
 from ngramlab.errors import InputError, ModelError
 from ngramlab.lm.branches import Branch, sum_children
-from ngramlab.lm.counting import Counter
+from ngramlab.lm.counting import BATCH_TOKENS, Counter
 from ngramlab.lm.linked import LOG10_ZERO, LinkedTrie, Run, Span, Values
 from ngramlab.lm.memory import Budget
 from ngramlab.lm.stored import Header
@@ -73,12 +74,12 @@ def write_probabilities(
     """
     counter, given = Counter(header.order, budget), [0] * (header.order + 1)
     unigrams = []
-    for some in entries:
-        given[n := some.grams.shape[1]] += len(some.grams)
+    for rows, pairs in _batches(entries):
+        given[n := rows.shape[1]] += len(rows)
         if n == 1:
-            unigrams.append(some)
+            unigrams.append((rows[:, 0], pairs))
         else:
-            counter.add_grams(some.grams, _packed(some).view(np.int64)[:, 0], continuations=False)
+            counter.add_grams(rows, pairs.view(np.int64)[:, 0], continuations=False)
     vocabulary, renumber = vocabulary.sorted()
     runs = _sorted_runs(counter, unigrams, renumber, given)
     if renormalise:
@@ -117,16 +118,32 @@ def require_probabilities(trie: Trie) -> None:
         raise ModelError("Stupid back-off gives scores, not probabilities. Choose another with --smoothing.")
 
 
-def _packed(some: Entries) -> Values:
-    """Return the rows (log10 probability, back-off). The first always has its sign bit, so no row is all zero bits."""
-    pairs = np.empty((len(some.grams), 2), np.float32)
-    np.copysign(np.minimum(some.log10_prob, 0), -1, out=pairs[:, 0], casting="same_kind")
-    pairs[:, 1] = 0 if some.log10_backoff is None else some.log10_backoff
-    pairs[np.isneginf(pairs)] = LOG10_ZERO
-    return pairs
+def _batches(entries: Iterable[Entries]) -> Iterator[tuple[Ids, Values]]:
+    """Yield the n-grams, with their pairs (log10 probability, back-off), in batches as large as the counter's.
+
+    A probability always has its sign bit, so that no pair is all zero bits.
+    """
+    capacity = BATCH_TOKENS // 2
+    for n, group in groupby(entries, lambda some: some.grams.shape[1]):
+        rows, pairs, size = np.empty((capacity, n), np.int32), np.empty((capacity, 2), np.float32), 0
+        for grams, log10_prob, log10_backoff in group:
+            for start in range(0, len(grams), capacity):
+                part = slice(start, start + capacity)
+                if size + len(grams[part]) > capacity:
+                    yield rows[:size], pairs[:size]
+                    rows, pairs, size = np.empty_like(rows), np.empty_like(pairs), 0
+                place = slice(size, size := size + len(grams[part]))
+                rows[place] = grams[part]
+                pairs[place, 0] = np.copysign(np.minimum(log10_prob[part], 0), -1)
+                pairs[place, 1] = 0 if log10_backoff is None else log10_backoff[part]
+                if pairs[place].min() == -np.inf:
+                    pairs[place][pairs[place] == -np.inf] = LOG10_ZERO
+        yield rows[:size], pairs[:size]
 
 
-def _sorted_runs(counter: Counter, unigrams: list[Entries], renumber: Ids, given: list[int]) -> Iterator[Run]:
+def _sorted_runs(
+    counter: Counter, unigrams: list[tuple[Ids, Values]], renumber: Ids, given: list[int]
+) -> Iterator[Run]:
     """Yield the model that the counter sorts. Its counts are sums of packed pairs, over an n-gram and all below."""
     # Ids are shifted clear of the special ones, since the counter would cut an n-gram such as `</s> <s>`.
     shift, order = len(SPECIAL), counter.order
@@ -150,8 +167,8 @@ def _sorted_runs(counter: Counter, unigrams: list[Entries], renumber: Ids, given
             yield run
 
     pairs = np.full((len(renumber), 2), np.nan, np.float32)
-    for some in unigrams:
-        pairs[renumber[some.grams[:, 0]]] = _packed(some)
+    for ids, their_pairs in unigrams:
+        pairs[renumber[ids]] = their_pairs
     missing = np.isnan(pairs[:, 0])
     pairs[missing], found[1] = (LOG10_MISSING, 0), int(np.count_nonzero(~missing))
     if found != given:
