@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ngramlab.documents.encoded import Encoded, spellings, translation
+from ngramlab.documents.encoded import Encoded, are_words, spellings, translation
 from ngramlab.documents.index import GramIndex
 from ngramlab.documents.tallies import Tally, add_rows, multiply, tally
 from ngramlab.estimators.checks import check_choice, check_count, check_number
@@ -34,6 +34,7 @@ class Grams:
     - `length`: the Euclidean length of the block in each row. By default 1 for "tfidf"; 0 leaves values as they are.
     - `limit`: keep only this many of the commonest n-grams. Those in fewer than `min_documents` are then dropped.
     - `first`: look only at this many tokens from each document's start.
+    - `punctuation`: whether tokens that are no word or number are kept, among words.
     """
 
     unit: str = "word"
@@ -45,6 +46,7 @@ class Grams:
     limit: int | None = None
     first: int | None = None
     lowercase: bool = True
+    punctuation: bool = True
 
     def __post_init__(self) -> None:
         check_choice("unit", self.unit, UNITS)
@@ -74,10 +76,9 @@ class Bag:
         """Choose the columns from these documents."""
         index, counts = _count(settings, _opening(encoded, settings.first))
         wanted = counts >= settings.min_documents
-        wanted[: index.starts[settings.low - 1]] = wanted[START] = wanted[END] = False
         if settings.unit != "subword":
-            for level in index.levels[1:]:
-                wanted[level] &= (index.token[level] != END) & (_first_tokens(index, level) != START)
+            wanted &= _made_of(index, settings.punctuation or settings.unit == "char" or are_words(index.vocabulary))
+        wanted[: index.starts[settings.low - 1]] = wanted[START] = wanted[END] = False
         if settings.limit is not None and np.count_nonzero(wanted) > settings.limit:
             wanted[np.argsort(-counts * wanted, kind="stable")[settings.limit :]] = False
         index, kept = index.pruned(wanted)
@@ -159,11 +160,14 @@ def _opening(encoded: Encoded, first: int | None) -> Encoded:
     return encoded if first is None else encoded.take(slice(None), first + 1)  # One more for `START`.
 
 
-def _first_tokens(index: GramIndex, level: slice) -> NDArray[Any]:
-    grams = index.parent[level]
-    while len(grams) and grams[0] >= len(index.vocabulary):
-        grams = index.parent[grams]
-    return grams
+def _made_of(index: GramIndex, allowed: Any) -> NDArray[np.bool_]:
+    """Mark the n-grams whose tokens are all allowed, and none the start or end of a text."""
+    made = np.empty(len(index), bool)
+    made[index.levels[0]] = allowed
+    made[START] = made[END] = False
+    for level in index.levels[1:]:
+        made[level] = made[index.parent[level]] & made[index.token[level]]
+    return made
 
 
 def _stacked(parts: list[Tally]) -> Tally:

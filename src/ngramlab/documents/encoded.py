@@ -76,6 +76,15 @@ def subset(vocabulary: Vocabulary, keep: NDArray[np.bool_]) -> Vocabulary:
     return Vocabulary.from_arrays(text[np.repeat(keep, sizes)], np.concatenate(([0], np.cumsum(sizes[keep]))))
 
 
+def are_words(vocabulary: Vocabulary) -> NDArray[np.bool_]:
+    """Mark the tokens that begin with a letter or a digit."""
+    text, offsets = vocabulary.arrays()
+    first = text[offsets[:-1]]
+    marked, wide = np.array([chr(byte).isalnum() for byte in range(256)])[first], np.flatnonzero(first > 127)
+    marked[wide] = [token[0].isalnum() for token in vocabulary.spell(wide.astype(np.int32))]
+    return marked
+
+
 def spellings(vocabulary: Vocabulary) -> Encoded:
     """Return each token as a document of its characters, from `START` to `END`. The special tokens are empty."""
     text, offsets = vocabulary.arrays()

@@ -12,7 +12,7 @@ from ngramlab.documents.encoded import Encoded, subset
 from ngramlab.lm import lookup
 from ngramlab.lm.branches import Counts
 from ngramlab.lm.counting import MAX_ORDER, Counter
-from ngramlab.lm.lookup import FIRST_UNIGRAM, READY, SHORT, Nodes
+from ngramlab.lm.lookup import FIRST_UNIGRAM, READY, Nodes
 from ngramlab.store.reader import Store
 from ngramlab.store.schema import BLOCK
 from ngramlab.store.writer import Writer
@@ -38,7 +38,9 @@ class GramIndex:
             self.starts.append(int(first_child[self.starts[-1]]))
         if self.starts[-1] != len(token):
             raise ValueError("it has n-grams above its order")
-        self._token = np.concatenate((np.zeros(FIRST_UNIGRAM, np.int32), token, np.zeros(SHORT, np.int32)))
+        self._token = lookup.token_array(FIRST_UNIGRAM + len(token), np.zeros)
+        self._token[FIRST_UNIGRAM : FIRST_UNIGRAM + len(token)] = token
+        lookup.index_tokens(self._token, FIRST_UNIGRAM, FIRST_UNIGRAM + len(token))
         self._children = np.concatenate((np.zeros(FIRST_UNIGRAM, np.int64), first_child + FIRST_UNIGRAM))
         self._state = np.full(len(self._token) // BLOCK + 1, READY, np.uint8)
 

@@ -3,9 +3,10 @@
 `read_documents` gives a whole collection to learn from. `stream_documents` gives inputs to answer, one at a time.
 """
 
+import os
 import re
 import tempfile
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from itertools import chain, islice, repeat
 from pathlib import Path
@@ -15,13 +16,11 @@ from ngramlab import progress
 from ngramlab.errors import InputError
 from ngramlab.text.cells import TEXT_NAMES, key, merge_labels
 from ngramlab.text.corpus import PYTHON_TEXTS, paths_or_texts
-from ngramlab.text.decoding import STDIN, NotTextError, display_name, read_chunks, read_text, split_lines
-from ngramlab.text.folders import list_files, note_skipped
+from ngramlab.text.decoding import STDIN, display_name, read_chunks, split_lines
+from ngramlab.text.label_folders import labels_in_names, prefix_length, read_folder
 from ngramlab.text.tables import Table, is_table
 
 _FASTTEXT_LABEL = re.compile(r"(?<!\S)__label__(\S+)\s*")
-_ABOUT = re.compile(r"(readme|licen[cs]e|copying)(\.\w+)?", re.IGNORECASE)
-_NOT_TEXT = re.compile(r".*\.(pdf|png|jpe?g|gif|bmp|tiff?|webp|svg|ico|zip|docx?|xlsx?|pptx?|db|mp[34])", re.IGNORECASE)
 _SNIFFED_LINES = 20
 
 
@@ -123,7 +122,7 @@ class Reader:
         paths, texts = paths_or_texts(inputs)
         paths = list(dict.fromkeys(paths)) if self.whole else paths
         self.names += map(display_name, paths)
-        by_name = _labels_in_names([path.name for path in paths])
+        by_name = labels_in_names([path.name for path in paths])
         for path, label in zip(paths, by_name or repeat(None), strict=False):
             if path.is_dir():
                 yield from self._folder(path, several=len(paths) > 1)
@@ -131,6 +130,9 @@ class Reader:
                 self.files.append(display_name(path) if path == STDIN else str(path.resolve()))
                 yield from self._file(path, label, alone=len(paths) == 1)
         for number, text in enumerate(texts, 1):
+            if isinstance(text, Document):
+                yield text
+                continue
             if not isinstance(text, str):
                 raise InputError(f"Text {number:,} is a {type(text).__name__}, not a str. Give strings, or paths.")
             if number == 1:
@@ -138,50 +140,14 @@ class Reader:
             yield Document(f"text {number}", None, text)
 
     def _folder(self, folder: Path, several: bool) -> Iterator[Document]:
-        files, not_text, empty = list_files([folder]), [], []
-        labelled = self._folder_labels(folder, files, several) if self.whole else [(path, None) for path in files]
-        root, shown = str(folder.resolve()), len(str(folder / "x")) - 1
-        with progress.task("Reading", len(labelled)) as advance:
-            for path, label in labelled:
-                advance(1)
-                source = str(path)
-                try:
-                    text = None if _NOT_TEXT.fullmatch(source) else read_text(path, self.encoding)
-                except NotTextError:
-                    text = None
-                if text is None or text.count("\0", 0, 1000) > 3:
-                    not_text.append(path)
-                elif self.whole and (not text or text.isspace()):
-                    empty.append(path)
-                else:
-                    if self.whole:
-                        self.files.append(f"{root}/{source[shown:]}")
-                    if self.lines:
-                        yield from (d._replace(label=label) for d in self._lines(source, split_lines([text])))
-                    else:
-                        yield Document(source, label, text)
-        note_skipped(not_text, "not text")
-        note_skipped(empty, "empty")
-
-    def _folder_labels(self, folder: Path, files: list[Path], several: bool) -> list[tuple[Path, str | None]]:
-        """Label files by their subfolders, or else by their names, or else by their folder if it is one of several."""
-        depth = len(folder.parts)
-        nested: list[Any] = [(path, path.parts[depth]) for path in files if len(path.parts) > depth + 1]
-        loose = [path for path in files if len(path.parts) == depth + 1]
-        if len(nested) > len(loose) or (self.labels_needed and len({label for _, label in nested}) > 1):
-            note_skipped(loose, "beside the label folders")
-            return nested
-        about = [path for path in files if _ABOUT.fullmatch(path.name)]
-        note_skipped(about, "about the collection")
-        note_skipped([path for path in files if _NOT_TEXT.fullmatch(path.name)], "not text")
-        files = [path for path in files if path not in about and not _NOT_TEXT.fullmatch(path.name)]
-        if several:
-            return [(path, folder.resolve().name) for path in files]
-        labels = _labels_in_names([path.name for path in files])
-        if files and not labels and self.labels_needed:
-            odd = next((path for path in files if "_" not in path.name), files[0])
-            raise InputError(f"{odd} has no label. Put files in a subfolder a label, or name them Label_Title.txt.")
-        return list(zip(files, labels or repeat(None), strict=False))
+        root, start = str(folder.resolve()), prefix_length(folder)
+        for name, label, text in read_folder(folder, self.encoding, self.whole, self.labels_needed, several):
+            if self.whole:
+                self.files.append(f"{root}{os.sep}{name[start:]}")
+            if self.lines:
+                yield from (document._replace(label=label) for document in self._lines(name, split_lines([text])))
+            else:
+                yield Document(name, label, text)
 
     def _file(self, path: Path, label: str | None, alone: bool) -> Iterator[Document]:
         name = display_name(path)
@@ -239,12 +205,6 @@ class Reader:
             if label is not None and self.labels_needed and not cells[label].strip():
                 raise InputError(f"Line {line:,} of {name} has no label. Label it or remove it.")
             yield Document(f"{name}:{line}", None if label is None else cells[label], cells[text])
-
-
-def _labels_in_names(names: Sequence[str]) -> list[str]:
-    """Return what precedes the underscore in names such as `Austen_Emma.txt`, or nothing if they show no labels."""
-    labels = [name.partition("_")[0] if "_" in name else "" for name in names]
-    return labels if all(labels) and len(set(labels)) > 1 else []
 
 
 def _is_table(lines: list[str]) -> bool:

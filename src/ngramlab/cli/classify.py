@@ -1,0 +1,259 @@
+"""`ngram classify`: train, predict, evaluate and explain."""
+
+import sys
+from collections.abc import Iterator
+from itertools import chain, islice, zip_longest
+from pathlib import Path
+from typing import Any
+
+import click
+
+from ngramlab.cli import document_options, options
+from ngramlab.cli.output import print_json, print_line, print_table
+from ngramlab.errors import UsageError
+
+_METHODS = click.Choice(["svm", "logistic", "kernel-svm", "kernel-pca", "neighbours", "likelihood"])
+_RECIPE = (
+    click.option("--method", type=_METHODS, help="How to classify.  [default: svm]"),
+    document_options.orders("--words", "Use word n-grams of these orders, in place of the method's features."),
+    document_options.orders("--chars", "Use character n-grams of these orders, within words."),
+    document_options.weighting,
+    click.option("--kernel", type=document_options.KERNELS, help="For kernel-svm (rbf) and kernel-pca (cosine)."),
+    click.option("--components", type=int, metavar="N", help="For kernel-pca.  [default: 300]"),
+    click.option("--neighbours", type=int, metavar="N", help="How many vote.  [default: up to 15]"),
+    click.option("--cost", type=float, metavar="C", help="The price of an error. Lower is smoother."),
+    options.seed(None),
+)
+#: Up to this many verdicts are aligned in a table. More are streamed, with tabs between the columns.
+_ALIGNED = 1000
+
+_model = options.model("classifier.db")
+_inputs = click.argument("inputs", nargs=-1, metavar="[INPUT]...")
+_text = click.option("--text", "texts", multiple=True, help="A text, even if it looks like a path.")
+
+
+def _recipe(command: Any) -> Any:
+    for option in reversed(_RECIPE):
+        command = option(command)
+    return command
+
+
+@click.group("classify")
+def classify_command() -> None:
+    """Train, apply and explain a document classifier.
+
+    \b
+    Example:
+      ngram classify train messages.csv
+      ngram classify predict "My parcel never came"
+    """
+
+
+@classify_command.command()
+@document_options.docs
+@_model
+@_recipe
+@document_options.reading
+@options.replace
+@options.as_json
+def train(
+    docs: tuple[Path, ...], model_path: Path, reading: dict[str, Any], replace: bool, as_json: bool, **settings: Any
+) -> None:
+    """Learn from labelled documents.
+
+    DOCS is a folder with a subfolder a label, or a CSV, TSV, Excel, JSON Lines or fastText file.
+
+    \b
+    Examples:
+      ngram classify train posts/
+      ngram classify train reviews.csv --text-column review --label-column stars
+    """
+    from ngramlab.documents.classifier import DocumentClassifier
+
+    model = DocumentClassifier.train(list(docs), path=model_path, replace=replace, **_given(settings), **reading)
+    summary = model.summary
+    if as_json:
+        print_json(summary)
+        return
+    features = f", {summary.features:,} features" if summary.features else ""
+    print_line(
+        f"{model_path}: {summary.method}, {summary.documents:,} documents, {len(model.labels):,} labels{features}"
+    )
+    if summary.held_out_accuracy is not None:
+        print_line(f"Accuracy on documents held out for calibration: {summary.held_out_accuracy:.1%}")
+    print_line()
+    print_table(("label", "documents"), zip(summary.labels, summary.sizes, strict=True))
+
+
+@classify_command.command()
+@_inputs
+@_model
+@_text
+@click.option("--top", type=click.IntRange(min=0), metavar="N", help="Labels to show; 0 is all.  [default: 1; JSON: 0]")
+@document_options.reading
+@options.as_json
+def predict(
+    inputs: tuple[str, ...],
+    model_path: Path,
+    texts: tuple[str, ...],
+    top: int | None,
+    reading: dict[str, Any],
+    as_json: bool,
+) -> None:
+    """Give each input a label and a probability, in order.
+
+    INPUT is a text, a file, a folder of files, a table with a document a row, or - for a document a line.
+
+    \b
+    Examples:
+      ngram classify predict "My parcel never came" --top 3
+      ngram classify predict inbox/ --json
+    """
+    from ngramlab.documents.classifier import DocumentClassifier
+
+    model = DocumentClassifier.open(model_path)
+    top = int(not as_json) if top is None else top
+    verdicts = model.predict_many(_documents(inputs, texts, reading), top=top)
+    if as_json:
+        for verdict in verdicts:
+            print_json(vars(verdict))
+        return
+    rows = ([v.source, *chain.from_iterable((label, f"{p:.3f}") for label, p in v.scores.items())] for v in verdicts)
+    start = list(islice(rows, _ALIGNED + 1))
+    headers = ["source"] + ["label", "probability"] * min(top or len(model.labels), len(model.labels))
+    if len(start) <= _ALIGNED:
+        print_table(headers, start)
+        return
+    from ngramlab.cli.output import printable
+
+    sys.stdout.writelines("\t".join(map(printable, row)) + "\n" for row in chain([headers], start, rows))
+
+
+@classify_command.command()
+@document_options.docs
+@_model
+@click.option("--folds", type=click.IntRange(min=2), metavar="K", help="Cross-validate, instead of using a model.")
+@_recipe
+@document_options.reading
+@options.plot
+@options.as_json
+def evaluate(
+    docs: tuple[Path, ...],
+    model_path: Path,
+    folds: int | None,
+    reading: dict[str, Any],
+    plot: Path | None,
+    as_json: bool,
+    **settings: Any,
+) -> None:
+    """Measure a model on labelled documents, or cross-validate a method on them.
+
+    \b
+    Examples:
+      ngram classify evaluate test/ --plot confusion.png
+      ngram classify evaluate messages.csv --folds 5 --method likelihood
+    """
+    from ngramlab.documents.classifier import DocumentClassifier
+
+    given = _given(settings)
+    if folds:
+        result = DocumentClassifier.cross_validate(list(docs), folds=folds, **given, **reading)
+    elif given.keys() - {"seed"}:
+        raise UsageError(f"--{next(iter(given))} is a setting for training. Give --folds too, or leave it out.")
+    else:
+        result = DocumentClassifier.open(model_path).evaluate(list(docs), **reading)
+    if plot:
+        from ngramlab.report.documents import draw_confusion
+
+        draw_confusion(result, plot)
+    if as_json:
+        print_json(result)
+        return
+    low, high = result.accuracy_interval
+    how = f" in {folds} folds" + f", with {result.duplicates:,} copies kept beside their originals" * bool(
+        result.duplicates
+    )
+    figures = {
+        "Documents": f"{result.documents:,}{how if folds else ''}",
+        "Accuracy": f"{result.accuracy:.1%} (95% interval {low:.1%} to {high:.1%})",
+        "Commonest label alone": f"{result.baseline:.1%}",
+        "Macro F1": f"{result.macro_f1:.3f}",
+        "Calibration error": f"{result.calibration_error:.3f}",
+    }
+    print_table((), figures.items())
+    print_line()
+    rows = ((c.label, c.documents, *(f"{x:.3f}" for x in (c.precision, c.recall, c.f1))) for c in result.classes)
+    print_table(("label", "documents", "precision", "recall", "F1"), rows)
+
+
+@classify_command.command()
+@_inputs
+@_model
+@_text
+@click.option("--label", metavar="NAME", help="The class to explain.  [default: all, or an input's likeliest]")
+@click.option("--top", type=click.IntRange(min=0), default=10, metavar="N", help="Words to show.  [default: 10]")
+@document_options.reading
+@options.as_json
+def explain(
+    inputs: tuple[str, ...],
+    model_path: Path,
+    texts: tuple[str, ...],
+    label: str | None,
+    top: int,
+    reading: dict[str, Any],
+    as_json: bool,
+) -> None:
+    """Show the words behind each class or, given inputs, behind each verdict.
+
+    \b
+    Examples:
+      ngram classify explain
+      ngram classify explain "I was charged twice for the parcel"
+    """
+    from ngramlab.documents.classifier import DocumentClassifier
+
+    model = DocumentClassifier.open(model_path)
+    if not inputs and not texts:
+        classes = {name: model.class_words(name, top) for name in ([label] if label else model.labels)}
+        if not as_json:
+            print_table(("label", "words"), ((name, ", ".join(w for w, _ in own)) for name, own in classes.items()))
+        for name, own in classes.items() if as_json else ():
+            print_json({"label": name, "words": own})
+        return
+    for number, document in enumerate(_documents(inputs, texts, reading)):
+        why = model.explain(document.text, label, top, document.source)
+        if as_json:
+            print_json(why)
+            continue
+        if number:
+            print_line()
+        print_line(f"{why.source}: {why.label} {why.probability:.3f}, against {why.rival} {why.rival_probability:.3f}")
+        sides = ([(word, f"{weight:+.2f}") for word, weight in side] for side in (why.supporting, why.opposing))
+        rows = [(*left, *right) for left, right in zip_longest(*sides, fillvalue=("", ""))]
+        if rows:
+            print_table((f"for {why.label}", "log odds", f"for {why.rival}", "log odds"), rows)
+
+
+def _given(settings: dict[str, Any]) -> dict[str, Any]:
+    return {name: value for name, value in settings.items() if value is not None}
+
+
+def _documents(inputs: tuple[str, ...], texts: tuple[str, ...], reading: dict[str, Any]) -> Iterator[Any]:
+    """Yield the documents that the arguments hold or name. With none, read standard input."""
+    import os
+
+    from ngramlab.text.corpus import looks_like_path
+    from ngramlab.text.documents import Document, stream_documents
+
+    if not inputs and not texts and sys.stdin.isatty():
+        raise click.UsageError("Give texts, files or folders, or pipe in a document a line.")
+    for argument in inputs or ["-"] * (not texts):
+        if argument == "-" or os.path.lexists(argument) or (looks_like_path(argument) and "://" not in argument):
+            yield from stream_documents(Path(argument), **reading)
+        else:
+            yield Document(_shortened(argument), None, argument)
+    yield from (Document(_shortened(text), None, text) for text in texts)
+
+
+def _shortened(text: str) -> str:
+    return text if len(text) <= 60 else text[:57] + "..."
