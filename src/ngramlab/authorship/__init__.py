@@ -1,0 +1,1 @@
+"""Authorship: attribution, verification, and who wrote which part."""

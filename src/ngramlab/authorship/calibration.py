@@ -1,0 +1,180 @@
+"""From methods' scores to probabilities, learnt from passages of held-out works.
+
+1. Each author's score becomes a z-score against the scores that *other* authors' passages get from the same model.
+   Whatever an author gains from having more text, those passages gain too, so it cancels.
+2. The methods' z-scores are averaged with fixed weights, and a softmax with one temperature ranks the authors.
+3. "None of these" is weighed by how the evidence falls when the true author's column is struck out, and by how much
+   harder the text is to predict than any known passage.
+
+All of it is learnt at several lengths of text, and interpolated between them.
+"""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, fields
+from typing import NamedTuple
+
+import numpy as np
+
+from ngramlab.authorship.method import read_floats
+from ngramlab.estimators.calibration import Calibrator, log_softmax
+from ngramlab.estimators.checks import Array
+from ngramlab.estimators.logistic import LogisticRegression
+from ngramlab.store.reader import Store
+from ngramlab.store.writer import Writer
+
+#: Each scorer's scores, with a row a text. "likelihood" and "references" are always among them.
+Scores = Mapping[str, Array]
+
+#: An author's spread leans on that of all authors as if this many passages had shown it.
+_SPREAD_PRIOR = 10
+_IMPOSTORS_A_PASSAGE = 4
+#: Surprise counts against every author from this many deviations on, by the tail of Student's t.
+_ORDINARY_SURPRISE, _SURPRISE_FREEDOM = 2.0, 5
+
+
+class Judgement(NamedTuple):
+    """A row a text and, but for `listed`, a column an author."""
+
+    #: The z-scores of each scorer, along a first axis.
+    z: Array
+    #: ln P(author), up to a constant, if the author is a candidate.
+    logits: Array
+    #: ln of the likelihood ratio of "one of the candidates" to "none of them".
+    listed: Array
+    #: ln of the likelihood ratio of "this author" to "someone else".
+    verification: Array
+
+
+@dataclass(frozen=True)
+class Level:
+    """The calibration for texts of one length. `centre` and `spread` have a row a scorer and a column an author."""
+
+    centre: Array
+    spread: Array
+    #: The inverse temperature; the pooled log probability's mean and deviation; and two logistic models' weights.
+    sharpness: Array
+    usual: Array
+    listed: Array
+    verification: Array
+
+
+@dataclass(frozen=True)
+class Calibration:
+    #: Each scorer's share of the verdict.
+    weights: dict[str, float]
+    #: In rising order, one for each level.
+    lengths: list[int]
+    levels: list[Level]
+    passages: int
+
+    @classmethod
+    def fit(
+        cls, weights: dict[str, float], lengths: list[int], held_out: Sequence[Scores], codes: Array
+    ) -> "Calibration":
+        """Learn from the scores of the same passages, by the authors `codes`, cut to each length."""
+        return cls(weights, lengths, [_fit_level(weights, scores, codes) for scores in held_out], len(codes))
+
+    def judge(self, scores: Scores, sizes: Array) -> Judgement:
+        """Weigh texts of these lengths. Below the shortest length learnt, the evidence shrinks to nothing."""
+        X, total = _centred(self.weights, scores, self.levels[0].centre.shape[1]), [0.0] * 4
+        for level, corner in zip(self.levels, np.eye(len(self.levels)), strict=True):
+            share = np.interp(np.log(np.maximum(sizes, 1)), np.log(self.lengths), corner)
+            share *= np.minimum(sizes / self.lengths[0], 1)
+            z = (X - level.centre[:, None]) / level.spread[:, None]
+            combined = _combined(self.weights, z)
+            logits, strange = level.sharpness * combined, _strangeness(scores["likelihood"][:, -1], *level.usual)
+            listed = level.listed[0] * _log_mean_exp(logits) + level.listed[1] - strange
+            own, matched, constant = level.verification
+            verification = own * combined + matched * z[-1] + constant - strange[:, None]
+            parts = (z * share[:, None], logits * share[:, None], listed * share, verification * share[:, None])
+            total = [so_far + part for so_far, part in zip(total, parts, strict=True)]
+        judgement, limit = Judgement(*total), np.log(self.passages + 1)
+        return judgement._replace(verification=judgement.verification.clip(-limit, limit))
+
+    def probabilities(self, judgement: Judgement, unlisted: float) -> Array:
+        """Return each author's probability and, last, that of none of them, whose prior is `unlisted`.
+
+        n held-out passages cannot show an error rate below 1 / (n + 2), so that much doubt always remains.
+        """
+        doubt, authors = 1 / (self.passages + 2), judgement.logits.shape[1]
+        closed = (1 - doubt) * np.exp(log_softmax(judgement.logits)) + doubt / authors
+        none = unlisted / (unlisted + (1 - unlisted) * np.exp(judgement.listed.clip(np.log(doubt), -np.log(doubt))))
+        return np.column_stack((closed * (1 - none[:, None]), none))
+
+    def save(self, writer: Writer) -> None:
+        writer.meta("calibration", {"weights": self.weights, "lengths": self.lengths, "passages": self.passages})
+        for field in fields(Level):
+            writer.append(f"calibration.{field.name}", np.array([getattr(v, field.name) for v in self.levels], "f4"))
+
+    @classmethod
+    def load(cls, store: Store, authors: int) -> "Calibration":
+        with store.verifying():
+            record = store.meta("calibration")
+            weights, lengths = (
+                {name: float(w) for name, w in record["weights"].items()},
+                list(map(int, record["lengths"])),
+            )
+            shapes = [(len(weights), authors)] * 2 + [(1,), (2,), (2,), (3,)]
+            columns = [
+                read_floats(store, f"calibration.{field.name}", len(lengths), *shape).astype(float)
+                for field, shape in zip(fields(Level), shapes, strict=True)
+            ]
+            if min(*lengths, int(record["passages"]), columns[1].min(), columns[3][:, 1].min()) <= 0:
+                raise ValueError("its calibration is out of range")
+            return cls(weights, lengths, list(map(Level, *columns)), int(record["passages"]))
+
+
+def _fit_level(weights: dict[str, float], scores: Scores, codes: Array) -> Level:
+    """Every author weighs the same, however many passages they have."""
+    authors = int(codes.max()) + 1
+    X, is_own = _centred(weights, scores, authors), codes[:, None] == np.arange(authors)
+    balance = len(codes) / authors / np.bincount(codes)[codes]
+    impostors = balance[:, None] * ~is_own
+    impostors /= impostors.sum(axis=0)
+    centre = np.einsum("mia,ia->ma", X, impostors)
+    X -= centre[:, None]
+    variance, seen = np.einsum("mia,mia,ia->ma", X, X, impostors), 1 / (impostors**2).sum(axis=0)
+    variance = (seen * variance + _SPREAD_PRIOR * variance.mean(axis=1, keepdims=True)) / (seen + _SPREAD_PRIOR)
+    spread = np.sqrt(variance) + 1e-6
+    z = X / spread[:, None]
+    combined = _combined(weights, z)
+    sharpness = 1 / Calibrator().fit(combined, codes, sample_weight=balance).temperature_
+
+    logits = sharpness * combined
+    without = logits[~is_own].reshape(len(codes), -1)
+    listed = _log_ratio(_log_mean_exp(logits)[:, None], _log_mean_exp(without)[:, None], balance)
+    rows, pairs = np.arange(len(codes)), np.stack((combined, z[-1]), axis=-1)
+    others = (codes + np.random.default_rng(0).integers(1, authors, (_IMPOSTORS_A_PASSAGE, len(codes)))) % authors
+    verification = _log_ratio(pairs[rows, codes], pairs[rows, others].reshape(-1, 2), balance)
+    pooled = scores["likelihood"][:, -1]
+    usual = np.array([pooled.mean(), max(pooled.std(), 0.05)])
+    return Level(centre, spread, np.array([sharpness]), usual, listed, verification)
+
+
+def _log_ratio(true: Array, false: Array, balance: Array) -> Array:
+    """Return the slopes and the constant of ln p(x | true) / p(x | false). `false` has several rows a passage."""
+    times = len(false) // len(true)
+    X, y = np.concatenate((true, false)), np.arange(len(true) + len(false)) < len(true)
+    model = LogisticRegression(tol=1e-3).fit(X, y, np.concatenate((balance, np.tile(balance / times, times))))
+    return np.append(model.coef_, model.intercept_)
+
+
+def _centred(weights: dict[str, float], scores: Scores, authors: int) -> Array:
+    """Return the scores less each text's mean over the authors, which says only how ordinary the text is."""
+    X = np.array([scores[name][:, :authors] for name in weights], float)
+    return X - X.mean(axis=2, keepdims=True)
+
+
+def _combined(weights: dict[str, float], z: Array) -> Array:
+    return np.einsum("m,mia->ia", list(weights.values()), z)
+
+
+def _log_mean_exp(logits: Array) -> Array:
+    return logits[:, 0] - log_softmax(logits)[:, 0] - np.log(logits.shape[1])
+
+
+def _strangeness(pooled: Array, mean: float, deviation: float) -> Array:
+    t = np.maximum((mean - pooled) / deviation, _ORDINARY_SURPRISE)
+    return (
+        (_SURPRISE_FREEDOM + 1) / 2 * np.log((_SURPRISE_FREEDOM + t**2) / (_SURPRISE_FREEDOM + _ORDINARY_SURPRISE**2))
+    )

@@ -1,0 +1,226 @@
+"""`AuthorModel`: attribution, verification and segmentation in Python. The commands call the same methods."""
+
+import os
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from difflib import get_close_matches
+from itertools import islice
+from pathlib import Path
+from typing import Any
+
+from ngramlab import progress
+from ngramlab.authorship import attribution
+from ngramlab.authorship.attribution import UNLISTED, Attribution, Verification
+from ngramlab.authorship.comparison import compare
+from ngramlab.authorship.evaluation import AuthorEvaluation, summarise
+from ngramlab.authorship.segmentation import RUN_WORDS, Segmentation, segment
+from ngramlab.authorship.training import Author, Learnt, learn, shares
+from ngramlab.authorship.works import Works, questioned_documents
+from ngramlab.errors import InputError, UsageError
+from ngramlab.estimators.checks import check_count, check_number
+from ngramlab.estimators.splits import k_fold
+from ngramlab.store.reader import Store
+from ngramlab.store.writer import Destination, Writer, destination
+from ngramlab.text.cells import key
+from ngramlab.text.documents import Document
+
+PathLike = str | os.PathLike[str]
+
+KIND = "authorship model"
+_BATCH_CHARS, _BATCH_TEXTS = 4 << 20, 2000
+
+
+@dataclass(frozen=True)
+class AuthorInfo:
+    path: str | None
+    kind: str
+    method: str
+    masked: bool
+    labels: list[str]
+    documents: int
+    authors: list[Author]
+    passage_tokens: int
+    calibration_passages: int
+
+
+class AuthorModel:
+    """What a set of candidates write like. Get one from `train` or `open`. Threads may share it.
+
+    Where a method takes `**reading`, those are `encoding`, `text_column` and the other settings of `text.documents`.
+    """
+
+    compare = staticmethod(compare)
+
+    def __init__(self, learnt: Learnt, files: list[str], path: Path | None = None) -> None:
+        self.learnt, self.path, self._files = learnt, path, files
+        self.labels = [author.name for author in learnt.authors]
+
+    @classmethod
+    def train(
+        cls,
+        inputs: Any,
+        path: PathLike | None = None,
+        *,
+        labels: Iterable[Any] | None = None,
+        works: Iterable[Any] | None = None,
+        method: str = "combined",
+        mask: bool = False,
+        replace: bool = False,
+        **reading: Any,
+    ) -> "AuthorModel":
+        """Learn from known works, and store the model at `path` if one is given.
+
+        `inputs` is a folder with a subfolder an author, files named `Author_Title.txt`, a table, a mapping from authors
+        to paths or texts, or texts with `labels`. `works` names each text's work, where several are parts of one.
+        """
+        shares(method)
+        known = Works.read(inputs, labels, works, **reading)
+        with destination(path) as target:
+            if not replace:
+                target.refuse_to_discard(KIND, known.documents.files)
+            model = cls(learn(known, method, mask), known.documents.files, target.path)
+            if target.path:
+                model._write(target)
+        if single := [author.name for author in model.learnt.authors if author.works == 1]:
+            progress.log.warning(
+                "With one work by %s, probabilities were calibrated on its own passages. Those share a subject, so the "
+                "probabilities overstate how well a new work is recognised. Add a second work, or try --mask.",
+                ", ".join(single[:5]) + f" and {len(single) - 5} more" * (len(single) > 5),
+            )
+        return model
+
+    @classmethod
+    def open(cls, path: PathLike = "authors.db") -> "AuthorModel":
+        """Read a model, verifying all of it."""
+        store = Store.open(path, KIND)
+        with store.verifying():
+            files = [str(source["name"]) for source in store.meta("sources")]
+        return cls(Learnt.load(store), files, store.path)
+
+    def save(self, path: PathLike, *, replace: bool = False) -> None:
+        """Write a copy of the model."""
+        with destination(path) as target:
+            if not replace:
+                target.refuse_to_overwrite()
+            self._write(target)
+
+    def attribute(self, text: Any, *, top: int = 5, unlisted: float = UNLISTED, **reading: Any) -> Attribution:
+        """Say who wrote one text or file. `unlisted` is the prior probability that no candidate did."""
+        return next(self.attribute_many(_only(text, reading), top=top, unlisted=unlisted))
+
+    def attribute_many(
+        self, inputs: Any, *, top: int = 5, unlisted: float = UNLISTED, explain: bool = True, **reading: Any
+    ) -> Iterator[Attribution]:
+        """Yield an answer for each text, file or row, in order. Without `explain`, they have no evidence."""
+        top, unlisted = check_count("top", top, 0), check_number("unlisted", unlisted, 0, 0.999)
+        batches = _batches(questioned_documents(inputs, **reading))
+        return (
+            answer for batch in batches for answer in attribution.attribute(self.learnt, batch, top, unlisted, explain)
+        )
+
+    def verify(self, text: Any, author: str, **reading: Any) -> Verification:
+        """Weigh whether this author wrote one text or file."""
+        return next(self.verify_many(_only(text, reading), [author]))
+
+    def verify_many(self, inputs: Any, authors: Iterable[str] | None = None, **reading: Any) -> Iterator[Verification]:
+        """Yield an answer for each text and, within it, for each of these authors: by default, all."""
+        codes, batches = self._codes(authors), _batches(questioned_documents(inputs, **reading))
+        return (answer for batch in batches for answer in attribution.verify(self.learnt, batch, codes))
+
+    def segment(
+        self, text: Any, authors: Iterable[str] | None = None, *, run_words: float = RUN_WORDS, **reading: Any
+    ) -> Segmentation:
+        """Divide one text or file among these authors, or all, expecting a change about every `run_words` words."""
+        if len(codes := self._codes(authors)) < 2:
+            raise UsageError("A text is divided among two authors or more. Name another, or none to allow all.")
+        return segment(self.learnt, _only(text, reading), codes, run_words)
+
+    def evaluate(
+        self, inputs: Any, *, labels: Iterable[Any] | None = None, unlisted: float = UNLISTED, **reading: Any
+    ) -> AuthorEvaluation:
+        """Test on works of known authorship, read as `train` reads them. Any that were trained on are left out."""
+        return summarise(*self._test(Works.read(inputs, labels, **reading), unlisted))
+
+    @classmethod
+    def cross_validate(
+        cls,
+        inputs: Any,
+        folds: int = 5,
+        *,
+        labels: Iterable[Any] | None = None,
+        works: Iterable[Any] | None = None,
+        method: str = "combined",
+        mask: bool = False,
+        unlisted: float = UNLISTED,
+        seed: int = 0,
+        **reading: Any,
+    ) -> AuthorEvaluation:
+        """Train without each fold of whole works, and test on it. With 0 folds, leave out one work at a time."""
+        known = Works.read(inputs, labels, works, **reading).distinct()
+        count = len(set(known.work.tolist()))
+        if count == len(set(known.documents.labels)):
+            raise InputError("Each author has one work, so none can be held out. Give a second work by each.")
+        folds = min(check_count("folds", folds, 0) or count, count)
+        parts = k_fold(len(known.work), folds, labels=known.documents.labels, groups=known.work, seed=seed)
+        results: tuple[list[Any], ...] = ([], [], [])
+        with progress.task("Holding out works", folds) as advance:
+            for train, test in parts:
+                model = cls(learn(known.take(train), method, mask), [])
+                for so_far, more in zip(results, model._test(known.take(test), unlisted), strict=True):
+                    so_far += more
+                advance(1)
+        return summarise(results[0], results[1], results[2], folds)
+
+    def info(self) -> AuthorInfo:
+        """Describe the model."""
+        learnt, path = self.learnt, str(self.path) if self.path else None
+        sizes = (learnt.documents, learnt.authors, learnt.passage_tokens, learnt.calibration.passages)
+        return AuthorInfo(path, KIND, learnt.method, learnt.mask.everywhere, self.labels, *sizes)
+
+    def __repr__(self) -> str:
+        return f"<AuthorModel {self.path or 'in memory'}: {len(self.labels)} authors, {self.learnt.method}>"
+
+    def _write(self, target: Destination) -> None:
+        def fill(writer: Writer) -> None:
+            writer.meta("sources", [{"name": name} for name in self._files])
+            self.learnt.save(writer)
+
+        target.write(KIND, fill)
+
+    def _test(self, known: Works, unlisted: float) -> tuple[list[Attribution], list[str], list[bool]]:
+        """Return the answers, the true authors as the model spells them, and whether each is a candidate."""
+        answers = list(self.attribute_many(known.documents, top=1, unlisted=unlisted, explain=False))
+        spelling = self._spellings()
+        authors = [spelling.get(name) or spelling.get(key(name), name) for name in known.documents.labels]
+        return answers, authors, [name in spelling for name in authors]
+
+    def _codes(self, authors: Iterable[str] | None) -> list[int]:
+        spelling, codes = self._spellings(), []
+        for name in self.labels if authors is None else [authors] if isinstance(authors, str) else map(str, authors):
+            if not (own := spelling.get(name) or spelling.get(key(name))):
+                near = get_close_matches(name, self.labels, 5, 0)
+                raise UsageError(f"The model has no author {name!r}. Choose from its own, such as {', '.join(near)}.")
+            codes.append(self.labels.index(own))
+        return list(dict.fromkeys(codes))
+
+    def _spellings(self) -> dict[str, str]:
+        return {key(name): name for name in self.labels} | {name: name for name in self.labels}
+
+
+def _only(text: Any, reading: dict[str, Any]) -> Document:
+    found = list(islice(questioned_documents(text, **reading), 2))
+    if len(found) != 1:
+        raise InputError(f"The input holds {'several texts' if found else 'no text'}. Give one file or one text.")
+    return found[0]
+
+
+def _batches(documents: Iterable[Document]) -> Iterator[list[Document]]:
+    batch, size = [], 0
+    for document in documents:
+        batch.append(document)
+        size += len(document.text)
+        if size >= _BATCH_CHARS or len(batch) >= _BATCH_TEXTS:
+            yield batch
+            batch, size = [], 0
+    if batch:
+        yield batch

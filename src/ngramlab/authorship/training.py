@@ -1,0 +1,156 @@
+"""Training: fit each method without each fold of works, calibrate on what was held out, then fit on everything."""
+
+from dataclasses import asdict, dataclass
+
+import numpy as np
+
+from ngramlab import progress
+from ngramlab.authorship.calibration import Calibration
+from ngramlab.authorship.delta import CosineDelta, Delta
+from ngramlab.authorship.fingerprints import fingerprints
+from ngramlab.authorship.likelihood import Likelihood, References
+from ngramlab.authorship.method import Method
+from ngramlab.authorship.svm import Svm
+from ngramlab.authorship.views import Mask, Views, divide, passage_counts
+from ngramlab.authorship.works import Passages, Works, require_enough
+from ngramlab.errors import UsageError
+from ngramlab.estimators.checks import Array
+from ngramlab.store.reader import Store
+from ngramlab.store.writer import Writer
+
+SCORERS: dict[str, type[Method]] = {
+    "svm": Svm,
+    "likelihood": Likelihood,
+    "cosine-delta": CosineDelta,
+    "delta": Delta,
+    "references": References,
+}
+COMBINED = {"svm": 0.8, "likelihood": 0.14, "cosine-delta": 0.03, "delta": 0.03}
+METHODS = ("combined", *COMBINED)
+#: The SVM's cost grows with the square of its rows, so beyond this many, neighbouring passages are joined.
+MAX_ROWS = 5000
+CALIBRATION_PASSAGES = 1500
+_LENGTH_STEP, _SHORTEST_LENGTH = 4, 8
+
+
+@dataclass(frozen=True)
+class Author:
+    name: str
+    works: int
+    tokens: int
+
+
+@dataclass(frozen=True)
+class Learnt:
+    """All that a model knows."""
+
+    method: str
+    authors: list[Author]
+    documents: int
+    passage_tokens: int
+    mask: Mask
+    scorers: dict[str, Method]
+    calibration: Calibration
+    fingerprints: Array
+
+    def passages(self, texts: Views) -> tuple[Views, Array]:
+        """Cut texts into passages like those that were trained on. Text i has those from `edges[i]` on."""
+        parts = passage_counts(texts.sizes, self.passage_tokens)
+        return texts.cut(divide(texts.written.offsets, parts)[0]), np.append(0, np.cumsum(parts))
+
+    def score(self, texts: Views, verifying: bool = False) -> dict[str, Array]:
+        """Return each scorer's mean over each text's passages. The references are consulted only if `verifying`."""
+        passages, edges = self.passages(texts)
+        scores = {"references": np.zeros((len(texts), len(self.authors)))}
+        for name, scorer in self.scorers.items():
+            if verifying or name != "references":
+                scores[name] = np.add.reduceat(scorer.score(passages), edges[:-1]) / np.diff(edges)[:, None]
+        return scores
+
+    def save(self, writer: Writer) -> None:
+        header = {name: getattr(self, name) for name in ("method", "documents", "passage_tokens")}
+        writer.meta("header", header | {"authors": list(map(asdict, self.authors)), "mask": asdict(self.mask)})
+        writer.append("fingerprints", self.fingerprints)
+        self.calibration.save(writer)
+        for name, scorer in self.scorers.items():
+            scorer.save(writer, f"{name}.")
+
+    @classmethod
+    def load(cls, store: Store) -> "Learnt":
+        with store.verifying():
+            header = store.meta("header")
+            authors = [Author(str(a["name"]), int(a["works"]), int(a["tokens"])) for a in header["authors"]]
+            tokens, endings = (list(map(str, header["mask"][name])) for name in ("tokens", "endings"))
+            mask, length = Mask(tokens, endings, bool(header["mask"]["everywhere"])), int(header["passage_tokens"])
+            calibration, known = Calibration.load(store, len(authors)), store.read("fingerprints", dtype=np.int64)
+            if (
+                list(calibration.weights) != list(shares(header["method"]))
+                or min(len(authors) - 1, length, len(known)) < 1
+            ):
+                raise ValueError("its header does not match its contents")
+            scorers = {name: SCORERS[name].load(store, f"{name}.", len(authors)) for name in calibration.weights}
+            return cls(header["method"], authors, int(header["documents"]), length, mask, scorers, calibration, known)
+
+
+def shares(method: str) -> dict[str, float]:
+    """Return the scorers that a method needs, with their shares of the verdict. The references come last."""
+    if method not in METHODS:
+        raise UsageError(f"There is no method {method!r}. Choose from {', '.join(METHODS)}.")
+    own = COMBINED if method == "combined" else {method: 1.0}
+    return own | {name: 0.0 for name in ("likelihood", "references") if name not in own}
+
+
+def learn(works: Works, method: str = "combined", mask: bool = False) -> Learnt:
+    """Train and calibrate a method on known works."""
+    weights, documents = shares(method), len(works.work)
+    names = sorted(set(works.documents.labels))
+    require_enough(names)
+    works = works.distinct()
+    texts = Views.of(works.documents.texts)
+    codes = np.searchsorted(np.array(names, object), np.array(works.documents.labels, object))
+    tokens = np.bincount(codes, texts.sizes)
+    require_enough(names, tokens)
+    filled = texts.sizes > 0
+    texts, codes, work = texts.cut(np.unique(texts.written.offsets)), codes[filled], works.work[filled]
+    texts.mask = Mask.fit(texts.unmasked, codes, mask)
+    passages = Passages.of(texts, codes, work)
+
+    scorers, calibration = _fit(weights, texts, passages)
+    counts = np.bincount(codes[np.unique(work, return_index=True)[1]])
+    authors = list(map(Author, names, counts.tolist(), tokens.astype(int).tolist()))
+    known = fingerprints(texts.unmasked)
+    return Learnt(method, authors, documents, passages.length, texts.mask, scorers, calibration, known)
+
+
+def _fit(weights: dict[str, float], texts: Views, passages: Passages) -> tuple[dict[str, Method], Calibration]:
+    rows, sample = passages.merged(MAX_ROWS), passages.sample(CALIBRATION_PASSAGES)
+    sample = sample[np.argsort(passages.fold[sample], kind="stable")]
+    lengths, trials = _trials(texts, passages, sample)
+    training, sizes = texts.cut(rows.bounds), np.diff(rows.bounds)
+    scorers, held_out = {}, {}
+    with progress.task("Training", len(weights) * (len(trials) + 1)) as advance:
+        for name in weights:
+            blank, data = SCORERS[name].prepare(training)
+            scores = []
+            for fold, trial in trials.items():
+                kept = np.flatnonzero(rows.fold != fold)
+                found = blank.fit(data, kept, rows.codes[kept], sizes[kept]).score(trial)
+                scores.append(found.reshape(len(lengths), -1, found.shape[1]))
+                advance(1)
+            held_out[name] = np.concatenate(scores, axis=1)
+            scorers[name] = blank.fit(data, np.arange(len(sizes)), rows.codes, sizes)
+            advance(1)
+    levels = [{name: scores[level] for name, scores in held_out.items()} for level in range(len(lengths))]
+    return scorers, Calibration.fit(weights, lengths, levels, passages.codes[sample])
+
+
+def _trials(texts: Views, passages: Passages, sample: Array) -> tuple[list[int], dict[int, Views]]:
+    """Return the lengths to calibrate at and, for each fold, the middles of its sampled passages at each length."""
+    starts, sizes = passages.bounds[sample], np.diff(passages.bounds)[sample]
+    lengths = [int(np.median(sizes))]
+    while lengths[0] // _LENGTH_STEP >= _SHORTEST_LENGTH:
+        lengths.insert(0, lengths[0] // _LENGTH_STEP)
+    cut = np.minimum(sizes, np.array([*lengths[:-1], sizes.max()])[:, None])
+    starts, fold = starts + (sizes - cut) // 2, passages.fold[sample]
+    folds = np.unique(fold).tolist()
+    return lengths, {f: texts.spans(starts[:, fold == f].ravel(), (starts + cut)[:, fold == f].ravel()) for f in folds}

@@ -1,0 +1,150 @@
+"""The three ways in which a text is read, all from one pass of the tokeniser: as written, lower-cased, and masked.
+
+Line ends, spacing and the shape of quotation marks are a printer's choices, so no view shows them.
+"""
+
+from collections import Counter
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from ngramlab.documents.encoded import Encoded
+from ngramlab.estimators.checks import Array
+from ngramlab.text.tokenizer import Tokenizer
+from ngramlab.text.vocabulary import END, SPECIAL, START, Vocabulary
+
+KEPT_TOKENS = 300
+KEPT_ENDINGS = 12
+
+_AS_WRITTEN = Tokenizer(split="none")
+_TYPOGRAPHY = str.maketrans(
+    dict.fromkeys("‘’‚`", "'") | dict.fromkeys("“”„«»", '"') | {"—": "--", "–": "--", "…": "..."}
+)
+
+
+@dataclass(frozen=True)
+class Mask:
+    """Hides all but the commonest tokens: a number as 0, a capitalised word as X*, others as * and a usual ending.
+
+    With `everywhere`, every view is masked, and the model holds no content word.
+    """
+
+    tokens: list[str]
+    endings: list[str]
+    everywhere: bool = False
+
+    @classmethod
+    def fit(cls, lower: Encoded, codes: Array, everywhere: bool) -> "Mask":
+        """Keep the tokens that are common in most authors' texts, so that one author's subject does not count."""
+        size, names = len(lower.vocabulary), lower.vocabulary.names
+        spread, users = np.zeros((2, size))
+        for code in range(codes.max() + 1):
+            counts = np.bincount(lower.take(np.flatnonzero(codes == code)).ids, minlength=size)
+            spread += np.sqrt(counts / counts.sum())
+            users += counts > 1
+        spread *= users > (codes.max() + 1) / 2
+        ranked = np.argsort(-spread, kind="stable")[: min(KEPT_TOKENS, np.count_nonzero(spread))]
+        endings = Counter(name[-2:] for name in names[len(SPECIAL) :] if len(name) > 3 and name.isalpha())
+        return cls(names[ranked].tolist(), [ending for ending, _ in endings.most_common(KEPT_ENDINGS)], everywhere)
+
+    def __call__(self, token: str) -> str:
+        if (lower := token.lower()) in self._kept:
+            return lower
+        if token[0].isdigit() or token[0].isupper():
+            return "0" if token[0].isdigit() else "X*"
+        return "*" + token[-2:] if token[-2:] in self.endings else "*"
+
+    @cached_property
+    def _kept(self) -> frozenset[str]:
+        return frozenset(self.tokens)
+
+
+class Views:
+    """Texts, or pieces of them, as bare tokens. A view is made when it is first asked for."""
+
+    def __init__(self, written: Encoded, mask: Mask | None, spellings: dict | None = None) -> None:
+        self.written, self.mask = written, mask
+        self._spellings = {} if spellings is None else spellings
+
+    @classmethod
+    def of(cls, texts: Sequence[str], mask: Mask | None = None) -> "Views":
+        return cls(bare(Encoded.of(texts, _AS_WRITTEN)), mask)
+
+    def __len__(self) -> int:
+        return len(self.written)
+
+    @property
+    def sizes(self) -> Array:
+        return np.diff(self.written.offsets)
+
+    @cached_property
+    def unmasked(self) -> Encoded:
+        """Lower-cased, whatever the mask."""
+        return self._respelt("lower", lambda token: _plain(token).lower())
+
+    @cached_property
+    def masked(self) -> Encoded:
+        return self._respelt("masked", lambda token: (self.mask or str)(_plain(token)))
+
+    @cached_property
+    def cased(self) -> Encoded:
+        return self.masked if self.mask and self.mask.everywhere else self._respelt("cased", _plain)
+
+    @property
+    def lower(self) -> Encoded:
+        return self.masked if self.mask and self.mask.everywhere else self.unmasked
+
+    def cut(self, bounds: Array) -> "Views":
+        """Return the same tokens, divided at other offsets."""
+        return Views(Encoded(self.written.ids, bounds, self.written.vocabulary), self.mask, self._spellings)
+
+    def spans(self, starts: Array, stops: Array) -> "Views":
+        """Return these stretches of the tokens, which may overlap."""
+        return Views(spans(self.written, starts, stops), self.mask, self._spellings)
+
+    def _respelt(self, name: str, spell: Callable[[str], str]) -> Encoded:
+        if name not in self._spellings:
+            vocabulary, tokens = Vocabulary(), self.written.vocabulary.names[len(SPECIAL) :]
+            self._spellings[name] = vocabulary.ids([*SPECIAL, *map(spell, tokens)], grow=True), vocabulary
+        renumber, vocabulary = self._spellings[name]
+        return Encoded(renumber.take(self.written.ids), self.written.offsets, vocabulary)
+
+
+def spans(encoded: Encoded, starts: Array, stops: Array) -> Encoded:
+    """Return each stretch of the stream as a document."""
+    pieces = [encoded.ids[start:stop] for start, stop in zip(starts.tolist(), stops.tolist(), strict=True)]
+    return Encoded(
+        np.concatenate([encoded.ids[:0], *pieces]), np.cumsum(np.append(0, stops - starts)), encoded.vocabulary
+    )
+
+
+def bare(encoded: Encoded) -> Encoded:
+    """Return documents without `START` and `END`, so that they may be cut anywhere."""
+    is_marker = (encoded.ids == START) | (encoded.ids == END)
+    offsets = encoded.offsets - np.searchsorted(np.flatnonzero(is_marker), encoded.offsets)
+    return Encoded(encoded.ids[~is_marker], offsets, encoded.vocabulary)
+
+
+def closed(texts: Encoded) -> Encoded:
+    """Return documents of bare tokens as the counter needs them, each from `START` to `END`."""
+    places = np.column_stack((texts.offsets[:-1], texts.offsets[1:])).ravel()
+    ids = np.insert(texts.ids, places, np.tile([START, END], len(texts)))
+    return Encoded(ids, texts.offsets + 2 * np.arange(len(texts) + 1), texts.vocabulary)
+
+
+def divide(offsets: Array, parts: Array) -> tuple[Array, Array]:
+    """Cut document i into `parts[i]` equal passages. Return their offsets, and the document of each."""
+    owner = np.repeat(np.arange(len(parts)), parts)
+    place = np.arange(len(owner)) - (np.cumsum(parts) - parts)[owner]
+    return np.append(offsets[owner] + np.diff(offsets)[owner] * place // parts[owner], offsets[-1]), owner
+
+
+def passage_counts(sizes: Array, length: int) -> Array:
+    """Return into how many passages of about that length each document is cut: one at least."""
+    return np.maximum(np.rint(sizes / length), 1).astype(np.int64)
+
+
+def _plain(token: str) -> str:
+    return token if token.isalpha() else token.translate(_TYPOGRAPHY)

@@ -1,0 +1,102 @@
+"""Authorship results as one page for a reader who is no statistician, and the picture of who wrote which part."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from matplotlib.figure import Figure
+
+from ngramlab.authorship.model import AuthorModel
+from ngramlab.authorship.segmentation import Segmentation
+from ngramlab.report import author_findings
+from ngramlab.report.author_findings import Finding, finding
+from ngramlab.report.page import Html, image, table, tag, write_page
+from ngramlab.report.style import COLOURS, label, picture
+
+_STYLE = """
+.verdict { font-size: 1.25rem; font-weight: 600; border-left: 4px solid #0072B2; padding: .4rem .8rem;
+           background: #f2f7fb; }
+h3 { font-size: 1rem; margin-bottom: 0; } .note { max-width: 48rem; } h2 { overflow-wrap: anywhere; }
+.text { white-space: pre-wrap; font-family: Georgia, serif; max-width: 48rem; overflow-wrap: anywhere; }
+.text b { font: 600 .75rem system-ui, sans-serif; background: #1a1a1a; color: #fff; padding: .1rem .3rem;
+          margin-right: .3rem; }
+""" + "".join(f".author{k} {{ background: {colour}30; }}" for k, colour in enumerate(COLOURS))
+_CAUTION = (
+    "These figures compare habits of wording. Genre, subject, date, an editor or an imitator can shift them, so "
+    "the known works should resemble the questioned text in all but authorship. Weigh the result with other evidence."
+)
+
+
+def write_findings(path: Path | str, results: Sequence[Any], model: AuthorModel | None = None) -> None:
+    """Write results of `attribute`, `verify`, `segment` or `compare`, with what the model that gave them knew."""
+    findings = list(map(finding, results))
+    body = [tag("p", _CAUTION, class_="note")]
+    if len(findings) > 1:
+        links = [[tag("a", found.source, href=f"#text{k}"), found.verdict] for k, found in enumerate(findings)]
+        body.append(table(["text", "finding"], links))
+    for k, (result, found) in enumerate(zip(results, findings, strict=True)):
+        extra = _divided_text(result) if isinstance(result, Segmentation) else []
+        body.append(tag("section", *_section(found), *extra, id=f"text{k}"))
+    write_page(path, "Who wrote it?", *body, *(_known_works(model) if model else []), style=_STYLE)
+
+
+def plot_segments(result: Segmentation, path: Path | str | None = None) -> Figure:
+    """Draw each author's probability along the text, under a strip that shows the parts."""
+    with picture(path, 10, 3.6) as figure:
+        strip, axis = figure.subplots(2, sharex=True, height_ratios=[1, 7])
+        colours, first = {name: COLOURS[k] for name, k in _colours(result).items()}, 0
+        for part in result.segments:
+            strip.axvspan(first, first + part.words, color=colours[part.label], linewidth=0)
+            first += part.words
+        middles, lines = (result.step_words[1:] + result.step_words[:-1]) / 2, []
+        for name, colour in colours.items():
+            p = result.probabilities[:, result.authors.index(name)]
+            lines += axis.plot(np.r_[0, middles, first], np.r_[p[0], p, p[-1]], color=colour)
+        strip.set_axis_off()
+        strip.set_title(label(result.source))
+        axis.set(xlabel="word", ylabel="probability", ylim=(-0.02, 1.02), xlim=(0, max(first, 1)))
+        figure.legend(lines, list(map(label, colours)), loc="outside right center")
+    return figure
+
+
+def _section(found: Finding) -> list[Html]:
+    parts = [tag("h2", found.source), tag("p", found.verdict, class_="verdict"), *(tag("p", r) for r in found.remarks)]
+    for title, guide, headers, rows in found.tables:
+        if rows:
+            numeric = [i for i, cell in enumerate(rows[0]) if isinstance(cell, author_findings.Figure)]
+            parts += [tag("h3", title), tag("p", guide, class_="note"), table(headers, rows, numeric)]
+    return parts
+
+
+def _divided_text(result: Segmentation) -> list[Html]:
+    colours = _colours(result)
+    parts = (
+        tag("span", tag("b", part.label), result.text[part.start : part.end], class_=f"author{colours[part.label]}")
+        for part in result.segments
+    )
+    return [image(plot_segments(result), "Each author's probability along the text"), tag("div", *parts, class_="text")]
+
+
+def _known_works(model: AuthorModel) -> list[Html]:
+    info = model.info()
+    notes = [
+        f"Method: {info.method}{', with content words masked' * info.masked}. Probabilities were calibrated on "
+        f"{info.calibration_passages:,} held-out passages."
+    ]
+    if any(author.works == 1 for author in info.authors):
+        notes.append("Where an author has one work, it was tested against itself, which overstates the probabilities.")
+    rows = [[author.name, author.works, author.tokens] for author in info.authors]
+    return [
+        tag("h2", "The known works"),
+        tag("p", " ".join(notes), class_="note"),
+        table(["author", "works", "tokens"], rows),
+    ]
+
+
+def _colours(result: Segmentation) -> dict[str, int]:
+    """Number the colour of each author who has a part, or of all if they are few."""
+    shares = result.shares
+    shown = [name for name in result.authors if shares[name] or len(shares) <= 4] or result.authors
+    shown += [part.label for part in result.segments if part.label not in shown]
+    return {name: k % len(COLOURS) for k, name in enumerate(shown)}
