@@ -14,6 +14,14 @@ ROOT = Path(__file__).parent.parent
 NGRAM = str(Path(sys.executable).with_name("ngram"))
 SCRATCH = ROOT / ".cache" / "bench"
 
+# A child's peak memory starts from its parent's, so a small process starts it.
+_LAUNCHER = """
+import os, sys, time
+start = time.perf_counter()
+_, status, usage = os.wait4(os.posix_spawnp(sys.argv[1], sys.argv[1:], os.environ), 0)
+print("", status, time.perf_counter() - start, usage.ru_maxrss, file=sys.stderr)
+"""
+
 
 @dataclass(frozen=True)
 class Run:
@@ -36,17 +44,13 @@ def process(*command: object, stdin: Path | None = None, repeats: int = 1) -> Ru
     runs = []
     for _ in range(repeats):
         with Path(stdin or os.devnull).open("rb") as source, tempfile.TemporaryFile() as out:
-            with tempfile.TemporaryFile() as err:
-                start = time.perf_counter()
-                child = subprocess.Popen([str(part) for part in command], stdin=source, stdout=out, stderr=err)
-                _, status, usage = os.wait4(child.pid, 0)
-                seconds = time.perf_counter() - start
-                child.returncode = os.waitstatus_to_exitcode(status)
-                if child.returncode:
-                    err.seek(0)
-                    raise SystemExit(f"{command} failed:\n{err.read().decode(errors='replace')}")
+            arguments = [sys.executable, "-S", "-c", _LAUNCHER, *map(str, command)]
+            errors = subprocess.run(arguments, stdin=source, stdout=out, stderr=subprocess.PIPE).stderr
+            *_, status, seconds, peak_kb = errors.split()
+            if status != b"0":
+                raise SystemExit(f"{command} failed:\n{errors.decode(errors='replace')}")
             out.seek(0)
-            runs.append(Run(seconds, usage.ru_maxrss / 1000, out.read(1 << 26).decode(errors="replace")))
+            runs.append(Run(float(seconds), int(peak_kb) / 1000, out.read(1 << 26).decode(errors="replace")))
     return min(runs, key=lambda run: run.seconds)
 
 

@@ -24,17 +24,22 @@ def thread_map(function: Callable[[Item], Result], items: Iterable[Item], ahead:
     if alone:
         yield from map(function, items)
         return
-    pending: deque[Future[Result]] = deque()
     pool = ThreadPoolExecutor(threads)
     try:
-        for item in items:
-            pending.append(pool.submit(function, item))
-            if len(pending) >= (ahead or 2 * threads):
-                yield pending.popleft().result()
-        while pending:
-            yield pending.popleft().result()
+        yield from in_order((pool.submit(function, item) for item in items), ahead or 2 * threads)
     finally:
         pool.shutdown(cancel_futures=True)
+
+
+def in_order(futures: Iterable[Future[Result]], ahead: int) -> Iterator[Result]:
+    """Yield the futures' results, taking a new future only while fewer than `ahead` are pending."""
+    pending: deque[Future[Result]] = deque()
+    for future in futures:
+        pending.append(future)
+        if len(pending) >= ahead:
+            yield pending.popleft().result()
+    while pending:
+        yield pending.popleft().result()
 
 
 def thread_count() -> int:

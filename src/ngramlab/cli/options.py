@@ -38,6 +38,9 @@ memory = click.option("--memory", metavar="SIZE", help="The most to use, such as
 temp_dir = click.option(
     "--temp-dir", type=click.Path(path_type=Path), metavar="FOLDER", help="For what does not fit in memory."
 )
+scheduler = click.option(
+    "--scheduler", metavar="ADDRESS", help="Work on this Dask cluster, or on a new one if 'local'."
+)
 replace = click.option("--replace", is_flag=True, help="Discard what the file holds now.")
 query_order = click.option("--order", type=click.IntRange(min=1), metavar="N", help="Use the model at a lower order.")
 smoothing = click.option(

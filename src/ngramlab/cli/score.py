@@ -2,25 +2,26 @@
 
 import os
 import sys
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
+from functools import partial
 from itertools import chain
 from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import click
 
 from ngramlab import progress
 from ngramlab.cli import options
 from ngramlab.cli.output import cell, print_json, print_table, printable
-from ngramlab.errors import InputError
+from ngramlab.errors import InputError, UsageError
 
 if TYPE_CHECKING:
-    from ngramlab.lm.scores import Score, TokenScore
-    from ngramlab.lm.scoring import Scorer
+    from ngramlab.lm.model import LanguageModel
+    from ngramlab.lm.scores import Score, Scores, TokenScore
 
 _FIGURES = ("tokens", "oov", "log10_prob", "perplexity", "bits_per_token", "bits_per_char")
 #: From the least surprise in bits, the style of a token.
-_HEAT = (
+_HEAT: tuple[tuple[int, dict[str, Any]], ...] = (
     (16, {"fg": 166, "reverse": True}),
     (12, {"fg": 166, "bold": True}),
     (8, {"fg": 178}),
@@ -59,6 +60,7 @@ class Input(NamedTuple):
 @options.encoding
 @options.memory
 @options.temp_dir
+@options.scheduler
 @options.as_json
 def score_command(
     inputs: tuple[str, ...],
@@ -71,6 +73,7 @@ def score_command(
     encoding: str | None,
     memory: str | None,
     temp_dir: Path | None,
+    scheduler: str | None,
     as_json: bool,
 ) -> None:
     """Give the probability and perplexity of text, files or standard input.
@@ -81,22 +84,44 @@ def score_command(
       ngram score test.txt --json
       ngram score --by token "The wind rose in the soup."
     """
+    from ngramlab.lm.cluster import connect
     from ngramlab.lm.model import LanguageModel
+    from ngramlab.text.decoding import STDIN, stored_bytes
+    from ngramlab.text.encoder import batched
 
     found = resolve_inputs(inputs, texts, files)
-    scorer = LanguageModel.open(model_path, order=order, smoothing=smoothing, memory=memory, temp_dir=temp_dir).scorer
-    if by == "token":
-        for item in found:
-            _print_tokens(item.source, scorer.score_tokens(item.chunks(encoding)), scorer.tokenizer.separator, as_json)
-    elif by == "line":
-        _print_lines(found, scorer, encoding, as_json)
-    else:
-        sizes = [
-            item.content.stat().st_size for item in found if isinstance(item.content, Path) and item.content.is_file()
-        ]
-        with progress.task("Scoring", sum(sizes) or None) as advance:
-            scores = [scorer.score_stream(item.chunks(encoding, advance), item.source) for item in found]
-        _print_scores(scores, as_json)
+    model = LanguageModel.open(model_path, order=order, smoothing=smoothing, memory=memory, temp_dir=temp_dir)
+    paths = [item.content for item in found if isinstance(item.content, Path)]
+    if scheduler and (by == "token" or (by == "input" and STDIN in paths)):
+        raise UsageError("A cluster scores files whole, or any input by line. Leave out --scheduler, or use --by line.")
+    with connect(scheduler) as cluster:
+        if cluster:
+            cluster.require_visible([model_path, *paths] if by == "input" else [model_path])
+        if by == "token":
+            for item in found:
+                tokens = model.scorer.score_tokens(item.chunks(encoding))
+                _print_tokens(item.source, tokens, model.tokenizer.separator, as_json)
+        elif by == "line":
+            mapper = partial(cluster.map, model.score_many) if cluster else None
+            _print_lines(
+                found,
+                lambda lines: mapper(batched(lines, 1 << 22)) if mapper else model.scorer.score_batches(lines),
+                encoding,
+                as_json,
+            )
+        elif cluster:
+            absolute = [Input(name, item.resolve() if isinstance(item, Path) else item) for name, item in found]
+            _print_scores(list(cluster.map(partial(_score_input, model, encoding, None), absolute)), as_json)
+        else:
+            with progress.task("Scoring", stored_bytes(paths)) as advance:
+                scores = [_score_input(model, encoding, advance, item) for item in found]
+            _print_scores(scores, as_json)
+
+
+def _score_input(
+    model: "LanguageModel", encoding: str | None, advance: progress.Advance | None, item: Input
+) -> "Score":
+    return model.scorer.score_stream(item.chunks(encoding, advance), item.source)
 
 
 def resolve_inputs(arguments: Iterable[str], texts: Iterable[str], files: Iterable[Path]) -> list[Input]:
@@ -135,7 +160,12 @@ def _print_scores(scores: list["Score"], as_json: bool) -> None:
         )
 
 
-def _print_lines(found: list[Input], scorer: "Scorer", encoding: str | None, as_json: bool) -> None:
+def _print_lines(
+    found: list[Input],
+    score_batches: Callable[[Iterable[str]], Iterable["Scores"]],
+    encoding: str | None,
+    as_json: bool,
+) -> None:
     """Print as the results come, so the columns have fixed widths."""
     from ngramlab.text.decoding import split_lines
 
@@ -145,7 +175,7 @@ def _print_lines(found: list[Input], scorer: "Scorer", encoding: str | None, as_
     if not as_json:
         click.secho(row(_FIGURES, "source"), bold=True)
     for item in found:
-        scores = chain.from_iterable(scorer.score_batches(split_lines(item.chunks(encoding))))
+        scores = chain.from_iterable(score_batches(split_lines(item.chunks(encoding))))
         for number, score in enumerate(scores, 1):
             if as_json:
                 print_json(score.as_dict() | {"source": item.source, "line": number})
@@ -160,9 +190,9 @@ def _print_tokens(source: str, tokens: Iterator["TokenScore"], separator: str, a
     elif sys.stdout.isatty():
         for token in tokens:
             style = next((style for least, style in _HEAT if token.bits >= least), {})
-            text = click.style(printable(token.token, keep="\n\t"), underline=token.oov, **style)  # type: ignore[arg-type]
+            text = click.style(printable(token.token, keep="\n\t"), underline=token.oov, **style)
             click.echo(text + ("\n" if token.token == "</s>" else separator), nl=False)
-        key = " ".join(click.style(f"{least}+", **style) for least, style in reversed(_HEAT))  # type: ignore[arg-type]
+        key = " ".join(click.style(f"{least}+", **style) for least, style in reversed(_HEAT))
         click.echo(f"{printable(source)}: surprise in bits {key}, {click.style('unknown', underline=True)}", err=True)
     else:
         print("token\tlog10_prob\tbits\toov")

@@ -25,15 +25,17 @@ from ngramlab.errors import UsageError
 @click.option("--add", is_flag=True, help="Add the text to the model, with the model's own settings.")
 @options.replace
 @options.encoding
+@click.option("--text-column", metavar="NAME", help="A table's column, or a JSON field, to read.  [default: found]")
+@click.option("--strip-gutenberg", is_flag=True, help="Leave out Project Gutenberg's header and licence.")
 @options.memory
 @options.temp_dir
+@options.scheduler
 @options.as_json
 def train_command(
     paths: tuple[Path, ...],
     model_path: Path,
     add: bool,
     replace: bool,
-    encoding: str | None,
     memory: str | None,
     temp_dir: Path | None,
     as_json: bool,
@@ -41,7 +43,7 @@ def train_command(
 ) -> None:
     """Count a corpus into a model.
 
-    PATH is a text file, a folder of them, or - for standard input. Files may be compressed.
+    PATH is a text file, a table, a folder of them, or - for standard input. Files may be compressed.
 
     \b
     Examples:
@@ -50,7 +52,6 @@ def train_command(
       ngram train more.txt --add
     """
     from ngramlab.lm.model import LanguageModel
-    from ngramlab.text.corpus import Corpus
     from ngramlab.text.decoding import STDIN, read_text
 
     if not paths and sys.stdin.isatty():
@@ -58,17 +59,18 @@ def train_command(
     if add and replace:
         raise UsageError("--add keeps the model's counts, and --replace discards them. Give one of the two.")
     source = click.get_current_context().get_parameter_source
+    reading = {name: settings.pop(name) for name in ("encoding", "text_column", "strip_gutenberg", "scheduler")}
     given = {name: value for name, value in settings.items() if source(name) != ParameterSource.DEFAULT}
     if "vocabulary" in given:
-        given["vocabulary"] = read_text(given["vocabulary"], encoding).split()
-    corpus = Corpus(list(paths) or [STDIN], encoding)
+        given["vocabulary"] = read_text(given["vocabulary"], reading["encoding"]).split()
+    corpus = list(paths) or [STDIN]
     limits: dict[str, Any] = {"memory": memory, "temp_dir": temp_dir}
     if add:
         model = LanguageModel.open(model_path, **limits)
         _require_own_settings(model, given)
-        model.add(corpus)
+        model.add(corpus, **reading)
     else:
-        model = LanguageModel.train(corpus, model_path, replace=replace, **limits, **given)
+        model = LanguageModel.train(corpus, model_path, replace=replace, **limits, **reading, **given)
     print_info(model.info(), as_json)
 
 

@@ -109,7 +109,7 @@ class _Unigrams:
             self.fanout[level.token] += np.diff(level.children)
         if level.lost_count is not None:
             self.lost = np.zeros((2, len(self.count)), np.int64) if self.lost is None else self.lost
-            self.lost[:, level.token] += (level.lost_count, level.lost_adjusted)
+            self.lost[:, level.token] += np.array([level.lost_count, level.lost_adjusted])
 
 
 class _Columns:

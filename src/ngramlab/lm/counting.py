@@ -5,7 +5,8 @@ tokens, and each part is sorted and tallied alone. Whatever waits goes through a
 run the same code.
 """
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -15,7 +16,7 @@ from numpy.typing import NDArray
 from ngramlab import progress
 from ngramlab.compiled import kernel
 from ngramlab.lm.branches import Branch, Counts, Level, grams, sum_children
-from ngramlab.lm.memory import Budget, Spool, Spooled
+from ngramlab.lm.memory import Budget, FolderSpool, Spool, Spooled
 from ngramlab.lm.rows import Layout, Plan, Rows, deal, sort_rows
 from ngramlab.text.spans import Ids
 from ngramlab.text.vocabulary import END, GAP
@@ -33,16 +34,19 @@ class _Batch(NamedTuple):
     #: None for text, where a row begins at every place but the margins.
     starts: Spooled | None = None
     weights: Spooled | None = None
+    #: For a batch that another counter took, each of its ids here.
+    renumber: Spooled | None = None
 
 
 class Counter:
     """Counts the n-grams of orders 1 to `order` in everything that is added to it."""
 
-    def __init__(self, order: int, budget: Budget | None = None) -> None:
+    def __init__(self, order: int, budget: Budget | None = None, spool: FolderSpool | None = None) -> None:
         self.order = order
         #: How often each id has begun a row, weights included: its unigram count.
         self.frequency: Counts = np.zeros(0, np.int64)
-        self._spool = Spool(budget or Budget.of())
+        self._budget = budget or Budget.of()
+        self._spool = spool or Spool(self._budget)
         self._batches: list[_Batch] = []
         self._pairs = [np.empty((0, 2), np.int32)]
         self._rows = 0
@@ -86,45 +90,65 @@ class Counter:
             if len(ends_here := np.flatnonzero(own)):
                 self.add_grams(renumber[grams(branch, n)[ends_here]], own[ends_here])
 
-    def branches(self, renumber: Ids) -> Iterator[Branch]:
-        """Yield the counts, with each id i replaced by `renumber[i]`. This empties the counter."""
+    def absorb(self, other: "Counter", renumber: Ids) -> None:
+        """Take over the text of a counter that has the same `FolderSpool`, and whose id i is `renumber[i]` here."""
+        with_gap = np.append(renumber, np.int32(GAP))
+        stored = self._spool.put(with_gap)
+        self._batches += [batch._replace(renumber=stored) for batch in other._batches]
+        self._pairs += [with_gap[pairs] for pairs in other._pairs]
+        self._rows += other._rows
+        self._make_room(int(renumber.max()) + 1)
+        self.frequency[renumber[: len(other.frequency)]] += other.frequency
+
+    def branches(self, renumber: Ids, mapper: Callable[..., Iterator[Any]] | None = None) -> Iterator[Branch]:
+        """Yield the counts, with each id i replaced by `renumber[i]`. This empties the counter.
+
+        `mapper` takes the place of `thread_map`. One that uses other processes needs a `FolderSpool`.
+        """
+        mapper = mapper or partial(thread_map, ahead=self._budget.tasks)
         weighted = any(batch.weights for batch in self._batches)
         layout = Layout.of(self.order, int(renumber.max()) + 1, weighted)
         parts = min(self._rows // PART_ROWS + 1, _MAX_PARTS)
         plan = Plan.of(layout, renumber, np.concatenate(self._pairs), parts)
-
-        def deal_batch(batch: _Batch) -> tuple[Spooled, Counts]:
-            ids = batch.ids()
-            starts = batch.starts() if batch.starts else self._text_starts(ids)
-            rows, offsets = deal(plan, ids, starts, batch.weights() if batch.weights else None)
-            return self._spool.put(rows), offsets
-
-        def count_part(part: int) -> Branch:
-            return count_rows(np.concatenate([rows(at[part], at[part + 1]) for rows, at in dealt]), layout)
-
         try:
             with progress.task("Counting", self._rows) as advance:
-                dealt = list(thread_map(deal_batch, (self._batches.pop() for _ in range(len(self._batches)))))
+                batches = (self._batches.pop() for _ in range(len(self._batches)))
+                dealt = list(mapper(partial(_deal_batch, plan, self._spool), batches))
                 sizes = sum((np.diff(offsets) for _, offsets in dealt), np.zeros(len(plan.splitters), np.int64))
                 filled = np.flatnonzero(sizes).tolist()
-                for branch, part in zip(thread_map(count_part, filled), filled, strict=True):
+                for branch, part in zip(mapper(partial(_count_part, layout, dealt), filled), filled, strict=True):
                     yield branch
                     advance(int(sizes[part]))
         finally:
             self._spool.close()
 
     def _add(self, ids: Ids, starts: Ids | None = None, weights: Counts | None = None) -> None:
-        begins = self._text_starts(ids) if starts is None else starts
-        if (size := int(ids.max()) + 1) > len(self.frequency):
-            self.frequency = np.concatenate((self.frequency, np.zeros(size - len(self.frequency), np.int64)))
+        begins = _text_starts(ids, self.order) if starts is None else starts
+        self._make_room(int(ids.max()) + 1)
         _add_frequencies(ids, begins, np.empty(0, np.int64) if weights is None else weights, self.frequency)
         sample = begins[:: max(PART_ROWS // _SAMPLES_A_PART, 1) | 1]
         self._pairs.append(np.column_stack((ids[sample], np.where(ids[sample] == END, GAP, ids[sample + 1]))))
         self._rows += len(begins)
         self._batches.append(_Batch(*(self._spool.put(array) for array in (ids, starts, weights) if array is not None)))
 
-    def _text_starts(self, ids: Ids) -> Ids:
-        return np.arange(1, len(ids) - self.order, dtype=np.int32)
+    def _make_room(self, size: int) -> None:
+        if size > len(self.frequency):
+            self.frequency = np.concatenate((self.frequency, np.zeros(size - len(self.frequency), np.int64)))
+
+
+def _text_starts(ids: Ids, order: int) -> Ids:
+    return np.arange(1, len(ids) - order, dtype=np.int32)
+
+
+def _deal_batch(plan: Plan, spool: Spool | FolderSpool, batch: _Batch) -> tuple[Spooled, Counts]:
+    ids = batch.renumber()[batch.ids()] if batch.renumber else batch.ids()
+    starts = batch.starts() if batch.starts else _text_starts(ids, plan.layout.order)
+    rows, offsets = deal(plan, ids, starts, batch.weights() if batch.weights else None)
+    return spool.put(rows), offsets
+
+
+def _count_part(layout: Layout, dealt: list[tuple[Spooled, Counts]], part: int) -> Branch:
+    return count_rows(np.concatenate([rows(at[part], at[part + 1]) for rows, at in dealt]), layout)
 
 
 def count_rows(rows: Rows, layout: Layout) -> Branch:

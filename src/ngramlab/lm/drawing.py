@@ -54,7 +54,7 @@ class TrieDrawer:
         """Draw for each column of `paths`, whose rows are the contexts to use, shortest first."""
         token, children, weight, backoff, _ = self._trie.arrays
         self._trie.require(paths)
-        lanes = paths.shape[1]
+        lanes = int(paths.shape[1])
         contexts = np.full(lanes, ROOT)
         for nodes in paths:
             stays = random.random(lanes) >= backoff[nodes] if self._smoothed else children[nodes + 1] > children[nodes]

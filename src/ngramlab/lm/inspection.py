@@ -71,7 +71,8 @@ def commonest(stored: StoredModel, n: int, top: int | None) -> Iterator[GramCoun
             rows.append(grams(branch, n)[chosen])
             counts.append(branch[-1].count[chosen])
         if top and sum(map(len, counts)) >= top:
-            rows, counts = ([column] for column in _ranked(np.concatenate(rows), np.concatenate(counts), top))
+            best = _ranked(np.concatenate(rows), np.concatenate(counts), top)
+            rows, counts = [best[0]], [best[1]]
             least = counts[0][-1] + 1
     return _named(stored, *_ranked(np.concatenate(rows), np.concatenate(counts), top))
 

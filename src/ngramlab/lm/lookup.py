@@ -15,7 +15,7 @@ import numpy as np
 from llvmlite import ir
 from numba import uint64
 from numba.core import cgutils
-from numba.cpython.unsafe.numbers import trailing_zeros
+from numba.cpython.unsafe import numbers
 from numba.extending import intrinsic
 from numpy.typing import NDArray
 
@@ -173,14 +173,14 @@ def _narrow(token: Ids, first: int, stop: int, wanted: int, shift: int) -> tuple
     """Return the part of a range, between neighbouring index entries 2 ** shift apart, where `wanted` would be."""
     entry = first >> shift
     above = _above(token, _index_start(len(token), shift) + entry + 1, wanted)
-    entry += min(trailing_zeros(above | 1 << _WIDTH), ((stop - 1) >> shift) - entry)
+    entry += min(_lowest_bit(above | 1 << _WIDTH), ((stop - 1) >> shift) - entry)
     return max(first, entry << shift), min(stop, (entry + 1) << shift)
 
 
 @inline_kernel
 def _finish(token: Ids, first: int, stop: int, wanted: int) -> int:
     """Return the node of `wanted` in a range that lies within one cache line, or `NONE`."""
-    node = first + trailing_zeros(_equal(token, first & -_WIDTH, wanted) >> (first & (_WIDTH - 1)))
+    node = first + _lowest_bit(_equal(token, first & -_WIDTH, wanted) >> (first & (_WIDTH - 1)))
     return node & (node - stop) >> 63
 
 
@@ -207,3 +207,4 @@ def _comparison(operator: str) -> Any:
 
 
 _above, _equal = _comparison(">"), _comparison("==")
+_lowest_bit: Any = numbers.trailing_zeros

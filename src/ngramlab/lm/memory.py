@@ -6,9 +6,11 @@ import os
 import re
 import tempfile
 import threading
+import uuid
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import IO, Any
 
@@ -16,12 +18,15 @@ import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
 from ngramlab.errors import NgramError, UsageError
+from ngramlab.threads import thread_count
 
 #: Reads rows `start` to `stop` of an array that a `Spool` holds. With no arguments, all of it.
 Spooled = Callable[..., NDArray[Any]]
 
 #: What Python, the libraries and the work in progress take, whatever the corpus.
 BASELINE_BYTES = 400 << 20
+_TASK_BYTES = 256 << 20
+_ALWAYS_IN_MEMORY = 64 << 20
 
 
 @dataclass(frozen=True)
@@ -45,6 +50,11 @@ class Budget:
     def spare(self) -> int:
         """The bytes that may hold data for later."""
         return max(self.memory - BASELINE_BYTES, 0) * 2 // 3
+
+    @property
+    def tasks(self) -> int:
+        """How many pieces of work may be under way at once."""
+        return min(2 * thread_count(), max(self.memory // _TASK_BYTES, 2))
 
     def temporary_file(self) -> IO[bytes]:
         return tempfile.TemporaryFile(dir=self.temp_dir, prefix="ngram-")
@@ -88,12 +98,31 @@ class Spool:
                 self._file.close()
 
 
+class FolderSpool:
+    """Keeps arrays as files in a folder, so that any process that sees it can read what `put` returns."""
+
+    def __init__(self, folder: Path) -> None:
+        self._folder = folder
+
+    def put(self, array: NDArray[Any]) -> Spooled:
+        path = self._folder / uuid.uuid4().hex
+        try:
+            with path.open("wb") as file:
+                file.write(np.ascontiguousarray(array).data)
+        except OSError as error:
+            raise _no_room(error, Budget(0, self._folder)) from None
+        return partial(_read_rows, path, array.shape, array.dtype)
+
+    def close(self) -> None:
+        """Do nothing: the folder's owner removes it."""
+
+
 class Arena:
     """Allocates zeroed arrays that take no memory until written. Files back them if `total` exceeds the budget."""
 
     def __init__(self, budget: Budget, total: int) -> None:
         self._budget = budget
-        self.on_disk = total > max(budget.spare, 64 << 20)
+        self.on_disk = total > max(budget.spare, _ALWAYS_IN_MEMORY)
         self._maps: list[mmap.mmap] = []
 
     def zeros(self, length: int, dtype: DTypeLike) -> NDArray[Any]:
@@ -123,6 +152,13 @@ def parse_bytes(size: int | str) -> int:
     if not found or not float(found[1]):
         raise UsageError(f"{size!r} is no size. Give one such as 500M or 4G.")
     return int(float(found[1]) * 1024 ** " KMGT".index(found[2] or " "))
+
+
+def _read_rows(path: Path, shape: tuple[int, ...], dtype: Any, start: int = 0, stop: int | None = None) -> NDArray[Any]:
+    width, stop = math.prod(shape[1:]), shape[0] if stop is None else stop
+    return np.fromfile(path, dtype, (stop - start) * width, offset=start * width * dtype.itemsize).reshape(
+        -1, *shape[1:]
+    )
 
 
 def _available_bytes() -> int:

@@ -85,8 +85,11 @@ class LanguageModel:
         vocabulary: Iterable[str] | None = None,
         replace: bool = False,
         encoding: str | None = None,
+        text_column: str | None = None,
+        strip_gutenberg: bool = False,
         memory: int | str | None = None,
         temp_dir: PathLike | None = None,
+        scheduler: str | None = None,
     ) -> "LanguageModel":
         """Count files, folders or texts into a model, stored at `path` or else in memory.
 
@@ -100,11 +103,11 @@ class LanguageModel:
         )
         limits = VocabularyLimits(vocabulary_size, min_count, listed)
         budget = Budget.of(memory, temp_dir)
-        corpus = inputs if isinstance(inputs, Corpus) else Corpus(inputs, encoding)
+        corpus = Corpus(inputs, encoding, text_column, strip_gutenberg)
         with destination(path) as target:
             if not replace:
                 target.refuse_to_discard(KIND, corpus.files, "--add to keep it too, ")
-            return cls(build(target, header, corpus, [], budget, thresholds, limits), budget=budget)
+            return cls(build(target, header, corpus, [], budget, thresholds, limits, scheduler), budget=budget)
 
     @classmethod
     def open(
@@ -175,12 +178,20 @@ class LanguageModel:
         smoothing = smoothing or (str(self.smoother) if self.stored.has("count", 1) else None)
         return type(self)(self.stored.store, self.order if order is None else order, smoothing, self.budget)
 
-    def add(self, inputs: Inputs, *, encoding: str | None = None) -> "LanguageModel":
+    def add(
+        self,
+        inputs: Inputs,
+        *,
+        encoding: str | None = None,
+        text_column: str | None = None,
+        strip_gutenberg: bool = False,
+        scheduler: str | None = None,
+    ) -> "LanguageModel":
         """Add text, in the model's file too, exactly as if it had been trained on everything at once. Return self."""
-        corpus = inputs if isinstance(inputs, Corpus) else Corpus(inputs, encoding)
+        corpus = Corpus(inputs, encoding, text_column, strip_gutenberg)
         with destination(self.path) as target:
             current = StoredModel(target.existing(KIND) or self.stored.store)  # Another process may have added to it.
-            store = build(target, current.header, corpus, [current], self.budget)
+            store = build(target, current.header, corpus, [current], self.budget, scheduler=scheduler)
         self.__dict__ = type(self)(store, self.order, str(self.smoother), self.budget).__dict__
         return self
 

@@ -134,7 +134,7 @@ def _pack(
     for k in range(len(starts)):
         start, row = starts[k], uint64(free[uint64(parts[k])])
         free[uint64(parts[k])] += 1
-        live = -1
+        live: Any = -1
         for word in range(words):
             value = 0
             first = word * per_word

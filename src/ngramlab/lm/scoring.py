@@ -95,7 +95,7 @@ class Scorer:
                     yield TokenScore(names[token], prob, -prob * math.log2(10), known == UNKNOWN)
 
     def _bind_line_kernel(self, *arguments: Any) -> Any:
-        """Skip numba's choice among signatures from now on: the types never change, and choosing takes a microsecond."""
+        """Skip numba's choice among signatures from now on: the types never change, and choosing is slow."""
         self._score_line = cast(Any, _score_line).compile(tuple(map(typeof, arguments)))
         return self._score_line(*arguments)
 

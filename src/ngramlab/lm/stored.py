@@ -44,8 +44,9 @@ class Header:
 
     def write(self, writer: Writer, vocabulary: Vocabulary, prefix: str = "") -> None:
         writer.meta(f"{prefix}header", asdict(self))
-        for name, values in zip(("text", "offsets"), vocabulary.arrays(), strict=True):
-            writer.append(f"{prefix}vocabulary.{name}", values)
+        text, offsets = vocabulary.arrays()
+        writer.append(f"{prefix}vocabulary.text", text)
+        writer.append(f"{prefix}vocabulary.offsets", offsets)
 
 
 class StoredModel:

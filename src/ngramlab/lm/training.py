@@ -1,25 +1,31 @@
 """Building a model of counts from text, other models, or both. One path serves training, adding and merging."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import asdict, dataclass, fields, replace
+from contextlib import ExitStack
+from copy import deepcopy
+from dataclasses import asdict, dataclass, fields
+from functools import partial
 
 import numpy as np
 
 from ngramlab.errors import InputError, ModelError, UsageError
 from ngramlab.lm.branches import Counts
 from ngramlab.lm.building import write_counts
+from ngramlab.lm.cluster import Cluster, connect
 from ngramlab.lm.counting import MAX_ORDER, Counter
-from ngramlab.lm.memory import Budget
+from ngramlab.lm.memory import Budget, FolderSpool
 from ngramlab.lm.stored import KIND, Header, StoredModel
-from ngramlab.progress import log
+from ngramlab.progress import log, task
 from ngramlab.store.reader import Store
 from ngramlab.store.writer import Destination, Writer
 from ngramlab.text.corpus import Corpus, Source
 from ngramlab.text.encoder import Encoder
+from ngramlab.text.spans import Ids
 from ngramlab.text.tokenizer import Tokenizer
 from ngramlab.text.vocabulary import SPECIAL, Vocabulary
 
 DEFAULT_ORDER = {"word": 5, "char": 7}
+READING_TASK_BYTES = 16 << 20
 
 
 @dataclass(frozen=True)
@@ -63,44 +69,85 @@ def build(
     budget: Budget,
     thresholds: Sequence[int] = (),
     limits: VocabularyLimits | None = None,
+    scheduler: str | None = None,
 ) -> Store:
     """Count a corpus together with the counts of other models, and write the result."""
     for model in models:
         _require_same_reading(model, header, models[0].store.name)
-    vocabulary = Vocabulary()
-    counter = Counter(header.order, budget)
-    sources = [source for model in models for source in model.sources]
-    if corpus:
-        counter.add_text(corpus.read(Encoder(header.tokenizer, vocabulary, grow=True)))
-        sources += corpus.sources
-    _refuse_repeats([model.sources for model in models] + [corpus.sources if corpus else []])
-    for model in models:
-        renumber = vocabulary.ids(model.vocabulary.names, grow=True)
-        for branch in model.branches(header.order):
-            counter.add_branch(branch, renumber)
+    with ExitStack() as stack:
+        cluster = stack.enter_context(connect(scheduler))
+        spool = (
+            FolderSpool(stack.enter_context(cluster.shared_folder(target.path, budget.temp_dir))) if cluster else None
+        )
+        vocabulary, counter = Vocabulary(), Counter(header.order, budget, spool)
+        if corpus and cluster:
+            _read_on_cluster(corpus, header, cluster, spool, vocabulary, counter)
+        elif corpus:
+            counter.add_text(corpus.read(Encoder(header.tokenizer, vocabulary, grow=True)))
+        groups = [model.sources for model in models] + [corpus.sources if corpus else []]
+        _refuse_repeats(groups)
+        for model in models:
+            renumber = vocabulary.ids(model.vocabulary.names, grow=True)
+            for branch in model.branches(header.order):
+                counter.add_branch(branch, renumber)
 
-    frequency = np.zeros(len(vocabulary), np.int64)
-    frequency[: len(counter.frequency)] = counter.frequency
-    keep = (limits or VocabularyLimits()).keep(vocabulary, frequency)
-    header = Header(header.tokenizer, header.order, header.smoothing, _usual_split(sources))
-    if cut := frequency[~keep].sum():
-        header = replace(header, cuts=[f"limited to {keep.sum() - len(SPECIAL):,} distinct tokens"])
-        log.info("Counted %s occurrences of tokens outside the vocabulary as <unk>.", f"{cut:,}")
-    vocabulary, renumber = vocabulary.sorted(keep)
-    kept_frequency = np.zeros(len(vocabulary), np.int64)
-    np.add.at(kept_frequency, renumber, frequency)
+        sources = [source for group in groups for source in group]
+        vocabulary, renumber, frequency, cuts = _settle_vocabulary(vocabulary, counter, limits or VocabularyLimits())
+        header = Header(header.tokenizer, header.order, header.smoothing, _usual_split(sources), cuts=cuts)
 
-    def fill(writer: Writer) -> None:
-        writer.meta("sources", [asdict(source) for source in sources])
-        write_counts(writer, header, vocabulary, counter.branches(renumber), thresholds, kept_frequency)
+        def fill(writer: Writer) -> None:
+            writer.meta("sources", [asdict(source) for source in sources])
+            branches = counter.branches(renumber, cluster.map if cluster else None)
+            write_counts(writer, header, vocabulary, branches, thresholds, frequency)
 
-    return target.write(KIND, fill)
+        return target.write(KIND, fill)
 
 
 def tokenizer_differences(one: Tokenizer, other: Tokenizer) -> str:
     """Name the settings in which two tokenisers differ, or return an empty string."""
     values = ((field.name, getattr(one, field.name), getattr(other, field.name)) for field in fields(Tokenizer))
     return ", ".join(f"{name} is {a} against {b}" for name, a, b in values if a != b)
+
+
+def _read_on_cluster(
+    corpus: Corpus,
+    header: Header,
+    cluster: Cluster,
+    spool: FolderSpool | None,
+    vocabulary: Vocabulary,
+    counter: Counter,
+) -> None:
+    parts = list(corpus.parts(READING_TASK_BYTES))
+    cluster.require_visible(corpus.files.values())
+    with task("Reading", len(parts)) as advance:
+        for part, tokens, their_counter in cluster.map(partial(_read_part, header, spool), parts):
+            corpus.absorb(part)
+            counter.absorb(their_counter, vocabulary.ids(tokens, grow=True))
+            advance(1)
+    corpus.finish()
+
+
+def _read_part(header: Header, spool: FolderSpool | None, part: Corpus) -> tuple[Corpus, list[str], Counter]:
+    part = deepcopy(part)  # A task may run twice.
+    encoder, counter = Encoder(header.tokenizer), Counter(header.order, None, spool)
+    counter.add_text(part.read_part(encoder))
+    return part, encoder.vocabulary.names.tolist(), counter
+
+
+def _settle_vocabulary(
+    vocabulary: Vocabulary, counter: Counter, limits: VocabularyLimits
+) -> tuple[Vocabulary, Ids, Counts, list[str]]:
+    """Return the model's vocabulary, each counted id's place in it, its unigram counts, and the cut made, if any."""
+    frequency = np.zeros(len(vocabulary), np.int64)
+    frequency[: len(counter.frequency)] = counter.frequency
+    keep, cuts = limits.keep(vocabulary, frequency), []
+    if cut := frequency[~keep].sum():
+        cuts = [f"limited to {keep.sum() - len(SPECIAL):,} distinct tokens"]
+        log.info("Counted %s occurrences of tokens outside the vocabulary as <unk>.", f"{cut:,}")
+    vocabulary, renumber = vocabulary.sorted(keep)
+    kept_frequency = np.zeros(len(vocabulary), np.int64)
+    np.add.at(kept_frequency, renumber, frequency)
+    return vocabulary, renumber, kept_frequency, cuts
 
 
 def _require_same_reading(model: StoredModel, header: Header, reference: str) -> None:

@@ -108,7 +108,8 @@ class Trie:
         token, children, weight, backoff, _ = self.arrays
         p = np.full(len(self.vocabulary), self.uniform if self.interpolates else 0.0)
         for node in [ROOT, *(path[:-1, -1] if path.size else ())]:
-            tokens, weights = (column[children[node] : children[node + 1]] for column in (token, weight))
+            own = slice(children[node], children[node + 1])
+            tokens, weights = token[own], weight[own]
             if self.interpolates:
                 p *= backoff[node]
                 p[tokens] += weights

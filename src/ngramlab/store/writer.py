@@ -2,7 +2,6 @@
 
 import json
 import os
-import shutil
 import sqlite3
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import closing, contextmanager
@@ -13,7 +12,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ngramlab.errors import ModelError
-from ngramlab.progress import log, some_of
+from ngramlab.progress import some_of
+from ngramlab.store.files import is_occupied, no_room, replacement, reserved
 from ngramlab.store.reader import Store, format_version
 from ngramlab.store.schema import APPLICATION_ID, BLOCK, DTYPES, FORMAT_VERSION, TABLES, checksum, pack
 
@@ -77,7 +77,7 @@ class Destination:
 
     def existing(self, *kinds: str) -> Store | None:
         """Return the model that is there now, if any."""
-        return Store.open(self.path, *kinds) if self.path and _is_occupied(self.path) else None
+        return Store.open(self.path, *kinds) if self.path and is_occupied(self.path) else None
 
     def refuse_to_discard(self, kind: str, names: Iterable[str], remedies: str = "") -> None:
         """Raise unless the model there now, if any, is of this kind and was built from none but these files.
@@ -97,7 +97,7 @@ class Destination:
 
     def refuse_to_overwrite(self) -> None:
         """Raise if a model is there now."""
-        if self.path and _is_occupied(self.path):
+        if self.path and is_occupied(self.path):
             raise ModelError(f"{self.path} exists. Use --replace to discard it, or name another file.")
 
     def write(self, kind: str, fill: Callable[[Writer], None]) -> Store:
@@ -119,20 +119,11 @@ class Destination:
             connection = _connect(":memory:")
             build(connection)
             return Store(connection)
-        target = self.path.resolve()
-        partial = _beside(target, "partial")
         try:
-            with closing(_connect(partial)) as connection:
-                if target.exists():
-                    shutil.copymode(target, partial)
+            with replacement(self.path) as partial, closing(_connect(partial)) as connection:
                 build(connection)
-            with partial.open("rb+") as file:
-                os.fsync(file.fileno())
-            partial.replace(target)
         except sqlite3.OperationalError as error:
-            raise ModelError(f"Cannot write {self.path}: {error}. Nothing changed. Free some space there.") from None
-        finally:
-            partial.unlink(missing_ok=True)
+            raise no_room(self.path, error) from None
         return Store.open(self.path)
 
 
@@ -143,33 +134,10 @@ def destination(path: str | os.PathLike[str] | None) -> Iterator[Destination]:
         yield Destination(None)
         return
     path = Path(path)
-    target = path.resolve()
-    if not target.parent.is_dir() or not os.access(target.parent, os.W_OK):
-        raise ModelError(f"Cannot write {path}: {target.parent} is no writable folder. Name another with -m.")
-    with _exclusive(_beside(target, "lock"), path):
-        _beside(target, "partial").unlink(missing_ok=True)  # Left by a process that was killed.
-        if _is_occupied(path) and format_version(path) is None:
+    with reserved(path):
+        if is_occupied(path) and format_version(path) is None:
             raise ModelError(f"{path} is not an ngram model, so it will not be overwritten. Name another file.")
         yield Destination(path)
-
-
-@contextmanager
-def _exclusive(lock_path: Path, path: Path) -> Iterator[None]:
-    from filelock import FileLock, Timeout
-
-    lock = FileLock(lock_path)
-    try:
-        lock.acquire(timeout=0)
-    except Timeout:
-        log.warning("Waiting for another process to finish writing %s.", path)
-        lock.acquire()
-    try:
-        yield
-    finally:
-        # Removed while it is held: filelock makes a waiter that finds its file unlinked start again.
-        if os.name == "posix":
-            lock_path.unlink(missing_ok=True)
-        lock.release()
 
 
 def _connect(path: Path | str) -> sqlite3.Connection:
@@ -177,11 +145,3 @@ def _connect(path: Path | str) -> sqlite3.Connection:
     # No journal: a file that is not finished is never renamed.
     connection.executescript("pragma page_size = 8192; pragma journal_mode = off; pragma synchronous = off;")
     return connection
-
-
-def _is_occupied(path: Path) -> bool:
-    return path.exists() and not (path.is_file() and path.stat().st_size == 0)
-
-
-def _beside(path: Path, suffix: str) -> Path:
-    return path.with_name(f".{path.name}.{suffix}")

@@ -2,8 +2,9 @@
 
 import os
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
+from functools import partial
 from itertools import chain
 from pathlib import Path
 from typing import Any
@@ -12,12 +13,14 @@ import numpy as np
 import xxhash
 
 from ngramlab import progress
-from ngramlab.errors import InputError
-from ngramlab.text.decoding import STDIN, EncodingNotes, NotTextError, display_name, read_chunks
+from ngramlab.errors import InputError, UsageError
+from ngramlab.text.decoding import STDIN, EncodingNotes, NotTextError, display_name, read_chunks, stored_bytes
 from ngramlab.text.encoder import Encoder, batched
 from ngramlab.text.folders import list_files, note_skipped
+from ngramlab.text.gutenberg import has_boilerplate, strip_boilerplate
 from ngramlab.text.spans import Ids
-from ngramlab.text.vocabulary import START
+from ngramlab.text.tables import Table, is_table
+from ngramlab.text.vocabulary import END, START
 
 Inputs = str | os.PathLike[str] | Iterable[str] | Iterable[os.PathLike[str]]
 PYTHON_TEXTS = "texts given in Python"
@@ -36,63 +39,125 @@ class Source:
 
 
 class Corpus:
-    """The inputs of one training run. `sources` describes those that `read` has been through."""
+    """The inputs of one training run. `sources` describes those that `read` has been through.
 
-    def __init__(self, inputs: Inputs, encoding: str | None = None) -> None:
+    A table or JSON Lines file gives one text a row, from `text_column` or else the column that looks like text.
+    """
+
+    def __init__(
+        self, inputs: Inputs, encoding: str | None = None, text_column: str | None = None, strip_gutenberg: bool = False
+    ) -> None:
         paths, self._texts = paths_or_texts(inputs)
         self._named = set(paths)
-        self._encoding = encoding
+        self._encoding, self._text_column, self._strip_gutenberg = encoding, text_column, strip_gutenberg
         #: The files to read, by the name that their `Source` will have. A file named twice counts once.
         self.files = {_source_name(path): path for path in list_files(paths)}
         self.sources: list[Source] = []
+        self._encodings = EncodingNotes()
+        self._noted: dict[str, list[Path]] = {"not text": [], "empty": [], "gutenberg": []}
+        self._words, self._misplaced_markers = False, 0
 
     def read(self, encoder: Encoder) -> Iterator[Ids]:
-        """Yield the ids of all the text, in chunks."""
-        not_text, empty = [], []
-        sizes = [path.stat().st_size if path.is_file() else 0 for path in self.files.values()]
-        with progress.task("Reading", sum(sizes) or None) as advance, EncodingNotes() as self._notes:
+        """Yield the ids of all the text, in chunks, and then `finish`."""
+        yield from self.read_part(encoder)
+        self.finish()
+
+    def read_part(self, encoder: Encoder) -> Iterator[Ids]:
+        """Like `read`, for one of the `parts` of a corpus."""
+        with progress.task("Reading", stored_bytes(self.files.values())) as advance:
             for name, path in self.files.items():
                 known = len(self.sources)
                 try:
-                    yield from self._read_source(name, self._read_file(path, encoder, advance))
+                    yield from self._read_source(name, partial(self._read_file, path, encoder, advance))
                 except NotTextError:
                     if path in self._named:
                         raise
-                    not_text.append(path)
+                    self._noted["not text"].append(path)
                 else:
-                    empty += [path] * (len(self.sources) == known)
-            yield from self._read_source(PYTHON_TEXTS, self._read_texts(encoder))
-        if not self.sources:
-            where = ", ".join(sorted(map(display_name, self._named))) or "the corpus"
+                    self._noted["empty"] += [path] * (len(self.sources) == known)
+            yield from self._read_source(PYTHON_TEXTS, lambda reading: reading.texts(self._texts, encoder))
+        self._misplaced_markers += encoder.misplaced_markers
+
+    def finish(self) -> None:
+        """Raise if nothing was read. Otherwise say what was skipped or read in a special way."""
+        if not self._words:
+            where = progress.some_of(sorted(map(display_name, self._named))) or "the corpus"
             raise InputError(f"There is no text in {where}. Give at least one sentence.")
-        note_skipped(not_text, "not text")
-        note_skipped(empty, "empty")
-        if count := encoder.misplaced_markers:
+        with self._encodings:
+            for reason in ("not text", "empty"):
+                note_skipped(self._noted[reason], reason)
+        if books := self._noted["gutenberg"]:
+            note = "Counted Project Gutenberg's header or licence in %s. --strip-gutenberg leaves them out."
+            progress.log.warning(note, progress.some_of(books))
+        if count := self._misplaced_markers:
             progress.log.warning("Counted %s literal <s> or </s> inside sentences as <unk>.", f"{count:,}")
 
-    def _read_source(self, name: str, chunks: Iterator[Ids]) -> Iterator[Ids]:
-        self._digest, self._split = xxhash.xxh3_128(), ""
-        tokens = 0
-        for ids in chunks:
-            tokens += np.count_nonzero(ids != START)
+    def parts(self, size: int) -> Iterator["Corpus"]:
+        """Yield corpora of whole files, of about `size` bytes each, for other processes to read."""
+        if self._texts or STDIN in self._named:
+            raise UsageError("Workers can read only files. Save the text where they can see it.")
+        names, total = [], 0
+        for number, (name, path) in enumerate(self.files.items(), 1):
+            names.append(Path(name))
+            total += stored_bytes([path]) or 0
+            if total >= size or number == len(self.files):
+                part = Corpus(names, self._encoding, self._text_column, self._strip_gutenberg)
+                part._named = {name for name in names if self.files[str(name)] in self._named}
+                yield part
+                names, total = [], 0
+
+    def absorb(self, part: "Corpus") -> None:
+        """Take over what one of the `parts` found as it was read."""
+        self.sources += part.sources
+        self._words |= part._words
+        self._misplaced_markers += part._misplaced_markers
+        for reason, paths in part._noted.items():
+            self._noted[reason] += paths
+        for encoding, names in part._encodings.files.items():
+            self._encodings.files.setdefault(encoding, []).extend(names)
+
+    def _read_source(self, name: str, read: Callable[["_Reading"], Iterable[Ids]]) -> Iterator[Ids]:
+        reading, tokens = _Reading(), 0
+        for ids in read(reading):
+            tokens += int(np.count_nonzero(ids != START))
+            self._words = self._words or bool(((ids != START) & (ids != END)).any())
             yield ids
         if tokens:
-            self.sources.append(Source(name, self._digest.hexdigest(), self._split, int(tokens)))
+            self.sources.append(Source(name, reading.digest.hexdigest(), reading.split, tokens))
 
-    def _read_file(self, path: Path, encoder: Encoder, advance: progress.Advance) -> Iterator[Ids]:
-        chunks = map(self._digested, read_chunks(path, self._encoding, advance, self._notes))
+    def _read_file(self, path: Path, encoder: Encoder, advance: progress.Advance, reading: "_Reading") -> Iterator[Ids]:
+        if is_table(path) or self._text_column:
+            yield from reading.texts(self._column(path, advance), encoder)
+            return
+        chunks: Iterator[str] = read_chunks(path, self._encoding, advance, self._encodings)
+        chunks = map(reading.digested, filter(None, strip_boilerplate(chunks)) if self._strip_gutenberg else chunks)
         first = next(chunks, "")
-        self._split = encoder.tokenizer.for_text(first).split
-        yield from encoder.document(chain([first], chunks), self._split)
+        self._noted["gutenberg"] += [path] * has_boilerplate(first)
+        reading.split = encoder.tokenizer.for_text(first).split
+        yield from encoder.document(chain([first], chunks), reading.split)
 
-    def _read_texts(self, encoder: Encoder) -> Iterator[Ids]:
-        for batch in batched(self._texts):
-            lines = self._digested("".join(text if text.endswith("\n") else text + "\n" for text in batch))
-            self._split = self._split or encoder.tokenizer.for_text(lines).split
-            yield encoder.documents(batch, self._split)[0]
+    def _column(self, path: Path, advance: progress.Advance) -> Iterator[str]:
+        table = Table(path, self._encoding, advance=advance)
+        column = table.text_column(self._text_column)
+        if not self.sources:
+            progress.log.info("Reading the column %r of %s.", table.names[column], table.source)
+        return (cells[column] for _, cells in table.rows() if cells[column].strip())
 
-    def _digested(self, text: str) -> str:
-        self._digest.update(text.encode(errors="replace"))
+
+class _Reading:
+    """The fingerprint of one source's text, and how it was split."""
+
+    def __init__(self) -> None:
+        self.digest, self.split = xxhash.xxh3_128(), ""
+
+    def texts(self, texts: Iterable[str], encoder: Encoder) -> Iterator[Ids]:
+        for batch in batched(texts):
+            lines = self.digested("".join(text if text.endswith("\n") else text + "\n" for text in batch))
+            self.split = self.split or encoder.tokenizer.for_text(lines).split
+            yield encoder.documents(batch, self.split)[0]
+
+    def digested(self, text: str) -> str:
+        self.digest.update(text.encode(errors="replace"))
         return text
 
 

@@ -7,6 +7,7 @@ import sys
 import zlib
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, nullcontext
+from itertools import chain
 from pathlib import Path
 from typing import IO, Any
 
@@ -29,17 +30,17 @@ class EncodingNotes:
     """Collects the files that were not UTF-8, to name them in one note for each encoding when the block ends."""
 
     def __init__(self) -> None:
-        self._files: dict[str, list[str]] = {}
+        self.files: dict[str, list[str]] = {}
 
     def add(self, name: str, encoding: str) -> None:
         if encoding != "utf-8":
-            self._files.setdefault(encoding, []).append(name)
+            self.files.setdefault(encoding, []).append(name)
 
     def __enter__(self) -> "EncodingNotes":
         return self
 
     def __exit__(self, *error: object) -> None:
-        for encoding, names in self._files.items():
+        for encoding, names in self.files.items():
             log.warning("Read %s as %s.", some_of(names), encoding)
 
 
@@ -73,23 +74,37 @@ def read_chunks(
 
     `advance` is told how many bytes of the file, as stored, each piece took.
     """
+    name, first = display_name(path), True
+    pieces = _read_bytes(path, CHUNK_BYTES if encoding else DETECTION_BYTES, advance)
+    start = next(pieces)
+    decoder = _decoder(start, name, encoding, notes)
+    for data in chain([start], pieces):
+        text = _decode(decoder, data, not data, name)
+        if first and text:
+            text, first = text.removeprefix("\ufeff"), False
+        for offset in range(0, len(text), CHUNK_BYTES):
+            yield text[offset : offset + CHUNK_BYTES]
+
+
+def read_utf8(path: Path, encoding: str | None = None, advance: Advance | None = None) -> Iterator[bytes]:
+    """Yield a file in pieces as UTF-8, with no byte-order mark. A UTF-8 file is not checked, and keeps its bytes."""
     name = display_name(path)
-    with open_bytes(path) as (stream, stored):
-        data = stream.read(CHUNK_BYTES if encoding else DETECTION_BYTES)
-        decoder = _decoder(data, name, encoding, notes)
-        first, position = True, 0
-        while True:
-            text = _decode(decoder, data, not data, name)
-            if first and text:
-                text, first = text.removeprefix("\ufeff"), False
-            if advance and stored.seekable():
-                advance(stored.tell() - position)
-                position = stored.tell()
-            for start in range(0, len(text), CHUNK_BYTES):
-                yield text[start : start + CHUNK_BYTES]
-            if not data:
-                return
-            data = stream.read(CHUNK_BYTES)
+    pieces = _read_bytes(path, DETECTION_BYTES, advance)
+    start = next(pieces)
+    # JSON is UTF-8 by definition, so one damaged record must not change how the others are read.
+    decoder = _decoder(start, name, encoding or ("utf-8" if start.startswith(b'{"') else None), None, translate=False)
+    as_it_is = codecs.lookup(decoder[1]).name == "utf-8"
+    for number, data in enumerate(chain([start], pieces)):
+        data = data if as_it_is else _decode(decoder, data, not data, name).encode()
+        for offset in range(
+            len(codecs.BOM_UTF8) * (number == 0 and data.startswith(codecs.BOM_UTF8)), len(data), CHUNK_BYTES
+        ):
+            yield data[offset : offset + CHUNK_BYTES]
+
+
+def stored_bytes(paths: Iterable[Path]) -> int | None:
+    """Return the total that `advance` will reach over these files, if it is known."""
+    return sum(path.stat().st_size for path in paths if path.is_file()) or None
 
 
 @contextmanager
@@ -110,6 +125,19 @@ def display_name(path: Path) -> str:
     return "standard input" if path == STDIN else str(path)
 
 
+def _read_bytes(path: Path, first: int, advance: Advance | None) -> Iterator[bytes]:
+    """Yield `first` bytes, then the rest in chunks, and at last an empty one."""
+    with open_bytes(path) as (stream, stored):
+        size, position = first, 0
+        while data := stream.read(size):
+            yield data
+            size = CHUNK_BYTES
+            if advance and stored.seekable():
+                advance(stored.tell() - position)
+                position = stored.tell()
+    yield b""
+
+
 def _open(name: str, buffering: int = -1) -> IO[bytes]:
     try:
         return open(name, "rb", buffering)  # noqa: PTH123
@@ -119,7 +147,9 @@ def _open(name: str, buffering: int = -1) -> IO[bytes]:
         raise InputError(f"{name} cannot be read: {error.strerror}. Check the path and its permissions.") from None
 
 
-def _decoder(start: bytes, name: str, encoding: str | None, notes: EncodingNotes | None) -> tuple[Any, str]:
+def _decoder(
+    start: bytes, name: str, encoding: str | None, notes: EncodingNotes | None, translate: bool = True
+) -> tuple[Any, str]:
     if encoding is None:
         encoding = _detect(start, name)
         with nullcontext(notes) if notes else EncodingNotes() as collected:
@@ -128,7 +158,7 @@ def _decoder(start: bytes, name: str, encoding: str | None, notes: EncodingNotes
         "".encode(encoding)
     except (LookupError, ValueError):
         raise UsageError(f"{encoding!r} is no encoding. Give a name such as utf-8, utf-16 or cp1252.") from None
-    return io.IncrementalNewlineDecoder(codecs.getincrementaldecoder(encoding)(), translate=True), encoding
+    return io.IncrementalNewlineDecoder(codecs.getincrementaldecoder(encoding)(), translate), encoding
 
 
 def _decode(decoder: tuple[Any, str], data: bytes, final: bool, name: str) -> str:
@@ -141,9 +171,9 @@ def _decode(decoder: tuple[Any, str], data: bytes, final: bool, name: str) -> st
 def _detect(start: bytes, name: str) -> str:
     import chardet
 
-    # To chardet, a few backspaces or bells make a file binary.
+    # To chardet, a few backspaces or colour codes make a file binary.
     sample = start[:DETECTION_BYTES]
-    sample = sample if b"\0" in sample else sample.translate(None, _CONTROLS)
+    sample = sample if b"\0" in sample else sample.translate(None, _CONTROLS).replace(b"\x1b[", b"")
     era = chardet.EncodingEra.MODERN_WEB
     found = chardet.detect(sample, encoding_era=era, max_bytes=DETECTION_BYTES, prefer_superset=True)["encoding"]
     if found is None:

@@ -80,22 +80,18 @@ class Encoder:
 
     def prompt(self, text: str) -> Ids:
         """Return the ids of a text that goes on: its last sentence is left open, unless the text ends it."""
-        ids = (
-            self.documents([text + " \N{OBJECT REPLACEMENT CHARACTER}" if self._ends_sentence_itself else text])[0]
-            if text.strip()
-            else []
-        )
-        if not len(ids):
+        splits = self.tokenizer.split in ("auto", "sentence")
+        # A stand-in for the next word shows whether a new sentence starts there.
+        ids, _ = self.documents([text + " \N{OBJECT REPLACEMENT CHARACTER}" if splits else text])
+        if not (len(ids) and text.strip()):
             return np.array([START], np.int32)
-        if self._ends_sentence_itself:  # A stand-in for the next word has shown whether a new sentence starts.
-            ids = ids[: -3 if self._chars and ids[-3] != START and not text[-1].isspace() else -2]
-        elif text.endswith("\n") and self.tokenizer.split != "none":
-            ids = np.append(ids, START)
-        elif self._chars and text[-1].isspace() and self.tokenizer.split != "none":
-            ids = np.append(ids[:-1], self._blanks[-SPACE])
-        else:
-            ids = ids[:-1]
-        return np.asarray(ids, np.int32)
+        if splits:
+            return ids[: -3 if self._chars and ids[-3] != START and not text[-1].isspace() else -2]
+        if self.tokenizer.split == "line" and text.endswith("\n"):
+            return np.append(ids, np.int32(START))
+        if self.tokenizer.split == "line" and self._chars and text[-1].isspace():
+            return np.append(ids[:-1], self._blanks[-SPACE])
+        return ids[:-1]
 
     def gram(self, text: str) -> list[str]:
         """Return the tokens of an n-gram as a user types it, with `<s>` and `</s>` for the edges of a sentence."""
@@ -104,10 +100,6 @@ class Encoder:
         first, last = ["<s>"] * text.startswith("<s>"), ["</s>"] * text.endswith("</s>")
         ids, _ = self.documents([text.removeprefix("<s>").removesuffix("</s>")], split="none")
         return first + self.vocabulary.spell(ids[1:-1]) + last
-
-    @property
-    def _ends_sentence_itself(self) -> bool:
-        return self.tokenizer.split in ("auto", "sentence") and not self.tokenizer.alphabet
 
     @property
     def _lower_whole(self) -> bool:

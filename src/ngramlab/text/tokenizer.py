@@ -65,6 +65,8 @@ class Tokenizer:
         if self.pretokenized and (self.unit == "char" or self.alphabet or self.split == "sentence"):
             raise UsageError("--pretokenized takes tokens as they are. Drop --unit char, --alphabet and --split.")
         if self.alphabet is not None:
+            if self.split == "sentence":
+                raise UsageError("--alphabet drops the punctuation that ends sentences. Leave out --split sentence.")
             _outside(self.alphabet)
             object.__setattr__(self, "lowercase", True)
         if self.split == "auto" and (self.pretokenized or self.alphabet):

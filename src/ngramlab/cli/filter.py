@@ -1,0 +1,70 @@
+"""`ngram filter`."""
+
+import sys
+from pathlib import Path
+from typing import Any
+
+import click
+
+from ngramlab.cli import options
+from ngramlab.progress import log
+
+
+@click.command("filter")
+@click.argument("paths", nargs=-1, type=click.Path(path_type=Path, allow_dash=True, readable=False), metavar="PATH...")
+@options.model()
+@click.option("--max-perplexity", type=float, metavar="P", help="Keep the records at or under this perplexity.")
+@click.option("--keep", type=float, metavar="SHARE", help="Keep the best share, such as 0.3.")
+@click.option("--against", type=options.FILE, help="A general model: prefer records that -m likes more than it does.")
+@click.option(
+    "--max-oov", type=float, default=0.5, metavar="SHARE", help="Drop records with more unknown tokens.  [default: 0.5]"
+)
+@click.option("--field", metavar="NAME", help="The JSON field that holds the text.  [default: text]")
+@click.option("--scores", is_flag=True, help="Add its perplexity to each record.")
+@click.option("-o", "--output", type=options.FILE, default="-", help="Write here, compressed if the suffix says so.")
+@options.replace
+@options.plot
+@options.query_order
+@options.smoothing
+@options.encoding
+@options.memory
+@options.temp_dir
+@options.scheduler
+def filter_command(
+    paths: tuple[Path, ...],
+    model_path: Path,
+    against: Path | None,
+    output: Path,
+    replace: bool,
+    plot: Path | None,
+    order: int | None,
+    smoothing: str | None,
+    memory: str | None,
+    temp_dir: Path | None,
+    **settings: Any,
+) -> None:
+    """Keep the lines of text, or JSON Lines records, that a model finds likely. They come out unchanged and in order.
+
+    \b
+    Examples:
+      ngram filter crawl.jsonl.gz --max-perplexity 300 -o good.jsonl.gz
+      ngram filter lines.txt -m domain.db --against general.db --keep 0.1
+    """
+    from ngramlab.lm.filtering import filter_records
+    from ngramlab.lm.memory import Budget
+    from ngramlab.lm.model import LanguageModel
+    from ngramlab.store.files import created
+
+    if not paths and sys.stdin.isatty():
+        raise click.UsageError("Name the files to filter, or pipe records in.")
+    share = Budget.of(memory).memory // (2 if against else 1)
+    model = LanguageModel.open(model_path, order=order, smoothing=smoothing, memory=share, temp_dir=temp_dir)
+    general = LanguageModel.open(against, memory=share, temp_dir=temp_dir) if against else None
+    with created(output, replace) as file:
+        report = filter_records(model, paths or ["-"], file, against=general, **settings)
+    counts = (f"{count:,}" for count in (report.kept, report.dropped, report.hopeless, report.unreadable))
+    log.info("Kept %s records and dropped %s (%s empty or mostly unknown tokens). %s were unreadable.", *counts)
+    if plot:
+        from ngramlab.report.filter_plot import plot_filter
+
+        plot_filter(report, plot)

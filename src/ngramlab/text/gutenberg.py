@@ -1,0 +1,35 @@
+"""Project Gutenberg's header and licence, which would otherwise be counted as a book's own words."""
+
+import re
+from collections.abc import Iterable, Iterator
+
+_START = re.compile(
+    r"^(?:\*\*\* ?START OF TH(?:E|IS) PROJECT GUTENBERG[^*]{0,300}\*\*\*|\*END\*THE SMALL PRINT).*\n", re.M
+)
+_END = re.compile(r"^(?:\*\*\* ?END OF TH(?:E|IS) PROJECT GUTENBERG|End of (?:[Tt]h(?:e|is) )?Project Gutenberg)", re.M)
+_LONGEST_MARKER = 500
+
+
+def has_boilerplate(text: str) -> bool:
+    """Tell whether a text holds the line that ends the header or the one that begins the licence."""
+    return ("Gutenberg" in text or "GUTENBERG" in text) and bool(_START.search(text) or _END.search(text))
+
+
+def strip_boilerplate(chunks: Iterable[str]) -> Iterator[str]:
+    """Yield only the books in a text that comes in chunks. A text without the markers is unchanged."""
+    inside, text = None, ""
+    for chunk in chunks:
+        text += chunk
+        if inside is None:
+            start, end = _START.search(text), _END.search(text)
+            inside = not start or bool(end and end.start() < start.start())
+        while found := (_END if inside else _START).search(text):
+            if inside:
+                yield text[: found.start()]
+            inside, text = not inside, text[found.end() :]
+        settled = max(len(text) - _LONGEST_MARKER, 0)
+        if inside:
+            yield text[:settled]
+        text = text[settled:]
+    if inside:
+        yield text
