@@ -1,0 +1,32 @@
+"""What tuning did, as the tuned model's file remembers it."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from ngramlab.lm.stored import StoredModel
+
+
+class Step(NamedTuple):
+    """One part, with the held-out perplexity once it is added to those before and the share by which that fell."""
+
+    part: str
+    perplexity: float
+    gain: float
+    kept: bool = True
+
+
+@dataclass(frozen=True)
+class Tuning:
+    """What tuning did. Every perplexity is on the held-out text, to which the weights were fitted."""
+
+    perplexity_before: float
+    perplexity_after: float
+    perplexity_adapted: float
+    dev_tokens: int
+    steps: list[Step]
+
+    @classmethod
+    def of(cls, stored: StoredModel) -> "Tuning":
+        with stored.store.verifying():
+            report = stored.store.meta(f"{stored.prefix}tuning.record")["report"]
+            return cls(**report | {"steps": [Step(*step) for step in report["steps"]]})
