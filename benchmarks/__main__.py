@@ -1,12 +1,14 @@
 """Run benchmarks: `scripts/bench [SUITE[:JOB,...]]...`. With no argument, run them all."""
 
+import compileall
 import sys
 from importlib import import_module
 from pathlib import Path
 
-from benchmarks.harness import SCRATCH
+from benchmarks.harness import ROOT, SCRATCH
 
 suites = sorted(path.stem.removeprefix("bench_") for path in Path(__file__).parent.glob("bench_*.py"))
+compileall.compile_dir(ROOT / "src", quiet=1)  # As installing does.
 SCRATCH.mkdir(parents=True, exist_ok=True)
 print("| Job | ngram | Peer | Ratio | Note |\n|---|---|---|---|---|")
 for argument in sys.argv[1:] or suites:

@@ -6,6 +6,7 @@ function in front of it must.
 
 import zlib
 from collections.abc import Callable
+from contextlib import suppress
 from functools import cache
 from pathlib import Path
 from typing import Any, TypeVar, cast
@@ -13,6 +14,8 @@ from typing import Any, TypeVar, cast
 import numba
 from llvmlite import ir
 from numba.core import cgutils, event
+from numba.core.caching import FunctionCache
+from numba.core.runtime import rtsys
 from numba.extending import intrinsic, is_jitted
 
 from ngramlab.progress import log
@@ -66,10 +69,18 @@ def _compile(function: Function, **options: Any) -> Function:
     if stamps:
         function.__qualname__ += f"_{zlib.crc32(repr(stamps).encode()):08x}"
     options |= {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
-    try:
-        return cast(Function, numba.njit(cache=True, **options)(function))
-    except RuntimeError:  # No cache folder is writable.
-        return cast(Function, numba.njit(**options)(function))
+    dispatcher = numba.njit(**options)(function)
+    with suppress(RuntimeError):  # With no writable cache folder, each process compiles for itself.
+        dispatcher._cache = _QuickCache(function)
+    return cast(Function, dispatcher)
+
+
+class _QuickCache(FunctionCache):
+    """Loads machine code without first loading numba's whole compiler, which costs a third of a short command."""
+
+    def load_overload(self, sig: Any, target_context: Any) -> Any:
+        rtsys.initialize(target_context)
+        return self._load_overload(sig, target_context)
 
 
 class _Announcer(event.Listener):

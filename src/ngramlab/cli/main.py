@@ -1,5 +1,6 @@
 """The entry point: finds the command, loads only its module, and turns the library's errors into one line."""
 
+import gc
 import logging
 import os
 import sys
@@ -100,4 +101,9 @@ def run() -> None:
     """Run `ngram` as a process."""
     for stream in (sys.stdout, sys.stderr):
         stream.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
-    ngram(prog_name="ngram")
+    os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "16")  # Idle BLAS threads would spin while ours have work.
+    gc.set_threshold(200_000)  # Imports and bulk work make many objects and next to no cycles.
+    try:
+        ngram(prog_name="ngram")
+    finally:
+        gc.freeze()  # Spares the interpreter's last collection.

@@ -64,7 +64,7 @@ def write_counts(
         header = replace(header, cuts=[*header.cuts, f"pruned at {','.join(map(str, thresholds))}"])
         gone = tallies[0].sum(axis=1) + (np.arange(order) == 0) - columns.sizes[1:]
         for n, threshold in enumerate(thresholds):
-            if threshold:
+            if threshold and not prefix:
                 log.info("Order %d: removed %s n-grams with a count of %d or less.", n + 1, f"{gone[n]:,}", threshold)
     if renumber is not None:
         vocabulary = vocabulary.sorted(keep_token)[0]
