@@ -18,7 +18,9 @@ _RECIPE = (
     document_options.orders("--words", "Use word n-grams of these orders, in place of the method's features."),
     document_options.orders("--chars", "Use character n-grams of these orders, within words."),
     document_options.weighting,
-    click.option("--kernel", type=document_options.KERNELS, help="For kernel-svm (rbf) and kernel-pca (cosine)."),
+    click.option(
+        "--kernel", type=document_options.KERNELS, help="For kernel-svm (intersection) and kernel-pca (cosine)."
+    ),
     click.option("--components", type=int, metavar="N", help="For kernel-pca.  [default: 300]"),
     click.option("--neighbours", type=int, metavar="N", help="How many vote.  [default: up to 15]"),
     click.option("--cost", type=float, metavar="C", help="The price of an error. Lower is smoother."),

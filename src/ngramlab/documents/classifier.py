@@ -16,7 +16,7 @@ from ngramlab.documents.scorers import FeatureScorer, LikelihoodScorer, scorer_f
 from ngramlab.documents.words import Weighted, correlated_words, describing_features, heaviest
 from ngramlab.errors import InputError, ModelError, UsageError
 from ngramlab.estimators.calibration import Calibrator
-from ngramlab.estimators.checks import Array, check_count
+from ngramlab.estimators.checks import Array, check_count, check_number
 from ngramlab.progress import log, task
 from ngramlab.store.reader import Store
 from ngramlab.store.writer import Destination, Writer, destination
@@ -33,6 +33,8 @@ MAX_CLASSES = 5000
 #: Inputs are answered in batches of at most about this many characters, and this many probabilities.
 _BATCH_CHARS, _BATCH_CELLS = 16 << 20, 1 << 20
 _STORED_WORDS = 100
+#: An SVM's scores spread as it gets more documents, so the right temperature grows as about this power of their number.
+_WARMING = 0.2
 
 
 @dataclass(frozen=True)
@@ -55,7 +57,9 @@ class Summary:
     sizes: list[int]
     features: int | None
     held_out_accuracy: float | None
+    #: The calibration: see `Calibrator`.
     temperature: float
+    tail: float
 
 
 class DocumentClassifier:
@@ -70,10 +74,15 @@ class DocumentClassifier:
         with store.verifying():
             self.recipe, self.summary = Recipe(**store.meta("recipe")), Summary(**store.meta("summary"))
             self.labels = [str(label) for label in self.summary.labels]
-            self._log_priors = np.log(np.array(self.summary.sizes, float).reshape(len(self.labels)))
+            self._sizes = np.array(self.summary.sizes, float).reshape(len(self.labels))
             if len(self.labels) < 2 or not self.summary.temperature > 0 or min(self.summary.sizes) < 1:
                 raise ValueError("its summary is out of range")
-        state = {"temperature_": self.summary.temperature, "n_features_in_": len(self.labels)}
+            check_number("tail", self.summary.tail, 0, 1)
+        state = {
+            "temperature_": self.summary.temperature,
+            "tail_": self.summary.tail,
+            "n_features_in_": len(self.labels),
+        }
         self._calibrator = Calibrator().set_state(state)
 
     @classmethod
@@ -189,8 +198,8 @@ class DocumentClassifier:
         rival = int(np.where(np.arange(len(p)) == code, -1, p).argmax())
 
         def log_odds(texts: Sequence[str]) -> Array:
-            scores = self._scores(texts)
-            return (scores[:, code] - scores[:, rival]) / self.summary.temperature
+            P = self._probabilities(texts) + 1e-300
+            return np.log(P[:, code]) - np.log(P[:, rival])
 
         effects = word_effects(text, log_odds)
         supporting = [effect for effect in effects if effect.weight > 1e-4][: top or None]
@@ -222,19 +231,21 @@ class DocumentClassifier:
     def _fit(cls, found: Documents, recipe: Recipe, target: Destination) -> "DocumentClassifier":
         found = found.take(i for i, text in enumerate(found.texts) if not _is_blank(text))
         (labels, codes), prints = _classes(found), fingerprints(found.texts)
-        folds = calibration_folds(codes, prints)
+        folds = calibration_folds(codes, prints, found.sources)
         scorer, held_out = scorer_for(recipe).fit(recipe, found.texts, codes, folds)
-        accuracy = None
+        accuracy, tail = None, 0.0
         if folds:
             truth = np.concatenate([codes[test] for _, test in folds])
-            temperature = Calibrator().fit(held_out, truth, np.arange(len(labels))).temperature_
+            calibrator = Calibrator(heavy_tail=True).fit(held_out, truth, np.arange(len(labels)))
+            temperature, tail = calibrator.temperature_, calibrator.tail_
+            temperature *= (len(found) / len(folds[0][0])) ** (_WARMING if recipe.method == "svm" else 0)
             accuracy = float(np.mean(held_out.argmax(axis=1) == truth))
         else:
             log.warning("With one document a label, probabilities cannot be calibrated. They are cautious guesses.")
             temperature = float(np.ptp(scorer.scores(found.texts)[0], axis=1).mean()) / 2 or 1.0
         features = len(scorer.features) if isinstance(scorer, FeatureScorer) else None
         summary = Summary(
-            recipe.method, labels, len(found), np.bincount(codes).tolist(), features, accuracy, temperature
+            recipe.method, labels, len(found), np.bincount(codes).tolist(), features, accuracy, temperature, tail
         )
 
         def fill(writer: Writer) -> None:
@@ -268,13 +279,10 @@ class DocumentClassifier:
             raise InputError(f"The model has no label {label!r}. Choose from {listed}.")
         return self.labels.index(self._spellings[key(str(label))])
 
-    def _scores(self, texts: Sequence[str]) -> Array:
-        """A text with nothing that the model knows gets scores that make the classes' shares its probabilities."""
-        scores, known = self._scorer.scores(texts)
-        return np.where(known[:, None], scores, self._log_priors * self.summary.temperature)
-
     def _probabilities(self, texts: Sequence[str]) -> Array:
-        return self._calibrator.predict_proba(self._scores(texts))
+        """A text with nothing that the model knows gets the classes' shares of the training documents."""
+        scores, known = self._scorer.scores(texts)
+        return np.where(known[:, None], self._calibrator.predict_proba(scores), self._sizes / self._sizes.sum())
 
     def _batches(self, documents: Iterator[Document]) -> Iterator[list[Document]]:
         batch, size, most = [], 0, min(_BATCH_CELLS // len(self.labels), 50_000)

@@ -16,7 +16,7 @@ from scipy.sparse import csr_array
 from ngramlab import progress
 from ngramlab.documents.bags import Bag, Grams
 from ngramlab.documents.encoded import Encoded
-from ngramlab.documents.tallies import BINARY, COUNT, SUBLINEAR, weigh
+from ngramlab.documents.tallies import BINARY, COUNT, SUBLINEAR, add_chosen_rows, keep_columns, weigh
 from ngramlab.errors import InputError, ModelError, UsageError
 from ngramlab.store.reader import Store
 from ngramlab.store.writer import Writer
@@ -56,6 +56,20 @@ class Features:
         if not self.bags:
             raise ModelError("These features have not been fitted. Call fit first.")
         return self._matrix(self.encode(texts), 0)
+
+    def as_unseen(self, X: Any, train: Any, test: Any) -> Any:
+        """Return the `test` rows of the training matrix, without the columns that the `train` rows alone would lack.
+
+        Blocks regain their length, as those of new documents do when unknown n-grams are left out. Without this,
+        held-out rows would score lower than new ones, and a calibration on them would promise too much.
+        """
+        documents, held = np.zeros(len(self), np.int32), X[test]
+        add_chosen_rows(X.indptr, X.indices, train, documents)
+        sizes = np.diff(self.offsets)
+        known = documents >= np.repeat([block.min_documents for block in self.blocks], sizes)
+        lengths = np.array([_length(block) for block in self.blocks])
+        keep_columns(held.indptr, held.indices, held.data, known, np.repeat(np.arange(len(sizes)), sizes), lengths)
+        return held
 
     def encode(self, texts: Any) -> list[Encoded]:
         """Return the stream that each block reads. Blocks with the same tokeniser share one."""
@@ -139,5 +153,8 @@ def _weights(bag: Bag) -> tuple[int, Any, float]:
     """Return how `weigh` treats a block: what it makes of a count, each column's scale, and the rows' length."""
     tfidf = bag.settings.weighting == "tfidf"
     scales = 1 + np.log((1 + bag.total) / (1 + bag.documents)) if tfidf else np.ones(len(bag))
-    length = tfidf if bag.settings.length is None else bag.settings.length
-    return _MODES[bag.settings.weighting], scales.astype(np.float32), float(length)
+    return _MODES[bag.settings.weighting], scales.astype(np.float32), _length(bag.settings)
+
+
+def _length(block: Grams) -> float:
+    return float(block.weighting == "tfidf" if block.length is None else block.length)

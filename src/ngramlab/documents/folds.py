@@ -1,8 +1,9 @@
 """Holding documents out so that copies of them do not stay behind."""
 
+import re
 import string
 import unicodedata
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import numpy as np
@@ -11,9 +12,10 @@ from numpy.typing import NDArray
 
 Fold = tuple[NDArray[np.int64], NDArray[np.int64]]
 
+_LAST_NUMBER = re.compile(r"\d++(?=\D*+$)")
 _IGNORED = (string.whitespace + string.punctuation).encode()
-#: This many held-out documents set a temperature well enough.
-_ENOUGH = 1500
+#: This many held-out documents calibrate well enough, and more than plenty only take time.
+_ENOUGH, _PLENTY = 1500, 8000
 
 
 def fingerprints(texts: Iterable[str]) -> NDArray[np.int64]:
@@ -22,24 +24,25 @@ def fingerprints(texts: Iterable[str]) -> NDArray[np.int64]:
     return np.array([xxhash.xxh3_64_intdigest(data.translate(None, _IGNORED) or data) >> 1 for data in folded], "i8")
 
 
-def calibration_folds(codes: NDArray[Any], prints: NDArray[np.int64]) -> list[Fold]:
-    """Hold out each class's last third, then the other thirds until there are enough. Copies go together.
+def calibration_folds(codes: NDArray[Any], prints: NDArray[np.int64], sources: Sequence[str]) -> list[Fold]:
+    """Hold out the last third of each class and, if that is too few, the first. Copies go together.
 
-    Neighbouring documents often share a thread or a story. A random split would leave such relatives on both sides,
-    and so promise more than new documents can keep. A class is never held out whole.
+    Documents are ranked by source, with 9 before 10. Neighbours often share a thread or a story, and a random split
+    would leave them on both sides, promising more than new documents can keep. A class is never held out whole.
     """
     _, first, copy_of = np.unique(prints, return_index=True, return_inverse=True)
-    order = first[np.lexsort((first, codes[first]))]
+    keys = [_LAST_NUMBER.sub(lambda found: found[0].zfill(20), source) for source in sources]
+    order = np.array(sorted(first.tolist(), key=keys.__getitem__))
+    order = order[np.argsort(codes[order], kind="stable")]
     sizes = np.bincount(codes[order])
-    rank = np.arange(len(order)) - np.repeat(np.cumsum(sizes) - sizes, sizes)
-    third = np.empty(len(codes), np.int64)
-    third[order] = 3 * rank // sizes[codes[order]]
-    third = third[first[copy_of]]
+    place = np.empty(len(codes))
+    place[order] = (np.arange(len(order)) - np.repeat(np.cumsum(sizes) - sizes, sizes) + 0.5) / sizes[codes[order]]
+    place = place[first[copy_of]]
     folds: list[Fold] = []
-    for part in (2, 0, 1):
-        held = third == part
-        while (whole := held & (np.bincount(codes, ~held) == 0)[codes]).any():
-            held &= ~np.isin(prints, prints[whole])
-        if held.any() and sum(len(test) for _, test in folds) < _ENOUGH:
-            folds.append((np.flatnonzero(~held), np.flatnonzero(held)))
+    for along in (place, 1 - place):
+        kept = along <= 2 / 3
+        kept |= np.isin(prints, prints[(np.bincount(codes, kept) == 0)[codes]])
+        held = np.flatnonzero(~kept)
+        if len(held) and sum(len(test) for _, test in folds) < _ENOUGH:
+            folds.append((np.flatnonzero(kept), held[:: len(held) // _PLENTY + 1]))
     return folds

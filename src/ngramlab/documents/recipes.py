@@ -70,7 +70,8 @@ class Recipe:
             blocks = plain_blocks(self.words, self.chars, self.weighting or weighting_for(self.kernel), 1.0)
         least = 1 if documents < FEW_DOCUMENTS else 2
         outputs = self.components or 300 if self.method == "kernel-pca" else classes
-        return [replace(block, min_documents=least, limit=_WEIGHTS // outputs) for block in blocks]
+        limit = _WEIGHTS // outputs // (25 if self.method == "logistic" else 1)  # Newton's method is the slower.
+        return [replace(block, min_documents=least, limit=max(limit, 2000)) for block in blocks]
 
     def reducer(self, documents: int) -> Any:
         """Return the estimator that turns features into coordinates, if the method has one."""
@@ -79,20 +80,27 @@ class Recipe:
         count = min(self.components or 300, documents - 1)
         return estimators.KernelPCA(count, self.kernel or "cosine", seed=self.seed)
 
-    def classifier(self, documents: int) -> Any:
-        """Return the estimator that scores the classes. It may be fitted on as few as this many documents."""
+    def classifiers(self, documents: int) -> list[Any]:
+        """Return the estimators among which held-out documents choose. They may be fitted on as few as this many.
+
+        Naive-Bayes scaling stresses the n-grams peculiar to a class. That helps with topics, and harms where the
+        peculiar ones do not last, as with writers whose subjects change.
+        """
         match self.method:
             case "svm":
-                settings = {"class_scaling": "naive_bayes", "smoothing": 0.25, "tol": 0.1, "seed": self.seed}
-                return estimators.LinearSVM(self.cost or 2.0, "balanced", **settings)  # type: ignore[arg-type]
+                return [
+                    estimators.LinearSVM(self.cost or cost, "balanced", scaling, 0.25, tol=0.1, seed=self.seed)
+                    for cost, scaling in ((2.0, "naive_bayes"), (4.0, None))
+                ]
             case "logistic":
-                return estimators.LogisticRegression(self.cost or 100.0, "balanced", tol=1e-3)
+                return [estimators.LogisticRegression(self.cost or 100.0, "balanced", tol=0.003)]
             case "kernel-svm":
-                return estimators.KernelSVM(self.cost or 10.0, self.kernel or "rbf", class_weight="balanced", tol=0.01)
+                kernel = self.kernel or "intersection"
+                return [estimators.KernelSVM(self.cost or 10.0, kernel, class_weight="balanced", tol=0.01)]
             case "kernel-pca":
-                return estimators.LinearSVM(self.cost or 2.0, "balanced", seed=self.seed)
+                return [estimators.LinearSVM(self.cost or 2.0, "balanced", seed=self.seed)]
         count = min(self.neighbours or min(round(documents**0.5), 15), documents)
-        return estimators.NeighboursClassifier(count, "cosine", "distance")
+        return [estimators.NeighboursClassifier(count, "cosine", "distance")]
 
 
 def plain_blocks(words: Any, chars: Any, weighting: str, length: float | None) -> list[Grams]:

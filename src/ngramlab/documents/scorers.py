@@ -16,6 +16,9 @@ from ngramlab.documents.states import load_state, save_state
 from ngramlab.errors import InputError
 from ngramlab.estimators.checks import Array
 from ngramlab.estimators.contract import clone, score_columns
+from ngramlab.estimators.calibration import Calibrator
+from ngramlab.estimators.linear_svm import LinearSVM
+from ngramlab.estimators.metrics import log_loss
 from ngramlab.store.reader import Store
 from ngramlab.store.writer import Writer
 from ngramlab.text.vocabulary import SPECIAL
@@ -38,20 +41,27 @@ class FeatureScorer:
         if not X.nnz:
             raise InputError("The documents share none of these n-grams. Give lower --words or --chars, or more text.")
         reducer = recipe.reducer(len(texts))
-        X = X if reducer is None else reducer.fit_transform(X)
-        classifier = recipe.classifier(min([len(texts), *(len(train) for train, _ in folds)]))
-        if hasattr(classifier, "fit_held_out"):
-            held_out = score_columns(classifier.fit_held_out(X, codes, folds))
-        else:
-            parts = [_scores(clone(classifier).fit(X[train], codes[train]), X[test]) for train, test in folds]
-            held_out = np.concatenate(parts) if parts else np.empty(0)
-            classifier.fit(X, codes)
-        return cls(features, reducer, classifier), held_out
+        unseen = [features.as_unseen(X, *fold) for fold in folds]
+        if reducer is not None:
+            X = reducer.fit_transform(X)
+            unseen = list(map(reducer.transform, unseen))
+        candidates = recipe.classifiers(min([len(texts), *(len(train) for train, _ in folds)]))
+        if not folds:
+            return cls(features, reducer, candidates[-1].fit(X, codes)), np.empty(0)
+        truth = np.concatenate([codes[test] for _, test in folds])
+        held_out = [
+            np.concatenate(
+                [_scores(_fitted(each, X, codes, train), rows) for (train, _), rows in zip(folds, unseen, strict=True)]
+            )
+            for each in candidates
+        ]
+        best = int(np.argmin([_loss(scores, truth) for scores in held_out]))
+        return cls(features, reducer, candidates[best].fit(X, codes)), held_out[best]
 
     @classmethod
     def load(cls, store: Store, recipe: Recipe, classes: int) -> "FeatureScorer":
         features = Features.load(store)
-        reducer, classifier, inputs = recipe.reducer(2), recipe.classifier(1), len(features)
+        reducer, classifier, inputs = recipe.reducer(2), recipe.classifiers(1)[0], len(features)
         if recipe.method == "neighbours":
             classifier.n_neighbours = max(int(store.meta("neighbours")), 1)
         if reducer is not None:
@@ -116,6 +126,17 @@ class LikelihoodScorer:
 
 def scorer_for(recipe: Recipe) -> type[FeatureScorer] | type[LikelihoodScorer]:
     return LikelihoodScorer if recipe.method == "likelihood" else FeatureScorer
+
+
+def _fitted(classifier: Any, X: Any, codes: Array, train: Array) -> Any:
+    if isinstance(classifier, LinearSVM):  # It passes over rows of weight 0, which saves copying the others.
+        return clone(classifier).fit(X, codes, np.bincount(train, minlength=len(codes)))
+    return clone(classifier).fit(X[train], codes[train])
+
+
+def _loss(scores: Array, truth: Array) -> float:
+    classes = np.arange(scores.shape[1])
+    return log_loss(truth, Calibrator().fit(scores, truth, classes).predict_proba(scores), classes)
 
 
 def _scores(classifier: Any, X: Any) -> Array:

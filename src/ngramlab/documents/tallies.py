@@ -94,6 +94,28 @@ def add_rows(columns: Ids, rows_with: Any) -> None:
         rows_with[uint64(column)] += 1
 
 
+@kernel
+def add_chosen_rows(starts: Any, columns: Ids, rows: Any, rows_with: Any) -> None:
+    """Do the same for some rows of a matrix."""
+    for row in rows:
+        add_rows(columns[starts[row] : starts[row + 1]], rows_with)
+
+
+@kernel
+def keep_columns(starts: Any, columns: Ids, values: Any, keep: Any, block_of: Any, lengths: Any) -> None:
+    """Set the other columns to 0, and scale each block of each row to its length, unless that is 0."""
+    factors = np.empty(len(lengths))
+    for row in range(len(starts) - 1):
+        factors[:] = 0
+        for p in range(starts[row], starts[row + 1]):
+            values[p] *= keep[columns[p]]
+            factors[block_of[columns[p]]] += values[p] ** 2
+        for b in range(len(lengths)):
+            factors[b] = lengths[b] / math.sqrt(factors[b]) if lengths[b] and factors[b] else 1
+        for p in range(starts[row], starts[row + 1]):
+            values[p] *= factors[block_of[columns[p]]]
+
+
 @fast_math_kernel
 def weigh(
     starts: Offsets,

@@ -13,6 +13,9 @@ from ngramlab.estimators.checks import Array, check_labels, check_vector, check_
 from ngramlab.estimators.contract import Classifier, Wrapper, class_scores, clone, score_columns
 from ngramlab.estimators.selection import Folds, cross_predict, make_folds
 
+_TAIL_HEAT = 4
+_ERRORS_FOR_A_TAIL = 20
+
 
 @dataclass(eq=False)
 class Calibrator(Classifier):
@@ -20,7 +23,13 @@ class Calibrator(Classifier):
 
     The temperature minimises the log loss against targets that leave the share 1 / (n + 2) to the wrong classes, by
     Laplace's rule, so that a few rows that are all right do not give certainty.
+
+    Among many classes a few errors lie far out, and one temperature that allows for them is too timid about the rest.
+    With `heavy_tail`, given 20 errors or more, the share `tail_` of the probability follows a temperature four times as
+    high. The order of the classes is still that of their scores.
     """
+
+    heavy_tail: bool = False
 
     def fit(self, X: Any, y: Any, classes: Any = None, sample_weight: Any = None) -> Self:
         """Fit to held-out scores `X`. `classes` names its columns; by default they are the sorted labels of `y`."""
@@ -34,12 +43,17 @@ class Calibrator(Classifier):
         S = S - S.max(axis=1, keepdims=True)
         targets = np.where(is_true, 1 - doubt, doubt / (len(classes) - 1))
         self.classes_, self.temperature_ = classes, 1 / _inverse_temperature(S, targets, weights / weights.sum())
+        self.tail_, own = 0.0, S[is_true]
+        if self.heavy_tail and np.count_nonzero(weights * own) >= _ERRORS_FOR_A_TAIL:
+            self.temperature_, self.tail_ = _with_tail(S, own, weights / weights.sum(), self.temperature_)
         return self
 
     def predict_proba(self, X: Any) -> Array:
         """Return each class's probability for each row of scores."""
         S = self._input(_as_columns(X))
         P = np.exp(log_softmax(S / self.temperature_))
+        if self.tail_:
+            P += self.tail_ * (np.exp(log_softmax(S / (_TAIL_HEAT * self.temperature_))) - P)
         # Rounding can make the probabilities of nearly equal scores equal.
         rows, best = np.arange(len(S)), S.argmax(axis=1)
         tied = P.argmax(axis=1) != best
@@ -88,6 +102,18 @@ def _logits(model: Any, scores: Array) -> Array:
 
 def _as_columns(scores: Any) -> Any:
     return score_columns(check_vector(scores, name="X")) if np.ndim(scores) == 1 else scores
+
+
+def _with_tail(S: Array, own: Array, weights: Array, single: float) -> tuple[float, float]:
+    """Return the likeliest temperature, on a grid below the `single` one, with its tail's share, found by EM."""
+    fits, S = [], S.astype(np.float32)
+    for temperature in (single * 0.93 ** np.arange(14)).tolist():
+        core, tail = (np.exp(own / t) / np.exp(S / t).sum(axis=1) for t in (temperature, _TAIL_HEAT * temperature))
+        share, tail = 0.1, tail + 1e-300
+        for _ in range(30):
+            share = min(float(weights @ (share * tail / (core + share * (tail - core)))), 0.9)
+        fits.append((float(weights @ np.log(core + share * (tail - core))), temperature, share))
+    return max(fits)[1:]
 
 
 def _inverse_temperature(S: Array, targets: Array, weights: Array) -> float:
