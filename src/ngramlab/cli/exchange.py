@@ -2,13 +2,16 @@
 
 from dataclasses import replace as changed
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
 from ngramlab.cli import options
 from ngramlab.cli.query import print_info
 from ngramlab.errors import UsageError
+
+if TYPE_CHECKING:
+    from ngramlab.lm.inspection import Info
 
 _FILE_OR_PIPE = click.Path(dir_okay=False, path_type=Path, allow_dash=True, readable=False)
 _format = click.option("--format", type=click.Choice(["arpa", "counts"]), help="[default: from the file's suffix]")
@@ -76,4 +79,9 @@ def export_command(
     model = LanguageModel.open(model_path, **settings)
     model.export(Path("-") if piped else file, format=format, replace=replace)
     if not piped:
-        print_info(changed(model.info(), path=str(file), bytes=file.stat().st_size), as_json)
+        print_exported(model.info(), file, as_json)
+
+
+def print_exported(info: "Info", file: Path, as_json: bool) -> None:
+    """Describe a model as the file that it was written to."""
+    print_info(changed(info, path=str(file), bytes=file.stat().st_size), as_json)

@@ -162,6 +162,10 @@ class LinkedTrie:
         """Return values or back-offs as plain numbers."""
         return values if self.interpolates else np.exp(np.minimum(values, 30) * np.float32(_LN_10))
 
+    def spread(self, span: Span, values: NDArray[Any]) -> NDArray[Any]:
+        """Return, for each n-gram of a span, the value of its context."""
+        return np.repeat(values[span.contexts], np.diff(self.children[span.contexts.start : span.contexts.stop + 1]))
+
     def rows(self, span: Span) -> Ids:
         """Return a span's n-grams, a row of ids each."""
         first, stop = span.grams.start, span.grams.stop
@@ -194,7 +198,7 @@ class LinkedTrie:
             yield from self.each(n, cut)
 
     def renormalise(self) -> None:
-        """Link a model that `from_runs` gave, with new back-offs that make every context sum to one.
+        """Link a model in back-off form, with new back-offs that make every context sum to one.
 
         backoff(h) = (1 - sum of p(w | h)) / (1 - sum of p(w | h')), over the stored hw. Where no back-off can do
         it, as for the unigrams, the stored probabilities are scaled.

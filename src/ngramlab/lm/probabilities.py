@@ -161,7 +161,7 @@ def _sorted_runs(
 
     fanout, found = np.zeros(len(renumber), np.int64), [0] * (order + 1)
     for (first,), runs in thread_map(unpack, counter.branches(renumber + shift)):
-        fanout[first.token - shift] += np.diff(first.children)  # type: ignore[type-var]
+        fanout[first.token - shift] += np.diff(np.asarray(first.children))
         for run in runs:
             found[run.n] += len(run.token) - int(np.count_nonzero(np.isnan(run.log10_prob)))
             yield run

@@ -8,7 +8,7 @@ import numpy as np
 
 from ngramlab.errors import InputError
 from ngramlab.lm.counting import MAX_ORDER
-from ngramlab.lm.exchange.parsing import Block, LineError, parse_arpa
+from ngramlab.lm.exchange.parsing import Block, LineError, parse_arpa, require_utf8
 from ngramlab.lm.probabilities import Entries
 from ngramlab.progress import log
 from ngramlab.text.spans import Ids
@@ -130,6 +130,8 @@ class ArpaReader:
             raise LineError(fault, lines, 0) if lines else EOFError
         if n == 0 and lines.strip():
             raise LineError("\\1-grams: belongs here", lines, len(lines) - len(lines.lstrip()))
+        if n == 1:  # Every later token must be among these.
+            require_utf8(lines)
         block, log10_prob, log10_backoff = parse_arpa(lines, n or 1)
         ids = self.vocabulary.span_ids(block.padded, block.words, grow=n == 1)
         if n > 1 and not ids.all():

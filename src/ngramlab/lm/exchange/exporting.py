@@ -1,15 +1,11 @@
 """Writing a model as an ARPA file or a count file."""
 
-import os
-import shutil
-import sys
 from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
-from typing import IO, Any
+from typing import Any
 
 from ngramlab import progress
-from ngramlab.errors import ModelError, UsageError
+from ngramlab.errors import UsageError
 from ngramlab.lm.branches import Branch, grams
 from ngramlab.lm.exchange.formats import BLANKS, named_format
 from ngramlab.lm.exchange.formatting import Speller
@@ -18,11 +14,9 @@ from ngramlab.lm.probabilities import entries, require_probabilities
 from ngramlab.lm.smoothing import Smoother
 from ngramlab.lm.stored import StoredModel
 from ngramlab.lm.trie import Trie
-from ngramlab.store.reader import format_version
-from ngramlab.store.writer import _beside, _exclusive
+from ngramlab.store.files import STDOUT, created
 from ngramlab.threads import thread_map
 
-STDOUT = Path("-")
 KENLM_ORDERS = range(2, 7)
 
 
@@ -40,7 +34,7 @@ def export(
         trie = Trie(stored, order, smoother, budget)
         require_probabilities(trie)
         pieces = arpa_text(trie, budget)
-    with _created(path, replace) as file:
+    with created(path, replace) as file:
         for piece in pieces:
             file.write(piece)
     if format != "counts" and order not in KENLM_ORDERS:
@@ -81,40 +75,3 @@ def count_text(stored: StoredModel, order: int) -> Iterator[Any]:
 def _speller(stored: StoredModel) -> Speller:
     blanks = {blank.encode(): name.encode() for blank, name in BLANKS.items()}
     return Speller([blanks.get(token, token) for token in stored.vocabulary.encoded()])
-
-
-@contextmanager
-def _created(path: Path, replace: bool) -> Iterator[IO[bytes]]:
-    """Yield a file to write, compressed as its suffix says. An ordinary file appears whole or not at all."""
-    from xopen import xopen
-
-    if path == STDOUT:
-        yield sys.stdout.buffer
-        sys.stdout.buffer.flush()
-        return
-    if path.exists() and not (path.is_file() or path.is_dir()):  # A pipe or a device.
-        with xopen(path, "wb", threads=0) as file:
-            yield file
-        return
-    target = path.resolve()
-    if target.is_dir() or not target.parent.is_dir() or not os.access(target.parent, os.W_OK):
-        raise ModelError(f"Cannot write {path}. Name a file in a writable folder.")
-    partial = _beside(target, f"partial{path.suffix.lower()}")
-    with _exclusive(_beside(target, "lock"), path):
-        if format_version(target) is not None:
-            raise ModelError(f"{path} holds a model, so it will not be overwritten. Name another file.")
-        if target.exists() and target.stat().st_size and not replace:
-            raise ModelError(f"{path} exists. Use --replace to discard it, or name another file.")
-        try:
-            with xopen(partial, "wb") as file:
-                if target.exists():
-                    shutil.copymode(target, partial)
-                yield file
-            with partial.open("rb+") as file:
-                os.fsync(file.fileno())
-            partial.replace(target)
-        except OSError as error:
-            reason = error.strerror or error
-            raise ModelError(f"Cannot write {path}: {reason}. Nothing changed. Free some space there.") from None
-        finally:
-            partial.unlink(missing_ok=True)

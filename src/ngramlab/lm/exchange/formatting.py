@@ -90,7 +90,7 @@ def _put_gram(out: Bytes, at: int, grams: Ids, i: int, table: Any, text: Any) ->
 def _put_decimal(out: Bytes, at: int, value: float) -> int:
     """Write a number to seven places, without trailing zeros. Return where it ends."""
     size = abs(np.float64(value))
-    scaled = uint64((size if size < _LARGEST else _LARGEST) * 1e7 + 0.5)
+    scaled: Any = uint64(int((size if size < _LARGEST else _LARGEST) * 1e7 + 0.5))
     whole, places = scaled // uint64(10**7), scaled % uint64(10**7)
     out[uint64(at)] = _MINUS
     at += (value < 0) & (scaled > 0)
@@ -98,7 +98,7 @@ def _put_decimal(out: Bytes, at: int, value: float) -> int:
         out[uint64(at)] = _ZERO + whole
         at += 1
     else:
-        at = _put_whole(out, at, np.int64(whole))
+        at = _put_whole(out, at, whole)
     # Halve the digits three times, into lanes of 32, 16 and 8 bits. The first digit is 0, and becomes the point.
     x = places // uint64(10**4) | places % uint64(10**4) << uint64(32)
     high = x * uint64(10486) >> uint64(20) & uint64(0x0000007F0000007F)

@@ -14,7 +14,6 @@ from ngramlab.lm.building import write_counts
 from ngramlab.lm.exchange.arpa import ArpaReader
 from ngramlab.lm.exchange.counts import CountReader
 from ngramlab.lm.exchange.formats import BLANKS, named_format
-from ngramlab.lm.exchange.parsing import blocks
 from ngramlab.lm.memory import Budget
 from ngramlab.lm.probabilities import LOG10_MISSING, RepeatedGramError, write_probabilities
 from ngramlab.lm.smoothing import DEFAULT
@@ -22,7 +21,8 @@ from ngramlab.lm.stored import KIND, Header
 from ngramlab.store.reader import Store, format_version
 from ngramlab.store.writer import Destination, Writer
 from ngramlab.text.corpus import Source
-from ngramlab.text.decoding import STDIN, display_name, read_chunks
+from ngramlab.text.decoding import STDIN, display_name
+from ngramlab.text.lines import line_blocks
 from ngramlab.text.spans import Ids
 from ngramlab.text.tokenizer import Tokenizer
 from ngramlab.text.vocabulary import END, SPECIAL, UNKNOWN, Vocabulary
@@ -72,7 +72,9 @@ class _Import:
         self._digest = xxhash.xxh3_128()
 
     def read(self, advance: progress.Advance | None = None) -> Iterator[bytes]:
-        for block in blocks(read_chunks(self._path, self._encoding, advance), self._name):
+        for block in line_blocks(self._path, self._encoding, advance):
+            if b"\r" in block:
+                block = block.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
             self._digest.update(block)
             yield block
 

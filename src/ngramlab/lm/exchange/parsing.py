@@ -1,7 +1,6 @@
 """Lines of ARPA and count files as numbers and spans of tokens, in compiled loops."""
 
 import math
-from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -14,7 +13,6 @@ from ngramlab.lm.counting import MAX_ORDER
 from ngramlab.lm.linked import LOG10_ZERO, Values
 from ngramlab.text.spans import LINE_END, Ids, split
 
-MAX_LINE_BYTES = 32 << 20
 MAX_COUNT = 10**17
 #: The largest size of a log10 figure. One below its negative is taken as that.
 _MAX_LOG10 = 1e4
@@ -22,9 +20,10 @@ _MAX_LOG10 = 1e4
 _ROUNDING = 1e-3
 _MINUS, _PLUS, _POINT, _ZERO, _E = b"-+.0e"
 _INFINITY = tuple(b"-infinity")
+_int64: Any = np.int64
 _POWERS = 10.0 ** np.arange(19)
 
-_FIELDS, _PROBABILITY, _POSITIVE, _BACKOFF, _COUNT, _TOO_LONG = range(1, 7)
+_FIELDS, _PROBABILITY, _POSITIVE, _BACKOFF, _COUNT, _TOO_LONG, _ENCODING = range(1, 8)
 _FAULTS = {
     _FIELDS: "a log10 probability, {n} and perhaps a back-off belong here",
     _PROBABILITY: "the first field is no log10 probability",
@@ -32,6 +31,7 @@ _FAULTS = {
     _BACKOFF: "what follows the {n} is no back-off",
     _COUNT: f"an n-gram and then a whole count below {MAX_COUNT:.0e} belong here",
     _TOO_LONG: f"the n-gram has over {MAX_ORDER} tokens, the limit",
+    _ENCODING: "this is not UTF-8 (--encoding names another)",
 }
 
 
@@ -57,18 +57,12 @@ class Block(NamedTuple):
     lines: int
 
 
-def blocks(chunks: Iterable[str], name: str) -> Iterator[bytes]:
-    """Yield a text as UTF-8, in pieces of whole lines."""
-    rest = b""
-    for chunk in chunks:
-        data = chunk.encode(errors="replace")
-        if end := data.rfind(b"\n") + 1:
-            yield rest + memoryview(data)[:end]
-            rest = data[end:]
-        elif len(rest := rest + data) > MAX_LINE_BYTES:
-            raise InputError(f"{name} has a line of over {MAX_LINE_BYTES >> 20} MB. Give an ARPA or count file.")
-    if rest:
-        yield rest + b"\n"
+def require_utf8(lines: bytes) -> None:
+    """Raise unless the lines are UTF-8, as the start of their file suggested."""
+    try:
+        lines.decode()
+    except UnicodeDecodeError as error:
+        raise LineError(_FAULTS[_ENCODING], lines, error.start) from None
 
 
 def parse_arpa(lines: bytes, n: int) -> tuple[Block, Values, Values]:
@@ -83,6 +77,7 @@ def parse_arpa(lines: bytes, n: int) -> tuple[Block, Values, Values]:
 
 def parse_counts(lines: bytes) -> tuple[Block, Ids, Counts]:
     """Return the entries in some lines of a count file, with their orders and counts."""
+    require_utf8(lines)
     padded, spans = split(lines)
     orders, counts = np.empty(len(spans) // 3 + 1, np.int32), np.empty(len(spans) // 3 + 1, np.int64)
     size, count, fault, place = _count_fields(padded, spans, orders, counts)
@@ -96,11 +91,13 @@ def _arpa_fields(padded: bytes, spans: Ids, n: int, log10_prob: Any, log10_backo
     """Move the tokens' spans to the front. Return the entries, the lines, and the first fault with its place."""
     size = lines = first = 0
     for k in range(len(spans)):
-        if spans[uint64(k), 1] != LINE_END:
+        if spans[uint64(k), 1] >= 0:
             continue
+        if spans[uint64(k), 1] != LINE_END:  # The other marks are bytes that UTF-8 never uses.
+            return size, lines, _ENCODING, _int64(spans[k, 0])
         lines += 1
         if k > first:
-            place = np.int64(spans[uint64(first), 0])
+            place = _int64(spans[uint64(first), 0])
             if not n + 1 <= k - first <= n + 2:
                 return size, lines, _FIELDS, place
             prob = _decimal(padded, spans[uint64(first), 0], spans[uint64(first), 1])
@@ -125,8 +122,8 @@ def _count_fields(padded: bytes, spans: Ids, orders: Ids, counts: Counts) -> tup
             continue
         lines += 1
         if k > first:
-            n, place, stop = k - first - 1, np.int64(spans[first, 0]), np.int64(spans[k - 1, 1])
-            count, end = _digits(padded, np.int64(spans[k - 1, 0]), np.int64(0))
+            n, place, stop = k - first - 1, _int64(spans[first, 0]), _int64(spans[k - 1, 1])
+            count, end = _digits(padded, _int64(spans[k - 1, 0]), _int64(0))
             if padded[end] == _POINT and end > spans[k - 1, 0]:  # As a table of floats is saved: 12.0
                 end += 1
                 while padded[end] == _ZERO:
@@ -153,9 +150,9 @@ def _move(spans: Ids, source: int, target: int, count: int) -> None:
 def _decimal(padded: bytes, first: int, stop: int) -> float:
     """Return the number in a span, `LOG10_ZERO` for -inf, and NaN for anything else. A comma may be its point."""
     negative = padded[uint64(first)] == _MINUS
-    start = np.int64(first) + (negative | (padded[uint64(first)] == _PLUS))
-    mantissa, at = _digits(padded, start, np.int64(0))
-    digits, value = at - start, np.float64(mantissa)
+    start = _int64(first) + (negative | (padded[uint64(first)] == _PLUS))
+    mantissa, at = _digits(padded, start, _int64(0))
+    digits, value = at - start, float(mantissa)
     if padded[uint64(at)] | 2 == _POINT:
         point = at + 1
         mantissa, at = _digits(padded, point, mantissa)
@@ -169,7 +166,7 @@ def _decimal(padded: bytes, first: int, stop: int) -> float:
     if at != stop and digits and padded[at] | 32 == _E:
         sign = padded[at + 1]
         start = at + 1 + ((sign == _MINUS) | (sign == _PLUS))
-        exponent, at = _digits(padded, start, np.int64(0))
+        exponent, at = _digits(padded, start, _int64(0))
         digits = at - start
         value *= 10.0 ** min(max(-exponent if sign == _MINUS else exponent, -300), 300)
     if at == stop and digits:
@@ -183,8 +180,8 @@ def _decimal(padded: bytes, first: int, stop: int) -> float:
 @inline_kernel
 def _digits(padded: bytes, at: int, value: int) -> tuple[int, int]:
     """Append the digits from `at` to a number, until it reaches `MAX_COUNT`. Return it, and where they end."""
-    digit = np.int64(padded[uint64(at)]) - _ZERO
+    digit = _int64(padded[uint64(at)]) - _ZERO
     while (uint64(digit) < uint64(10)) & (value < MAX_COUNT):
         value, at = value * 10 + digit, at + 1
-        digit = np.int64(padded[uint64(at)]) - _ZERO
+        digit = _int64(padded[uint64(at)]) - _ZERO
     return value, at
