@@ -32,7 +32,7 @@ class Candidate:
 
 @dataclass(frozen=True)
 class Attribution:
-    """Who wrote a text. `label` is None for "none of these", and for a text with no words."""
+    """Who wrote a text. `label` is None if "none of these" is likelier than not, and for a text with no words."""
 
     source: str
     label: str | None
@@ -85,12 +85,12 @@ def attribute(
     evidence = lead.explain(*learnt.passages(texts), ranked[:, :2]) if explain else ([] for _ in documents)
     for i, (document, weighed) in enumerate(zip(documents, evidence, strict=True)):
         shown, none = ranked[i, : top or None], float(P[i, -1])
-        columns = (shown, P[i, shown], scores["likelihood"][i, shown], z[:, i, shown].T)
+        columns = (shown, P[i, shown], scores["likelihood"][i, len(names) + 1 + shown], z[:, i, shown].T)
         candidates = [
             Candidate(names[a], p, log * sizes[i] / _LN10, -log / math.log(2), dict(zip(methods, own, strict=True)))
             for a, p, log, own in zip(*(column.tolist() for column in columns), strict=True)
         ]
-        named = sizes[i] > 0 and candidates[0].probability >= none
+        named = sizes[i] > 0 and none <= 0.5
         yield Attribution(
             source=document.source,
             label=candidates[0].author if named else None,
@@ -112,7 +112,7 @@ def verify(learnt: Learnt, documents: Sequence[Document], authors: Sequence[int]
     texts, others = Views.of([d.text for d in documents], learnt.mask), len(learnt.authors) - 1
     scores = learnt.score(texts, verifying=True)
     ratios = learnt.calibration.judge(scores, texts.sizes).verification / _LN10
-    matched = scores["references"][:, :-1] / math.log(2)
+    matched = scores["references"][:, others + 2 : -1] / math.log(2)
     saved = matched - (matched.sum(axis=1, keepdims=True) - matched) / others
     size = int(np.median(learnt.scorers["references"].models.tokens[:-1]))  # type: ignore[attr-defined]
     for i, (tokens, known) in enumerate(

@@ -2,7 +2,7 @@
 
 1. Each author's score becomes a z-score against the scores that *other* authors' passages get from the same model.
    Whatever an author gains from having more text, those passages gain too, so it cancels.
-2. The methods' z-scores are averaged with fixed weights, and a softmax with one temperature ranks the authors.
+2. The methods' z-scores are averaged with given weights, and a softmax with one temperature ranks the authors.
 3. "None of these" is weighed by how the evidence falls when the true author's column is struck out, and by how much
    harder the text is to predict than any known passage.
 
@@ -11,6 +11,7 @@ All of it is learnt at several lengths of text, and interpolated between them.
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, fields
+from itertools import repeat
 from typing import NamedTuple
 
 import numpy as np
@@ -28,6 +29,7 @@ Scores = Mapping[str, Array]
 #: An author's spread leans on that of all authors as if this many passages had shown it.
 _SPREAD_PRIOR = 10
 _IMPOSTORS_A_PASSAGE = 4
+_TEMPERED_Z = 4
 #: Surprise counts against every author from this many deviations on, by the tail of Student's t.
 _ORDINARY_SURPRISE, _SURPRISE_FREEDOM = 2.0, 5
 
@@ -49,6 +51,8 @@ class Judgement(NamedTuple):
 class Level:
     """The calibration for texts of one length. `centre` and `spread` have a row a scorer and a column an author."""
 
+    #: Each scorer's share of the verdict.
+    weights: Array
     centre: Array
     spread: Array
     #: The inverse temperature; the pooled log probability's mean and deviation; and two logistic models' weights.
@@ -60,8 +64,7 @@ class Level:
 
 @dataclass(frozen=True)
 class Calibration:
-    #: Each scorer's share of the verdict.
-    weights: dict[str, float]
+    scorers: list[str]
     #: In rising order, one for each level.
     lengths: list[int]
     levels: list[Level]
@@ -69,19 +72,19 @@ class Calibration:
 
     @classmethod
     def fit(
-        cls, weights: dict[str, float], lengths: list[int], held_out: Sequence[Scores], codes: Array
+        cls, weights: Sequence[dict[str, float]], lengths: list[int], held_out: Sequence[Scores], codes: Array
     ) -> "Calibration":
-        """Learn from the scores of the same passages, by the authors `codes`, cut to each length."""
-        return cls(weights, lengths, [_fit_level(weights, scores, codes) for scores in held_out], len(codes))
+        """Learn from the scores of the same passages, by the authors `codes`, cut to each length, with its weights."""
+        return cls(list(weights[0]), lengths, list(map(_fit_level, weights, held_out, repeat(codes))), len(codes))
 
     def judge(self, scores: Scores, sizes: Array) -> Judgement:
         """Weigh texts of these lengths. Below the shortest length learnt, the evidence shrinks to nothing."""
-        X, total = _centred(self.weights, scores, self.levels[0].centre.shape[1]), [0.0] * 4
+        X, total = _centred(self.scorers, scores, self.levels[0].centre.shape[1]), [0.0] * 4
         for level, corner in zip(self.levels, np.eye(len(self.levels)), strict=True):
             share = np.interp(np.log(np.maximum(sizes, 1)), np.log(self.lengths), corner)
             share *= np.minimum(sizes / self.lengths[0], 1)
             z = (X - level.centre[:, None]) / level.spread[:, None]
-            combined = _combined(self.weights, z)
+            combined = _combined(level.weights, z)
             logits, strange = level.sharpness * combined, _strangeness(scores["likelihood"][:, -1], *level.usual)
             listed = level.listed[0] * _log_mean_exp(logits) + level.listed[1] - strange
             own, matched, constant = level.verification
@@ -90,6 +93,12 @@ class Calibration:
             total = [so_far + part for so_far, part in zip(total, parts, strict=True)]
         judgement, limit = Judgement(*total), np.log(self.passages + 1)
         return judgement._replace(verification=judgement.verification.clip(-limit, limit))
+
+    def short_logits(self, scorer: str, scores: Array, sizes: Array) -> Array:
+        """Return logits from one scorer's means a token, in proportion to length, for texts of a sentence or less."""
+        level, row = self.levels[0], self.scorers.index(scorer)
+        z = (_centred([scorer], {scorer: scores}, level.centre.shape[1])[0] - level.centre[row]) / level.spread[row]
+        return level.sharpness * z * (sizes / self.lengths[0])[:, None]
 
     def probabilities(self, judgement: Judgement, unlisted: float) -> Array:
         """Return each author's probability and, last, that of none of them, whose prior is `unlisted`.
@@ -102,7 +111,7 @@ class Calibration:
         return np.column_stack((closed * (1 - none[:, None]), none))
 
     def save(self, writer: Writer) -> None:
-        writer.meta("calibration", {"weights": self.weights, "lengths": self.lengths, "passages": self.passages})
+        writer.meta("calibration", {"scorers": self.scorers, "lengths": self.lengths, "passages": self.passages})
         for field in fields(Level):
             writer.append(f"calibration.{field.name}", np.array([getattr(v, field.name) for v in self.levels], "f4"))
 
@@ -110,24 +119,21 @@ class Calibration:
     def load(cls, store: Store, authors: int) -> "Calibration":
         with store.verifying():
             record = store.meta("calibration")
-            weights, lengths = (
-                {name: float(w) for name, w in record["weights"].items()},
-                list(map(int, record["lengths"])),
-            )
-            shapes = [(len(weights), authors)] * 2 + [(1,), (2,), (2,), (3,)]
+            scorers, lengths = list(record["scorers"]), list(map(int, record["lengths"]))
+            shapes = [(len(scorers),), (len(scorers), authors), (len(scorers), authors), (1,), (2,), (2,), (3,)]
             columns = [
                 read_floats(store, f"calibration.{field.name}", len(lengths), *shape).astype(float)
                 for field, shape in zip(fields(Level), shapes, strict=True)
             ]
-            if min(*lengths, int(record["passages"]), columns[1].min(), columns[3][:, 1].min()) <= 0:
+            if min(*lengths, int(record["passages"]), columns[2].min(), columns[4][:, 1].min()) <= 0:
                 raise ValueError("its calibration is out of range")
-            return cls(weights, lengths, list(map(Level, *columns)), int(record["passages"]))
+            return cls(scorers, lengths, list(map(Level, *columns)), int(record["passages"]))
 
 
 def _fit_level(weights: dict[str, float], scores: Scores, codes: Array) -> Level:
     """Every author weighs the same, however many passages they have."""
     authors = int(codes.max()) + 1
-    X, is_own = _centred(weights, scores, authors), codes[:, None] == np.arange(authors)
+    X, is_own = _centred(list(weights), scores, authors), codes[:, None] == np.arange(authors)
     balance = len(codes) / authors / np.bincount(codes)[codes]
     impostors = balance[:, None] * ~is_own
     impostors /= impostors.sum(axis=0)
@@ -137,7 +143,7 @@ def _fit_level(weights: dict[str, float], scores: Scores, codes: Array) -> Level
     variance = (seen * variance + _SPREAD_PRIOR * variance.mean(axis=1, keepdims=True)) / (seen + _SPREAD_PRIOR)
     spread = np.sqrt(variance) + 1e-6
     z = X / spread[:, None]
-    combined = _combined(weights, z)
+    combined = _combined(shares := np.array(list(weights.values())), z)
     sharpness = 1 / Calibrator().fit(combined, codes, sample_weight=balance).temperature_
 
     logits = sharpness * combined
@@ -148,7 +154,8 @@ def _fit_level(weights: dict[str, float], scores: Scores, codes: Array) -> Level
     verification = _log_ratio(pairs[rows, codes], pairs[rows, others].reshape(-1, 2), balance)
     pooled = scores["likelihood"][:, -1]
     usual = np.array([pooled.mean(), max(pooled.std(), 0.05)])
-    return Level(centre, spread, np.array([sharpness]), usual, listed, verification)
+    parts = (shares, centre, spread, [sharpness], usual, listed, verification)
+    return Level(*(np.array(part, "f4").astype(float) for part in parts))  # Rounded as the file will round them.
 
 
 def _log_ratio(true: Array, false: Array, balance: Array) -> Array:
@@ -159,14 +166,15 @@ def _log_ratio(true: Array, false: Array, balance: Array) -> Array:
     return np.append(model.coef_, model.intercept_)
 
 
-def _centred(weights: dict[str, float], scores: Scores, authors: int) -> Array:
+def _centred(scorers: list[str], scores: Scores, authors: int) -> Array:
     """Return the scores less each text's mean over the authors, which says only how ordinary the text is."""
-    X = np.array([scores[name][:, :authors] for name in weights], float)
+    X = np.array([scores[name][:, :authors] for name in scorers], float)
     return X - X.mean(axis=2, keepdims=True)
 
 
-def _combined(weights: dict[str, float], z: Array) -> Array:
-    return np.einsum("m,mia->ia", list(weights.values()), z)
+def _combined(weights: Array, z: Array) -> Array:
+    """Return the weighted mean, tempered far from zero, where scores are less trustworthy than a normal tail's."""
+    return _TEMPERED_Z * np.arcsinh(np.einsum("m,mia->ia", weights, z) / _TEMPERED_Z)
 
 
 def _log_mean_exp(logits: Array) -> Array:

@@ -1,6 +1,7 @@
 """Attribution by likelihood: a word-bigram model an author, each mixed with the model of all authors together.
 
-The mixture bounds what one unseen word can cost an author, which is most of the advantage of having more text.
+The mixture bounds what one unseen word can cost an author, which is most of the advantage of having more text. A pair
+of words counts once in a passage, since its repeats, of a name above all, are no new evidence.
 """
 
 from collections.abc import Iterator
@@ -12,17 +13,21 @@ from scipy.sparse import csr_array
 
 from ngramlab.authorship.method import Evidence, heaviest
 from ngramlab.authorship.views import Views, closed, spans
+from ngramlab.compiled import kernel
 from ngramlab.documents.encoded import Encoded, translation
 from ngramlab.documents.likelihood import ClassModels
 from ngramlab.estimators.checks import Array
 from ngramlab.store.reader import Store
 from ngramlab.store.writer import Writer
 from ngramlab.text.vocabulary import UNKNOWN
+from ngramlab.threads import thread_map
 
 ORDER = 2
-POOLED_SHARE = 0.5
+POOLED_SHARE = 0.3
 #: The most text of each author that reference models are built from.
 REFERENCE_TOKENS = 100_000
+#: Log probabilities are worked out about this many at a time.
+_CELLS = 400_000
 
 
 @dataclass(frozen=True)
@@ -42,16 +47,24 @@ class Likelihood:
         return type(self)(models, _word_counts(own, codes, models) if len(rows) == len(data) else None)
 
     def score(self, passages: Views) -> Array:
-        """Return the mean ln p of a token. One more column, the last, is under the pooled model."""
-        return self.models.log_likelihoods(passages.lower, POOLED_SHARE) / np.maximum(passages.sizes, 1)[:, None]
+        """Return the mean ln p of a distinct pair under each author's model and the pooled one, then of a token."""
+        texts = passages.lower
+
+        def means(rows: slice) -> Array:
+            part = texts.part(rows)
+            return _mean_rows(self.models.log_probs(part, POOLED_SHARE), _first_uses(part), part.offsets)
+
+        return np.concatenate(list(thread_map(means, texts.parts(_CELLS // (self.models.classes + 1)))))
 
     def explain(self, passages: Views, edges: Array, pairs: Array) -> Iterator[list[Evidence]]:
         texts = passages.cut(passages.written.offsets[edges]).lower
         own, names = translation(texts.vocabulary, self.models.vocabulary, UNKNOWN), texts.vocabulary.names
         per_thousand = 1000 / self.counts.sum(axis=1)
+        is_first = _first_uses(passages.lower)
         for part in texts.parts():
             some, found = texts.part(part), []
             logs = self.models.log_probs(some, POOLED_SHARE)
+            logs *= is_first[texts.offsets[part.start] : texts.offsets[part.stop], None]
             for (author, rival), start, stop in zip(pairs[part], some.offsets, some.offsets[1:], strict=False):
                 words, which, counts = np.unique(some.ids[start:stop], return_inverse=True, return_counts=True)
                 gains = np.bincount(which, logs[start:stop, author] - logs[start:stop, rival], len(words))
@@ -104,3 +117,40 @@ def _word_counts(texts: Encoded, codes: Array, models: ClassModels) -> Any:
     )
     starts = np.cumsum([0, *map(len, words)])
     return csr_array((np.concatenate(counts), np.concatenate(words), starts), (models.classes, size))
+
+
+def _first_uses(texts: Encoded) -> Array:
+    """Mark each token that its document has not yet had after the same token."""
+    return _mark_first_uses(texts.ids, texts.offsets, np.full(len(texts.vocabulary), -1, np.int32))
+
+
+@kernel
+def _mark_first_uses(ids: Array, offsets: Array, latest: Array) -> Array:
+    """`latest` and `earlier` chain the places where each token began a new pair."""
+    is_first, earlier = np.ones(len(ids), np.bool_), np.empty(len(ids), np.int32)
+    for text in range(len(offsets) - 1):
+        for i in range(offsets[text] + 1, offsets[text + 1]):
+            j = latest[ids[i]]
+            while j > offsets[text] and ids[j - 1] != ids[i - 1]:
+                j = earlier[j]
+            is_first[i] = j <= offsets[text]
+            if is_first[i]:
+                earlier[i], latest[ids[i]] = latest[ids[i]], i
+    return is_first
+
+
+@kernel
+def _mean_rows(logs: Array, is_first: Array, offsets: Array) -> Array:
+    models = logs.shape[1]
+    means, sums = np.empty((len(offsets) - 1, 2 * models)), np.empty((2, models))
+    for text in range(len(means)):
+        sums[:], firsts = 0, 0
+        for i in range(offsets[text], offsets[text + 1]):
+            total, row = sums[int(is_first[i])], logs[i]
+            firsts += is_first[i]
+            for m in range(models):
+                total[m] += row[m]
+        for m in range(models):
+            means[text, m] = sums[1, m] / max(firsts, 1)
+            means[text, models + m] = (sums[0, m] + sums[1, m]) / max(offsets[text + 1] - offsets[text], 1)
+    return means

@@ -18,7 +18,7 @@ FOR, AGAINST = 10, 4
 class Evidence:
     """An n-gram that favours the likeliest author over the next or, if `weight` is negative, the other way round.
 
-    `weight` is its share of all the weight on either side. Rates are occurrences in a thousand tokens.
+    `weight` is relative to the heaviest, at 1 or -1. Rates are occurrences in a thousand tokens.
     """
 
     ngram: str
@@ -42,7 +42,10 @@ class Method(Protocol):
         """Learn from those rows of `data`, whose authors are `codes` and whose lengths are `sizes`."""
 
     def score(self, passages: Views) -> Array:
-        """Return a row a passage and a column an author, higher for a better match and comparable across lengths."""
+        """Return a row a passage and a column an author, higher for a better match and comparable across lengths.
+
+        A method may add columns of its own after those.
+        """
 
     def explain(self, passages: Views, edges: Array, pairs: Array) -> Iterator[list[Evidence]]:
         """For text i, the passages from `edges[i]` up to `edges[i + 1]`, weigh the two authors `pairs[i]`."""
@@ -54,14 +57,14 @@ class Method(Protocol):
 
 
 def heaviest(weights: Array) -> tuple[Array, Array]:
-    """Return the places of the weights that count most for and against, in falling order, and their shares."""
+    """Return the places of the weights that count most for and against, in falling order, and their relative sizes."""
     ends = np.arange(len(weights))
     if len(weights) > FOR + AGAINST:
         ordered = np.sort(weights)
         ends = np.flatnonzero((weights >= max(ordered[-FOR], 1e-30)) | (weights <= min(ordered[AGAINST - 1], -1e-30)))
     ends = ends[np.argsort(-weights[ends], kind="stable")]
     places = np.concatenate((ends[weights[ends] > 0][:FOR], ends[weights[ends] < 0][-AGAINST:]))
-    return places, weights[places] / max(np.abs(weights).sum(), 1e-30)
+    return places, weights[places] / max(np.abs(weights[places]).max(initial=0), 1e-30)
 
 
 def read_floats(store: Store, name: str, *shape: int) -> Array:

@@ -1,7 +1,8 @@
 """Who wrote which part: a chain of short steps along the text, solved by belief propagation.
 
-A step is a sentence, or a dozen words of a longer one. Its evidence is the calibrated judgement of the steps round it,
-shared among them so that no word counts twice. A change of author between steps has a small fixed probability.
+A step is a sentence, or a dozen words of a longer one. Half its evidence is its own likelihood, which places a
+boundary sharply. The other half is its share of the model's judgement of the steps round it, which is surer. A change
+of author between steps has a small fixed probability.
 """
 
 import re
@@ -20,9 +21,7 @@ from ngramlab.text.documents import Document
 
 RUN_WORDS = 400
 #: How many steps on each side of a step are judged with it.
-_REACH = 1
-#: Neighbouring steps share a subject, so their evidence is worth less than its sum.
-_WORTH = 1.0
+_REACH = 6
 #: Long runs without spaces are cut too, after a space's worth of characters or a full-width stop.
 _STEP = re.compile(
     r"""\s*(?:[^\s。！？]{1,24}(?<![.!?])(?<![.!?]["'”’)])\s+){0,11}(?:[^\s。！？]{1,24}|[。！？])[。！？]*\s*"""
@@ -86,9 +85,11 @@ def segment(learnt: Learnt, document: Document, authors: Sequence[int], run_word
 
 def _evidence(learnt: Learnt, steps: Views, authors: Sequence[int]) -> Array:
     """Return each step's log-likelihood of each author."""
-    offsets, parts = steps.written.offsets, []
+    offsets, calibration, parts = steps.written.offsets, learnt.calibration, []
     for some in np.array_split(np.arange(len(steps)), -(-len(steps) // _STEPS_A_BATCH)):
+        own = steps.spans(offsets[some], offsets[some + 1])
+        near = calibration.short_logits("likelihood", learnt.scorers["likelihood"].score(own), own.sizes)
         windows = steps.spans(offsets[np.maximum(some - _REACH, 0)], offsets[np.minimum(some + _REACH + 1, len(steps))])
-        logits = learnt.calibration.judge(learnt.score(windows), windows.sizes).logits[:, authors]
-        parts.append(_WORTH * logits * (steps.sizes[some] / np.maximum(windows.sizes, 1))[:, None])
+        wide = calibration.judge(learnt.score(windows), windows.sizes).logits
+        parts.append((near + wide * (own.sizes / np.maximum(windows.sizes, 1))[:, None])[:, authors] / 2)
     return np.concatenate(parts)

@@ -25,10 +25,12 @@ SCORERS: dict[str, type[Method]] = {
     "delta": Delta,
     "references": References,
 }
-COMBINED = {"svm": 0.8, "likelihood": 0.14, "cosine-delta": 0.03, "delta": 0.03}
-METHODS = ("combined", *COMBINED)
+METHODS = ("combined", "svm", "likelihood", "cosine-delta", "delta")
+#: The methods' shares of the combination for texts of these many tokens. The SVM needs length; likelihood does not.
+_SHORT_AND_LONG = (50, 700)
+_COMBINED = {"svm": (0.29, 0.79), "likelihood": (0.65, 0.15), "cosine-delta": (0.03, 0.03), "delta": (0.03, 0.03)}
 #: The SVM's cost grows with the square of its rows, so beyond this many, neighbouring passages are joined.
-MAX_ROWS = 5000
+MAX_ROWS = 10_000
 CALIBRATION_PASSAGES = 1500
 _LENGTH_STEP, _SHORTEST_LENGTH = 4, 8
 
@@ -84,26 +86,27 @@ class Learnt:
             mask, length = Mask(tokens, endings, bool(header["mask"]["everywhere"])), int(header["passage_tokens"])
             calibration, known = Calibration.load(store, len(authors)), store.read("fingerprints", dtype=np.int64)
             if (
-                list(calibration.weights) != list(shares(header["method"]))
+                list(calibration.scorers) != list(shares(header["method"]))
                 or min(len(authors) - 1, length, len(known)) < 1
             ):
                 raise ValueError("its header does not match its contents")
-            scorers = {name: SCORERS[name].load(store, f"{name}.", len(authors)) for name in calibration.weights}
+            scorers = {name: SCORERS[name].load(store, f"{name}.", len(authors)) for name in calibration.scorers}
             return cls(header["method"], authors, int(header["documents"]), length, mask, scorers, calibration, known)
 
 
-def shares(method: str) -> dict[str, float]:
+def shares(method: str, tokens: int = 1) -> dict[str, float]:
     """Return the scorers that a method needs, with their shares of the verdict. The references come last."""
     if method not in METHODS:
         raise UsageError(f"There is no method {method!r}. Choose from {', '.join(METHODS)}.")
-    own = COMBINED if method == "combined" else {method: 1.0}
+    own = {method: 1.0}
+    if method == "combined":
+        own = {name: float(np.interp(np.log(tokens), np.log(_SHORT_AND_LONG), s)) for name, s in _COMBINED.items()}
     return own | {name: 0.0 for name in ("likelihood", "references") if name not in own}
 
 
 def learn(works: Works, method: str = "combined", mask: bool = False) -> Learnt:
     """Train and calibrate a method on known works."""
-    weights, documents = shares(method), len(works.work)
-    names = sorted(set(works.documents.labels))
+    names, documents = sorted(set(works.documents.labels)), len(works.work)
     require_enough(names)
     works = works.distinct()
     texts = Views.of(works.documents.texts)
@@ -115,21 +118,21 @@ def learn(works: Works, method: str = "combined", mask: bool = False) -> Learnt:
     texts.mask = Mask.fit(texts.unmasked, codes, mask)
     passages = Passages.of(texts, codes, work)
 
-    scorers, calibration = _fit(weights, texts, passages)
+    scorers, calibration = _fit(method, texts, passages)
     counts = np.bincount(codes[np.unique(work, return_index=True)[1]])
     authors = list(map(Author, names, counts.tolist(), tokens.astype(int).tolist()))
     known = fingerprints(texts.unmasked)
     return Learnt(method, authors, documents, passages.length, texts.mask, scorers, calibration, known)
 
 
-def _fit(weights: dict[str, float], texts: Views, passages: Passages) -> tuple[dict[str, Method], Calibration]:
+def _fit(method: str, texts: Views, passages: Passages) -> tuple[dict[str, Method], Calibration]:
     rows, sample = passages.merged(MAX_ROWS), passages.sample(CALIBRATION_PASSAGES)
     sample = sample[np.argsort(passages.fold[sample], kind="stable")]
     lengths, trials = _trials(texts, passages, sample)
     training, sizes = texts.cut(rows.bounds), np.diff(rows.bounds)
-    scorers, held_out = {}, {}
-    with progress.task("Training", len(weights) * (len(trials) + 1)) as advance:
-        for name in weights:
+    scorers, held_out, weights = {}, {}, [shares(method, length) for length in lengths]
+    with progress.task("Training", len(weights[0]) * (len(trials) + 1)) as advance:
+        for name in weights[0]:
             blank, data = SCORERS[name].prepare(training)
             scores = []
             for fold, trial in trials.items():

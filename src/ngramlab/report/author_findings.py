@@ -80,7 +80,7 @@ def _attribution(answer: Attribution) -> Finding:
                 e.ngram,
                 e.kind,
                 author if e.weight > 0 else rival,
-                Figure(f"{abs(e.weight):.1%}"),
+                Figure(f"{abs(e.weight):.2f}"),
                 e.count,
                 *_fixed(2, e.rate, e.author_rate, e.rival_rate),
             ]
