@@ -5,7 +5,7 @@ from collections import Counter, defaultdict
 
 from hypothesis import strategies as st
 
-sentences = st.lists(st.lists(st.sampled_from("abcdef"), max_size=9), min_size=1, max_size=25)
+sentences = st.lists(st.lists(st.sampled_from("abcdef"), max_size=9), min_size=1, max_size=25).filter(any)
 
 
 def lines(corpus):

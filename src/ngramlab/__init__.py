@@ -6,11 +6,26 @@ from typing import TYPE_CHECKING, Any
 from ngramlab.errors import InputError, ModelError, NgramError, UsageError
 
 if TYPE_CHECKING:
+    from ngramlab.authorship.model import AuthorModel
+    from ngramlab.documents.classifier import DocumentClassifier
+    from ngramlab.lm.filtering import filter_records
     from ngramlab.lm.model import LanguageModel
 
-__all__ = ["InputError", "LanguageModel", "ModelError", "NgramError", "UsageError"]
+__all__ = [
+    "AuthorModel",
+    "DocumentClassifier",
+    "InputError",
+    "LanguageModel",
+    "ModelError",
+    "NgramError",
+    "UsageError",
+    "filter_records",
+]
 
 _HOMES = {
+    "AuthorModel": "ngramlab.authorship.model",
+    "DocumentClassifier": "ngramlab.documents.classifier",
+    "filter_records": "ngramlab.lm.filtering",
     "LanguageModel": "ngramlab.lm.model",
 }
 

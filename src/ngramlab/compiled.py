@@ -41,9 +41,8 @@ def fast_math_kernel(function: Function) -> Function:
 @intrinsic
 def _prefetch(typing_context: Any, array: Any, index: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        view = context.make_array(array)(context, builder, arguments[0])
-        element = cgutils.get_item_pointer(context, builder, array, view, [arguments[1]])
-        address = builder.bitcast(element, cgutils.voidptr_t)
+        data = context.make_array(array)(context, builder, arguments[0]).data
+        address = builder.bitcast(builder.gep(data, [arguments[1]]), cgutils.voidptr_t)
         hint = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t] + [cgutils.int32_t] * 3)
         function = builder.module.declare_intrinsic("llvm.prefetch", [cgutils.voidptr_t], hint)
         read, keep_in_every_cache, data_cache = (cgutils.int32_t(value) for value in (0, 3, 1))
@@ -53,7 +52,7 @@ def _prefetch(typing_context: Any, array: Any, index: Any) -> Any:
     return numba.void(array, index), generate
 
 
-#: Inside a kernel, `prefetch(array, index)` starts to fetch that element. Any 64-bit index is safe.
+#: Inside a kernel, `prefetch(array, index)` starts to fetch that element of the flattened array. Any index is safe.
 prefetch = cast(Callable[[Any, Any], None], _prefetch)
 
 

@@ -109,6 +109,7 @@ def test_bad_settings_and_texts_are_refused():
         ("books", "der_prozess_pg69327.txt", "sentence"),
         ("books", "names.txt", "line"),
         ("lecture", "metamorphosis.txt", "sentence"),
+        ("novels", "train/Cbronte/Cbronte_Jane_1847.txt", "sentence"),
         ("ptb", "ptb.valid.txt", "line"),
         ("sms", "SMSSpamCollection", "line"),
         ("r8", "test.tsv", "line"),

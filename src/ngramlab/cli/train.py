@@ -79,4 +79,6 @@ def _require_own_settings(model: Any, given: dict[str, Any]) -> None:
     for name, value in given.items():
         if own.get(name) != value:
             has = f"has {name} {own[name]}" if name in own else "keeps all its counts"
-            raise UsageError(f"{model.path} {has}, and --add cannot change that. Leave out --{name.replace('_', '-')}.")
+            raise UsageError(
+                f"{model.stored.store.name} {has}, and --add cannot change that. Leave out --{name.replace('_', '-')}."
+            )

@@ -9,7 +9,7 @@ from numba import uint64
 from ngramlab.compiled import kernel
 from ngramlab.errors import UsageError
 from ngramlab.lm.branches import Branch, Counts, Level, adjusted, keep_only
-from ngramlab.lm.stored import Header
+from ngramlab.lm.stored import Header, StoredModel
 from ngramlab.progress import log
 from ngramlab.store.views import create_ngram_views
 from ngramlab.store.writer import Writer
@@ -28,10 +28,12 @@ def write_counts(
     thresholds: Sequence[int] = (),
     frequency: Counts | None = None,
     prefix: str = "",
+    earlier: StoredModel | None = None,
 ) -> None:
     """Store a model, without the n-grams whose counts are at most their order's threshold.
 
     A header that has counts of counts keeps them. `frequency`, the unigram counts, is needed only to prune unigrams.
+    `earlier` is the model that the branches were read from, which knows what it has already lost.
     The model with no `prefix` is the file's own, which the SQL views show.
     """
     order = header.order
@@ -53,9 +55,11 @@ def write_counts(
         for n, level in enumerate(branch[1:], 2):
             columns.append(n, level if renumber is None else level._replace(token=renumber[level.token]))
 
+    if earlier and order > 1:
+        unigrams.continuation = earlier.read("continuation", 1)
     predicted = np.arange(len(vocabulary)) != START
     _tally(unigrams.count[predicted], unigrams.continuation[predicted], *tallies[:, 0])
-    columns.finish(unigrams, keep_token)
+    columns.finish(unigrams, keep_token, earlier)
     if not header.counts_of_counts:
         header = replace(header, counts_of_counts=tallies[0].tolist(), adjusted_counts_of_counts=tallies[1].tolist())
     header = replace(header, tokens=header.tokens or int(unigrams.count[predicted].sum()))
@@ -130,7 +134,7 @@ class _Columns:
                     values, self._children[n] = values[1:] + self._children[n], self._children[n] + int(values[-1])
                 self._writer.append(f"{self._prefix}{column}.{n}", values)
 
-    def finish(self, unigrams: _Unigrams, keep: np.ndarray) -> None:
+    def finish(self, unigrams: _Unigrams, keep: np.ndarray, earlier: StoredModel | None) -> None:
         """Write levels 0 and 1."""
         size = int(keep.sum())
         tokens: Ids = np.arange(size, dtype=np.int32)
@@ -142,12 +146,15 @@ class _Columns:
             level = level._replace(lost_count=unigrams.lost[0, keep], lost_adjusted=unigrams.lost[1, keep])
         self.append(1, level)
         self._writer.append(f"{self._prefix}children.0", np.array([size], np.int64))
-        if not keep.all():
-            for column, values in (
-                ("count", unigrams.count),
-                ("adjusted", adjusted(unigrams.count, unigrams.continuation)),
-            ):
-                self._writer.append(f"{self._prefix}lost_{column}.0", values[~keep].sum(keepdims=True))
+        for column, values in (
+            ("count", unigrams.count),
+            ("adjusted", adjusted(unigrams.count, unigrams.continuation)),
+        ):
+            lost = values[~keep].sum(keepdims=True)
+            if earlier and earlier.has(f"lost_{column}", 0):
+                lost += earlier.read(f"lost_{column}", 0)
+            if lost.any():
+                self._writer.append(f"{self._prefix}lost_{column}.0", lost)
 
 
 @kernel

@@ -106,6 +106,7 @@ def filter_records(
             cluster.require_visible(one.path for one in models if one.path)
         advance = stack.enter_context(progress.task("Filtering", stored_bytes(paths)))
         judged = _judged(_blocks(paths, encoding, field, advance), judge, cluster.map if cluster else thread_map)
+        chosen: Iterator[tuple[_Block, Floats, Any]]
         if keep is None:
             most = 0.0 if against and not max_perplexity else math.inf
             chosen = ((block, figures, (figures[0] <= most_bits) & (figures[1] < most)) for block, figures in judged)

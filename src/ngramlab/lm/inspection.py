@@ -46,7 +46,7 @@ def describe(stored: StoredModel, tokenizer: Tokenizer, order: int, smoother: Sm
         orders = range(1, order + 1) if counted and smoother.name == DEFAULT else ()
         discounts = [list(smoother.rule(header, n, order, stored.sizes[1]).discounts[1:]) for n in orders]
     return Info(
-        path=str(store.path) if store.path else None,
+        path=store.name if store.path else None,
         kind=store.kind,
         order=order,
         unit=tokenizer.unit,

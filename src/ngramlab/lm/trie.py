@@ -86,7 +86,7 @@ class Trie:
             self._normalise_path(self.locate(ids)[:, :-1])
         self._retry(lambda: lookup.probabilities(*self.arrays, self.order, self.uniform, ids, out), len(ids))
         if self.interpolates:
-            with np.errstate(divide="ignore"):
+            with np.errstate(all="ignore"):
                 np.log10(out, out=out)
         if self._penalty:
             out[1:] += self._penalty * self._unstored_contexts(ids[:-1]) * (ids[1:] != START) * (ids[1:] >= 0)

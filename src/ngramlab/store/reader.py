@@ -20,7 +20,7 @@ class Store:
     """An open model. Files are replaced and never changed, so it stays consistent. Threads may share it."""
 
     def __init__(self, connection: sqlite3.Connection, path: Path | None = None) -> None:
-        self.path = path
+        self.path = path.absolute() if path else None
         self.name = str(path or "the model")
         self._connection = connection
         self._lock = threading.Lock()

@@ -2,9 +2,8 @@
 
 import os
 import re
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from functools import partial
 from itertools import chain
 from pathlib import Path
 from typing import Any
@@ -14,16 +13,26 @@ import xxhash
 
 from ngramlab import progress
 from ngramlab.errors import InputError, UsageError
-from ngramlab.text.decoding import STDIN, EncodingNotes, NotTextError, display_name, read_chunks, stored_bytes
+from ngramlab.text.decoding import (
+    STDIN,
+    EncodingNotes,
+    NotTextError,
+    display_name,
+    is_compressed,
+    read_chunks,
+    stored_bytes,
+)
 from ngramlab.text.encoder import Encoder, batched
 from ngramlab.text.folders import list_files, note_skipped
 from ngramlab.text.gutenberg import has_boilerplate, strip_boilerplate
 from ngramlab.text.spans import Ids
 from ngramlab.text.tables import Table, is_table
 from ngramlab.text.vocabulary import END, START
+from ngramlab.threads import thread_map
 
 Inputs = str | os.PathLike[str] | Iterable[str] | Iterable[os.PathLike[str]]
 PYTHON_TEXTS = "texts given in Python"
+_SMALL_FILE_BYTES = 4 << 20
 
 _PATH_LIKE = re.compile(r"\S*([/\\]\S*|\.(txt|text|md|csv|tsv|jsonl?|gz|bz2|xz|zst|tok|log|html?|xml))", re.IGNORECASE)
 
@@ -54,7 +63,7 @@ class Corpus:
         self.files = {_source_name(path): path for path in list_files(paths)}
         self.sources: list[Source] = []
         self._encodings = EncodingNotes()
-        self._noted: dict[str, list[Path]] = {"not text": [], "empty": [], "gutenberg": []}
+        self._noted: dict[str, list[Path]] = {}
         self._words, self._misplaced_markers = False, 0
 
     def read(self, encoder: Encoder) -> Iterator[Ids]:
@@ -64,18 +73,22 @@ class Corpus:
 
     def read_part(self, encoder: Encoder) -> Iterator[Ids]:
         """Like `read`, for one of the `parts` of a corpus."""
+
+        def prepare(item: tuple[str, Path]) -> tuple[_Reading, Iterable[Ids]]:
+            """Small files are read here, in threads. Others are streamed."""
+            reading = _Reading(*item)
+            chunks = reading.counted(self._read_file(encoder, advance, reading))
+            small = reading.path.is_file() and reading.path.stat().st_size < _SMALL_FILE_BYTES
+            return reading, list(chunks) if small and not is_compressed(item[0]) else chunks
+
         with progress.task("Reading", stored_bytes(self.files.values())) as advance:
-            for name, path in self.files.items():
-                known = len(self.sources)
-                try:
-                    yield from self._read_source(name, partial(self._read_file, path, encoder, advance))
-                except NotTextError:
-                    if path in self._named:
-                        raise
-                    self._noted["not text"].append(path)
-                else:
-                    self._noted["empty"] += [path] * (len(self.sources) == known)
-            yield from self._read_source(PYTHON_TEXTS, lambda reading: reading.texts(self._texts, encoder))
+            for reading, chunks in thread_map(prepare, self.files.items()):
+                yield from chunks
+                self._record(reading)
+            if self._texts:
+                reading = _Reading(PYTHON_TEXTS, Path(PYTHON_TEXTS))
+                yield from reading.counted(reading.texts(self._texts, encoder))
+                self._record(reading)
         self._misplaced_markers += encoder.misplaced_markers
 
     def finish(self) -> None:
@@ -83,12 +96,15 @@ class Corpus:
         if not self._words:
             where = progress.some_of(sorted(map(display_name, self._named))) or "the corpus"
             raise InputError(f"There is no text in {where}. Give at least one sentence.")
-        with self._encodings:
-            for reason in ("not text", "empty"):
-                note_skipped(self._noted[reason], reason)
-        if books := self._noted["gutenberg"]:
-            note = "Counted Project Gutenberg's header or licence in %s. --strip-gutenberg leaves them out."
-            progress.log.warning(note, progress.some_of(books))
+        self._encodings.report()
+        for note, paths in self._noted.items():
+            if note == "gutenberg":
+                advice = "Counted Project Gutenberg's header or licence in %s. --strip-gutenberg leaves them out."
+                progress.log.warning(advice, progress.some_of(paths))
+            elif note in ("not text", "empty"):
+                note_skipped(paths, note)
+            else:
+                progress.log.info("Read %s of %s.", note, progress.some_of(paths))
         if count := self._misplaced_markers:
             progress.log.warning("Counted %s literal <s> or </s> inside sentences as <unk>.", f"{count:,}")
 
@@ -112,43 +128,52 @@ class Corpus:
         self._words |= part._words
         self._misplaced_markers += part._misplaced_markers
         for reason, paths in part._noted.items():
-            self._noted[reason] += paths
+            self._noted.setdefault(reason, []).extend(paths)
         for encoding, names in part._encodings.files.items():
             self._encodings.files.setdefault(encoding, []).extend(names)
 
-    def _read_source(self, name: str, read: Callable[["_Reading"], Iterable[Ids]]) -> Iterator[Ids]:
-        reading, tokens = _Reading(), 0
-        for ids in read(reading):
-            tokens += int(np.count_nonzero(ids != START))
-            self._words = self._words or bool(((ids != START) & (ids != END)).any())
-            yield ids
-        if tokens:
-            self.sources.append(Source(name, reading.digest.hexdigest(), reading.split, tokens))
+    def _record(self, reading: "_Reading") -> None:
+        if reading.tokens:
+            self.sources.append(Source(reading.name, reading.digest.hexdigest(), reading.split, reading.tokens))
+        self._words |= reading.has_words
+        if note := reading.note or ("" if reading.tokens else "empty"):
+            self._noted.setdefault(note, []).append(reading.path)
 
-    def _read_file(self, path: Path, encoder: Encoder, advance: progress.Advance, reading: "_Reading") -> Iterator[Ids]:
-        if is_table(path) or self._text_column:
-            yield from reading.texts(self._column(path, advance), encoder)
+    def _read_file(self, encoder: Encoder, advance: progress.Advance, reading: "_Reading") -> Iterator[Ids]:
+        path = reading.path
+        try:
+            if is_table(path) or self._text_column:
+                table = Table(path, self._encoding, advance=advance)
+                column = table.text_column(self._text_column)
+                reading.note = f"the column {table.names[column]!r}"
+                yield from reading.texts((cells[column] for _, cells in table.rows() if cells[column].strip()), encoder)
+                return
+            chunks: Iterator[str] = read_chunks(path, self._encoding, advance, self._encodings)
+            chunks = map(reading.digested, filter(None, strip_boilerplate(chunks)) if self._strip_gutenberg else chunks)
+            first = next(chunks, "")
+        except NotTextError:
+            if path in self._named:
+                raise
+            reading.note = "not text"
             return
-        chunks: Iterator[str] = read_chunks(path, self._encoding, advance, self._encodings)
-        chunks = map(reading.digested, filter(None, strip_boilerplate(chunks)) if self._strip_gutenberg else chunks)
-        first = next(chunks, "")
-        self._noted["gutenberg"] += [path] * has_boilerplate(first)
+        reading.note = "gutenberg" if has_boilerplate(first) else ""
         reading.split = encoder.tokenizer.for_text(first).split
         yield from encoder.document(chain([first], chunks), reading.split)
 
-    def _column(self, path: Path, advance: progress.Advance) -> Iterator[str]:
-        table = Table(path, self._encoding, advance=advance)
-        column = table.text_column(self._text_column)
-        if not self.sources:
-            progress.log.info("Reading the column %r of %s.", table.names[column], table.source)
-        return (cells[column] for _, cells in table.rows() if cells[column].strip())
-
 
 class _Reading:
-    """The fingerprint of one source's text, and how it was split."""
+    """What is learnt of one source as it is read."""
 
-    def __init__(self) -> None:
-        self.digest, self.split = xxhash.xxh3_128(), ""
+    def __init__(self, name: str, path: Path) -> None:
+        self.name, self.path = name, path
+        self.digest, self.split, self.note = xxhash.xxh3_128(), "", ""
+        self.tokens, self.has_words = 0, False
+
+    def counted(self, chunks: Iterable[Ids]) -> Iterator[Ids]:
+        for ids in chunks:
+            self.tokens += int(np.count_nonzero(ids != START))
+            self.has_words = self.has_words or bool(((ids != START) & (ids != END)).any())
+            yield ids
 
     def texts(self, texts: Iterable[str], encoder: Encoder) -> Iterator[Ids]:
         for batch in batched(texts):

@@ -2,23 +2,25 @@
 
 import codecs
 import io
-import lzma
+import os
 import sys
-import zlib
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, nullcontext
-from itertools import chain
+from itertools import chain, islice
 from pathlib import Path
 from typing import IO, Any
 
-from ngramlab.errors import InputError, UsageError
+from ngramlab.errors import InputError, NgramError, UsageError
 from ngramlab.progress import Advance, log, some_of
 
 STDIN = Path("-")
 #: The encoding is judged from this much of a file's start. The rest must agree with it.
 DETECTION_BYTES = 8 << 20
 CHUNK_BYTES = 1 << 20
-_COMPRESSED = (".gz", ".bz2", ".xz", ".zst")
+MAX_EXPANSION = 500
+_ANY_EXPANSION_BYTES = 64 << 20
+#: The limit on what is read whole, and not streamed.
+MAX_DOCUMENT_BYTES = 1 << 30
 _CONTROLS = bytes([*range(1, 9), *range(14, 27), *range(28, 32)])
 
 
@@ -40,17 +42,26 @@ class EncodingNotes:
         return self
 
     def __exit__(self, *error: object) -> None:
+        self.report()
+
+    def report(self) -> None:
         for encoding, names in self.files.items():
-            log.warning("Read %s as %s.", some_of(names), encoding)
+            log.warning("Read %s as %s.", some_of(sorted(names)), encoding)
 
 
 def read_text(path: Path | str, encoding: str | None = None, notes: EncodingNotes | None = None) -> str:
     """Return the whole of `read_chunks`. This is the quick way to read many small files."""
     name = str(path)
-    if name == "-" or name.lower().endswith(_COMPRESSED):
-        return "".join(read_chunks(Path(path), encoding, None, notes))
-    with _open(name, buffering=0) as file:
-        data = file.read()
+    if name == "-" or is_compressed(name):
+        with open_bytes(Path(name)) as (stream, _):
+            data = b"".join(islice(iter(lambda: stream.read(CHUNK_BYTES), b""), MAX_DOCUMENT_BYTES // CHUNK_BYTES + 1))
+        size, name = len(data), display_name(Path(name))
+    else:
+        with _open(name, buffering=0) as file:
+            size = os.fstat(file.fileno()).st_size
+            data = file.read() if size <= MAX_DOCUMENT_BYTES else b""
+    if size > MAX_DOCUMENT_BYTES:
+        raise InputError(f"{name} is over {MAX_DOCUMENT_BYTES >> 30} GB, the limit for one document. Split it.")
     return _decode(_decoder(data, name, encoding, notes), data, True, name).removeprefix("\ufeff")
 
 
@@ -116,8 +127,14 @@ def open_bytes(path: Path) -> Iterator[tuple[IO[bytes], IO[bytes]]]:
     with nullcontext(sys.stdin.buffer) if path == STDIN else _open(name) as stored:
         try:
             yield xopen(stored, "rb", threads=0), stored
-        except (OSError, EOFError, lzma.LZMAError, zlib.error) as error:
+        except (NgramError, MemoryError):
+            raise
+        except Exception as error:  # Each decompressor has errors of its own.
             raise InputError(f"{name} is damaged or cut short ({error}). Fetch or compress it again.") from None
+
+
+def is_compressed(name: str) -> bool:
+    return name.lower().endswith((".gz", ".bz2", ".xz", ".zst"))
 
 
 def display_name(path: Path) -> str:
@@ -128,13 +145,19 @@ def display_name(path: Path) -> str:
 def _read_bytes(path: Path, first: int, advance: Advance | None) -> Iterator[bytes]:
     """Yield `first` bytes, then the rest in chunks, and at last an empty one."""
     with open_bytes(path) as (stream, stored):
-        size, position = first, 0
+        size, position, total = first, 0, 0
         while data := stream.read(size):
             yield data
-            size = CHUNK_BYTES
-            if advance and stored.seekable():
-                advance(stored.tell() - position)
+            size, total = CHUNK_BYTES, total + len(data)
+            if stored.seekable():
+                if advance:
+                    advance(stored.tell() - position)
                 position = stored.tell()
+                if total > max(MAX_EXPANSION * position, _ANY_EXPANSION_BYTES):
+                    raise InputError(
+                        f"{display_name(path)} expands over {MAX_EXPANSION} times, as no real text does. "
+                        "If it is meant, decompress it first."
+                    )
     yield b""
 
 
@@ -171,9 +194,9 @@ def _decode(decoder: tuple[Any, str], data: bytes, final: bool, name: str) -> st
 def _detect(start: bytes, name: str) -> str:
     import chardet
 
-    # To chardet, a few backspaces or colour codes make a file binary.
     sample = start[:DETECTION_BYTES]
-    sample = sample if b"\0" in sample else sample.translate(None, _CONTROLS).replace(b"\x1b[", b"")
+    if b"\0" not in sample:  # To chardet, a few backspaces or colour codes make a file binary.
+        sample = (sample.replace(b"\x1b[", b"") if b"\x1b" in sample else sample).translate(None, _CONTROLS)
     era = chardet.EncodingEra.MODERN_WEB
     found = chardet.detect(sample, encoding_era=era, max_bytes=DETECTION_BYTES, prefer_superset=True)["encoding"]
     if found is None:

@@ -6,6 +6,7 @@ each occurrence is compiled.
 
 import threading
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import nullcontext
 from typing import Any
 
 import numpy as np
@@ -35,6 +36,7 @@ class Encoder:
     """Encodes text with a vocabulary, which gains the new tokens if `grow`. Otherwise they are `UNKNOWN`.
 
     A literal `<s>` or `</s>` at the edge of a sentence is that sentence's marker, and anywhere else the unknown word.
+    Threads may share an encoder.
     """
 
     def __init__(self, tokenizer: Tokenizer, vocabulary: Vocabulary | None = None, grow: bool | None = None) -> None:
@@ -115,29 +117,33 @@ class Encoder:
     def _encode(self, data: bytes, split: str | None, state: Any) -> tuple[Ids, NDArray[np.int64]]:
         padded, found = spans.split(data, self._chars)
         if self.tokenizer.pretokenized:
-            items = self.vocabulary.span_ids(padded, found, self.grow)
+            with self._lock if self.grow else nullcontext():
+                items = self.vocabulary.span_ids(padded, found, self.grow)
         else:
             with self._lock:
-                items = self._items_of_runs(padded, found)
+                runs = self._learn_runs(padded, found)
+            items = _expand(*runs)
         by_line = BY_EVERY_LINE if self.tokenizer.pretokenized else _BY_LINE
         mode = {"line": by_line, "none": _NOT_AT_ALL}.get(split or self.tokenizer.split, _BY_SENTENCE)
         result = mark_sentences(items, mode, self._blanks, state)
-        self.misplaced_markers += int(state[_MISPLACED])
+        if state[_MISPLACED]:
+            with self._lock:
+                self.misplaced_markers += int(state[_MISPLACED])
         state[_MISPLACED] = 0
         return result
 
-    def _items_of_runs(self, padded: bytes, found: Ids) -> Ids:
-        """Return the tokens and marks of each run, tokenising only the runs that are new."""
+    def _learn_runs(self, padded: bytes, found: Ids) -> tuple[Ids, Ids, Any]:
+        """Tokenise the runs that are new. Return the runs' numbers, and the tokens and marks of each by offset."""
         if self._runs is None or len(self._runs.arrays()[0]) > _REMEMBERED_RUN_BYTES:
             self._runs, self._items, self._offsets = Vocabulary(), np.empty(0, np.int32), np.zeros(1, np.int64)
         runs = self._runs.span_ids(padded, found, grow=True)
-        if new := self._runs.encoded(len(self._offsets) - 1):
-            cut = self.tokenizer.cut(b"\n".join(new).decode() + "\n")
+        if new := self._runs.lines(len(self._offsets) - 1):
+            cut = self.tokenizer.cut(new.decode())
             items = self.vocabulary.span_ids(*spans.split(cut, self._chars), self.grow)
             ends = np.flatnonzero(items == LINE_END)
             self._offsets = np.concatenate((self._offsets, ends - np.arange(len(ends)) + len(self._items)))
             self._items = np.concatenate((self._items, items[items != LINE_END]))
-        return _expand(runs, self._items, self._offsets)
+        return runs, self._items, self._offsets
 
     def _cut_between_tokens(self, text: str) -> tuple[str, str]:
         """Return the part of a chunk that what follows cannot change, and the rest."""

@@ -8,11 +8,12 @@ _START = re.compile(
 )
 _END = re.compile(r"^(?:\*\*\* ?END OF TH(?:E|IS) PROJECT GUTENBERG|End of (?:[Tt]h(?:e|is) )?Project Gutenberg)", re.M)
 _LONGEST_MARKER = 500
+_LONGEST_HEADER = 25_000
 
 
 def has_boilerplate(text: str) -> bool:
-    """Tell whether a text holds the line that ends the header or the one that begins the licence."""
-    return ("Gutenberg" in text or "GUTENBERG" in text) and bool(_START.search(text) or _END.search(text))
+    """Tell whether a text begins with the header or ends with the licence."""
+    return bool(_START.search(text, 0, _LONGEST_HEADER) or _END.search(text, max(len(text) - _LONGEST_HEADER, 0)))
 
 
 def strip_boilerplate(chunks: Iterable[str]) -> Iterator[str]:

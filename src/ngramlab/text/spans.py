@@ -10,6 +10,8 @@ from numba import uint64
 from numpy.typing import NDArray
 
 from ngramlab.compiled import kernel
+from ngramlab.errors import InputError
+from ngramlab.text.decoding import MAX_DOCUMENT_BYTES
 
 Ids = NDArray[np.int32]
 
@@ -27,6 +29,10 @@ PADDING = b"\r" * 8
 
 def split(data: bytes, mark_spaces: bool = False) -> tuple[bytes, Ids]:
     """Return the padded data and its spans. A carriage return only ever separates."""
+    if len(data) > MAX_DOCUMENT_BYTES + (1 << 24):  # Offsets have 32 bits.
+        raise InputError(
+            f"A text is over {MAX_DOCUMENT_BYTES >> 30} GB, the limit for one document. Give it as a file."
+        )
     padded = data + PADDING
     return padded, find_spans(padded, mark_spaces)
 

@@ -1,5 +1,6 @@
 """The one definition of a token and of a sentence's end, and the settings that choose among them."""
 
+import re
 import unicodedata
 from dataclasses import dataclass, replace
 from functools import cache
@@ -18,15 +19,16 @@ UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}ー\p{Thai}\p{Lao}\p{Khmer}\p{Myanma
 _END, _LIKELY_END, _LOWER_CASE = "\udcfe", "\udcfd", "\udcfc"
 _MARKS = _END + _LIKELY_END + _LOWER_CASE
 
-_LETTERS = rf"[[\p{{L}}\p{{M}}\p{{N}}\u200c\u200d]--[{UNSPACED}]]++"
+_LETTERS = rf"[a-zA-Z[[\p{{L}}\p{{M}}\p{{N}}\u200c\u200d]--[{UNSPACED}]]]++"
 _ABBREVIATION = (
     r"(?:(?i:mrs?|ms|dr|st|mme|mlle|messrs|prof|rev|capt|col|lt|sgt|jr|sr|mt|vs|cf|viz|vol|nr|hr|bzw)"
     r"|(?:\p{L}\.){1,5}\p{L}|[\p{Lu}--I])\."
 )
 _TOKEN = "|".join(
     (
-        rf"[\p{{L}}--[{UNSPACED}]]++(?=\n|,|[{_MARKS}])",  # The usual case of the rules below, first for speed.
-        rf"[\n{_MARKS}]",
+        # The usual cases of the rules below come first, for speed.
+        rf"[\n{_MARKS}]|[a-zA-Z0-9]++(?![.,:'_\-\x80-\U0010ffff])|[!-,/:;=-@\[-`{{-~](?![\x80-\U0010ffff])",
+        rf"(?=[a-zA-Z]{{7}}|[a-zA-Z]++[^.\p{{L}}]){_LETTERS}(?:['’_\-]{_LETTERS})*+",
         _ABBREVIATION + r"(?!\.)",
         r"\d++(?:[.,:]\d++)++",
         rf"{_LETTERS}(?:['’_\-]{_LETTERS})*+",
@@ -34,6 +36,8 @@ _TOKEN = "|".join(
         r"\S(?:[\p{M}\p{Emoji_Modifier}]|\u200d\p{Extended_Pictographic})*+",
     )
 )
+#: Spaces beyond ASCII, which become plain ones, and the soft hyphen and byte-order mark, which go.
+_ODD_SPACE = re.compile("[\x85\xa0\xad\u1680\u2000-\u200b\u2028\u2029\u202f\u205f\u3000\ufeff]")
 _CLOSERS = r"""[\p{Pe}\p{Pf}\p{Pi}"'_*]"""
 _FULL_STOP = rf"\.(?<!\.\.|(?<![\p{{L}}\p{{N}}'’]){_ABBREVIATION})"
 _SENTENCE_END = rf"{_FULL_STOP}(?=\s)|[。！？।][。！？]*+[\p{{Pe}}\p{{Pf}}]*+"
@@ -89,18 +93,18 @@ class Tokenizer:
         """Return these settings with the split "auto" decided by how a text starts."""
         if self.split != "auto":
             return self
-        return replace(self, split="sentence" if _is_prose(start[:200_000]) else "line")
+        return replace(self, split="sentence" if _is_prose(start[:60_000]) else "line")
 
     def cut(self, runs: str) -> bytes:
         """Turn lines that hold no ASCII white space into lines of tokens and marks, as `spans.split` reads them."""
         text = runs
         if not text.isascii():
-            text = unicodedata.normalize("NFC", _pattern(r"[\u00ad\ufeff]").sub("", text))
-            text = _pattern(r"[\s\u200b--\n]").sub(" ", text)
+            text = _ODD_SPACE.sub(lambda found: "" if found[0] in "\u00ad\ufeff" else " ", text)
+            text = unicodedata.normalize("NFC", text)
         if self.split in ("auto", "sentence"):
             text = _pattern(_SENTENCE_END).sub(r"\g<0>" + _END, text)
             text = _pattern(_LIKELY_SENTENCE_END).sub(r"\g<0>" + _LIKELY_END, text)
-            text = _pattern(r"\n(?=\p{Ll})").sub("\n" + _LOWER_CASE, "\n" + text)[1:]
+            text = _pattern(r"[\n ](?=\p{Ll})").sub(r"\g<0>" + _LOWER_CASE, "\n" + text)[1:]
         if self.alphabet:
             text = _outside(self.alphabet).sub("", text.lower())
         if self.unit == "char":
@@ -121,11 +125,10 @@ def _is_prose(text: str) -> bool:
     margin = lengths[len(lengths) * 9 // 10]
     wrapped = 40 <= margin <= 130 and median(lengths) >= 0.8 * margin
     paragraphs = len(lines) - len(lengths) >= 0.03 * len(lengths)
-    several_a_line = ends >= 2.5 * len(lengths)
-    closed = sum(line.rstrip().rstrip("\"'”’)")[-1:] in tuple(".!?") for line in lines) >= 0.9 * len(lengths)
-    if closed:  # No sentence runs over a line's end, so only the number of sentences in a line matters.
-        return ends >= 1.2 * len(lengths)
-    return ends >= 0.1 * len(lengths) and (wrapped or paragraphs or several_a_line)
+    closed = sum(line.rstrip().rstrip("\"'”’)")[-1:] in tuple(".!?") for line in lines) / len(lengths)
+    if ends >= (1.2 if closed >= 0.7 else 2.5) * len(lengths):  # A paragraph a line.
+        return True
+    return closed < 0.9 and ends >= 0.1 * len(lengths) and (wrapped or paragraphs)
 
 
 def _outside(alphabet: str) -> regex.Pattern:

@@ -12,7 +12,7 @@ import numpy as np
 from numba import uint64
 from numpy.typing import NDArray
 
-from ngramlab.compiled import kernel
+from ngramlab.compiled import kernel, prefetch
 from ngramlab.errors import InputError
 from ngramlab.text.spans import PADDING, Ids, join
 
@@ -22,6 +22,7 @@ SPECIAL = ("<unk>", "<s>", "</s>")
 GAP = -1
 MAX_TOKENS = 2**31 - 2
 
+_AHEAD = 24
 _SCRAMBLE = np.uint64(0x9E3779B97F4A7C15)
 
 
@@ -88,6 +89,11 @@ class Vocabulary:
         text, bounds = self._text[offsets[0] : offsets[-1]].tobytes(), (offsets - offsets[0]).tolist()
         return [text[a:b] for a, b in pairwise(bounds)]
 
+    def lines(self, start: int) -> bytes:
+        """Return the tokens with ids from `start` on, each followed by a line feed."""
+        text, offsets = self.arrays()
+        return np.insert(text[offsets[start] :], offsets[start + 1 :] - offsets[start], ord("\n")).tobytes()
+
     def ids(self, tokens: Iterable[str], grow: bool = False) -> Ids:
         """Return each token's id. A new token is added if `grow`, and is otherwise `UNKNOWN`."""
         return self.span_ids(*join([token.encode(errors="replace") for token in tokens]), grow)
@@ -138,13 +144,18 @@ def find_ids(
 ) -> tuple[int, int]:
     """Write each span's id. Stop when a new token does not fit. Return the spans done and the new size."""
     last = uint64(len(slots) - 1)
+    keys = np.zeros(len(spans) + _AHEAD, np.uint64)
     for k in range(len(spans)):
-        start, stop = np.int64(spans[uint64(k), 0]), np.int64(spans[uint64(k), 1])
+        keys[k] = _key(padded, np.int64(spans[k, 0]), max(np.int64(spans[k, 1]) - spans[k, 0], 0))
+        if k < _AHEAD:
+            prefetch(slots, 2 * np.int64(_first_slot(keys[k]) & last))
+    for k in range(len(spans)):
+        prefetch(slots, 2 * np.int64(_first_slot(keys[k + _AHEAD]) & last))
+        start, stop = np.int64(spans[k, 0]), np.int64(spans[k, 1])
         if stop < 0:
-            ids[uint64(k)] = stop
+            ids[k] = stop
             continue
-        length = stop - start
-        key = _key(padded, start, length)
+        key, length = keys[k], stop - start
         slot = _first_slot(key) & last
         while slots[slot, 0] != 0:
             if slots[slot, 0] == key:
@@ -166,7 +177,7 @@ def find_ids(
             slots[slot, 0], slots[slot, 1] = key, size
             size += 1
             offsets[size] = end + length
-        ids[uint64(k)] = slots[slot, 1]
+        ids[k] = slots[slot, 1]
     return len(spans), size
 
 

@@ -1,0 +1,99 @@
+"""A corpus ten times lm-novels under a memory cap, and filtering a gigabyte. Needs KenLM, prlimit, 25 GB of disk."""
+
+import filecmp
+import json
+import sys
+from itertools import islice
+
+from benchmarks.bench_lm import MODEL, PROBING, kenlm_build, models
+from benchmarks.harness import NGRAM, SCRATCH, data, process, report
+from ngramlab import LanguageModel
+
+CORPUS, RECORDS, LARGE = SCRATCH / "large.txt", SCRATCH / "large.jsonl", SCRATCH / "large.db"
+CAP = ("prlimit", "--data=1500000000")
+
+KENLM_LOOP = """
+import json, sys, kenlm
+model = kenlm.Model(sys.argv[1])
+with open(sys.argv[2], "rb") as records, open(sys.argv[3], "wb") as out:
+    for record in records:
+        lines = json.loads(record)["text"].split("\\n")
+        if 10 ** (-sum(map(model.score, lines)) / sum(line.count(" ") + 2 for line in lines)) <= 48:
+            out.write(record)
+"""
+
+
+def corpus():
+    """Sample about 160 million tokens from the novels' trigram chain, so that new n-grams keep coming."""
+    models()
+    if not CORPUS.exists():
+        with (partial := CORPUS.with_suffix(".partial")).open("w") as file:
+            file.writelines(text + "\n" for text in LanguageModel.open(MODEL).samples(7_800_000, plain=True, seed=0))
+        partial.rename(CORPUS)
+    return CORPUS
+
+
+def train_capped():
+    options = ("--pretokenized", "--replace", "--json", "--temp-dir", SCRATCH)
+    run = process(*CAP, NGRAM, "train", corpus(), "-m", LARGE, "--memory", "1G", *options)
+    return run, options
+
+
+def train():
+    capped, options = train_capped()
+    info = json.loads(capped.output)
+    small = process(NGRAM, "train", data("lm-novels") / "train.txt", "-m", MODEL, *options)
+    cost = capped.seconds / info["tokens"] / (small.seconds / json.loads(small.output)["tokens"])
+    note = f"{info['tokens']:,} tokens, {sum(info['ngrams']):,} n-grams, {cost:.2f} times the cost a token of lm-novels"
+    report("Train under a cap of 1.5 GB", capped, note=note)
+    free = process(NGRAM, "train", CORPUS, "-m", SCRATCH / "free.db", "--memory", "16G", *options)
+    report("The same in memory", free, note=f"identical file: {filecmp.cmp(LARGE, SCRATCH / 'free.db', shallow=False)}")
+    (SCRATCH / "free.db").unlink()
+
+
+def train_against_kenlm():
+    files = SCRATCH / "large.arpa", SCRATCH / "large.probing"
+    ours = train_capped()[0]
+    peer = kenlm_build(CORPUS, *files, "-o", 5, "-S", "1G", "--discount_fallback")
+    report("Train under a cap of 1.5 GB", ours, "lmplz -S 1G + build_binary", peer)
+    for file in files:
+        file.unlink()
+
+
+def score():
+    command = (NGRAM, "score", data("lm-novels") / "test.txt", "-m", LARGE, "--json", "--temp-dir", SCRATCH)
+    capped, free = process(*CAP, *command, "--memory", "1G"), process(*command, "--memory", "16G")
+    note = f"model of {LARGE.stat().st_size / 1e6:,.0f} MB; same result: {capped.output == free.output}"
+    report("Score test.txt under the cap", capped, "no cap", free, note)
+
+
+def filter():
+    if not RECORDS.exists():
+        with corpus().open() as lines, RECORDS.open("w") as file:
+            while file.tell() < 1e9:
+                lines.seek(0)
+                while file.tell() < 1e9 and (text := "".join(islice(iter(lines.readline, ""), 20)).strip()):
+                    file.write(json.dumps({"id": file.tell(), "text": text}) + "\n")
+    kept = SCRATCH / "ours.jsonl", SCRATCH / "theirs.jsonl"
+    ours = process(NGRAM, "filter", RECORDS, "-m", MODEL, "--max-perplexity", 48, "-o", kept[0], "--replace")
+    peer = process(sys.executable, "-c", KENLM_LOOP, PROBING, RECORDS, kept[1])
+    sizes = " and ".join(f"{path.stat().st_size:,}" for path in kept)
+    report("Filter 1 GB of JSON Lines", ours, "kenlm loop", peer, f"bytes kept: {sizes}")
+
+
+def cluster():
+    command = (
+        NGRAM,
+        "train",
+        data("lm-novels") / "train.txt",
+        "--pretokenized",
+        "-m",
+        SCRATCH / "dask.db",
+        "--replace",
+    )
+    report(
+        "Train lm-novels on a local cluster", process(*command, "--scheduler", "local"), "threads", process(*command)
+    )
+
+
+JOBS = {job.__name__: job for job in (train, train_against_kenlm, score, filter, cluster)}
