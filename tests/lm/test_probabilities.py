@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from exchanging import lines
 
 from ngramlab import LanguageModel, ModelError
 from ngramlab.lm import linked
@@ -12,11 +13,6 @@ from ngramlab.lm.stored import KIND
 from ngramlab.store.writer import Destination
 
 SMOOTHERS = ["modified-kneser-ney", "kneser-ney", "absolute", "witten-bell", "katz", "add-k:0.5"]
-
-
-def lines(seed, count=200):
-    rng = np.random.default_rng(seed)
-    return [" ".join(f"w{k % 30}" for k in rng.zipf(1.5, rng.integers(0, 9))) for _ in range(count)]
 
 
 def stored(model, listed, order=None, **options):

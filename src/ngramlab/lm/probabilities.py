@@ -20,7 +20,7 @@ from ngramlab.lm.trie import Trie
 from ngramlab.store.views import create_ngram_views
 from ngramlab.store.writer import Writer
 from ngramlab.text.spans import Ids
-from ngramlab.text.vocabulary import SPECIAL, START, Vocabulary
+from ngramlab.text.vocabulary import START, Vocabulary
 from ngramlab.threads import thread_map
 
 #: The log10 probability of a token that has no unigram, as in KenLM.
@@ -69,8 +69,8 @@ def write_probabilities(
 ) -> None:
     """Store a model of `header.order` from its n-grams, given in any order, each once. The caller stores "sources".
 
-    The vocabulary may be in any order, and may grow until the entries end. With `renormalise`, back-offs are
-    computed so that every context sums to one.
+    No n-gram has `START` or `END` inside it. The vocabulary may be in any order, and may grow until the
+    entries end. With `renormalise`, back-offs are computed so that every context sums to one.
     """
     counter, given = Counter(header.order, budget), [0] * (header.order + 1)
     unigrams = []
@@ -145,23 +145,22 @@ def _sorted_runs(
     counter: Counter, unigrams: list[tuple[Ids, Values]], renumber: Ids, given: list[int]
 ) -> Iterator[Run]:
     """Yield the model that the counter sorts. Its counts are sums of packed pairs, over an n-gram and all below."""
-    # Ids are shifted clear of the special ones, since the counter would cut an n-gram such as `</s> <s>`.
-    shift, order = len(SPECIAL), counter.order
+    order = counter.order
 
     def unpack(branch: Branch) -> tuple[Branch, list[Run]]:
         runs = []
         for n, level in enumerate(branch[1:], 2):
             own = level.count if level.children is None else level.count - sum_children(branch[n].count, level.children)
             pairs = own.view(np.float32).reshape(-1, 2)
-            run = Run(n, level.token - shift, np.where(own == 0, np.float32(np.nan), pairs[:, 0]))
+            run = Run(n, level.token, np.where(own == 0, np.float32(np.nan), pairs[:, 0]))
             if level.children is not None:
                 run = run._replace(log10_backoff=pairs[:, 1].copy(), fanout=np.diff(level.children))
             runs.append(run)
         return branch[:1], runs
 
     fanout, found = np.zeros(len(renumber), np.int64), [0] * (order + 1)
-    for (first,), runs in thread_map(unpack, counter.branches(renumber + shift)):
-        fanout[first.token - shift] += np.diff(np.asarray(first.children))
+    for (first,), runs in thread_map(unpack, counter.branches(renumber)):
+        fanout[first.token] += np.diff(np.asarray(first.children))
         for run in runs:
             found[run.n] += len(run.token) - int(np.count_nonzero(np.isnan(run.log10_prob)))
             yield run

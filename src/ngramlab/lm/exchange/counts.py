@@ -13,10 +13,10 @@ import numpy as np
 from ngramlab.errors import InputError
 from ngramlab.lm.branches import Branch, Counts, Level, adjusted, sum_children
 from ngramlab.lm.counting import Counter
-from ngramlab.lm.exchange.parsing import LineError, parse_counts
+from ngramlab.lm.exchange.parsing import LineError, parse_counts, within_sentences
 from ngramlab.lm.memory import Budget, Spool, Spooled
 from ngramlab.text.spans import Ids
-from ngramlab.text.vocabulary import END, START, Vocabulary
+from ngramlab.text.vocabulary import END, Vocabulary
 from ngramlab.threads import thread_map
 
 _MAX_TOTAL = 2.0**62
@@ -31,6 +31,8 @@ class CountReader:
         self.used = np.zeros(0, bool)
         #: Whether some counts were cut off. `count` finds out.
         self.cut = False
+        #: How many n-grams `count` left out for crossing a sentence's edge.
+        self.left_out = 0
         self._name = name
         self._budget = Budget(budget.memory * 3 // 4, budget.temp_dir)  # The counter fills while this spool is full.
         self._spool = Spool(self._budget)
@@ -51,9 +53,9 @@ class CountReader:
             while self._waiting:
                 n, read_rows, read_counts = self._waiting.pop()
                 rows, counts = ids[read_rows()], read_counts()
-                within = (rows[:, :-1] != END).all(axis=1) & (rows[:, 1:] != START).all(axis=1)
-                if not within.all():  # Models here know nothing across a sentence's edge, nor of repeated padding.
+                if not (within := within_sentences(rows)).all():
                     rows, counts = rows[within], counts[within]
+                    self.left_out += len(within) - len(rows)
                 ends = rows[:, -1] == END
                 totals[n] += counts.sum()
                 going_on[n] += counts[~ends].sum()
@@ -68,8 +70,7 @@ class CountReader:
                         counter.add_grams(rows[:, n - k :], weights)
         if not totals.any():
             raise InputError(f"{self._name} has no count above zero within a sentence. Check the file.")
-        orders = sorted(listed)
-        self.cut = any(going_on[n] > totals[n + 1] for n in orders if n + 1 in listed)
+        self.cut = any(going_on[n] > totals[n + 1] for n in listed if n + 1 in listed)
         return self._branches(counter, unigrams)
 
     def _read(self, blocks: Iterator[bytes]) -> None:
@@ -101,7 +102,8 @@ class CountReader:
         # A unigram's children may lie in several branches, so what it lost is known only after the last.
         below, below_adjusted = np.zeros((2, len(unigrams)), np.int64)
         nothing = np.zeros(0, np.int64)
-        empty = [Level(tokens[:0], nothing)] * (self.order - 1)
+        inner = self._with_losses(Level(tokens[:0], nothing, nothing, np.zeros(1, np.int64)), nothing, nothing, nothing)
+        empty = [inner] * (self.order - 2) + [Level(tokens[:0], nothing)]
         for branch, sums in thread_map(self._settle, counter.branches(tokens)):
             below[branch[0].token] += branch[0].count
             below_adjusted[branch[0].token] += sums

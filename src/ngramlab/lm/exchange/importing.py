@@ -14,8 +14,9 @@ from ngramlab.lm.building import write_counts
 from ngramlab.lm.exchange.arpa import ArpaReader
 from ngramlab.lm.exchange.counts import CountReader
 from ngramlab.lm.exchange.formats import BLANKS, named_format
+from ngramlab.lm.exchange.parsing import within_sentences
 from ngramlab.lm.memory import Budget
-from ngramlab.lm.probabilities import LOG10_MISSING, RepeatedGramError, write_probabilities
+from ngramlab.lm.probabilities import LOG10_MISSING, Entries, RepeatedGramError, write_probabilities
 from ngramlab.lm.smoothing import DEFAULT
 from ngramlab.lm.stored import KIND, Header
 from ngramlab.store.reader import Store, format_version
@@ -88,11 +89,8 @@ class _Import:
         for special in {UNKNOWN, END} - set(ids[listed].tolist()):
             note = "%s has no %s, so that gets the log10 probability %g."
             progress.log.warning(note, self._name, SPECIAL[special], LOG10_MISSING)
-        entries = reader.entries()
-        if not np.array_equal(ids, np.arange(len(ids))):
-            entries = (some._replace(grams=ids[some.grams]) for some in entries)
         try:
-            write_probabilities(writer, header, vocabulary, entries, self._budget)
+            write_probabilities(writer, header, vocabulary, self._renumbered(reader.entries(), ids), self._budget)
         except RepeatedGramError as error:
             if self._path == STDIN or not self._path.is_file():
                 raise InputError(f"{self._name}: {error} Import it from a file to learn which.") from None
@@ -106,10 +104,21 @@ class _Import:
         header, vocabulary, ids = self._interpret(reader.vocabulary, np.flatnonzero(reader.used), reader.order)
         vocabulary, renumber = vocabulary.sorted()
         branches = reader.count(renumber[ids], len(vocabulary))
+        _note_left_out(reader.left_out)
         if reader.cut:
             header = replace(header, cuts=["pruned before it was imported"])
         write_counts(writer, header, vocabulary, branches)
         self._write_source(writer)
+
+    def _renumbered(self, entries: Iterator[Entries], ids: Ids) -> Iterator[Entries]:
+        same, left_out = np.array_equal(ids, np.arange(len(ids))), 0
+        for some in entries:
+            some = some if same else some._replace(grams=ids[some.grams])
+            if not (within := within_sentences(some.grams)).all():
+                some = Entries._make(np.asarray(column)[within] for column in some)
+                left_out += len(within) - len(some.grams)
+            yield some
+        _note_left_out(left_out)
 
     def _interpret(self, spelled: Vocabulary, used: np.ndarray, order: int) -> tuple[Header, Vocabulary, Ids]:
         """Return the model's header and vocabulary, and the id there of each token that the file spells."""
@@ -133,3 +142,8 @@ class _Import:
 
     def _write_source(self, writer: Writer) -> None:
         writer.meta("sources", [asdict(Source(self.source_name, self._digest.hexdigest(), self._split, 0))])
+
+
+def _note_left_out(count: int) -> None:
+    if count:
+        progress.log.warning("Left out %s n-grams with <s> or </s> inside, which no sentence can use.", f"{count:,}")

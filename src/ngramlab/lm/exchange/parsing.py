@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from numba import uint64
+from numpy.typing import NDArray
 
 from ngramlab.compiled import inline_kernel, kernel
 from ngramlab.errors import InputError
@@ -12,6 +13,7 @@ from ngramlab.lm.branches import Counts
 from ngramlab.lm.counting import MAX_ORDER
 from ngramlab.lm.linked import LOG10_ZERO, Values
 from ngramlab.text.spans import LINE_END, Ids, split
+from ngramlab.text.vocabulary import END, START
 
 MAX_COUNT = 10**17
 #: The largest size of a log10 figure. One below its negative is taken as that.
@@ -57,6 +59,13 @@ class Block(NamedTuple):
     lines: int
 
 
+def within_sentences(grams: Ids) -> NDArray[np.bool_]:
+    """Mark the n-grams with no `<s>` or `</s>` inside. The others, such as `</s> <s>`, have no place in a model."""
+    within = np.empty(len(grams), bool)
+    _mark_within(grams, within)
+    return within
+
+
 def require_utf8(lines: bytes) -> None:
     """Raise unless the lines are UTF-8, as the start of their file suggested."""
     try:
@@ -84,6 +93,15 @@ def parse_counts(lines: bytes) -> tuple[Block, Ids, Counts]:
     if fault:
         raise LineError(_FAULTS[fault], padded, place)
     return Block(padded, spans[: orders[:size].sum()], count), orders[:size], counts[:size]
+
+
+@kernel
+def _mark_within(grams: Ids, within: Any) -> None:
+    for i in range(len(grams)):
+        crosses = False
+        for k in range(1, grams.shape[1]):
+            crosses |= (grams[i, uint64(k - 1)] == END) | (grams[i, uint64(k)] == START)
+        within[i] = not crosses
 
 
 @kernel

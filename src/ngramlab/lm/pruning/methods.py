@@ -63,7 +63,7 @@ class _Pruner:
         def fill(writer: Writer) -> None:
             writer.meta("sources", [asdict(source) for source in stored.sources])
             branches, frequency = stored.branches(self._order), stored.read("count", 1)
-            write_counts(writer, self._header, stored.vocabulary, branches, thresholds, frequency)
+            write_counts(writer, self._header, stored.vocabulary, branches, thresholds, frequency, earlier=stored)
 
         return target.write(KIND, fill)
 

@@ -1,0 +1,71 @@
+"""`ngramlab.kenlm` against the module that it stands in for."""
+
+import copy
+import pickle
+
+import pytest
+from exchanging import lines
+
+from ngramlab import LanguageModel
+from ngramlab import kenlm as ours
+
+TEXTS = [*lines(2, 40), "w1 new  w2\tw3", "<unk> w1"]
+
+
+@pytest.fixture(scope="module")
+def folder(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("kenlm")
+    LanguageModel.train(lines(1), folder / "m.db", order=4, pretokenized=True).export(folder / "m.arpa")
+    return folder
+
+
+@pytest.fixture(params=["m.db", "m.arpa"])
+def model(request, folder):
+    return ours.Model(folder / request.param)
+
+
+@pytest.mark.parametrize(("bos", "eos"), [(True, True), (False, True), (True, False), (False, False)])
+def test_scores_are_kenlms(model, folder, bos, eos):
+    theirs = pytest.importorskip("kenlm").Model(str(folder / "m.arpa"))
+    assert model.order == theirs.order
+    for word in ("w1", b"w1", "new", "<s>", "</s>", "<unk>"):
+        assert (word in model) == (word in theirs)
+    for text in TEXTS:
+        assert model.score(text, bos, eos) == pytest.approx(theirs.score(text, bos, eos), abs=2e-5)
+        assert model.perplexity(text) == pytest.approx(theirs.perplexity(text), rel=1e-5)
+        expected = [(pytest.approx(p, abs=1e-5), *rest) for p, *rest in theirs.full_scores(text, bos, eos)]
+        assert list(model.full_scores(text, bos, eos)) == expected
+
+
+@pytest.mark.parametrize("smoothing", ["modified-kneser-ney", "katz", "stupid-backoff"])
+@pytest.mark.parametrize("bos", [True, False])
+def test_a_walk_through_states_gives_the_sentences_scores(folder, smoothing, bos):
+    model = ours.Model(LanguageModel.open(folder / "m.db", smoothing=smoothing))
+    for text in TEXTS:
+        state, out, walked = ours.State(), ours.State(), []
+        (model.BeginSentenceWrite if bos else model.NullContextWrite)(state)
+        for word in [*text.split(), "</s>"]:
+            full = model.BaseFullScore(state, word, out)
+            assert model.BaseScore(state, word, state) == full.log_prob and state == out
+            walked.append((pytest.approx(full.log_prob, abs=1e-6), full.ngram_length, full.oov))
+        assert list(model.full_scores(text, bos)) == walked
+
+
+def test_states_forget_what_cannot_matter_and_are_hashable(model):
+    def after(text):
+        state = ours.State()
+        for word in text.split():
+            model.BaseScore(state, word, state)
+        return state
+
+    one, same, other = after("w1 new w2"), after("w3 newer w2"), after("w3")
+    assert len({one, same, other, copy.copy(one)}) == 2 and (one < other) != (other < one)
+
+
+def test_a_model_goes_to_another_process_as_its_path(model):
+    assert pickle.loads(pickle.dumps(model)).score("w1 w2") == model.score("w1 w2")
+
+
+def test_a_character_model_takes_its_tokens_as_its_arpa_spells_them():
+    own = LanguageModel.train(["to be or", "not to be"], unit="char", split="line")
+    assert ours.Model(own).score("t o <space> b e") == pytest.approx(own.score("to be").log10_prob)
