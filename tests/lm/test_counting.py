@@ -25,7 +25,7 @@ def blocks(model):
 def tiny_pieces(monkeypatch):
     def shrink():
         monkeypatch.setattr(counting, "BATCH_TOKENS", 37)
-        monkeypatch.setattr(counting, "PART_ROWS", 50)
+        monkeypatch.setattr(counting, "PART_ROWS", 12)
         monkeypatch.setattr(stored, "BRANCH_NODES", 60)
         monkeypatch.setattr(decoding, "CHUNK_BYTES", 101)
         monkeypatch.setattr(encoder, "_REMEMBERED_RUN_BYTES", 200)

@@ -17,7 +17,7 @@ from ngramlab import progress
 from ngramlab.compiled import kernel
 from ngramlab.lm.branches import Branch, Counts, Level, grams, sum_children
 from ngramlab.lm.memory import Budget, FolderSpool, Spool, Spooled
-from ngramlab.lm.rows import Layout, Plan, Rows, deal, sort_rows
+from ngramlab.lm.rows import Layout, Plan, Rows, deal, merge_repeats, sort_rows
 from ngramlab.text.spans import Ids
 from ngramlab.text.vocabulary import END, GAP
 from ngramlab.threads import thread_map
@@ -27,6 +27,7 @@ BATCH_TOKENS = 1 << 20
 PART_ROWS = 1 << 17
 _MAX_PARTS = 1 << 13
 _SAMPLES_A_PART = 64
+_CROWDED = 8
 
 
 class _Batch(NamedTuple):
@@ -148,7 +149,16 @@ def _deal_batch(plan: Plan, spool: Spool | FolderSpool, batch: _Batch) -> tuple[
 
 
 def _count_part(layout: Layout, dealt: list[tuple[Spooled, Counts]], part: int) -> Branch:
-    return count_rows(np.concatenate([rows(at[part], at[part + 1]) for rows, at in dealt]), layout)
+    if sum(at[part + 1] - at[part] for _, at in dealt) <= _CROWDED * PART_ROWS:
+        return count_rows(np.concatenate([rows(at[part], at[part + 1]) for rows, at in dealt]), layout)
+    # No splitter divides one bigram's rows, so a very common one is kept small by merging its repeats as they come.
+    merged, waiting = np.empty((0, layout.words + 1), np.int64), []
+    for number, (rows, at) in enumerate(dealt, 1):
+        some = rows(at[part], at[part + 1])
+        waiting.append(some if layout.weighted else np.column_stack((some, np.ones(len(some), np.int64))))
+        if sum(map(len, waiting)) > max(len(merged), 2 * PART_ROWS) or number == len(dealt):
+            merged, waiting = merge_repeats(np.concatenate([merged, *waiting]), layout), []
+    return count_rows(merged, layout._replace(weighted=True))
 
 
 def count_rows(rows: Rows, layout: Layout) -> Branch:

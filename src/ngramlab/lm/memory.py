@@ -65,7 +65,7 @@ class Spool:
 
     def __init__(self, budget: Budget) -> None:
         self._budget = budget
-        self._room = budget.spare
+        self._room = budget.spare // 2  # The rest is for the work that reads them back.
         self._file: IO[bytes] | None = None
         self._lock = threading.Lock()
 

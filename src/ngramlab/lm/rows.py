@@ -101,6 +101,13 @@ def sort_rows(rows: Rows, layout: Layout) -> Rows:
     return rows.take(order, axis=0)
 
 
+def merge_repeats(rows: Rows, layout: Layout) -> Rows:
+    """Return weighted rows with those that are the same, left token included, made into one."""
+    rows = sort_rows(rows, layout._replace(order=layout.order + 1))
+    firsts = np.flatnonzero(np.append(True, (rows[1:, :-1] != rows[:-1, :-1]).any(axis=1)))
+    return np.column_stack((rows[firsts, :-1], np.add.reduceat(rows[:, -1], firsts)))
+
+
 @kernel
 def _find_parts(
     fields: Ids, starts: Ids, bits: int, paired: bool, splitters: Any, first_part: Any, parts: Ids, sizes: Any
