@@ -56,21 +56,37 @@ def sample_command(
 @click.argument("context", default="")
 @options.model()
 @click.option("--top", type=click.IntRange(min=0), default=10, metavar="N", help="How many; 0 for all.  [default: 10]")
+@click.option("--complete", is_flag=True, help="The last word is partly typed: list the ways to finish it.")
+@click.option("--adapt", is_flag=True, help="Learn from all of CONTEXT, not only its last few tokens.")
+@click.option("--file", type=options.FILE, help="Text that comes before CONTEXT, or - for standard input.")
+@options.encoding
 @options.query_order
 @options.smoothing
 @options.as_json
 def next_command(
-    context: str, model_path: Path, top: int, order: int | None, smoothing: str | None, as_json: bool
+    context: str,
+    model_path: Path,
+    file: Path | None,
+    encoding: str | None,
+    order: int | None,
+    smoothing: str | None,
+    as_json: bool,
+    **settings: Any,
 ) -> None:
     """Predict the token after CONTEXT, which begins a sentence.
 
     \b
-    Example:
+    Examples:
       ngram next "I do not" --top 5
+      ngram next "I do not kn" --complete
+      ngram next --file draft.txt "She said to" --adapt
     """
     from ngramlab.lm.model import LanguageModel
+    from ngramlab.text.decoding import read_text
 
-    predictions = LanguageModel.open(model_path, order=order, smoothing=smoothing).next(context, top)
+    before = read_text(file, encoding) if file else ""
+    context = before + " " * bool(context and before[-1:].strip()) + context
+    predictions = LanguageModel.open(model_path, order=order, smoothing=smoothing).next(context, **settings)
     _print_records(("token", "probability"), predictions, as_json)
 
 

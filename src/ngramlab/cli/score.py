@@ -18,6 +18,7 @@ from ngramlab.errors import InputError, UsageError
 if TYPE_CHECKING:
     from ngramlab.lm.model import LanguageModel
     from ngramlab.lm.scores import Score, Scores, TokenScore
+    from ngramlab.lm.scoring import Scorer
 
 _FIGURES = ("tokens", "oov", "log10_prob", "perplexity", "bits_per_token", "bits_per_char")
 #: From the least surprise in bits, the style of a token.
@@ -55,6 +56,7 @@ class Input(NamedTuple):
     default="input",
     help="One result for each.  [default: input]",
 )
+@click.option("--adapt", is_flag=True, help="Learn from each input as it is read, starting afresh for the next.")
 @options.query_order
 @options.smoothing
 @options.encoding
@@ -68,6 +70,7 @@ def score_command(
     texts: tuple[str, ...],
     files: tuple[Path, ...],
     by: str,
+    adapt: bool,
     order: int | None,
     smoothing: str | None,
     encoding: str | None,
@@ -82,6 +85,7 @@ def score_command(
     Examples:
       ngram score "The wind rose in the night."
       ngram score test.txt --json
+      ngram score book.txt --adapt
       ngram score --by token "The wind rose in the soup."
     """
     from ngramlab.lm.cluster import connect
@@ -94,34 +98,40 @@ def score_command(
     paths = [item.content for item in found if isinstance(item.content, Path)]
     if scheduler and (by == "token" or (by == "input" and STDIN in paths)):
         raise UsageError("A cluster scores files whole, or any input by line. Leave out --scheduler, or use --by line.")
+    if scheduler and adapt and by == "line":
+        raise UsageError("--adapt reads an input's lines in order, which a cluster cannot. Leave out --scheduler.")
     with connect(scheduler) as cluster:
         if cluster:
             cluster.require_visible([model_path, *paths] if by == "input" else [model_path])
         if by == "token":
             for item in found:
-                tokens = model.scorer.score_tokens(item.chunks(encoding))
+                tokens = _scorer(model, adapt).score_tokens(item.chunks(encoding))
                 _print_tokens(item.source, tokens, model.tokenizer.separator, as_json)
         elif by == "line":
             mapper = partial(cluster.map, model.score_many) if cluster else None
             _print_lines(
                 found,
-                lambda lines: mapper(batched(lines, 1 << 22)) if mapper else model.scorer.score_batches(lines),
+                lambda lines: mapper(batched(lines, 1 << 22)) if mapper else _scorer(model, adapt).score_lines(lines),
                 encoding,
                 as_json,
             )
         elif cluster:
             absolute = [Input(name, item.resolve() if isinstance(item, Path) else item) for name, item in found]
-            _print_scores(list(cluster.map(partial(_score_input, model, encoding, None), absolute)), as_json)
+            _print_scores(list(cluster.map(partial(_score_input, model, adapt, encoding, None), absolute)), as_json)
         else:
             with progress.task("Scoring", stored_bytes(paths)) as advance:
-                scores = [_score_input(model, encoding, advance, item) for item in found]
+                scores = [_score_input(model, adapt, encoding, advance, item) for item in found]
             _print_scores(scores, as_json)
 
 
 def _score_input(
-    model: "LanguageModel", encoding: str | None, advance: progress.Advance | None, item: Input
+    model: "LanguageModel", adapt: bool, encoding: str | None, advance: progress.Advance | None, item: Input
 ) -> "Score":
-    return model.scorer.score_stream(item.chunks(encoding, advance), item.source)
+    return _scorer(model, adapt).score_stream(item.chunks(encoding, advance), item.source)
+
+
+def _scorer(model: "LanguageModel", adapt: bool) -> "Scorer":
+    return model.adaptive_scorer if adapt else model.scorer
 
 
 def resolve_inputs(arguments: Iterable[str], texts: Iterable[str], files: Iterable[Path]) -> list[Input]:

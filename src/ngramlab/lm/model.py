@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import cached_property, lru_cache
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -15,6 +15,8 @@ from ngramlab.lm.building import parse_thresholds
 from ngramlab.lm.drawing import DenseDrawer, Shape, TrieDrawer
 from ngramlab.lm.inspection import GramCount, Info
 from ngramlab.lm.memory import Budget
+from ngramlab.lm.mixing.completion import Prediction, ranked, split_partial
+from ngramlab.lm.mixing.files import is_mixture, is_tuned, require_plain
 from ngramlab.lm.predictor import Predictor
 from ngramlab.lm.sampling import Limits, Sampler, chain_order
 from ngramlab.lm.scores import Score, Scores, TokenScore
@@ -32,14 +34,12 @@ from ngramlab.text.spans import Ids
 from ngramlab.text.tokenizer import Tokenizer
 from ngramlab.text.vocabulary import START, UNKNOWN, Vocabulary
 
+if TYPE_CHECKING:
+    from ngramlab.lm.mixing.adapting import Adapter
+
 PathLike = str | os.PathLike[str]
 
 _ARPA_SUFFIXES = {".arpa", ".lm", ".arpabo"}
-
-
-class Prediction(NamedTuple):
-    token: str
-    probability: float
 
 
 class LanguageModel:
@@ -53,9 +53,12 @@ class LanguageModel:
         header = stored.header
         self.order = stored.order if order is None else order
         if self.order != stored.order:
+            require_plain(stored, "using another order")
             self._require_order(self.order, stored.order)
             if stored.has("count", 1) and any(cut.startswith("pruned") for cut in header.cuts):
                 stored.require_counts(f"using it at order {order}", whole=True)
+        if smoothing and smoothing != header.smoothing:
+            require_plain(stored, "using another smoothing")
         if smoothing:
             stored.require_counts("choosing a smoothing")
         with store.verifying():
@@ -169,9 +172,46 @@ class LanguageModel:
             if not replace:
                 target.refuse_to_overwrite()
             parts = [(model if isinstance(model, LanguageModel) else cls.open(model)).stored for model in models]
+            for part in parts:
+                require_plain(part, "merging")
             order = max(part.order for part in parts) if order is None else order
             header = new_header(parts[0].header.tokenizer, order, parts[0].header.smoothing)
             return cls(build(target, header, None, parts, budget), budget=budget)
+
+    @classmethod
+    def mix(
+        cls,
+        models: "Sequence[LanguageModel | PathLike]",
+        path: PathLike | None = None,
+        *,
+        weights: str | Sequence[float] | None = None,
+        dev: Inputs | None = None,
+        replace: bool = False,
+        encoding: str | None = None,
+        memory: int | str | None = None,
+        temp_dir: PathLike | None = None,
+    ) -> "LanguageModel":
+        """Interpolate models or ARPA files, with these `weights`, or those that best suit the held-out text `dev`."""
+        from ngramlab.lm.mixing.combining import mix
+
+        limits: dict[str, Any] = {"memory": memory, "temp_dir": temp_dir}
+        with destination(path) as target:
+            if not replace:
+                target.refuse_to_overwrite()
+            parts = [model if isinstance(model, LanguageModel) else cls.open(model, **limits) for model in models]
+            store = mix(parts, weights, None if dev is None else Corpus(dev, encoding), target)
+        return cls(store, budget=Budget.of(**limits))
+
+    def tune(
+        self, dev: Inputs, path: PathLike | None = None, *, replace: bool = False, encoding: str | None = None
+    ) -> "LanguageModel":
+        """Return a better model of the same counts, weighted on held-out text. Its `info().tuning` has the gains."""
+        from ngramlab.lm.mixing.tuning import tune
+
+        with destination(path) as target:
+            if not replace:
+                target.refuse_to_overwrite()
+            return type(self)(tune(self, Corpus(dev, encoding), target), budget=self.budget)
 
     def using(self, *, order: int | None = None, smoothing: str | None = None) -> "LanguageModel":
         """Return the model that training at a lower order, or with another smoothing, would have given."""
@@ -191,6 +231,7 @@ class LanguageModel:
         corpus = Corpus(inputs, encoding, text_column, strip_gutenberg)
         with destination(self.path) as target:
             current = StoredModel(target.existing(KIND) or self.stored.store)  # Another process may have added to it.
+            require_plain(current, "adding text")
             store = build(target, current.header, corpus, [current], self.budget, scheduler=scheduler)
         self.__dict__ = type(self)(store, self.order, str(self.smoother), self.budget).__dict__
         return self
@@ -207,6 +248,7 @@ class LanguageModel:
         """Return a smaller model, stored at `path` or else in memory. Give one of `counts`, `entropy` and `size`."""
         from ngramlab.lm.pruning import prune
 
+        require_plain(self.stored, "pruning")
         with destination(path) as target:
             if not replace:
                 target.refuse_to_overwrite()
@@ -214,10 +256,12 @@ class LanguageModel:
         return type(self)(store, budget=self.budget)
 
     def export(self, path: PathLike, *, format: str | None = None, replace: bool = False) -> None:
-        """Write an ARPA or count file, compressed if its suffix says so."""
+        """Write an ARPA or count file, compressed if its suffix says so. A mixture is approximated, at a cost."""
         from ngramlab.lm.exchange.exporting import export
+        from ngramlab.lm.mixing.flattening import exportable
 
-        export(self.stored, self.order, self.smoother, Path(path), self.budget, format, replace)
+        stored = exportable(self, Path(path), format)
+        export(stored, self.order, self.smoother, Path(path), self.budget, format, replace)
 
     def save(self, path: PathLike, *, replace: bool = False) -> None:
         """Write a copy of the stored model."""
@@ -237,39 +281,61 @@ class LanguageModel:
     @cached_property
     def predictor(self) -> Predictor:
         """The model's probabilities, for token ids."""
-        return Trie(self.stored, self.order, self.smoother, self.budget)
+        if not self._has_parts:
+            return Trie(self.stored, self.order, self.smoother, self.budget)
+        from ngramlab.lm.mixing.opening import open_predictor
+
+        return open_predictor(self.stored, self.order, self.smoother, self.budget)
 
     @cached_property
     def scorer(self) -> Scorer:
         return Scorer(self.predictor, self.tokenizer)
 
-    def score(self, text: str) -> Score:
-        """Score a text of any number of sentences."""
-        return self.scorer.score(text)
+    @cached_property
+    def adaptive_scorer(self) -> Scorer:
+        """Scores each text with what has been learnt from its own earlier tokens."""
+        from ngramlab.lm.mixing.adapting import cache_maker
 
-    def score_many(self, texts: Iterable[str]) -> Scores:
+        return Scorer(self.predictor, self.tokenizer, cache_maker(self.stored, self.predictor))
+
+    def score(self, text: str, *, adapt: bool = False) -> Score:
+        """Score a text of any number of sentences. With `adapt`, each token is predicted from all those before it."""
+        return (self.adaptive_scorer if adapt else self.scorer).score(text)
+
+    def score_many(self, texts: Iterable[str], *, adapt: bool = False) -> Scores:
         """Score each text alone. This is several times as fast as a loop over `score`."""
         if isinstance(texts, str):
             raise InputError("score_many takes a list of texts, not one str. Use score.")
-        return Scores.joined(list(self.scorer.score_batches(texts)), self.predictor.normalised)
+        scorer = self.adaptive_scorer if adapt else self.scorer
+        return Scores.joined(list(scorer.score_batches(texts)), self.predictor.normalised)
 
-    def score_file(self, path: PathLike, *, encoding: str | None = None) -> Score:
+    def score_file(self, path: PathLike, *, encoding: str | None = None, adapt: bool = False) -> Score:
         """Score a file of any size, compressed or not."""
-        return self.scorer.score_stream(read_chunks(Path(path), encoding), display_name(Path(path)))
+        scorer = self.adaptive_scorer if adapt else self.scorer
+        return scorer.score_stream(read_chunks(Path(path), encoding), display_name(Path(path)))
 
-    def score_tokens(self, text: str) -> list[TokenScore]:
+    def score_tokens(self, text: str, *, adapt: bool = False) -> list[TokenScore]:
         """Score each token of a text, sentence ends included."""
-        return list(self.scorer.score_tokens([text.replace("\r\n", "\n").replace("\r", "\n")]))
+        scorer = self.adaptive_scorer if adapt else self.scorer
+        return list(scorer.score_tokens([text.replace("\r\n", "\n").replace("\r", "\n")]))
 
-    def next(self, context: str = "", top: int = 10) -> list[Prediction]:
-        """Return the `top` likeliest tokens after `context`, which begins a sentence. With 0, return all."""
-        if top < 0:
-            raise UsageError(f"top is {top}. Give a number from 1, or 0 for all.")
-        p = self.predictor.distribution(self.scorer.encoder.prompt(context))
-        ranked = np.flatnonzero(p >= np.partition(p, -top)[-top]) if 0 < top < len(p) else np.arange(len(p))
-        ranked = ranked[np.argsort(-p[ranked], kind="stable")]
-        ranked = ranked[ranked != START][: top or None].astype(np.int32)
-        return list(map(Prediction, self.vocabulary.spell(ranked), p[ranked].tolist()))
+    def next(
+        self, context: str = "", top: int = 10, *, complete: bool = False, adapt: bool = False
+    ) -> list[Prediction]:
+        """Return the `top` likeliest tokens after `context`, which begins a sentence. With 0, return all.
+
+        With `complete`, the context's last word is unfinished, and the results are the ways to finish it.
+        """
+        if adapt:
+            return self.adapter().add(context).next(top=top, complete=complete)
+        context, start = split_partial(context, self.tokenizer) if complete else (context, "")
+        return ranked(self.predictor.distribution(self.scorer.encoder.prompt(context)), self.vocabulary, top, start)
+
+    def adapter(self) -> "Adapter":
+        """Return an object that predicts one document as it is written, and learns from it."""
+        from ngramlab.lm.mixing.adapting import Adapter, cache_maker
+
+        return Adapter(self.predictor, self.tokenizer, cache_maker(self.stored, self.predictor))
 
     def sample(self, prompt: str = "", **options: Any) -> str:
         """Return one generated text. The options are those of `samples`."""
@@ -296,7 +362,7 @@ class LanguageModel:
             self._require_order(order, self.order)
         if max_copy is not None:
             self.stored.require_counts("ruling out copies", whole=True)
-        shape = Shape(temperature, top_k, top_p)
+        shape, smoothed = Shape(temperature, top_k, top_p), smoothed or is_mixture(self.stored)
         draw: TrieDrawer | DenseDrawer
         if smoothed:
             predictor = (self if order in (None, self.order) else self.using(order=order)).predictor
@@ -338,12 +404,19 @@ class LanguageModel:
 
     def info(self) -> Info:
         """Describe the model."""
-        return inspection.describe(self.stored, self.tokenizer, self.order, self.smoother)
+        info = inspection.describe(self.stored, self.tokenizer, self.order, self.smoother)
+        if not self._has_parts:
+            return info
+        from ngramlab.lm.mixing.opening import with_parts
+
+        return with_parts(info, self.stored)
 
     def check(self) -> None:
         """Verify the whole file. Raise `ModelError` if any of it is damaged."""
         self.stored.store.check()
         Trie(self.stored, self.stored.order, self.smoother, self.budget).load_all()
+        if self._has_parts:
+            self.adaptive_scorer.predictor.load_all()  # type: ignore[attr-defined]
 
     def __repr__(self) -> str:
         return f"<LanguageModel {self.path or 'in memory'}: order {self.order}, {self.tokenizer}>"
@@ -354,6 +427,10 @@ class LanguageModel:
             raise ModelError("A model in memory cannot go to another process. Save it, and open the file.")
         smoothing = str(self.smoother) if self.stored.has("count", 1) else None
         return _reopen, (self.path.resolve(), self.order, smoothing, self.budget)
+
+    @property
+    def _has_parts(self) -> bool:
+        return is_tuned(self.stored) or is_mixture(self.stored)
 
     @cached_property
     def _chain(self) -> Trie:

@@ -2,8 +2,8 @@
 
 import math
 import unicodedata
-from collections.abc import Iterable, Iterator
-from typing import Any, cast
+from collections.abc import Callable, Iterable, Iterator
+from typing import TYPE_CHECKING, Any, cast
 
 import numpy as np
 from numba import typeof, uint64
@@ -19,20 +19,26 @@ from ngramlab.text.tokenizer import Tokenizer
 from ngramlab.text.vocabulary import START, UNKNOWN, find_ids
 from ngramlab.threads import thread_map
 
+if TYPE_CHECKING:
+    from ngramlab.lm.mixing.caches import Caches
+
 _END_OF_TEXT = b"\xff" + PADDING
 _LOG10_OF_2 = math.log10(2)
 _SHORT_TEXT = 1 << 14
+_PRETOKENIZED = Tokenizer(pretokenized=True)
 
 
 class Scorer:
-    """Scores text with a predictor, reading it as `tokenizer` says."""
+    """Scores text with a predictor, reading it as `tokenizer` says. Given `new_caches`, it adapts to each text."""
 
-    def __init__(self, predictor: Predictor, tokenizer: Tokenizer) -> None:
-        self.predictor, self.tokenizer = predictor, tokenizer
+    def __init__(
+        self, predictor: Predictor, tokenizer: Tokenizer, new_caches: "Callable[[], Caches] | None" = None
+    ) -> None:
+        self.predictor, self.tokenizer, self._new_caches = predictor, tokenizer, new_caches
         self.encoder = Encoder(tokenizer, predictor.vocabulary)
         self._score_line: Any = self._bind_line_kernel
         self._sentence_arguments: tuple[Any, ...] = ()
-        if isinstance(predictor, Trie) and predictor.direct and tokenizer == Tokenizer(pretokenized=True):
+        if isinstance(predictor, Trie) and predictor.direct and tokenizer == _PRETOKENIZED and not new_caches:
             table = predictor.vocabulary.table()
             self._sentence_arguments = (*table, *predictor.arrays, predictor.order, predictor.uniform)
 
@@ -50,14 +56,27 @@ class Scorer:
         """Score each text alone, yielding the results in batches."""
         return thread_map(self.score_batch, batched(texts))
 
-    def score_batch(self, texts: list[str]) -> Scores:
+    def score_lines(self, lines: Iterable[str]) -> Iterator[Scores]:
+        """Like `score_batches`, for the lines of one text: what adapting learns from a line serves the next."""
+        if not self._new_caches:
+            return self.score_batches(lines)
+        caches = self._new_caches()
+        return (self.score_batch(batch, caches) for batch in batched(lines))
+
+    def score_batch(self, texts: list[str], caches: "Caches | None" = None) -> Scores:
         ids, offsets = self.encoder.documents(texts)
+        probs = self.predictor.log10_probs(ids)
+        if caches:
+            probs = caches.read(ids, probs)
+        elif self._new_caches:
+            for text in map(slice, offsets[:-1], offsets[1:]):
+                probs[text] = self._new_caches().read(ids[text], probs[text])
         if self.tokenizer.pretokenized:
             chars = np.fromiter(map(len, texts), np.int64, len(texts))
             chars += ~np.fromiter(map(str.endswith, texts, ["\n"] * len(texts)), bool, len(texts))
         else:
             chars = np.array([self._length(text) + (not text.endswith("\n")) for text in texts], np.int64)
-        return self._sum(ids, self.predictor.log10_probs(ids), offsets, chars)
+        return self._sum(ids, probs, offsets, chars)
 
     def score_stream(self, chunks: Iterable[str], source: str = "text") -> Score:
         """Score one text that comes in chunks, with line feeds for line ends."""
@@ -69,8 +88,10 @@ class Scorer:
                 chars, ends_line = chars + self._length(chunk), chunk.endswith("\n")
                 yield chunk
 
-        parts, impossible = [], None
+        parts, impossible, caches = [], None, self._new_caches() if self._new_caches else None
         for ids, probs, start in self._predict(self.encoder.document(counted())):
+            if caches:
+                probs[start:] = caches.read(ids[start:], probs[start:])
             parts.append(self._sum(ids, probs, np.array([start, len(ids)]), np.zeros(1, np.int64)))
             if impossible is None and parts[-1].log10_prob[0] == -math.inf:
                 impossible = self._gram_at(ids, start + int(np.argmin(probs[start:])))
@@ -79,7 +100,7 @@ class Scorer:
 
     def score_tokens(self, chunks: Iterable[str]) -> Iterator[TokenScore]:
         """Score each token of one text. An unknown token keeps its spelling."""
-        speller = Encoder(self.tokenizer)
+        speller, caches = Encoder(self.tokenizer), self._new_caches() if self._new_caches else None
         renumber = np.empty(0, np.int32)
         context = renumber
         names: list[str] = []
@@ -89,6 +110,7 @@ class Scorer:
             renumber = np.append(renumber, self.predictor.vocabulary.ids(new))
             ids = np.append(context, renumber[own])
             probs = self.predictor.log10_probs(ids)[len(context) :]
+            probs = caches.read(renumber[own], probs) if caches else probs
             context = self._context(ids)
             for token, known, prob in zip(own.tolist(), renumber[own].tolist(), probs.tolist(), strict=True):
                 if token != START:

@@ -10,8 +10,7 @@ import regex
 from ngramlab.errors import InputError, ModelError
 from ngramlab.lm.mixing.caches import Caches, initial_network
 from ngramlab.lm.mixing.completion import Prediction, ranked, split_partial
-from ngramlab.lm.mixing.files import is_tuned
-from ngramlab.lm.mixing.tuned import read_matrix
+from ngramlab.lm.mixing.files import is_tuned, read_matrix
 from ngramlab.lm.predictor import Predictor
 from ngramlab.lm.stored import StoredModel
 from ngramlab.text.encoder import Encoder

@@ -37,7 +37,7 @@ def exchange(bigrams: csr_array, size: int, sweeps: int = _SWEEPS) -> Ids:
     np.add.at(N[1], (classes[pairs.row], classes[pairs.col]), pairs.data)
     N[0] = N[1].T
     margins = N[::-1].sum(axis=2)
-    x = np.arange(_TABULATED)
+    x = np.arange(float(_TABULATED))
     table = x * np.log(np.maximum(x, 1))
     offsets = np.stack((after.indptr, before.indptr)).astype(np.int64)
     neighbours = np.stack((after.indices, before.indices)).astype(np.int32)

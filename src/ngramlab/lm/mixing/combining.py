@@ -64,10 +64,8 @@ def mix(models: "Sequence[LanguageModel]", weights: Any, dev: Corpus | None, tar
         log.info("The weights are equal. Give --dev to fit them, or --weights.")
 
     def fill(writer: Writer) -> None:
-        totals = {name: sum(getattr(m.stored.header, name) for m in models) for name in ("tokens", "sentences")}
-        write_runs(
-            writer, replace(Header(tokenizer, mixture.order, DEFAULT), **totals), vocabulary, [_unigrams(mixture)]
-        )
+        totals: Any = {name: sum(getattr(m.stored.header, name) for m in models) for name in ("tokens", "sentences")}
+        write_runs(writer, Header(tokenizer, mixture.order, DEFAULT, **totals), vocabulary, [_unigrams(mixture)])
         writer.meta("sources", [asdict(source) for source in sources])
         writer.meta("mixture.record", record)
         writer.append("mixture.weights", mixture.weights)
@@ -129,6 +127,6 @@ def _unigrams(mixture: Mixture) -> Run:
 
 def _name(model: "LanguageModel") -> str:
     if model.path:
-        return str(model.path)
+        return model.stored.store.name
     sources = model.stored.sources
     return sources[0].name if sources and not model.stored.header.tokens else "a model in memory"

@@ -11,7 +11,7 @@ from ngramlab.lm.building import write_counts
 from ngramlab.lm.counting import Counter
 from ngramlab.lm.memory import Budget
 from ngramlab.lm.mixing.classes import exchange
-from ngramlab.lm.mixing.parts import SKIP, WORD, Pattern
+from ngramlab.lm.mixing.patterns import SKIP, WORD, Pattern
 from ngramlab.lm.smoothing import DEFAULT
 from ngramlab.lm.stored import KIND, Header, StoredModel
 from ngramlab.store.writer import Destination, Writer

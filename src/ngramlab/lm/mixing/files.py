@@ -1,5 +1,10 @@
 """Models inside models. A component lives in its mixture's file, under a prefix to all its names."""
 
+from typing import Any
+
+import numpy as np
+
+from ngramlab.errors import ModelError
 from ngramlab.lm.stored import StoredModel
 from ngramlab.store.reader import Store
 from ngramlab.store.schema import BLOCK
@@ -16,6 +21,23 @@ def is_tuned(stored: StoredModel) -> bool:
 
 def is_mixture(stored: StoredModel) -> bool:
     return f"{stored.prefix}mixture.weights" in stored.store
+
+
+def require_plain(stored: StoredModel, purpose: str) -> None:
+    """Raise if the model is tuned or a mixture."""
+    if is_tuned(stored):
+        raise ModelError(f"{stored.store.name} is tuned, which rules out {purpose}. Use the model that it came from.")
+    if is_mixture(stored):
+        raise ModelError(f"{stored.store.name} is a mixture, which rules out {purpose}. Use the models that it mixes.")
+
+
+def read_matrix(store: Store, name: str, shape: tuple[int, ...], dtype: Any = np.float64) -> Any:
+    """Return stored parameters, checked to have that shape and a moderate size."""
+    with store.verifying(), np.errstate(over="ignore", invalid="ignore"):
+        values = store.read(name, dtype=dtype).reshape(shape)
+        if not (np.abs(values) < 1e6).all():
+            raise ValueError(f"{name} is out of range")
+    return values
 
 
 def nesting(store: Store) -> int:

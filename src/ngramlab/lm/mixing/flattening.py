@@ -7,14 +7,18 @@ context sums to one. Only the n-grams that no component stores are approximate.
 import math
 from collections.abc import Iterator
 from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING, cast
 
 import numpy as np
 
 from ngramlab import progress
 from ngramlab.errors import ModelError
+from ngramlab.lm.exchange.formats import named_format
 from ngramlab.lm.linked import LOG10_ZERO
 from ngramlab.lm.lookup import NONE
 from ngramlab.lm.memory import Budget
+from ngramlab.lm.mixing.files import is_mixture, is_tuned
 from ngramlab.lm.mixing.linear import Mixture
 from ngramlab.lm.predictor import Predictor
 from ngramlab.lm.probabilities import Entries, entries, write_probabilities
@@ -25,7 +29,23 @@ from ngramlab.text.spans import Ids
 from ngramlab.text.vocabulary import END, GAP, START
 from ngramlab.threads import thread_map
 
+if TYPE_CHECKING:
+    from ngramlab.lm.model import LanguageModel
+
 _WALK = 1000
+
+
+def exportable(model: "LanguageModel", path: Path, format: str | None) -> StoredModel:
+    """Return what to write when a model is exported: itself, unless it is a mixture."""
+    stored, as_counts = model.stored, named_format(path, format) == "counts"
+    if is_tuned(stored) and not as_counts:
+        raise ModelError(
+            f"{stored.store.name} is tuned, and ARPA cannot express word classes, skip n-grams or weights that depend "
+            "on the context. Export the model that it came from."
+        )
+    if is_mixture(stored) and not as_counts:
+        return flatten(stored, cast(Mixture, model.predictor), model.budget)
+    return stored
 
 
 def flatten(stored: StoredModel, mixture: Mixture, budget: Budget) -> StoredModel:

@@ -10,11 +10,10 @@ x never depends on the predicted token, so p sums to one whatever the parameters
 from typing import Any, NamedTuple
 
 import numpy as np
-from numba import float32
+from numba import float32, uint64
 
 from ngramlab.compiled import kernel
-from ngramlab.estimators.sgd import SGD
-from ngramlab.lm.mixing.parts import Experts
+from ngramlab.lm.mixing.experts import GROUP, Experts
 from ngramlab.lm.predictor import Floats
 
 HIDDEN = 16
@@ -23,7 +22,6 @@ _BOUND = 12.0
 #: The strengths of the Gaussian prior on B that are tried.
 _PRIORS = (10.0, 100.0)
 _EPOCHS, _RATE, _BATCH = 10, 2.0, 256
-_LANES = 256
 
 
 class Gate(NamedTuple):
@@ -35,13 +33,13 @@ class Gate(NamedTuple):
     def weights(self, features: Any) -> Any:
         """Return g, with a column for each column of features."""
         g = np.empty((len(self.output), features.shape[1]), np.float32)
-        _weigh(self.hidden, self.output, features, g)
+        weigh(self.hidden, self.output, features, g)
         return g
 
     def probabilities(self, experts: Experts) -> Any:
         """Return each token's p."""
         p = np.empty(experts.U.shape[1], np.float32)
-        _mix(self.weights(experts.features), experts.U, experts.M, p)
+        mix_experts(self.weights(experts.features), experts.U, experts.M, p)
         return p
 
 
@@ -64,6 +62,8 @@ def fit_gate(experts: Experts, constant: Floats) -> Gate:
 
 
 def _fit(experts: Experts, bias: Floats, prior: float) -> Gate:
+    from ngramlab.estimators.sgd import SGD  # It loads scipy, which scoring does without.
+
     U, M, X = (np.ascontiguousarray(rows.T) for rows in experts)
     mean, spread = X.mean(axis=0, dtype=float), X.std(axis=0, dtype=float) + 0.1
     X = ((X - mean) / spread).astype(np.float32)
@@ -97,37 +97,25 @@ def _output(matrix: Floats, bias: Floats) -> Any:
 
 
 @kernel
-def _weigh(hidden: Any, output: Any, features: Any, g: Any) -> None:
-    h = np.empty((len(hidden), _LANES), np.float32)
-    for start in range(0, g.shape[1], _LANES):
-        count = min(_LANES, g.shape[1] - start)
-        for j in range(len(hidden)):
-            row = h[j, :count]
-            _combine(hidden[j], features, start, row)
-            for i in range(count):
-                row[i] = max(row[i], float32(0))
-        for e in range(len(output)):
-            row = g[e, start : start + count]
-            _combine(output[e], h, 0, row)
-            for i in range(count):  # exp(z) as (1 + z / 256)^256, which needs no call.
-                power = float32(1) + min(max(row[i], float32(-_BOUND)), float32(_BOUND)) * float32(1 / 256)
-                for _ in range(8):
-                    power *= power
-                row[i] = power
+def weigh(hidden: Any, output: Any, features: Any, g: Any) -> None:
+    """Fill in g, a column for each column of features."""
+    h = np.empty((len(hidden), g.shape[1]), np.float32)
+    _layer(hidden, features, h)
+    for j in range(len(h)):
+        for i in range(g.shape[1]):
+            h[j, i] = max(h[j, i], float32(0))
+    _layer(output, h, g)
+    for e in range(len(g)):
+        for i in range(g.shape[1]):  # exp(z) as (1 + z / 256)^256, which needs no call.
+            power = float32(1) + min(max(g[e, i], float32(-_BOUND)), float32(_BOUND)) * float32(1 / 256)
+            for _ in range(8):
+                power *= power
+            g[e, i] = power
 
 
 @kernel
-def _combine(w: Any, rows: Any, start: int, out: Any) -> None:
-    """Set `out` to the last of w, plus the rows' columns from `start` weighted by the rest. The rows come in pairs."""
-    out[:] = w[-1]
-    for k in range(0, len(rows), 2):
-        a, b, x, y = w[k], w[k + 1], rows[k, start:], rows[k + 1, start:]
-        for i in range(len(out)):
-            out[i] += a * x[i] + b * y[i]
-
-
-@kernel
-def _mix(g: Any, U: Any, M: Any, p: Any) -> None:
+def mix_experts(g: Any, U: Any, M: Any, p: Any) -> None:
+    """Fill in p = (g . u) / (g . m) for each column."""
     mass = np.zeros(len(p), np.float32)
     p[:] = 0
     for e in range(len(g)):
@@ -136,3 +124,20 @@ def _mix(g: Any, U: Any, M: Any, p: Any) -> None:
             mass[i] += g[e, i] * M[e, i]
     for i in range(len(p)):
         p[i] /= mass[i]
+
+
+@kernel
+def _layer(W: Any, X: Any, out: Any) -> None:
+    """Set `out` to W X, with W's last column added. A pass takes a `GROUP` of X's rows.
+
+    Unlike BLAS, this rounds a column the same wherever it stands, so a score does not depend on the text around it.
+    """
+    for j in range(len(W)):
+        out[j] = W[j, -1]
+        for k in range(0, len(X), GROUP):
+            w = W[j, k], W[j, k + 1], W[j, k + 2], W[j, k + 3], W[j, k + 4], W[j, k + 5], W[j, k + 6], W[j, k + 7]
+            for i in range(out.shape[1]):
+                total = out[j, i]
+                for d in range(GROUP):
+                    total += w[d] * X[uint64(k + d), i]
+                out[j, i] = total

@@ -6,13 +6,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ngramlab.errors import ModelError
 from ngramlab.lm.inspection import Info
 from ngramlab.lm.memory import Budget
-from ngramlab.lm.mixing.files import MAX_NESTING, is_mixture, is_tuned
+from ngramlab.lm.mixing.files import MAX_NESTING, is_mixture, is_tuned, read_matrix
 from ngramlab.lm.mixing.linear import Mixture
 from ngramlab.lm.mixing.report import Tuning
-from ngramlab.lm.mixing.tuned import Tuned, read_matrix
+from ngramlab.lm.mixing.tuned import Tuned, share_of
 from ngramlab.lm.predictor import Floats
 from ngramlab.lm.smoothing import Smoother
 from ngramlab.lm.stored import StoredModel
@@ -29,7 +28,7 @@ class Share(NamedTuple):
 
 @dataclass(frozen=True)
 class MixtureInfo(Info):
-    """What a mixture is. `ngrams` adds up those of its components."""
+    """What a mixture is. Above the unigrams, `ngrams` adds up those of its components."""
 
     components: list[Share]
     weights: list[float]
@@ -54,19 +53,11 @@ def open_predictor(stored: StoredModel, order: int, smoother: Smoother, budget: 
     if not is_mixture(stored):
         return Trie(stored, order, smoother, budget)
     members = _members(stored)
-    predictors = [open_predictor(*member, replace(budget, memory=budget.memory // len(members))) for member in members]
+    predictors = [open_predictor(*member, share_of(budget, 1 / len(members))) for member in members]
     with stored.store.verifying():
         if not all(predictor.normalised for predictor in predictors):
             raise ValueError("a component gives no probabilities")
     return Mixture(predictors, _weights(stored, len(members)), stored.vocabulary)
-
-
-def require_plain(stored: StoredModel, purpose: str) -> None:
-    """Raise if the model is tuned or a mixture."""
-    if is_tuned(stored):
-        raise ModelError(f"{stored.store.name} is tuned, which rules out {purpose}. Use the model that it came from.")
-    if is_mixture(stored):
-        raise ModelError(f"{stored.store.name} is a mixture, which rules out {purpose}. Use the models that it mixes.")
 
 
 def with_parts(info: Info, stored: StoredModel) -> Info:
@@ -76,14 +67,15 @@ def with_parts(info: Info, stored: StoredModel) -> Info:
             tuning = Tuning.of(stored)
             parts = len(stored.store.meta("tuning.record")["patterns"])
             smoothing = f"tuned: modified-kneser-ney and {parts} models of class or skip n-grams"
-            return TunedInfo(**vars(info) | {"smoothing": smoothing}, tuning=tuning)
+            return TunedInfo(**vars(replace(info, smoothing=smoothing)), tuning=tuning)
         if not is_mixture(stored):
             return info
         record = stored.store.meta("mixture.record")
         weights = _weights(stored, len(record["components"])).tolist()
         shares = [Share(c["name"], w, c.get("perplexity")) for c, w in zip(record["components"], weights, strict=True)]
         smoothing = "mixture: " + " + ".join(f"{share.weight:.3g} {Path(share.model).name}" for share in shares)
-        changes = {"smoothing": smoothing, "ngrams": _sizes(stored, stored.order, stored.order).tolist()}
+        sizes = _sizes(stored, stored.order, stored.order).tolist()
+        changes = {"smoothing": smoothing, "ngrams": [stored.sizes[1], *sizes[1:]]}
         return MixtureInfo(
             **vars(info) | changes, components=shares, weights=weights, perplexity=record.get("perplexity")
         )

@@ -3,34 +3,47 @@
 The file is the original model, with more under names that start with "tuning.". docs/mixing.md lists them.
 """
 
-from collections.abc import Sequence
-from typing import Any
+import threading
 
 import numpy as np
 
-from ngramlab.lm.memory import Budget
+from ngramlab.lm.memory import BASELINE_BYTES, Budget
+from ngramlab.lm.mixing.experts import Panel, Part
+from ngramlab.lm.mixing.files import read_matrix
 from ngramlab.lm.mixing.gate import HIDDEN, Gate
-from ngramlab.lm.mixing.parts import SKIP, WORD, Experts, Part, Pattern, history_of
+from ngramlab.lm.mixing.index import Index, index_bytes
+from ngramlab.lm.mixing.patterns import SKIP, WORD, Pattern
 from ngramlab.lm.predictor import Floats
 from ngramlab.lm.smoothing import Smoother
 from ngramlab.lm.stored import StoredModel
 from ngramlab.lm.trie import Trie
-from ngramlab.store.reader import Store
 from ngramlab.text.spans import Ids
-from ngramlab.text.vocabulary import END, START
+from ngramlab.text.vocabulary import START
 
-#: Tokens are scored this many at a time, so that their experts stay in the processor's cache.
 _CHUNK = 1 << 12
+#: Scoring a token without the index costs as much as indexing this many n-grams, and a call as much as these tokens.
+_GRAMS_A_TOKEN, _TOKENS_A_CALL = 100, 500
+#: A small job is over before the index's kernels have been loaded.
+_LEAST_TOKENS = 50_000
 
 
 class Tuned:
-    """Gives a tuned model's probabilities. The first part is the word model. Threads may share it."""
+    """Gives a tuned model's probabilities. Threads may share it.
+
+    It starts by searching the tries, which are read as they are needed. Once that has taken as long as building an
+    index would, it builds one, if the budget has room. The scores are the same to the last bit.
+    """
 
     normalised = True
 
-    def __init__(self, parts: Sequence[Part], gate: Gate) -> None:
-        self.parts, self.gate = parts, gate
-        self.order, self.vocabulary = parts[0].trie.order, parts[0].trie.vocabulary
+    def __init__(self, panel: Panel, gate: Gate, budget: Budget | None = None) -> None:
+        self.panel, self.gate = panel, gate
+        self.order, self.vocabulary = panel.parts[0].trie.order, panel.parts[0].trie.vocabulary
+        grams = sum(sum(part.trie.stored.sizes) for part in panel.parts)
+        fits = budget and index_bytes(panel) + 16 * grams <= budget.spare
+        self._patience = max(grams / _GRAMS_A_TOKEN, _LEAST_TOKENS) if fits else np.inf
+        self._index: Index | None = None
+        self._lock = threading.Lock()
 
     @classmethod
     def load(cls, stored: StoredModel, budget: Budget) -> "Tuned":
@@ -42,83 +55,63 @@ class Tuned:
             if maps.min() < 0 or maps.max() >= size or frequency.min() < 0 or (maps[WORD] != np.arange(size)).any():
                 raise ValueError("a word class is out of range")
             patterns = [Pattern(tuple(places)) for places in store.meta(f"{prefix}record")["patterns"]]
-            share = Budget(budget.memory // 2, budget.temp_dir)
-            parts = [base_part(stored, share, maps, frequency)]
-            for k, pattern in enumerate(patterns):
-                trie = Trie(own := StoredModel(store, f"{prefix}{k}."), own.order, Smoother(), share)
-                _verify(pattern, trie, maps, stored.order)
-                parts.append(Part(pattern, trie, maps, frequency))
-            features, experts = sum(part.feature_count for part in parts), sum(len(part.levels) for part in parts)
-            hidden = read_matrix(store, f"{prefix}hidden", (HIDDEN, features + 1), np.float32)
-            return cls(parts, Gate(hidden, read_matrix(store, f"{prefix}output", (experts, HIDDEN + 1), np.float32)))
+            models = [stored, *(StoredModel(store, f"{prefix}{k}.") for k in range(len(patterns)))]
+            grams = sum(sum(model.sizes) for model in models)
+            parts = []
+            for pattern, model in zip([Pattern((WORD,) * stored.order), *patterns], models, strict=True):
+                _verify(pattern, model, maps, stored.order)
+                parts.append(
+                    Part(pattern, Trie(model, model.order, Smoother(), share_of(budget, sum(model.sizes) / grams)))
+                )
+            panel = Panel(parts, maps, frequency)
+            hidden = read_matrix(store, f"{prefix}hidden", (HIDDEN, panel.feature_count + 1), np.float32)
+            output = read_matrix(store, f"{prefix}output", (len(panel.roles), HIDDEN + 1), np.float32)
+        return cls(panel, Gate(hidden, output), budget)
 
     def log10_probs(self, ids: Ids) -> Floats:
         """Return each id's log10 probability given those before it. `START` and `GAP` get 0."""
-        if len(ids) > 4 * _CHUNK:
-            self.load_all()
-        p = np.empty(len(ids))
-        for start in range(0, len(ids), _CHUNK):
-            history = history_of(ids, start, start + _CHUNK, self.order)
-            p[start : start + _CHUNK] = self.gate.probabilities(consult(self.parts, history))
-        p[(ids == START) | (ids < 0)] = 1
+        if self._index is None:
+            with self._lock:
+                self._patience -= len(ids) + _TOKENS_A_CALL
+                if self._patience < 0 and self._index is None:
+                    self._index = Index(self.panel, self.gate)
+        p = self._index.probabilities(ids) if self._index else self._search(ids)
+        np.putmask(p, (ids == START) | (ids < 0), 1)
         with np.errstate(divide="ignore"):
             return np.log10(p, out=p)
 
     def distribution(self, context: Ids) -> Floats:
         """Return the probability of every id after `context`."""
-        history = history_of(np.append(context, END).astype(np.int32), len(context), len(context) + 1, self.order)
-        experts = consult(self.parts, history)
-        g = self.gate.weights(experts.features)[:, 0].astype(float)
-        g /= g @ experts.M[:, 0]
-        p, first = np.zeros(len(self.vocabulary)), 0
-        for part in self.parts:
-            p += part.distribution(history, g[first : first + len(part.levels)])
-            first += len(part.levels)
-        p[START] = 0
-        return p
+        return self.panel.distribution(context[max(len(context) - self.order + 1, 0) :], self.gate.weights)
 
     def load_all(self) -> None:
         """Read every block."""
-        for part in self.parts:
+        for part in self.panel.parts:
             part.trie.load_all()
 
-
-def base_part(stored: StoredModel, budget: Budget, maps: Ids, frequency: Any) -> Part:
-    """Return the word model as a part, with modified Kneser-Ney smoothing whatever its own."""
-    with stored.store.verifying():
-        if stored.order < 2 or not stored.has("count", 1):
-            raise ValueError("it lacks the counts that were tuned")
-    return Part(Pattern((WORD,) * stored.order), Trie(stored, stored.order, Smoother(), budget), maps, frequency, True)
-
-
-def consult(parts: Sequence[Part], history: Ids) -> Experts:
-    """Return the parts' experts for the tokens of a history."""
-    U, M = np.empty((2, sum(len(part.levels) for part in parts), history.shape[1]), np.float32)
-    features = np.empty((sum(part.feature_count for part in parts), history.shape[1]), np.float32)
-    expert = feature = 0
-    for part in parts:
-        part.fill(history, Experts(U[expert:], M[expert:], features[feature:]))
-        expert, feature = expert + len(part.levels), feature + part.feature_count
-    return Experts(U, M, features)
+    def _search(self, ids: Ids) -> Floats:
+        if len(ids) > 4 * _CHUNK:
+            self.load_all()
+        p = np.empty(len(ids))
+        for start in range(0, len(ids), _CHUNK):
+            before = min(start, self.order - 1)
+            experts = self.panel.consult(ids[start - before : start + _CHUNK])
+            p[start : start + _CHUNK] = self.gate.probabilities(experts)[before:]
+        return p
 
 
-def read_matrix(store: Store, name: str, shape: tuple[int, ...], dtype: Any = np.float64) -> Any:
-    """Return stored parameters, checked to have that shape and a moderate size."""
-    with store.verifying(), np.errstate(over="ignore", invalid="ignore"):
-        values = store.read(name, dtype=dtype).reshape(shape)
-        if not (np.abs(values) < 1e6).all():
-            raise ValueError(f"{name} is out of range")
-    return values
+def share_of(budget: Budget, share: float) -> Budget:
+    """Return the budget of one of several tries."""
+    return Budget(BASELINE_BYTES + int((budget.memory - BASELINE_BYTES) * share), budget.temp_dir)
 
 
-def _verify(pattern: Pattern, trie: Trie, maps: Ids, order: int) -> None:
+def _verify(pattern: Pattern, model: StoredModel, maps: Ids, order: int) -> None:
     places = pattern.places
     if not (
         all(type(place) is int and SKIP <= place < len(maps) for place in places)
-        and 2 <= trie.order == len(pattern.seen) <= len(places) <= order
+        and 2 <= model.order == len(pattern.seen) <= len(places) <= order
         and places[-1] != SKIP
-        and trie.counted
-        and len(trie.vocabulary) == max(maps[k].max() for _, k in pattern.seen) + 1
-        and (places[-1] != WORD or len(trie.vocabulary) == maps.shape[1])
+        and model.has("count", 1)
+        and model.sizes[1] == max(maps[k].max() for _, k in pattern.seen) + 1
     ):
         raise ValueError("a part does not fit its pattern")

@@ -1,20 +1,22 @@
 """Tuning: derive parts from a model's counts, keep those that help on held-out text, and learn how to weigh them."""
 
+from collections.abc import Callable
 from dataclasses import asdict
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from ngramlab import progress
 from ngramlab.errors import ModelError
-from ngramlab.lm.memory import Budget
 from ngramlab.lm.mixing.caches import Caches, initial_network
 from ngramlab.lm.mixing.deriving import candidates, class_maps, derive, emission_counts
-from ngramlab.lm.mixing.files import include
+from ngramlab.lm.mixing.experts import Experts, Panel, Part
+from ngramlab.lm.mixing.files import include, is_mixture, require_plain
 from ngramlab.lm.mixing.gate import fit_gate
 from ngramlab.lm.mixing.heldout import read_dev, thinned
-from ngramlab.lm.mixing.parts import Experts, Part, history_of
+from ngramlab.lm.mixing.patterns import WORD, Pattern
 from ngramlab.lm.mixing.report import Step, Tuning
-from ngramlab.lm.mixing.tuned import Tuned, base_part, consult
+from ngramlab.lm.mixing.tuned import Tuned, share_of
 from ngramlab.lm.mixing.weights import fit_weights, perplexity
 from ngramlab.lm.predictor import Floats
 from ngramlab.lm.smoothing import Smoother
@@ -25,8 +27,10 @@ from ngramlab.store.views import create_ngram_views
 from ngramlab.store.writer import Destination, Writer
 from ngramlab.text.corpus import Corpus
 from ngramlab.text.spans import Ids
-from ngramlab.text.tokenizer import Tokenizer
 from ngramlab.text.vocabulary import START
+
+if TYPE_CHECKING:
+    from ngramlab.lm.model import LanguageModel
 
 #: A part is kept if it lowers the perplexity by this share.
 LEAST_GAIN = 0.001
@@ -34,26 +38,33 @@ LEAST_GAIN = 0.001
 FITTED_TOKENS = 300_000
 
 
-def tune(stored: StoredModel, tokenizer: Tokenizer, dev: Corpus, target: Destination, budget: Budget) -> Store:
-    """Write the tuned model of these counts."""
-    _require_tunable(stored)
+def tune(model: "LanguageModel", dev: Corpus, target: Destination) -> Store:
+    """Write the tuned model of a model's counts."""
+    _require_tunable(model)
+    stored, tokenizer, budget = model.stored, model.tokenizer, model.budget
     ids = read_dev(dev, tokenizer, stored.vocabulary, stored.sources)
-    history = history_of(thinned(ids, FITTED_TOKENS), 0, FITTED_TOKENS, stored.order)
-    frequency = emission_counts(stored)
-    patterns = candidates(stored.order)
+    sample, frequency, patterns = thinned(ids, FITTED_TOKENS), emission_counts(stored), candidates(stored.order)
     with progress.task("Tuning", len(patterns) + 6) as advance:
         maps = np.stack(list(class_maps(stored)))
         advance(4)
-        selection = _Selection(history, base := base_part(stored, budget, maps, frequency))
+
+        def consult(parts: list[Part]) -> Experts:
+            experts = Panel(parts, maps, frequency).consult(sample)
+            return Experts(*(rows.compress(sample != START, axis=1) for rows in experts))
+
+        def part(pattern: Pattern, model: StoredModel) -> Part:
+            return Part(pattern, Trie(model, model.order, Smoother(), share_of(budget, 1 / 3)))
+
+        selection = _Selection(consult, base := part(Pattern((WORD,) * stored.order), stored))
         before = _perplexity(ids, base.trie.log10_probs(ids))
         for pattern in patterns:
-            own = derive(stored, pattern, maps, budget)
-            selection.offer(
-                pattern.name(maps), Part(pattern, Trie(own, own.order, Smoother(), budget), maps, frequency)
-            )
+            selection.offer(pattern.name(maps), part(pattern, derive(stored, pattern, maps, budget)))
             advance(1)
-        tuned = Tuned(selection.parts, fit_gate(selection.experts, selection.weights))
-        selection.note("weights by context", float(np.exp(-np.log(tuned.gate.probabilities(selection.experts)).mean())))
+        experts = consult(selection.parts)
+        tuned = Tuned(Panel(selection.parts, maps, frequency), fit_gate(experts, selection.weights))
+        selection.note(
+            "weights by context", float(np.exp(-np.log(tuned.gate.probabilities(experts)).mean(dtype=float)))
+        )
         advance(1)
         static = tuned.log10_probs(ids)
         network = _practise(tokenizer.unit, ids, static)
@@ -64,13 +75,13 @@ def tune(stored: StoredModel, tokenizer: Tokenizer, dev: Corpus, target: Destina
             include(writer, stored, "", without=("tuning.",))
             writer.meta("sources", [asdict(source) for source in stored.sources])
             create_ngram_views(writer, stored.vocabulary.names.tolist(), stored.order, tokenizer.separator)
-            kept = tuned.parts[1:]
+            kept = selection.parts[1:]
             writer.meta("tuning.record", {"patterns": [p.pattern.places for p in kept], "report": asdict(report)})
             arrays = {"classes": maps, "frequency": frequency, "caches": network, **tuned.gate._asdict()}
             for name, values in arrays.items():
                 writer.append(f"tuning.{name}", values)
-            for k, part in enumerate(kept):
-                include(writer, part.trie.stored, f"tuning.{k}.")
+            for k, (_, trie) in enumerate(kept):
+                include(writer, trie.stored, f"tuning.{k}.")
 
         return target.write(KIND, fill)
 
@@ -78,28 +89,25 @@ def tune(stored: StoredModel, tokenizer: Tokenizer, dev: Corpus, target: Destina
 class _Selection:
     """The parts kept so far, their experts on the held-out text, and their best constant weights."""
 
-    def __init__(self, history: Ids, base: Part) -> None:
-        self._history = history
-        self.parts, self.experts = [base], self._consult(base)
-        self.weights = np.ones(len(base.levels))
-        self.steps = [Step("Kneser-Ney", perplexity(self.weights, *self.experts[:2]), 0.0)]
-        self._best = self.steps[0].perplexity
+    def __init__(self, consult: Callable[[list[Part]], Experts], base: Part) -> None:
+        self._consult = consult
+        self._U, self._M, _ = consult([base])
+        self.parts, self.weights = [base], np.ones(len(base.levels))
+        self._best = perplexity(self.weights, self._U, self._M)
+        self.steps = [Step("Kneser-Ney", self._best, 0.0)]
 
     def offer(self, name: str, part: Part) -> None:
-        experts = Experts(*map(np.vstack, zip(self.experts, self._consult(part), strict=True)))
-        start = np.append(self.weights, np.full(len(part.levels), 0.1 * self.weights.max()))
-        weights = fit_weights(experts.U, experts.M, start, tol=1e-5, steps=60)
-        if self.note(name, perplexity(weights, experts.U, experts.M), LEAST_GAIN):
-            self.parts, self.experts, self.weights = [*self.parts, part], experts, weights
+        new, count = self._consult([self.parts[0], part]), len(part.levels)
+        U, M = np.vstack((self._U, new.U[-count:])), np.vstack((self._M, new.M[-count:]))
+        weights = fit_weights(U, M, np.append(self.weights, [0.1 * self.weights.max()] * count), tol=1e-5, steps=60)
+        if self.note(name, perplexity(weights, U, M), LEAST_GAIN):
+            self.parts, self._U, self._M, self.weights = [*self.parts, part], U, M, weights
 
     def note(self, name: str, perplexity: float, least_gain: float = -np.inf) -> bool:
         gain = 1 - perplexity / self._best
         self.steps.append(Step(name, perplexity, gain, kept := gain >= least_gain))
         self._best = perplexity if kept else self._best
         return kept
-
-    def _consult(self, part: Part) -> Experts:
-        return Experts(*(rows.compress(self._history[0] != START, axis=1) for rows in consult([part], self._history)))
 
 
 def _practise(unit: str, ids: Ids, log10_probs: Floats) -> Floats:
@@ -119,7 +127,16 @@ def _perplexity(ids: Ids, log10_probs: Floats) -> float:
     return float(10 ** (-log10_probs.sum() / np.count_nonzero(ids != START)))
 
 
-def _require_tunable(stored: StoredModel) -> None:
+def _require_tunable(model: "LanguageModel") -> None:
+    stored = model.stored
+    if is_mixture(stored):
+        require_plain(stored, "tuning")
+    if model.order != stored.order:
+        raise ModelError(
+            f"Tuning uses all {stored.order} orders of {stored.store.name}. Train at the lower order first."
+        )
     stored.require_counts("tuning", whole=any(cut.startswith("pruned") for cut in stored.header.cuts))
     if stored.order < 2:
         raise ModelError(f"{stored.store.name} has order 1, and so no contexts to tune. Train again with --order 3.")
+    if model.smoother != Smoother():
+        progress.log.info("Tuning starts from modified Kneser-Ney, in place of %s.", model.smoother)

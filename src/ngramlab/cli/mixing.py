@@ -1,0 +1,110 @@
+"""`ngram mix` and `tune`."""
+
+import dataclasses
+from pathlib import Path
+from typing import Any
+
+import click
+
+from ngramlab.cli import options
+from ngramlab.cli.exchange import print_exported
+from ngramlab.cli.output import print_json, print_line, print_table
+from ngramlab.cli.query import print_info
+
+_DEV = click.Path(path_type=Path, allow_dash=True, readable=False)
+
+
+@click.command("mix")
+@click.argument("models", nargs=-1, required=True, type=options.FILE, metavar="MODEL...")
+@click.option(
+    "-o",
+    "--output",
+    type=options.FILE,
+    default="mixed.db",
+    show_default=True,
+    help="A model, or a file ending in .arpa.",
+)
+@click.option("--weights", metavar="0.7,0.3", help="One weight a model.  [default: equal]")
+@click.option("--dev", multiple=True, type=_DEV, metavar="FILE", help="Fit the weights to this held-out text.")
+@options.replace
+@options.encoding
+@options.memory
+@options.temp_dir
+@options.as_json
+def mix_command(models: tuple[Path, ...], output: Path, dev: tuple[Path, ...], as_json: bool, **settings: Any) -> None:
+    """Interpolate models or ARPA files, for instance to adapt a general model to a domain.
+
+    Their orders and vocabularies may differ. The result is one file that needs none of them.
+
+    \b
+    Examples:
+      ngram mix general.arpa medical.db --dev notes.txt -o mixed.db
+      ngram mix a.db b.db --weights 0.7,0.3 -o mixed.arpa
+    """
+    from ngramlab.lm.exchange.formats import named_format
+    from ngramlab.lm.mixing.flattening import exportable
+    from ngramlab.lm.model import LanguageModel
+
+    exported = named_format(output) is not None
+    mixture = LanguageModel.mix(models, None if exported else output, dev=list(dev) or None, **settings)
+    info: Any = mixture.info()
+    if exported:
+        flat = LanguageModel(exportable(mixture, output, None).store, budget=mixture.budget)
+        flat.export(output, replace=settings["replace"])
+        print_exported(dataclasses.replace(info, ngrams=flat.info().ngrams), output, as_json)
+    else:
+        print_info(info, as_json)
+    if dev and not as_json:
+        print_line()
+        print_table(("model", "weight", "dev perplexity"), [*info.components, ("mixture", 1.0, info.perplexity)])
+
+
+@click.command("tune")
+@options.model()
+@click.option("--dev", multiple=True, required=True, type=_DEV, metavar="FILE", help="Held-out text to fit to.")
+@click.option("-o", "--output", type=options.FILE, help="The tuned model.  [default: MODEL.tuned.db]")
+@options.replace
+@options.encoding
+@options.memory
+@options.temp_dir
+@options.as_json
+def tune_command(
+    model_path: Path,
+    dev: tuple[Path, ...],
+    output: Path | None,
+    replace: bool,
+    encoding: str | None,
+    memory: str | None,
+    temp_dir: Path | None,
+    as_json: bool,
+) -> None:
+    """Improve a model with word classes, skip n-grams and weights that depend on the context.
+
+    All comes from the model's counts. The --dev text only weighs the parts: it must not be in the training text, and
+    should be like what the model will read. In the report, w is a token, c50 one of 50 classes and _ a skipped place.
+
+    \b
+    Example:
+      ngram tune -m news.db --dev valid.txt -o tuned.db
+      ngram score -m tuned.db test.txt --adapt
+    """
+    from ngramlab.lm.model import LanguageModel
+
+    model = LanguageModel.open(model_path, memory=memory, temp_dir=temp_dir)
+    output = output or model_path.with_suffix(".tuned.db")
+    info: Any = model.tune(list(dev), output, replace=replace, encoding=encoding).info()
+    report = info.tuning
+    if as_json:
+        print_json({"path": info.path, "bytes": info.bytes, **vars(report)})
+        return
+    rows = [
+        (s.part, f"{s.perplexity:#.5g}".rjust(10), f"{s.gain:.1%}".rjust(5), "" if s.kept else "left out")
+        for s in report.steps
+    ]
+    print_table(("part", "perplexity", " gain", ""), rows)
+    before, after = report.perplexity_before, report.perplexity_after
+    print_line()
+    print_line(f"Perplexity on the {report.dev_tokens:,} held-out tokens, which the weights were fitted to:")
+    print_line(
+        f"{before:#.5g} before, {after:#.5g} after, and {report.perplexity_adapted:#.5g} with --adapt. Wrote {output}."
+    )
