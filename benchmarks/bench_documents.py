@@ -70,8 +70,8 @@ def speed(job):
 def kernel_pca():
     folder = data("20news") / "train"
     ours = process(NGRAM, "map", folder, "--json", *LATIN, repeats=3)
-    for solver in ("arpack", "randomized"):
-        report("cosine map of 20news", ours, f"scikit-learn, {solver}", process(*PEER, solver, folder))
+    for solver, dtype in (("arpack", "float64"), ("arpack", "float32"), ("randomized", "float32")):
+        report("cosine map of 20news", ours, f"scikit-learn, {solver}, {dtype}", process(*PEER, solver, folder, dtype))
 
 
 def kernel_pca_agreement():

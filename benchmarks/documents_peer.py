@@ -46,10 +46,12 @@ def classify(features, train, test):
     print(np.mean(svm.classes_[calibrated.predict_proba(features.transform(texts)).argmax(axis=1)] == y))
 
 
-def kernel_pca(folder, solver):
+def kernel_pca(folder, dtype, solver):
     from sklearn.decomposition import KernelPCA
 
-    features = TfidfVectorizer(sublinear_tf=True, min_df=2, token_pattern=r"\w+(?:['\-]\w+)*", dtype=np.float32)
+    features = TfidfVectorizer(
+        sublinear_tf=True, min_df=2, token_pattern=r"\w+(?:['\-]\w+)*", dtype=np.dtype(dtype).type
+    )
     X = features.fit_transform(read(folder)[0])
     np.savetxt(sys.stdout, KernelPCA(2, kernel="cosine", eigen_solver=solver, random_state=0).fit_transform(X))
 
@@ -59,6 +61,6 @@ if __name__ == "__main__":
     if job == "recipe":
         classify(recipe_features(), *paths)
     elif job == "unigrams":
-        classify(TfidfVectorizer(sublinear_tf=True, min_df=2), *paths)
+        classify(TfidfVectorizer(sublinear_tf=True, min_df=2, token_pattern=WORDS_AND_MARKS), *paths)
     else:
         kernel_pca(*paths, job)

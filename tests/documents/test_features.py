@@ -86,3 +86,18 @@ def test_a_row_does_not_depend_on_its_batch_or_on_storage():
 def test_bad_settings_are_refused(settings):
     with pytest.raises(UsageError):
         Grams(**settings)
+
+
+def test_held_out_rows_lose_the_columns_that_training_alone_would_lack():
+    features = Features([Grams(weighting="binary", length=2), Grams("word", 2, 2, "count")])
+    X = features.fit_transform(["a b", "a b c d"])
+    assert rows(features, features.as_unseen(X, np.array([0]), np.array([1]))) == [{"a": 2**0.5, "b": 2**0.5, "a b": 1}]
+
+
+def test_punctuation_can_be_left_out():
+    assert Features([Grams("word", 1, 2, punctuation=False)]).fit(["élan 2, «x»"]).names() == [
+        "élan",
+        "2",
+        "x",
+        "élan 2",
+    ]

@@ -1,5 +1,6 @@
 """`ngram classify`: train, predict, evaluate and explain."""
 
+import os
 import sys
 from collections.abc import Iterator
 from itertools import chain, islice, zip_longest
@@ -9,7 +10,7 @@ from typing import Any
 import click
 
 from ngramlab.cli import document_options, options
-from ngramlab.cli.output import print_json, print_line, print_table
+from ngramlab.cli.output import print_json, print_line, print_table, printable
 from ngramlab.errors import UsageError
 
 _METHODS = click.Choice(["svm", "logistic", "kernel-svm", "kernel-pca", "neighbours", "likelihood"])
@@ -126,8 +127,6 @@ def predict(
     if len(start) <= _ALIGNED:
         print_table(headers, start)
         return
-    from ngramlab.cli.output import printable
-
     sys.stdout.writelines("\t".join(map(printable, row)) + "\n" for row in chain([headers], start, rows))
 
 
@@ -242,8 +241,6 @@ def _given(settings: dict[str, Any]) -> dict[str, Any]:
 
 def _documents(inputs: tuple[str, ...], texts: tuple[str, ...], reading: dict[str, Any]) -> Iterator[Any]:
     """Yield the documents that the arguments hold or name. With none, read standard input."""
-    import os
-
     from ngramlab.text.corpus import looks_like_path
     from ngramlab.text.documents import Document, stream_documents
 

@@ -99,7 +99,7 @@ def map_command(
 @click.option(
     "--method", type=click.Choice(["kmeans", "mixture"]), default="kmeans", show_default=True, help="How to group."
 )
-@click.option("--components", type=click.IntRange(1, 1000), metavar="N", help="Axes to use.  [default: 2 a cluster]")
+@click.option("--components", type=click.IntRange(1, 1000), metavar="N", help="Axes to use.  [default: 4 a cluster]")
 @_shared
 def cluster_command(
     docs: tuple[Path, ...],

@@ -30,7 +30,8 @@ class Grams:
 
     - `unit`: "word"; "subword" for characters within words, whose edges count as one each; "char" for characters
       across words.
-    - `weighting`: "binary", "count", or "tfidf", which is (1 + ln count) (1 + ln((1 + n) / (1 + documents with it))).
+    - `weighting`: "binary", "count", or "tfidf", which is (1 + ln count) (`idf_floor` + idf), where
+      idf = ln((1 + documents) / (1 + documents with the n-gram)).
     - `length`: the Euclidean length of the block in each row. By default 1 for "tfidf"; 0 leaves values as they are.
     - `limit`: keep only this many of the commonest n-grams. Those in fewer than `min_documents` are then dropped.
     - `first`: look only at this many tokens from each document's start.
@@ -47,12 +48,14 @@ class Grams:
     first: int | None = None
     lowercase: bool = True
     punctuation: bool = True
+    idf_floor: float = 1.0
 
     def __post_init__(self) -> None:
         check_choice("unit", self.unit, UNITS)
         check_choice("weighting", self.weighting, WEIGHTINGS)
         check_count("The highest order", self.high, check_count("The lowest order", self.low), MAX_ORDER)
         check_number("length", self.length or 0)
+        check_number("idf_floor", self.idf_floor)
         for name in ("min_documents", "limit", "first"):
             if getattr(self, name) is not None:
                 check_count(name, getattr(self, name))

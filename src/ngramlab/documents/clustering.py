@@ -22,6 +22,8 @@ METHODS = ("kmeans", "mixture")
 MAX_CLUSTERS = 1000
 _MOST_COMPONENTS = 200
 _TYPICAL_DOCUMENTS = 3
+#: Words that every document has count for next to nothing, or they would sort documents by length.
+_IDF_FLOOR = 0.01
 
 
 @dataclass(frozen=True)
@@ -74,8 +76,9 @@ def cluster_documents(
         log.info("Making %d clusters%s. Choose with --clusters.", clusters, ", as many as labels" * by_labels)
     if check_count("clusters", clusters, 1, MAX_CLUSTERS) > len(found):
         raise InputError(f"{len(found)} documents cannot fill {clusters} clusters. Give fewer --clusters.")
-    features, X = describing_features(texts, words, chars, weighting or "tfidf")
-    count = min(2 * clusters, _MOST_COMPONENTS) if components is None else check_count("components", components)
+    features, X = describing_features(texts, words, chars, weighting or "tfidf", _IDF_FLOOR)
+    usual = min(4 * clusters, _MOST_COMPONENTS, max(clusters, len(found) // 3))
+    count = usual if components is None else check_count("components", components)
     pca = estimators.KernelPCA(min(count, len(found) - 1, len(features)), "cosine").fit(X)
     Z = unit_rows(pca.embedding_)
     codes, probabilities = _assign(Z, clusters, method, seed)

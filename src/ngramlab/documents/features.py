@@ -152,7 +152,7 @@ class Features:
 def _weights(bag: Bag) -> tuple[int, Any, float]:
     """Return how `weigh` treats a block: what it makes of a count, each column's scale, and the rows' length."""
     tfidf = bag.settings.weighting == "tfidf"
-    scales = 1 + np.log((1 + bag.total) / (1 + bag.documents)) if tfidf else np.ones(len(bag))
+    scales = bag.settings.idf_floor + np.log((1 + bag.total) / (1 + bag.documents)) if tfidf else np.ones(len(bag))
     return _MODES[bag.settings.weighting], scales.astype(np.float32), _length(bag.settings)
 
 

@@ -3,7 +3,8 @@
 Fitting gives a scorer and its scores for held-out documents. Scoring also tells which texts hold anything known.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -13,10 +14,11 @@ from ngramlab.documents.features import Features
 from ngramlab.documents.folds import Fold
 from ngramlab.documents.recipes import Recipe
 from ngramlab.documents.states import load_state, save_state
+from ngramlab.documents.words import lacks_words
 from ngramlab.errors import InputError
+from ngramlab.estimators.calibration import Calibrator
 from ngramlab.estimators.checks import Array
 from ngramlab.estimators.contract import clone, score_columns
-from ngramlab.estimators.calibration import Calibrator
 from ngramlab.estimators.linear_svm import LinearSVM
 from ngramlab.estimators.metrics import log_loss
 from ngramlab.store.reader import Store
@@ -35,8 +37,8 @@ class FeatureScorer:
     def fit(cls, recipe: Recipe, texts: list[str], codes: Array, folds: list[Fold]) -> tuple["FeatureScorer", Array]:
         features = Features(recipe.blocks(len(texts), int(codes.max()) + 1))
         X = features.fit_transform(texts)
-        if 2 * np.count_nonzero(np.diff(X.indptr)) < len(texts) and not (recipe.words or recipe.chars):
-            features = Features(Recipe(chars=(2, 4)).blocks(len(texts), int(codes.max()) + 1))  # No word recurs.
+        if not (recipe.words or recipe.chars) and lacks_words(features):
+            features = Features(replace(recipe, chars=(2, 4)).blocks(len(texts), int(codes.max()) + 1))
             X = features.fit_transform(texts)
         if not X.nnz:
             raise InputError("The documents share none of these n-grams. Give lower --words or --chars, or more text.")
@@ -46,17 +48,13 @@ class FeatureScorer:
             X = reducer.fit_transform(X)
             unseen = list(map(reducer.transform, unseen))
         candidates = recipe.classifiers(min([len(texts), *(len(train) for train, _ in folds)]))
-        if not folds:
-            return cls(features, reducer, candidates[-1].fit(X, codes)), np.empty(0)
-        truth = np.concatenate([codes[test] for _, test in folds])
-        held_out = [
-            np.concatenate(
-                [_scores(_fitted(each, X, codes, train), rows) for (train, _), rows in zip(folds, unseen, strict=True)]
-            )
-            for each in candidates
-        ]
-        best = int(np.argmin([_loss(scores, truth) for scores in held_out]))
-        return cls(features, reducer, candidates[best].fit(X, codes)), held_out[best]
+
+        def held_out(candidate: Any) -> list[Array]:
+            fits = (_fitted(candidate, X, codes, train) for train, _ in folds)
+            return list(map(_scores, fits, unseen))
+
+        best, scores = _choose(candidates, held_out, codes, folds)
+        return cls(features, reducer, best.fit(X, codes)), scores
 
     @classmethod
     def load(cls, store: Store, recipe: Recipe, classes: int) -> "FeatureScorer":
@@ -92,14 +90,17 @@ class LikelihoodScorer:
     def fit(cls, recipe: Recipe, texts: list[str], codes: Array, folds: list[Fold]) -> tuple["LikelihoodScorer", Array]:
         from ngramlab.documents.likelihood import ClassModels
 
-        encoded, order = Encoded.of(texts), recipe.blocks(1, 1)[0].high if recipe.words else 2
+        encoded, orders = Encoded.of(texts), [recipe.blocks(1, 1)[0].high] if recipe.words else [2, 1]
 
-        def fitted(rows: Any) -> "LikelihoodScorer":
+        def fitted(order: int, rows: Any) -> "LikelihoodScorer":
             models = ClassModels.fit(encoded.take(rows), codes[rows], order=order)
             return cls(models, np.log(np.bincount(codes[rows]) / len(rows)))
 
-        held_out = [fitted(train)._scores(encoded.take(test))[0] for train, test in folds]
-        return fitted(np.arange(len(codes))), np.concatenate(held_out) if held_out else np.empty(0)
+        def held_out(order: int) -> list[Array]:
+            return [fitted(order, train)._scores(encoded.take(test))[0] for train, test in folds]
+
+        best, scores = _choose(orders, held_out, codes, folds)
+        return fitted(best, np.arange(len(codes))), scores
 
     @classmethod
     def load(cls, store: Store, recipe: Recipe, classes: int) -> "LikelihoodScorer":
@@ -128,15 +129,22 @@ def scorer_for(recipe: Recipe) -> type[FeatureScorer] | type[LikelihoodScorer]:
     return LikelihoodScorer if recipe.method == "likelihood" else FeatureScorer
 
 
+def _choose(
+    candidates: list[Any], held_out: Callable[[Any], list[Array]], codes: Array, folds: list[Fold]
+) -> tuple[Any, Array]:
+    """Return the candidate whose calibrated held-out scores have the least log loss, and those. With no folds, the last."""
+    if not folds:
+        return candidates[-1], np.empty(0)
+    truth, classes = np.concatenate([codes[test] for _, test in folds]), np.arange(codes.max() + 1)
+    scores = [np.concatenate(held_out(candidate)) for candidate in candidates]
+    losses = [log_loss(truth, Calibrator().fit(S, truth, classes).predict_proba(S), classes) for S in scores]
+    return candidates[np.argmin(losses)], scores[np.argmin(losses)]
+
+
 def _fitted(classifier: Any, X: Any, codes: Array, train: Array) -> Any:
     if isinstance(classifier, LinearSVM):  # It passes over rows of weight 0, which saves copying the others.
         return clone(classifier).fit(X, codes, np.bincount(train, minlength=len(codes)))
     return clone(classifier).fit(X[train], codes[train])
-
-
-def _loss(scores: Array, truth: Array) -> float:
-    classes = np.arange(scores.shape[1])
-    return log_loss(truth, Calibrator().fit(scores, truth, classes).predict_proba(scores), classes)
 
 
 def _scores(classifier: Any, X: Any) -> Array:

@@ -22,21 +22,27 @@ class Weighted(NamedTuple):
 
 
 def describing_features(
-    texts: list[str], words: Any = None, chars: Any = None, weighting: str = "tfidf"
+    texts: list[str], words: Any = None, chars: Any = None, weighting: str = "tfidf", idf_floor: float = 1.0
 ) -> tuple[Features, Matrix]:
     """Return fitted features and their matrix. By default they are words, or characters if few words recur."""
     blocks = plain_blocks(words, chars, weighting, 1.0 if weighting == "tfidf" else None)
     least = 1 if len(texts) < _FEW_DOCUMENTS else 2
-    features = Features([replace(block, min_documents=least, punctuation=False) for block in blocks])
+    features = Features(
+        [replace(block, min_documents=least, punctuation=False, idf_floor=idf_floor) for block in blocks]
+    )
     X = features.fit_transform(texts)
-    if not (words or chars):
-        recurring = int(features.bags[0].documents[features.bags[0].documents > 1].sum())
-        if 2 * recurring < len(texts) and X.nnz < 2 * len(texts):
-            features = Features([Grams("subword", 2, 4, weighting, min_documents=least)])
-            X = features.fit_transform(texts)
+    if not (words or chars) and lacks_words(features):
+        features = Features([Grams("subword", 2, 4, weighting, min_documents=least, idf_floor=idf_floor)])
+        X = features.fit_transform(texts)
     if not X.nnz:
         raise InputError("The documents share no words. Give more text, or lower --words or --chars.")
     return features, X
+
+
+def lacks_words(features: Features) -> bool:
+    """Tell whether most documents are one long word of their own, as names, codes and text without spaces are."""
+    documents, total = features.bags[0].documents, features.bags[0].total
+    return 2 * documents[documents > 1].sum() < total and documents.sum() < 2 * total
 
 
 def correlated_words(features: Features, X: Matrix, V: Array, top: int) -> list[list[Weighted]]:

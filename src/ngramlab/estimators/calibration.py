@@ -111,8 +111,8 @@ def _with_tail(S: Array, own: Array, weights: Array, single: float) -> tuple[flo
         core, tail = (np.exp(own / t) / np.exp(S / t).sum(axis=1) for t in (temperature, _TAIL_HEAT * temperature))
         share, tail = 0.1, tail + 1e-300
         for _ in range(30):
-            share = min(float(weights @ (share * tail / (core + share * (tail - core)))), 0.9)
-        fits.append((float(weights @ np.log(core + share * (tail - core))), temperature, share))
+            share = min(float(np.sum(weights * share * tail / (core + share * (tail - core)))), 0.9)
+        fits.append((float(np.sum(weights * np.log(core + share * (tail - core)))), temperature, share))
     return max(fits)[1:]
 
 

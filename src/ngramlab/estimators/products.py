@@ -168,9 +168,11 @@ def _scatter(
     for i in range(low, high):
         for lane in range(0, k, len(width)):
             offset = min(lane, k - len(width))
+            used = False  # `fresh.any()` would make loading this kernel import scipy.linalg.
             for l in range(len(width)):
                 fresh[l] = V[i, offset + l] if offset + l >= lane else 0
-            if not fresh.any():
+                used |= fresh[l] != 0
+            if not used:
                 continue
             v, first, end = load(fresh, 0, width), starts[i], starts[i + 1]
             for p in range(first, end):

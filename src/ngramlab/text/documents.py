@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from ngramlab import progress
-from ngramlab.errors import InputError
+from ngramlab.errors import InputError, UsageError
 from ngramlab.text.cells import TEXT_NAMES, key, merge_labels
 from ngramlab.text.corpus import PYTHON_TEXTS, paths_or_texts
 from ngramlab.text.decoding import STDIN, display_name, read_chunks, split_lines
@@ -107,6 +107,8 @@ class Reader:
         lines: bool = False,
         **layout: Any,
     ) -> None:
+        if unknown := layout.keys() - {"delimiter", "decimal", "header", "sheet"}:
+            raise UsageError(f"There is no setting {min(unknown)!r}. Check its spelling.")
         self.encoding, self.lines, self.layout = encoding, lines, layout
         self.text_column, self.label_column = text_column, label_column
         self.labels_needed = self.lone_file_by_lines = False

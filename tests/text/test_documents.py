@@ -1,0 +1,124 @@
+import gzip
+import json
+from pathlib import Path
+
+import pytest
+from hypothesis import HealthCheck, given, settings
+from hypothesis import strategies as st
+
+from ngramlab.errors import InputError, NgramError
+from ngramlab.text.documents import read_documents, stream_documents
+
+PAIRS = [("café", "one small text here"), ("café", "a second small text"), ("tea", "and then the third one")]
+
+
+def write(folder, files):
+    for name, content in files.items():
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        (folder / name).write_bytes(content if isinstance(content, bytes) else content.encode())
+    return folder
+
+
+def pairs(*inputs, **options):
+    found = read_documents(*inputs, **options)
+    return list(zip(found.labels, found.texts, strict=True))
+
+
+@pytest.mark.parametrize(
+    ("name", "header", "row"),
+    [
+        ("a.csv", "Text,Label\n", "{1},{0}\n"),
+        ("a.csv", "v1;v2;;\n", "{0};{1};;\r\n"),
+        ("no suffix", "", "{0}\t{1}\n"),
+        ("a.jsonl", "", '{{"body": "{1}", "topic": "{0}"}}\n'),
+        ("a.train", "\n", "__label__{0} {1}\n\n"),
+        ("a.txt.gz", "", "__label__{0}\t{1}\n"),
+    ],
+)
+def test_every_kind_of_file_gives_the_same_documents(tmp_path, name, header, row):
+    data = (header + "".join(row.format(*pair) for pair in PAIRS * 3)).encode()
+    write(tmp_path, {name: gzip.compress(data) if name.endswith("gz") else data})
+    assert pairs(tmp_path / name) == pairs(tmp_path / name, labelled=False) == PAIRS * 3
+    assert [document.text for document in stream_documents(tmp_path / name) if document.text] == [
+        text for _, text in PAIRS * 3
+    ]
+
+
+@pytest.mark.parametrize("encoding", [None, "utf-8"])
+def test_clutter_in_a_folder_is_skipped_and_named(tmp_path, caplog, encoding):
+    clean = {f"{label}/my file {i}.txt": text for i, (label, text) in enumerate(PAIRS)}
+    clutter = {
+        "README.md": "About",
+        ".DS_Store": b"\0\1",
+        "__MACOSX/tea/x": "x",
+        "tea/empty.txt": " \n",
+        "tea/scan.PDF": "%PDF-1.4",
+        "tea/picture.png": b"\x89PNG\xff\0",
+        "tea/model": b"SQLite format 3" + bytes(500),
+    }
+    (write(tmp_path, clean | clutter) / "tea" / "loop").symlink_to(tmp_path)
+    assert pairs(tmp_path, encoding=encoding) == pairs(tmp_path, encoding=encoding, labelled=False) == PAIRS
+    assert all(name.partition("/tea")[0] in caplog.text for name in [*clutter, "loop"])
+
+
+def test_names_give_labels_in_a_flat_folder(tmp_path):
+    write(tmp_path, {f"{label}_Title_{i}.txt": text for i, (label, text) in enumerate(PAIRS)} | {"README": "About"})
+    assert pairs(tmp_path) == pairs(sorted(tmp_path.glob("*.txt"))) == PAIRS
+    write(tmp_path, {"stray.txt": "text"})
+    assert read_documents(tmp_path, labelled=False).labels == [None] * 4
+    with pytest.raises(InputError, match=r"stray\.txt has no label"):
+        read_documents(tmp_path)
+
+
+def test_python_texts_take_labels_from_a_list_or_a_mapping():
+    labels, texts = zip(*PAIRS, strict=True)
+    assert pairs(texts, labels) == pairs({"café": texts[:2], "tea": texts[2:]}) == PAIRS
+    assert read_documents(texts, [7, "Tea ", "tea"]).labels == ["7", "Tea", "Tea"]
+    with pytest.raises(InputError, match="2 labels for 3"):
+        read_documents(texts, labels[:2])
+    with pytest.raises(InputError, match="text 2 has no label"):
+        read_documents(texts, ["a", float("nan"), "b"])
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "message"),
+    [
+        ("a.txt", "__label__a one\n__label__b two\nthree\n", "Line 3 .* 0 labels"),
+        ("a.txt", "__label__a __label__b one\n", "Line 1 .* 2 labels"),
+        ("a.csv", "label,text\nwith space,one\n,two\n", "Line 3 .* no label"),
+        ("a.csv", "text\none\ntwo\n", "--label-column"),
+    ],
+)
+def test_a_missing_label_is_an_error_with_its_line(tmp_path, name, content, message):
+    with pytest.raises(InputError, match=message):
+        read_documents(write(tmp_path, {name: content}) / name)
+
+
+def test_columns_can_be_chosen(tmp_path):
+    path = write(tmp_path, {"a.csv": "label,text,stars,summary\nx,long words here,007,short\n"}) / "a.csv"
+    assert pairs(path, text_column="Summary", label_column=3) == [("007", "short")]
+
+
+def test_a_stream_has_one_document_an_input_even_if_empty(tmp_path):
+    rows = "".join(json.dumps({"text": text}) + "\n" for text in ("a", "", "c"))
+    write(tmp_path, {"in/a.txt": "a", "in/b.txt": "", "in/sub/c.txt": "c", "rows.jsonl": rows, "lines": "a\n\nc\n"})
+    for name, lines in (("in", False), ("rows.jsonl", False), ("lines", True)):
+        assert [document.text for document in stream_documents(tmp_path / name, lines=lines)] == ["a", "", "c"]
+    assert [document.text for document in stream_documents(tmp_path / "lines")] == ["a\n\nc"]
+
+
+def test_the_working_folder_is_read_like_any_other(tmp_path, monkeypatch):
+    monkeypatch.chdir(write(tmp_path, {"a/x.txt": "one", "b/y.txt": "two"}))
+    found = read_documents(Path())
+    assert (found.labels, found.files) == (["a", "b"], [str(tmp_path / "a/x.txt"), str(tmp_path / "b/y.txt")])
+
+
+@settings(suppress_health_check=[HealthCheck.function_scoped_fixture])
+@given(st.binary() | st.lists(st.sampled_from(["__label__", "a", " ", "\n", "\t", ",", '"', "text"])).map("".join))
+def test_any_content_gives_documents_or_our_own_error(tmp_path, content):
+    for labelled in (True, False):
+        try:
+            found = read_documents(write(tmp_path, {"input": content}) / "input", labelled=labelled)
+        except NgramError:
+            continue
+        assert len(found) == len(found.labels) > 0
