@@ -8,6 +8,8 @@ from ngramlab.errors import InputError, ModelError, NgramError, UsageError
 if TYPE_CHECKING:
     from ngramlab.authorship.model import AuthorModel
     from ngramlab.documents.classifier import DocumentClassifier
+    from ngramlab.documents.clustering import cluster_documents
+    from ngramlab.documents.mapping import map_documents
     from ngramlab.lm.filtering import filter_records
     from ngramlab.lm.model import LanguageModel
 
@@ -19,12 +21,16 @@ __all__ = [
     "ModelError",
     "NgramError",
     "UsageError",
+    "cluster_documents",
     "filter_records",
+    "map_documents",
 ]
 
 _HOMES = {
     "AuthorModel": "ngramlab.authorship.model",
     "DocumentClassifier": "ngramlab.documents.classifier",
+    "cluster_documents": "ngramlab.documents.clustering",
+    "map_documents": "ngramlab.documents.mapping",
     "filter_records": "ngramlab.lm.filtering",
     "LanguageModel": "ngramlab.lm.model",
 }

@@ -20,7 +20,7 @@ def path(tmp_path_factory):
     return LanguageModel.train(LINES, tmp_path_factory.mktemp("memory") / "m.db", pretokenized=True).path
 
 
-@pytest.mark.parametrize("smoothing", ["modified-kneser-ney", "katz"])
+@pytest.mark.parametrize("smoothing", ["modified-kneser-ney", "katz", "mle"])
 def test_a_model_over_the_budget_scores_the_same_from_many_threads(path, tmp_path, monkeypatch, smoothing):
     expected = LanguageModel.open(path, smoothing=smoothing).score_many(LINES[:300]).log10_prob
     monkeypatch.setattr(memory, "_ALWAYS_IN_MEMORY", 0)
@@ -29,7 +29,19 @@ def test_a_model_over_the_budget_scores_the_same_from_many_threads(path, tmp_pat
         assert model.predictor.arena.on_disk == (budget == "1K")
         with ThreadPoolExecutor(8) as pool:
             assert [score.log10_prob for score in pool.map(model.score, LINES[:300])] == pytest.approx(expected)
+        assert model.score_many(LINES[:300]).log10_prob == pytest.approx(expected)
     assert not list(tmp_path.iterdir())
+
+
+def test_a_model_of_probabilities_is_swept_too(path, tmp_path, monkeypatch):
+    LanguageModel.open(path).export(tmp_path / "m.arpa")
+    imported = LanguageModel.import_file(tmp_path / "m.arpa", tmp_path / "m.db")
+    lines = [*reference.lines(reference.zipf_corpus(1, 200, 9000)), "", "new words"]
+    expected = imported.score_many(lines).log10_prob
+    monkeypatch.setattr(memory, "_ALWAYS_IN_MEMORY", 0)
+    swept = LanguageModel.open(imported.path, memory="1K")
+    assert swept.predictor.sweep_chars
+    assert swept.score_many(lines).log10_prob == pytest.approx(expected)
 
 
 def test_other_processes_open_the_model_for_themselves(path):

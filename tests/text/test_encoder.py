@@ -1,9 +1,10 @@
 import random
+import string
 import unicodedata
 
 import numpy as np
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from ngramlab import InputError, UsageError
@@ -84,6 +85,16 @@ def test_any_documents_encode_together_as_they_do_alone(texts, settings):
 @given(st.text(st.characters(categories=["L", "N", "P", "S", "M"]), max_size=30))
 def test_no_visible_character_is_lost(text):
     assert shown(text, split="none").replace(" ", "") == unicodedata.normalize("NFC", text)
+
+
+@settings(max_examples=300)
+@given(
+    st.lists(st.sampled_from([*string.punctuation, *"a1ks é\u0301\u0338Σ", "<s>", "<unk>", "Mr.", "e.g"])).map("".join)
+)
+def test_cutting_punctuation_off_early_changes_no_token(text):
+    quick, plain = Encoder(Tokenizer(split="none")), Encoder(Tokenizer(split="none"))
+    plain._isolates = False
+    assert quick.vocabulary.spell(quick.documents([text])[0]) == plain.vocabulary.spell(plain.documents([text])[0])
 
 
 def test_a_line_without_spaces_is_cut_safely_and_an_endless_word_is_refused():

@@ -9,6 +9,7 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack, closing
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 from typing import IO, Any, NamedTuple
 
@@ -21,6 +22,7 @@ from ngramlab.lm.memory import Budget, Spool
 from ngramlab.lm.model import LanguageModel
 from ngramlab.lm.predictor import Floats
 from ngramlab.lm.training import tokenizer_differences
+from ngramlab.lm.trie import Trie
 from ngramlab.text.decoding import display_name, stored_bytes
 from ngramlab.text.folders import list_files
 from ngramlab.text.lines import annotate, line_blocks, record_texts, text_field
@@ -105,14 +107,17 @@ def filter_records(
         if cluster := stack.enter_context(connect(scheduler)):
             cluster.require_visible(one.path for one in models if one.path)
         advance = stack.enter_context(progress.task("Filtering", stored_bytes(paths)))
-        judged = _judged(_blocks(paths, encoding, field, advance), judge, cluster.map if cluster else thread_map)
+        # A model over the memory budget wants long blocks, one at a time, and threads each itself.
+        least = max(one.predictor.sweep_chars if isinstance(one.predictor, Trie) else 0 for one in models)
+        blocks = partial(_blocks, paths, encoding, field, least)
+        judged = _judged(blocks(advance), judge, cluster.map if cluster else map if least else thread_map)
         chosen: Iterator[tuple[_Block, Floats, Any]]
         if keep is None:
             most = 0.0 if against and not max_perplexity else math.inf
             chosen = ((block, figures, (figures[0] <= most_bits) & (figures[1] < most)) for block, figures in judged)
         else:
             spool = stack.enter_context(closing(Spool(Budget(1, model.budget.temp_dir))))
-            again = _blocks(paths, encoding, field) if all(path.is_file() for path in paths) else None
+            again = blocks(None) if all(path.is_file() for path in paths) else None
             chosen = _best(judged, keep, most_bits, spool, again)
         return _write(chosen, output, scores, bool(against))
 
@@ -141,10 +146,10 @@ def _check(
 
 
 def _blocks(
-    paths: list[Path], encoding: str | None, field: str | None, advance: progress.Advance | None = None
+    paths: list[Path], encoding: str | None, field: str | None, least: int, advance: progress.Advance | None
 ) -> Iterator[_Block]:
     for path in paths:
-        for number, data in enumerate(line_blocks(path, encoding, advance)):
+        for number, data in enumerate(line_blocks(path, encoding, advance, least)):
             if number == 0:
                 key = text_field(data, field, display_name(path))
             yield _Block(data, key)

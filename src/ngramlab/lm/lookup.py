@@ -143,16 +143,20 @@ def probabilities(
         for k in range(1, order):
             contexts, grams = nodes[k - 1], nodes[k, 1:]
             for i in range(len(p)):
-                own, shorter = weight[uint64(grams[i])], backoff[uint64(contexts[i])]
-                if uniform >= 0:
-                    p[i] = own + shorter * p[i]
-                else:
-                    p[i] = shorter + p[i] if math.isnan(own) else own
+                p[i] = interpolate(weight[uint64(grams[i])], backoff[uint64(contexts[i])], p[i], uniform >= 0)
         for i in range(len(p)):
             p[i] = p[i] if some[i] != START and some[i] >= 0 else uniform >= 0
         for k in range(order):
             nodes[k, 0] = nodes[k, len(p)]
     return complete
+
+
+@inline_kernel
+def interpolate(weight: float, backoff: float, lower: float, linear: bool) -> float:
+    """Return an n-gram's probability from that of the order below: linear, or log10 in back-off form."""
+    if linear:
+        return weight + backoff * lower
+    return backoff + lower if math.isnan(weight) else weight
 
 
 @kernel

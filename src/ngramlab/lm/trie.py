@@ -13,42 +13,34 @@ import numpy as np
 
 from ngramlab.compiled import kernel
 from ngramlab.lm import lookup
-from ngramlab.lm.branches import Counts, adjusted, sum_children
+from ngramlab.lm.branches import Counts
 from ngramlab.lm.lookup import FIRST_UNIGRAM, NONE, READY, ROOT, WANTED, Arrays, Nodes, find_child
 from ngramlab.lm.memory import Arena, Budget
 from ngramlab.lm.predictor import Floats
-from ngramlab.lm.smoothing import Rule, Smoother, apply_rule
+from ngramlab.lm.smoothing import Smoother
 from ngramlab.lm.stored import StoredModel
+from ngramlab.lm.sweeping import BYTES_A_CHAR, sweep
+from ngramlab.lm.weights import Weights
 from ngramlab.store.schema import BLOCK, BLOCK_BITS
 from ngramlab.text.spans import Ids
 from ngramlab.text.vocabulary import START
 from ngramlab.threads import thread_map
 
 _BLOCKS_A_LOAD = 16
+_SHORT_QUERY = 256
 
 
 class Trie:
-    """Gives probabilities of token ids. Threads may share it.
-
-    With `smoother` None, a model of counts gives relative frequencies in the longest stored context: its Markov chain.
-    """
+    """Gives probabilities of token ids, with the `Weights` of these settings. Threads may share it."""
 
     def __init__(self, stored: StoredModel, order: int, smoother: Smoother | None, budget: Budget) -> None:
         self.stored, self.order, self.smoother = stored, order, smoother
         self.vocabulary = stored.vocabulary
-        self.counted = stored.has("count", 1)
-        self.interpolates = self.counted and (smoother is None or smoother.interpolates)
-        name = smoother.name if smoother and self.counted else ""
+        self._weights = weights = Weights(stored, order, smoother)
+        self.counted, self.interpolates, self.uniform = weights.counted, weights.interpolates, weights.uniform
+        self._katz, self._penalty = weights.katz, weights.penalty
         #: False if scores are not probabilities.
-        self.normalised = name != "stupid-backoff"
-        self.uniform = (0.0 if name in ("", "mle") else 1 / (stored.sizes[1] - 1)) if self.interpolates else math.nan
-        self._katz = name == "katz"
-        self._penalty = 0.0 if self.normalised or not smoother else math.log10(smoother.parameter or 0.4)
-        with stored.store.verifying():
-            orders = range(1, order + 1) if self.counted else ()
-            self._rules = [
-                smoother.rule(stored.header, n, order, stored.sizes[1]) if smoother else Rule() for n in orders
-            ]
+        self.normalised = not weights.penalty
 
         #: The first node of each order from 0, and the end. Each begins a block, after at least one spare place.
         self.starts = [ROOT]
@@ -69,22 +61,24 @@ class Trie:
         self._left_over = zeros(contexts if self._katz else 0, np.float32)
         #: Whether the kernel `probabilities` alone gives this trie's scores.
         self.direct = not (self._katz or self._penalty or self.arena.on_disk)
+        #: If long queries sweep the file, each at about the same cost, how much text to give at once. Otherwise 0.
+        self.sweep_chars = 0
+        if self.arena.on_disk and not (self._katz or self._penalty):
+            self.sweep_chars = max(budget.spare // BYTES_A_CHAR, 1 << 20)
         self._lock = threading.Lock()
         self._loaded: set[int] = set()
         self._whole = False
-        with stored.store.verifying():
-            if not np.array_equal(stored.tokens(1, 0, stored.sizes[1]), np.arange(stored.sizes[1])):
-                raise ValueError("its unigrams are not its vocabulary")
-            if stored.children(0, 0, 1).tolist() != [0, stored.sizes[1]]:
-                raise ValueError("it lacks unigrams")
         self._load([ROOT // BLOCK])
 
     def log10_probs(self, ids: Ids) -> Floats:
         """Return each id's log10 probability given those before it. `START` and `GAP` get 0."""
-        out = np.empty(len(ids))
         if self._katz:
             self._normalise_path(self.locate(ids)[:, :-1])
-        self._retry(lambda: lookup.probabilities(*self.arrays, self.order, self.uniform, ids, out), len(ids))
+        if self.sweep_chars and len(ids) > _SHORT_QUERY:
+            out = sweep(self._weights, ids)
+        else:
+            out = np.empty(len(ids))
+            self._retry(lambda: lookup.probabilities(*self.arrays, self.order, self.uniform, ids, out), len(ids))
         if self.interpolates:
             with np.errstate(all="ignore"):
                 np.log10(out, out=out)
@@ -158,7 +152,7 @@ class Trie:
         return np.minimum(places - begins + 1, self.order - 1) - np.count_nonzero(self.locate(ids)[:-1], axis=0)
 
     def _retry(self, attempt: Callable[[], bool], size: int) -> None:
-        if size > 8 * len(self.arrays.state) + 256:  # So long a query would want nearly every block.
+        if size > 8 * len(self.arrays.state) + _SHORT_QUERY:  # So long a query would want nearly every block.
             self.load_all()
         while not attempt():
             self._load(np.flatnonzero(self.arrays.state == WANTED).tolist())
@@ -192,46 +186,11 @@ class Trie:
         np.add(offsets, self.starts[n + 1], out=children[contexts.start : contexts.stop + 1])
         token[grams] = stored.tokens(n + 1, first, last)
         lookup.index_tokens(token, grams.start, grams.stop)
-        if not self.counted:
-            weight[grams] = stored.read("log10_prob", n + 1, first, last, np.float32)
-            backoff[contexts] = stored.read("log10_backoff", n, start, stop, np.float32) if n else 0
-        else:
-            rule = self._rules[n]
-            column = "lost_adjusted" if rule.source == "adjusted" else "lost_count"
-            lost = stored.read(column, n, start, stop) if stored.has(column, n) else np.empty(0, np.int64)
-            a = self._counts(rule.source, n + 1, first, last)
-            apply_rule(rule, offsets, a, lost, weight[grams], backoff[contexts], self._katz)
-            if not self.interpolates:
-                self._to_backoff_form(n, contexts, grams, offsets, a)
+        self._weights.fill(n, start, offsets, weight[grams], backoff[contexts])
+        if self._katz and n:
+            self._left_over[contexts], backoff[contexts] = backoff[contexts], 0
         self._loaded.update(blocks)
         state[blocks[0] : blocks[-1] + 1] = READY
-
-    def _counts(self, source: str, n: int, start: int, stop: int) -> Counts:
-        read = self.stored.read
-        a = read("count" if source == "count" else "continuation", n, start, stop)
-        if source == "initial":
-            a = read("count", n, start, stop) * (a == 0)
-        elif source == "adjusted" and not a.all():
-            a = adjusted(read("count", n, start, stop), a)
-        if n == 1:
-            a[START] = 0
-        return a
-
-    def _to_backoff_form(self, n: int, contexts: slice, grams: slice, offsets: Counts, a: Counts) -> None:
-        weight, backoff = self.arrays.weight[grams], self.arrays.backoff[contexts]
-        if self._katz:
-            unseen = len(self.vocabulary) - 1 - sum_children(a > 0, offsets - offsets[0])
-            if not unseen.all():  # A context that has seen every token has nobody to leave its mass to.
-                weight /= np.repeat(np.where(unseen, 1, 1 - backoff), np.diff(offsets))
-            if n == 0:
-                weight[a == 0] = backoff[0] / max(unseen[0], 1)
-            else:
-                self._left_over[contexts] = backoff
-        elif n == 0:
-            weight[a == 0] = 10**self._penalty / max(a.sum(), 1)
-        weight[weight == 0] = math.nan
-        np.log10(weight, out=weight)
-        backoff[:] = self._penalty if n else 0
 
 
 @kernel

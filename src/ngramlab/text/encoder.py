@@ -7,6 +7,7 @@ each occurrence is compiled.
 import threading
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import nullcontext
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -18,7 +19,7 @@ from ngramlab.compiled import kernel
 from ngramlab.errors import InputError
 from ngramlab.text import spans
 from ngramlab.text.spans import DOCUMENT_END, LIKELY_SENTENCE_END, LINE_END, LOWER_CASE, SENTENCE_END, SPACE, Ids
-from ngramlab.text.tokenizer import UNSPACED, Tokenizer
+from ngramlab.text.tokenizer import LONE, UNSPACED, Tokenizer
 from ngramlab.text.vocabulary import END, START, UNKNOWN, Vocabulary
 
 MAX_TOKEN_CHARS = 1 << 20
@@ -46,6 +47,9 @@ class Encoder:
         #: How many literal markers became the unknown word.
         self.misplaced_markers = 0
         self._chars = tokenizer.unit == "char"
+        # A sentence's end depends on the whole run, and an alphabet joins what it does not keep apart.
+        self._isolates = not (self._chars or tokenizer.pretokenized or tokenizer.alphabet)
+        self._isolates &= tokenizer.split in ("line", "none")
         self._blanks = np.empty(0, np.int32)
         if self._chars:
             blanks = [chr(byte) if chr(byte) in "\t\n\v\f" and not tokenizer.alphabet else " " for byte in range(33)]
@@ -115,6 +119,8 @@ class Encoder:
             raise InputError(f"The text holds {bad}, which is no character. Decode it with its own encoding.") from None
 
     def _encode(self, data: bytes, split: str | None, state: Any) -> tuple[Ids, NDArray[np.int64]]:
+        if self._isolates:  # Without their punctuation far fewer runs are distinct, and so tokenised.
+            data = spans.isolate(data, _lone_after())
         padded, found = spans.split(data, self._chars)
         if self.tokenizer.pretokenized:
             with self._lock if self.grow else nullcontext():
@@ -155,6 +161,15 @@ class Encoder:
         if len(text) - cut > MAX_TOKEN_CHARS:
             raise InputError(f"A token is over {MAX_TOKEN_CHARS:,} characters long. For such text use --unit char.")
         return text[:cut], text[cut:]
+
+
+@cache
+def _lone_after() -> NDArray[np.bool_]:
+    lone = np.zeros((256, 256), bool)
+    for mark, joiners in LONE.items():
+        lone[:128, ord(mark)] = True
+        lone[list(joiners.encode()), ord(mark)] = False
+    return lone
 
 
 def batched(texts: Iterable[str], chars: int = _BATCH_CHARS) -> Iterator[list[str]]:

@@ -12,19 +12,22 @@ from ngramlab.text.decoding import read_utf8
 MAX_RECORD_BYTES = 256 << 20
 
 
-def line_blocks(path: Path, encoding: str | None, advance: Advance | None = None) -> Iterator[bytes]:
-    """Yield a file as UTF-8 in blocks of whole lines, with their own line ends. A last line gains one."""
+def line_blocks(path: Path, encoding: str | None, advance: Advance | None = None, least: int = 0) -> Iterator[bytes]:
+    """Yield a file as UTF-8 in blocks of whole lines, with their own line ends. A last line gains one.
+
+    Each block but the last has about `least` bytes, or more.
+    """
     rest: list[bytes] = []
     for data in read_utf8(path, encoding, advance):
         # A carriage return at the very end may be half of a pair.
-        if end := max(data.rfind(b"\n"), data.rfind(b"\r", 0, -1)) + 1:
+        if sum(map(len, rest)) + len(data) >= least and (end := max(data.rfind(b"\n"), data.rfind(b"\r", 0, -1)) + 1):
             yield b"".join([*rest, memoryview(data)[:end]])
             rest = []
         rest.append(data[end:])
-        if sum(map(len, rest)) > MAX_RECORD_BYTES:
+        if sum(map(len, rest)) > least + MAX_RECORD_BYTES:
             raise InputError(f"{path} has a line of over {MAX_RECORD_BYTES >> 20} MB. Give one record a line.")
     if last := b"".join(rest):
-        yield last if last.endswith(b"\r") else last + b"\n"
+        yield last if last.endswith((b"\r", b"\n")) else last + b"\n"
 
 
 def text_field(block: bytes, field: str | None, name: str) -> str | None:

@@ -36,6 +36,8 @@ _TOKEN = "|".join(
         r"\S(?:[\p{M}\p{Emoji_Modifier}]|\u200d\p{Extended_Pictographic})*+",
     )
 )
+#: Punctuation that is a token of its own before any ASCII character, each with what must not come just before it.
+LONE = dict.fromkeys('!"#$%&()*+;=?@[\\]^`{|}~', "") | {",": "0123456789", ":": "0123456789", "/": "<", ">": "ks"}
 #: Spaces beyond ASCII, which become plain ones, and the soft hyphen and byte-order mark, which go.
 _ODD_SPACE = re.compile("[\x85\xa0\xad\u1680\u2000-\u200b\u2028\u2029\u202f\u205f\u3000\ufeff]")
 _CLOSERS = r"""[\p{Pe}\p{Pf}\p{Pi}"'_*]"""
