@@ -55,6 +55,12 @@ def test_json_records_keep_their_bytes_and_unreadable_ones_are_counted(ngram, mo
     assert "Choose from text, x, y" in ngram("filter", "in.jsonl.gz", "--keep", 1, "--field", "body", status=1).stderr
 
 
+def test_a_json_array_is_not_taken_for_lines_of_text(ngram, model):
+    assert (
+        "one JSON array" in ngram("filter", "--keep", 1, stdin=json.dumps([{"text": "w1"}], indent=1), status=1).stderr
+    )
+
+
 def test_against_keeps_what_the_domain_model_prefers(ngram, model):
     general = LanguageModel.train(
         [*SHUFFLED, *reference.lines(reference.zipf_corpus(0))[:50]], "general.db", order=3, pretokenized=True

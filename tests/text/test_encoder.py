@@ -105,9 +105,9 @@ def test_a_line_without_spaces_is_cut_safely_and_an_endless_word_is_refused():
 
 
 def test_bad_settings_and_texts_are_refused():
-    for settings in ({"unit": "byte"}, {"pretokenized": True, "unit": "char"}, {"alphabet": "z-a"}, {"alphabet": ""}):
+    for bad in ({"unit": "byte"}, {"pretokenized": True, "unit": "char"}, {"alphabet": "z-a"}, {"alphabet": ""}):
         with pytest.raises(UsageError):
-            Tokenizer(**settings)
+            Tokenizer(**bad)
     for text in ("\udcff", b"bytes", ["a", "list"]):
         with pytest.raises(InputError):
             Encoder(Tokenizer()).documents([text])

@@ -1,5 +1,6 @@
 """Files of one record a line, plain or JSON, read as bytes so that a record can be written out exactly as it came."""
 
+import re
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -32,6 +33,8 @@ def line_blocks(path: Path, encoding: str | None, advance: Advance | None = None
 
 def text_field(block: bytes, field: str | None, name: str) -> str | None:
     """Return the key that holds the text if a file that starts with this block is JSON Lines, and otherwise None."""
+    if re.match(rb'\s*\[\s*\{\s*"', block):
+        raise InputError(f"{name} is one JSON array. Give one record a line, as `jq -c '.[]'` writes them.")
     lines = [line for line in block.splitlines()[:100] if line.strip()]
     records = [record for record in map(_parse, lines) if record is not None]
     if 2 * len(records) < len(lines) or not records:
