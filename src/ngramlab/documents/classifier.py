@@ -138,7 +138,7 @@ class DocumentClassifier:
                     probabilities[test, names.index(*left)] = 1
                 else:
                     model = cls._fit(known, recipe, Destination(None))
-                    columns = [names.index(label) for label in model.labels]
+                    columns = np.array([names.index(label) for label in model.labels])
                     probabilities[np.ix_(test, columns)] = model.probabilities(found.take(test.tolist()))
                 advance(1)
         return Evaluation.of(found.labels, names, probabilities, duplicates=len(found) - distinct, folds=folds)

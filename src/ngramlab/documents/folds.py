@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 Fold = tuple[NDArray[np.int64], NDArray[np.int64]]
 
 _LAST_NUMBER = re.compile(r"\d++(?=\D*+$)")
+_LOWER_CASE = bytes(range(256)).lower()
 _IGNORED = (string.whitespace + string.punctuation).encode()
 #: This many held-out documents calibrate well enough, and more than plenty only take time.
 _ENOUGH, _PLENTY = 1500, 8000
@@ -20,8 +21,7 @@ _ENOUGH, _PLENTY = 1500, 8000
 
 def fingerprints(texts: Iterable[str]) -> NDArray[np.int64]:
     """Return a number for each text, shared by those that differ only in case, spacing and ASCII punctuation."""
-    folded = (unicodedata.normalize("NFC", text.casefold()).encode(errors="replace") for text in texts)
-    return np.array([xxhash.xxh3_64_intdigest(data.translate(None, _IGNORED) or data) >> 1 for data in folded], "i8")
+    return np.array([xxhash.xxh3_64_intdigest(_essence(text)) >> 1 for text in texts], np.int64)
 
 
 def calibration_folds(codes: NDArray[Any], prints: NDArray[np.int64], sources: Sequence[str]) -> list[Fold]:
@@ -46,3 +46,8 @@ def calibration_folds(codes: NDArray[Any], prints: NDArray[np.int64], sources: S
         if len(held) and sum(len(test) for _, test in folds) < _ENOUGH:
             folds.append((np.flatnonzero(kept), held[:: len(held) // _PLENTY + 1]))
     return folds
+
+
+def _essence(text: str) -> bytes:
+    data = (text if text.isascii() else unicodedata.normalize("NFC", text.casefold())).encode(errors="replace")
+    return data.translate(_LOWER_CASE, _IGNORED) or data

@@ -132,9 +132,9 @@ def scorer_for(recipe: Recipe) -> type[FeatureScorer] | type[LikelihoodScorer]:
 def _choose(
     candidates: list[Any], held_out: Callable[[Any], list[Array]], codes: Array, folds: list[Fold]
 ) -> tuple[Any, Array]:
-    """Return the candidate whose calibrated held-out scores have the least log loss, and those. With no folds, the last."""
+    """Return the candidate whose calibrated held-out scores have the least log loss, and those scores."""
     if not folds:
-        return candidates[-1], np.empty(0)
+        return candidates[-1], np.empty(0)  # The plainest.
     truth, classes = np.concatenate([codes[test] for _, test in folds]), np.arange(codes.max() + 1)
     scores = [np.concatenate(held_out(candidate)) for candidate in candidates]
     losses = [log_loss(truth, Calibrator().fit(S, truth, classes).predict_proba(S), classes) for S in scores]
