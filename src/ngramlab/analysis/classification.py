@@ -8,6 +8,7 @@ import numpy as np
 
 from ngramlab import estimators
 from ngramlab.analysis.variables import Choice, Design, Frame, Source
+from ngramlab.display import Displayed
 from ngramlab.errors import InputError
 from ngramlab.estimators.checks import Array, check_choice, check_count, column_names
 from ngramlab.progress import log, task
@@ -41,7 +42,7 @@ class Verdict:
 
 
 @dataclass(frozen=True)
-class Classification:
+class Classification(Displayed):
     target: str
     method: str
     columns: list[str]

@@ -7,6 +7,7 @@ import numpy as np
 
 from ngramlab import estimators
 from ngramlab.analysis.variables import Choice, Frame, Source
+from ngramlab.display import Displayed
 from ngramlab.estimators.checks import Array
 from ngramlab.progress import log
 
@@ -21,7 +22,7 @@ class Component:
 
 
 @dataclass(frozen=True)
-class Components:
+class Components(Displayed):
     columns: list[str]
     rows: int
     standardised: bool

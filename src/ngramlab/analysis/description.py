@@ -8,6 +8,7 @@ from functools import partial
 import numpy as np
 
 from ngramlab.analysis.variables import MAX_CATEGORIES, Choice, Frame, Source, numbers
+from ngramlab.display import Displayed
 from ngramlab.estimators import moments
 from ngramlab.estimators.checks import Array
 from ngramlab.estimators.resampling import bootstrap
@@ -18,7 +19,7 @@ Interval = tuple[float | None, float | None]
 
 
 @dataclass(frozen=True)
-class NumberSummary:
+class NumberSummary(Displayed):
     """A numeric column. What its values are too few or too alike to show is None."""
 
     name: str
@@ -53,7 +54,7 @@ class Category:
 
 
 @dataclass(frozen=True)
-class TextSummary:
+class TextSummary(Displayed):
     """A column of text, with its commonest values."""
 
     name: str

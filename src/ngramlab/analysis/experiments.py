@@ -10,6 +10,7 @@ import numpy as np
 from scipy import special
 
 from ngramlab import estimators
+from ngramlab.display import Displayed
 from ngramlab.estimators.checks import Array, check_count, check_number
 from ngramlab.progress import task
 
@@ -52,7 +53,7 @@ class MeanOfSkewed:
 
 
 @dataclass(frozen=True)
-class BiasExperiment:
+class BiasExperiment(Displayed):
     trials: int
     sizes: Array
     estimators: list[EstimatorStudy]
@@ -95,7 +96,7 @@ class Capacity:
 
 
 @dataclass(frozen=True)
-class CapacityExperiment:
+class CapacityExperiment(Displayed):
     rows: int
     trials: int
     best_degree: int
@@ -154,7 +155,7 @@ class Dimension:
 
 
 @dataclass(frozen=True)
-class DimensionsExperiment:
+class DimensionsExperiment(Displayed):
     points: int
     shell: float
     by_dimension: list[Dimension]

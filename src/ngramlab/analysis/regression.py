@@ -9,6 +9,7 @@ import numpy as np
 from ngramlab import estimators
 from ngramlab.analysis.linear_fits import FITS, Coefficient, Settings
 from ngramlab.analysis.variables import Choice, Design, Frame, Source, numbers
+from ngramlab.display import Displayed
 from ngramlab.errors import InputError, UsageError
 from ngramlab.estimators.checks import Array, check_choice, check_count, column_names
 from ngramlab.progress import log
@@ -27,7 +28,7 @@ class Prediction:
 
 
 @dataclass(frozen=True)
-class Regression:
+class Regression(Displayed):
     target: str
     method: str
     rows: int

@@ -16,6 +16,7 @@ from typing import IO, Any, NamedTuple
 import numpy as np
 
 from ngramlab import progress
+from ngramlab.display import Displayed
 from ngramlab.errors import InputError, ModelError, UsageError
 from ngramlab.lm.cluster import connect
 from ngramlab.lm.memory import Budget, Spool
@@ -34,7 +35,7 @@ BIN_EDGES = np.arange(-32, 64.01, 1 / 16)
 
 
 @dataclass(frozen=True)
-class FilterReport:
+class FilterReport(Displayed):
     kept: int
     dropped: int
     unreadable: int

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ngramlab.display import Displayed
 from ngramlab.lm.branches import grams
 from ngramlab.lm.smoothing import DEFAULT, Smoother
 from ngramlab.lm.stored import StoredModel
@@ -20,7 +21,7 @@ class GramCount(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Info:
+class Info(Displayed):
     """What a model is. `tokens` counts sentence ends too; `ngrams` has one figure an order."""
 
     path: str | None

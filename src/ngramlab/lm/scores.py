@@ -8,6 +8,8 @@ from typing import Any, NamedTuple, overload
 import numpy as np
 from numpy.typing import NDArray
 
+from ngramlab.display import Displayed
+
 
 class Score(NamedTuple):
     """The score of one text. It is a tuple, since it is made for every sentence of a loop."""
@@ -55,7 +57,7 @@ class Score(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False)
-class Scores(Sequence[Score]):
+class Scores(Displayed, Sequence[Score]):
     """The scores of many texts: a sequence of `Score`, and an array for each figure."""
 
     log10_prob: NDArray[np.float64]

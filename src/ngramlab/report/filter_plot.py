@@ -3,13 +3,14 @@
 from pathlib import Path
 
 import numpy as np
+from matplotlib.figure import Figure
 from matplotlib.ticker import LogLocator, NullFormatter, StrMethodFormatter
 
 from ngramlab.lm.filtering import BIN_EDGES, FilterReport
 from ngramlab.report.style import COLOURS, picture
 
 
-def plot_filter(report: FilterReport, path: Path | str) -> None:
+def plot_filter(report: FilterReport, path: Path | str | None = None) -> Figure:
     """Draw the records' scores, the dropped stacked on the kept."""
     kept, total = report.kept_histogram, report.kept_histogram + report.dropped_histogram
     filled = np.flatnonzero(total) if total.any() else np.array([len(total) // 2])
@@ -35,3 +36,4 @@ def plot_filter(report: FilterReport, path: Path | str) -> None:
         hidden = f" ({report.hopeless:,} empty or mostly unknown are not shown)" if report.hopeless else ""
         axes.set(ylabel="records", title=f"Kept {report.kept:,} of {report.kept + report.dropped:,} records{hidden}")
         axes.legend(reverse=True)
+    return figure
