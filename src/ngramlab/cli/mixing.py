@@ -104,7 +104,9 @@ def tune_command(
     print_table(("part", "perplexity", " gain", ""), rows)
     before, after = report.perplexity_before, report.perplexity_after
     print_line()
-    print_line(f"Perplexity on the {report.dev_tokens:,} held-out tokens, which the weights were fitted to:")
+    print_line(
+        f"That is on the {report.fitted_tokens:,} tokens that the weights were fitted to. On all the held-out text:"
+    )
     print_line(
         f"{before:#.5g} before, {after:#.5g} after, and {report.perplexity_adapted:#.5g} with --adapt. Wrote {output}."
     )

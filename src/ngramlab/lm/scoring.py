@@ -25,6 +25,8 @@ if TYPE_CHECKING:
 _END_OF_TEXT = b"\xff" + PADDING
 _LOG10_OF_2 = math.log10(2)
 _SHORT_TEXT = 1 << 14
+#: Where a token takes longer, smaller batches are worth sharing among threads.
+_SLOW_BATCH_CHARS = 1 << 16
 _PRETOKENIZED = Tokenizer(pretokenized=True)
 
 
@@ -54,7 +56,8 @@ class Scorer:
 
     def score_batches(self, texts: Iterable[str]) -> Iterator[Scores]:
         """Score each text alone, yielding the results in batches."""
-        return thread_map(self.score_batch, batched(texts))
+        is_quick = isinstance(self.predictor, Trie) and not self._new_caches
+        return thread_map(self.score_batch, batched(texts) if is_quick else batched(texts, _SLOW_BATCH_CHARS))
 
     def score_lines(self, lines: Iterable[str]) -> Iterator[Scores]:
         """Like `score_batches`, for the lines of one text: what adapting learns from a line serves the next."""

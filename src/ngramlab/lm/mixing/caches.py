@@ -25,7 +25,7 @@ from ngramlab.text.vocabulary import END, START, UNKNOWN
 #: For each unit, the lengths of the contexts, and the half-lives in tokens.
 _DESIGNS = {"word": ((0, 1, 2, 3), (40, 400, 8000)), "char": ((0, 1, 2, 3, 4, 6, 8, 12), (200, 2000, 30000))}
 _HIDDEN = 16
-_RATE = 0.015
+_RATE = 0.02
 _BOUND = 9.0
 #: After this many of the longest half-life an n-gram is forgotten, so memory does not grow with the document.
 _LIFETIME = 20
@@ -118,7 +118,7 @@ def _read(
     """Adapt the probabilities in place. Return how many were done before the table filled."""
     contexts, grams = np.empty((len(lengths), ROW)), np.empty((len(lengths), ROW))
     g, u, h, slope = np.empty(len(output)), np.empty(len(output)), np.ones(_HIDDEN + 1), np.empty(_HIDDEN + 1)
-    m = np.empty(len(output))
+    m, z = np.empty(len(output)), np.empty(len(output))
     for i, token in enumerate(ids):
         if token == START or token < 0:
             continue
@@ -128,7 +128,7 @@ def _read(
         for k in range(len(lengths)):
             grams[k, KEY] = extended(contexts[k, KEY], ~token)
             expect(table, grams[k, KEY])
-        mass = _weigh(table, under, tally[0], cautions, decays, x, hidden, output, contexts, h, g, m)
+        mass = _weigh(table, under, tally[0], cautions, decays, x, hidden, output, contexts, h, z, g, m)
         p = math.exp(log10_probs[i] * math.log(10))
         for k in range(len(lengths)):
             fetch(table, under, tally[0], decays, grams, k)
@@ -142,7 +142,7 @@ def _read(
                 tally[1] += put(table, grams, k) + put(table, contexts, k)
         log10_probs[i] = math.log10(p / mass) if p > 0 else -math.inf
         if p > 1e-300:
-            _learn(hidden, output, x, h, u, 1 / p, m, 1 / mass, slope)
+            _learn(hidden, output, x, h, z, u, 1 / p, m, 1 / mass, slope)
         for k in range(len(recent) - 1, 0, -1):
             recent[k] = recent[k - 1]
         recent[0] = token
@@ -166,9 +166,9 @@ def _adapt(
     p: Floats,
 ) -> None:
     contexts, gram = np.empty((len(lengths), ROW)), np.empty((1, ROW))
-    g, m, h = np.empty(len(output)), np.empty(len(output)), np.ones(_HIDDEN + 1)
+    z, g, m, h = np.empty(len(output)), np.empty(len(output)), np.empty(len(output)), np.ones(_HIDDEN + 1)
     _name_contexts(table, lengths, recent, contexts)
-    mass = _weigh(table, under, tally[0], cautions, decays, x, hidden, output, contexts, h, g, m)
+    mass = _weigh(table, under, tally[0], cautions, decays, x, hidden, output, contexts, h, z, g, m)
     for k in range(len(lengths)):
         for j in range(len(seen) if contexts[k, COUNT + SPEEDS - 1] else 0):
             gram[0, KEY] = extended(contexts[k, KEY], ~seen[j])
@@ -202,10 +202,14 @@ def _weigh(
     output: Any,
     contexts: Any,
     h: Floats,
+    z: Floats,
     g: Floats,
     m: Floats,
 ) -> float:
-    """Fetch the contexts and run the network. Set `g` to g / (n + k) and `m` to g m, and return 1 + g . m."""
+    """Fetch the contexts and run the network, whose layers give h and z.
+
+    Set `g` to g / (n + k) and `m` to g m, and return 1 + g . m.
+    """
     for k in range(len(contexts)):
         fetch(table, under, now, decays, contexts, k)
         for j in range(2 * SPEEDS):
@@ -221,6 +225,7 @@ def _weigh(
         n, total = contexts[e // SPEEDS, COUNT + e % SPEEDS], 0.0
         for j in range(_HIDDEN + 1):
             total += output[e, j] * h[j]
+        z[e] = total
         g[e] = math.exp(min(max(total, -_BOUND), _BOUND)) / (n + cautions[e // SPEEDS]) if n else 0.0
         m[e] = g[e] * n
         mass += m[e]
@@ -229,13 +234,29 @@ def _weigh(
 
 @fast_math_kernel
 def _learn(
-    hidden: Any, output: Any, x: Floats, h: Floats, u: Floats, per_p: float, m: Floats, per_mass: float, slope: Floats
+    hidden: Any,
+    output: Any,
+    x: Floats,
+    h: Floats,
+    z: Floats,
+    u: Floats,
+    per_p: float,
+    m: Floats,
+    per_mass: float,
+    slope: Floats,
 ) -> None:
-    """Take one step up the gradient of ln(p / mass), and note each length's share of p among the features."""
+    """Take one step up the gradient of ln(p / mass), and note each length's share of p among the features.
+
+    Two guards keep a long text from driving the network wild: the rate falls as h grows, and an output that has left
+    its bounds is pulled back, since p no longer responds to it.
+    """
+    energy = 0.0
     for j in range(_HIDDEN + 1):
         slope[j] = 0
+        energy += h[j] * h[j]
+    rate = _RATE / (1 + energy / _HIDDEN)
     for e in range(len(output)):
-        step = _RATE * (u[e] * per_p - m[e] * per_mass)
+        step = rate * (u[e] * per_p - m[e] * per_mass if abs(z[e]) < _BOUND else math.copysign(0.01, -z[e]))
         if step != 0:
             for j in range(_HIDDEN + 1):
                 slope[j] += step * output[e, j]

@@ -1,7 +1,6 @@
 """Word classes, class n-grams and skip n-grams, all derived from a model's stored counts."""
 
 from collections.abc import Iterator
-from itertools import chain
 
 import numpy as np
 from scipy.sparse import csr_array
@@ -62,16 +61,14 @@ def emission_counts(stored: StoredModel) -> Counts:
     return count
 
 
-def candidates(order: int) -> list[Pattern]:
-    """Return the patterns worth trying within an order, the most promising first."""
+def candidates(stored: StoredModel) -> list[Pattern]:
+    """Return the patterns worth trying on a model, the most promising first."""
+    order = int(np.count_nonzero(stored.sizes[1:]))  # Very short sentences leave the top orders empty.
     lengths = {_COARSE: order, _FINER: order - 1, _FINEST: order - 2, _FINE: order - 1}
     chains = [(classes,) * max(length, min(order, 3)) for classes, length in lengths.items()]
     w, _ = WORD, SKIP
-    near = [(w, _, w), (w, _, w, w), (w, w, _, w), (_COARSE, w, w), (_COARSE, _COARSE, w), (w, _FINE)]
-    # High orders, as characters need, have room to skip or blur one place of a long context.
-    n = min(order, 8)
-    far = [(w,) * (n - 1 - k) + (_,) + (w,) * k for k in (1, 2, 3)] if order > 5 else []
-    return [Pattern(places) for places in dict.fromkeys(chain(chains, far, near)) if len(places) <= order]
+    others = [(w, _, w), (w, _, w, w), (w, w, _, w), (_COARSE, w, w), (_COARSE, _COARSE, w), (w, _FINE)]
+    return [Pattern(places) for places in dict.fromkeys(chains + others) if len(places) <= order]
 
 
 def derive(stored: StoredModel, pattern: Pattern, maps: Ids, budget: Budget) -> StoredModel:

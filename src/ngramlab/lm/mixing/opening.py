@@ -75,10 +75,8 @@ def with_parts(info: Info, stored: StoredModel) -> Info:
         shares = [Share(c["name"], w, c.get("perplexity")) for c, w in zip(record["components"], weights, strict=True)]
         smoothing = "mixture: " + " + ".join(f"{share.weight:.3g} {Path(share.model).name}" for share in shares)
         sizes = _sizes(stored, stored.order, stored.order).tolist()
-        changes = {"smoothing": smoothing, "ngrams": [stored.sizes[1], *sizes[1:]]}
-        return MixtureInfo(
-            **vars(info) | changes, components=shares, weights=weights, perplexity=record.get("perplexity")
-        )
+        info = replace(info, smoothing=smoothing, ngrams=[stored.sizes[1], *sizes[1:]])
+        return MixtureInfo(**vars(info), components=shares, weights=weights, perplexity=record.get("perplexity"))
 
 
 def _members(stored: StoredModel) -> list[_Member]:

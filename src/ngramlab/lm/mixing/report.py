@@ -17,12 +17,14 @@ class Step(NamedTuple):
 
 @dataclass(frozen=True)
 class Tuning:
-    """What tuning did. Every perplexity is on the held-out text, to which the weights were fitted."""
+    """What tuning did. Every perplexity is on the held-out text."""
 
     perplexity_before: float
     perplexity_after: float
     perplexity_adapted: float
     dev_tokens: int
+    #: How many of them the weights were fitted to, and the steps measured on.
+    fitted_tokens: int
     steps: list[Step]
 
     @classmethod

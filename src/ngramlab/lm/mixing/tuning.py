@@ -36,6 +36,8 @@ if TYPE_CHECKING:
 LEAST_GAIN = 0.001
 #: Weights are fitted on at most this many tokens, taken from all over the held-out text.
 FITTED_TOKENS = 300_000
+#: A derived expert's weight before any text has been seen, where the word model's experts have 1.
+_USUAL_WEIGHT = 0.25
 
 
 def tune(model: "LanguageModel", dev: Corpus, target: Destination) -> Store:
@@ -43,7 +45,7 @@ def tune(model: "LanguageModel", dev: Corpus, target: Destination) -> Store:
     _require_tunable(model)
     stored, tokenizer, budget = model.stored, model.tokenizer, model.budget
     ids = read_dev(dev, tokenizer, stored.vocabulary, stored.sources)
-    sample, frequency, patterns = thinned(ids, FITTED_TOKENS), emission_counts(stored), candidates(stored.order)
+    sample, frequency, patterns = thinned(ids, FITTED_TOKENS), emission_counts(stored), candidates(stored)
     with progress.task("Tuning", len(patterns) + 6) as advance:
         maps = np.stack(list(class_maps(stored)))
         advance(4)
@@ -69,7 +71,9 @@ def tune(model: "LanguageModel", dev: Corpus, target: Destination) -> Store:
         static = tuned.log10_probs(ids)
         network = _practise(tokenizer.unit, ids, static)
         after, adapted = _perplexity(ids, static), _perplexity(ids, Caches(tokenizer.unit, network).read(ids, static))
-        report = Tuning(before, after, adapted, int(np.count_nonzero(ids != START)), selection.steps)
+        report = Tuning(
+            before, after, adapted, int(np.count_nonzero(ids != START)), experts.U.shape[1], selection.steps
+        )
 
         def fill(writer: Writer) -> None:
             include(writer, stored, "", without=("tuning.",))
@@ -92,16 +96,20 @@ class _Selection:
     def __init__(self, consult: Callable[[list[Part]], Experts], base: Part) -> None:
         self._consult = consult
         self._U, self._M, _ = consult([base])
-        self.parts, self.weights = [base], np.ones(len(base.levels))
-        self._best = perplexity(self.weights, self._U, self._M)
+        self._usual = np.ones(len(base.levels))
+        self._best = perplexity(self._usual, self._U, self._M)
         self.steps = [Step("Kneser-Ney", self._best, 0.0)]
+        self.parts, self.weights = [base], fit_weights(self._U, self._M, self._usual, 1e-5, 60)
+        self.note("a weight for each order", perplexity(self.weights, self._U, self._M))
 
     def offer(self, name: str, part: Part) -> None:
         new, count = self._consult([self.parts[0], part]), len(part.levels)
         U, M = np.vstack((self._U, new.U[-count:])), np.vstack((self._M, new.M[-count:]))
-        weights = fit_weights(U, M, np.append(self.weights, [0.1 * self.weights.max()] * count), tol=1e-5, steps=60)
+        usual = np.append(self._usual, [_USUAL_WEIGHT] * count)
+        weights = fit_weights(U, M, usual, 1e-5, 60)
         if self.note(name, perplexity(weights, U, M), LEAST_GAIN):
-            self.parts, self._U, self._M, self.weights = [*self.parts, part], U, M, weights
+            self.parts.append(part)
+            self._U, self._M, self._usual, self.weights = U, M, usual, weights
 
     def note(self, name: str, perplexity: float, least_gain: float = -np.inf) -> bool:
         gain = 1 - perplexity / self._best

@@ -10,24 +10,26 @@ import numpy as np
 
 from ngramlab.lm.predictor import Floats
 
+_PRIOR_TOKENS = 4.0
 
-def fit_weights(U: Any, M: Any = None, start: Floats | None = None, tol: float = 1e-9, steps: int = 2000) -> Floats:
-    """Return the likeliest weights, summing to one. Stop when a step gains under `tol` nats a token.
+
+def fit_weights(U: Any, M: Any = None, usual: Floats | None = None, tol: float = 1e-10, steps: int = 2000) -> Floats:
+    """Return the likeliest weights, summing to one. Stop when a step changes the fit by under `tol` nats a token.
 
     A step multiplies g[e] by sum(U[e] / g . U) / sum(M[e] / g . M), and never loses. Where M is 1, this is EM.
+    `usual` weights act as a gamma prior worth a few tokens an expert, which keeps a very short text from misleading.
     """
-    g = np.full(len(U), 1 / len(U)) if start is None else start / start.sum()
-    previous = -np.inf
+    g, strength = (np.ones(len(U)), 1e-9) if usual is None else (usual, _PRIOR_TOKENS)
+    prior_rate, previous = strength / g, -np.inf
     for _ in range(steps):
-        p, mass = _mixed(g, U), np.ones(1) if M is None else _mixed(g, M)
+        p, mass = _mixed(g, U), g.sum() if M is None else _mixed(g, M)
         likelihood = np.log(p / mass).mean(dtype=float)
-        if likelihood - previous < tol:
+        if abs(likelihood - previous) < tol:
             break
         previous = likelihood
-        offered = len(p) if M is None else np.einsum("ei,i->e", M, 1 / mass)
-        g = g * (np.einsum("ei,i->e", U, 1 / p) + 1e-9) / (offered + 1e-9)
-        g /= g.sum()
-    return g
+        offered = len(p) / mass if M is None else np.einsum("ei,i->e", M, 1 / mass)
+        g = (g * np.einsum("ei,i->e", U, 1 / p) + strength) / (offered + prior_rate)
+    return g / g.sum()
 
 
 def perplexity(g: Floats, U: Any, M: Any) -> float:

@@ -1,0 +1,94 @@
+import numpy as np
+import pytest
+
+from ngramlab import LanguageModel, ModelError, UsageError
+from ngramlab.lm.mixing import caches
+from ngramlab.lm.mixing.caches import Caches, initial_network
+
+PROSE = 'The café was shut. "Zaphod," said Mr. Dent,\r\nwho didn\'t wait... and left!\n\n12 The cat was out. Zaphod w'
+
+
+def test_the_caches_follow_their_formula():
+    """With a hidden layer of zeros only the biases learn, and the whole rule fits in a few lines."""
+    network = initial_network("word")
+    network[: -12 * 17] = 0
+    ids = np.random.default_rng(0).choice([0, 2, 3, 4, 5], 300).astype(np.int32)
+    text, z, expected = [2, 2, 2, *ids], np.full((4, 3), -3.0), []
+    for t, token in enumerate(ids):
+        u, m = np.zeros((2, 4, 3))
+        for n in range(4):
+            same = [s for s in range(t) if ids[s] != 0 and text[s + 3 - n : s + 3] == text[t + 3 - n : t + 3]]
+            left = 0.5 ** ((t - np.array(same, int))[:, None] / np.array([40, 400, 8000]))
+            scale = np.exp(z[n]) / (left.sum(axis=0) + 1 + 100 / (n + 1) ** 4)
+            u[n], m[n] = scale * left[ids[same] == token].sum(axis=0), scale * left.sum(axis=0)
+        p, mass = 0.1 + u.sum(), 1 + m.sum()
+        expected.append(p / mass)
+        z += 0.02 / (1 + 1 / 16) * (u / p - m / mass)
+    assert 10 ** Caches("word", network).read(ids, np.full(300, -1.0)) == pytest.approx(expected, rel=1e-9)
+
+
+def test_adapting_learns_a_repeated_text_and_forgets_it_for_the_next(plain, sentences):
+    text = "\n".join(sentences(5, 3) * 20)
+    scores = plain.score_many([text, "d1 n1", text], adapt=True)
+    assert scores[0] == scores[2]
+    assert scores[0].perplexity < 0.3 * plain.score(text).perplexity
+
+
+def test_unknown_words_gain_nothing(plain):
+    text = "zebra yak " * 50
+    assert plain.score(text, adapt=True).oov_log10_prob <= plain.score(text).oov_log10_prob + 1e-9
+
+
+def test_a_long_text_takes_bounded_memory_and_stays_stable(monkeypatch):
+    monkeypatch.setitem(caches._DESIGNS, "word", ((0, 1, 2, 3), (2, 5, 10)))
+    state, random = Caches("word", initial_network("word")), np.random.default_rng(0)
+    noise, loop = random.integers(3, 1003, 50_000).astype(np.int32), np.tile(np.arange(3, 8, dtype=np.int32), 10_000)
+    for _ in range(2):
+        assert state.read(noise, np.full(50_000, -3.0)).mean() > -3.02
+        assert state.read(loop, np.full(50_000, -3.0)).mean() > -0.05
+    assert len(state._state.table) <= 8192
+
+
+@pytest.mark.parametrize(
+    "settings",
+    [{"split": "sentence"}, {"split": "line"}, {"pretokenized": True}, {"unit": "char"}, {"alphabet": "a-z"}],
+)
+def test_text_may_arrive_in_any_pieces(settings):
+    model = LanguageModel.train([PROSE.replace("Zaphod", "Ford")], order=3, **settings)
+    adapter = model.adapter()
+    for end, character in enumerate(PROSE, 1):
+        adapter.next("a guess that is not kept ")
+        at_once = model.adapter().next(PROSE[:end], 0)
+        assert dict(adapter.add(character).next(top=0)) == pytest.approx(dict(at_once), rel=1e-9), PROSE[:end]
+    adapter.reset()
+    assert dict(adapter.next("The", 0)) == pytest.approx(dict(model.next("The", 0, adapt=True)))
+
+
+def test_completion_shares_out_the_words_that_begin_so():
+    model = LanguageModel.train(["The cat sat. The café shut. The car didn't. A well-known dog sat."], lowercase=True)
+    following = dict(model.next("The", 0))
+    total = sum(following[word] for word in ("cat", "café", "car"))
+    assert dict(model.next("The CA", complete=True)) == pytest.approx(
+        {w: following[w] / total for w in ("cat", "café", "car")}
+    )
+    for typed, word in (
+        ('"cafe\u0301', "café"),
+        ("car didn'", "didn't"),
+        ("A well-", "well-known"),
+        ("(well-k", "well-known"),
+    ):
+        assert model.next(typed, complete=True) == [(word, 1.0)]
+    assert model.next("The ", complete=True) == model.next("The")
+    assert model.next("The zz", complete=True) == []
+
+
+def test_completion_offers_the_documents_own_words():
+    adapter = LanguageModel.train(["The cat sat."]).adapter().add("Zaphod met Zarniwoop. Zaphod sat. ")
+    assert dict(adapter.next("Then Za", complete=True)) == pytest.approx({"Zaphod": 2 / 3, "Zarniwoop": 1 / 3})
+
+
+def test_what_cannot_adapt_or_complete_is_refused(plain, characters):
+    with pytest.raises(ModelError, match="Stupid"):
+        plain.using(smoothing="stupid-backoff").score("d1", adapt=True)
+    with pytest.raises(UsageError, match="character model"):
+        characters.next("d", complete=True)
