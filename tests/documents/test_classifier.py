@@ -100,7 +100,7 @@ def test_random_labels_give_no_confidence_and_copies_do_not_leak():
 def test_calibration_holds_out_ends_in_natural_order_and_never_a_whole_class():
     codes, texts = np.array([0] * 7 + [1]), [*"abcdef", "F!", "g"]
     folds = calibration_folds(codes, fingerprints(texts), [f"{n}.txt" for n in (10, 11, 7, 8, 9, 12, 1, 2)])
-    assert [test.tolist() for _, test in folds] == [[1, 5, 6], [2, 3]]
+    assert [test.tolist() for _, test in folds] == [[5, 6], [2], [3], [4], [0], [1]]
 
 
 def test_evaluation_matches_a_count_on_paper():

@@ -16,7 +16,7 @@ from ngramlab.documents.scorers import FeatureScorer, LikelihoodScorer, scorer_f
 from ngramlab.documents.words import Weighted, correlated_words, describing_features, heaviest
 from ngramlab.errors import InputError, ModelError, UsageError
 from ngramlab.estimators.calibration import Calibrator
-from ngramlab.estimators.checks import Array, check_count, check_number
+from ngramlab.estimators.checks import Array, check_count
 from ngramlab.progress import log, task
 from ngramlab.store.reader import Store
 from ngramlab.store.writer import Destination, Writer, destination
@@ -33,8 +33,7 @@ MAX_CLASSES = 5000
 #: Inputs are answered in batches of at most about this many characters, and this many probabilities.
 _BATCH_CHARS, _BATCH_CELLS = 16 << 20, 1 << 20
 _STORED_WORDS = 100
-#: An SVM's scores spread as it gets more documents, so the right temperature grows as about this power of their number.
-_WARMING = 0.2
+_CALIBRATION = ("temperature_", "knots_", "slopes_")
 
 
 @dataclass(frozen=True)
@@ -57,9 +56,6 @@ class Summary:
     sizes: list[int]
     features: int | None
     held_out_accuracy: float | None
-    #: The calibration: see `Calibrator`.
-    temperature: float
-    tail: float
 
 
 class DocumentClassifier:
@@ -75,15 +71,11 @@ class DocumentClassifier:
             self.recipe, self.summary = Recipe(**store.meta("recipe")), Summary(**store.meta("summary"))
             self.labels = [str(label) for label in self.summary.labels]
             self._sizes = np.array(self.summary.sizes, float).reshape(len(self.labels))
-            if len(self.labels) < 2 or not self.summary.temperature > 0 or min(self.summary.sizes) < 1:
-                raise ValueError("its summary is out of range")
-            check_number("tail", self.summary.tail, 0, 1)
-        state = {
-            "temperature_": self.summary.temperature,
-            "tail_": self.summary.tail,
-            "n_features_in_": len(self.labels),
-        }
-        self._calibrator = Calibrator().set_state(state)
+            state = {name: np.array(store.meta("calibration")[name], float) for name in _CALIBRATION}
+            positive = np.hstack((state["temperature_"], state["slopes_"], self._sizes)) > 0
+            if len(self.labels) < 2 or not positive.all() or state["slopes_"].shape != (len(state["knots_"]) + 1,):
+                raise ValueError("its calibration is out of range")
+        self._calibrator = Calibrator().set_state(state | {"n_features_in_": len(self.labels)})
 
     @classmethod
     def train(
@@ -233,25 +225,22 @@ class DocumentClassifier:
         (labels, codes), prints = _classes(found), fingerprints(found.texts)
         folds = calibration_folds(codes, prints, found.sources)
         scorer, held_out = scorer_for(recipe).fit(recipe, found.texts, codes, folds)
-        accuracy, tail = None, 0.0
         if folds:
             truth = np.concatenate([codes[test] for _, test in folds])
-            calibrator = Calibrator(heavy_tail=True).fit(held_out, truth, np.arange(len(labels)))
-            temperature, tail = calibrator.temperature_, calibrator.tail_
-            temperature *= (len(found) / len(folds[0][0])) ** (_WARMING if recipe.method == "svm" else 0)
-            accuracy = float(np.mean(held_out.argmax(axis=1) == truth))
+            calibration = Calibrator(bend=True).fit(held_out, truth, np.arange(len(labels))).get_state()
         else:
             log.warning("With one document a label, probabilities cannot be calibrated. They are cautious guesses.")
-            temperature = float(np.ptp(scorer.scores(found.texts)[0], axis=1).mean()) / 2 or 1.0
+            spread = np.ptp(scorer.scores(found.texts)[0], axis=1).mean()
+            calibration = {"temperature_": spread / 2 or 1.0, "knots_": [], "slopes_": [1.0]}
+        accuracy = float(np.mean(held_out.argmax(axis=1) == truth)) if folds else None
         features = len(scorer.features) if isinstance(scorer, FeatureScorer) else None
-        summary = Summary(
-            recipe.method, labels, len(found), np.bincount(codes).tolist(), features, accuracy, temperature, tail
-        )
+        summary = Summary(recipe.method, labels, len(found), np.bincount(codes).tolist(), features, accuracy)
 
         def fill(writer: Writer) -> None:
             writer.meta("sources", [{"name": name} for name in found.files])
             writer.meta("recipe", asdict(recipe))
             writer.meta("summary", asdict(summary))
+            writer.meta("calibration", {name: np.array(calibration[name]).tolist() for name in _CALIBRATION})
             writer.append("fingerprints", np.unique(prints))
             scorer.save(writer)
             if recipe.method not in LINEAR:

@@ -17,6 +17,8 @@ _LOWER_CASE = bytes(range(256)).lower()
 _IGNORED = (string.whitespace + string.punctuation).encode()
 #: This many held-out documents calibrate well enough, and more than plenty only take time.
 _ENOUGH, _PLENTY = 1500, 8000
+#: A model of so few documents would be far weaker without a third of them, so sixths are held out.
+_FEW = 1000
 
 
 def fingerprints(texts: Iterable[str]) -> NDArray[np.int64]:
@@ -25,7 +27,7 @@ def fingerprints(texts: Iterable[str]) -> NDArray[np.int64]:
 
 
 def calibration_folds(codes: NDArray[Any], prints: NDArray[np.int64], sources: Sequence[str]) -> list[Fold]:
-    """Hold out the last third of each class and, if that is too few, the first. Copies go together.
+    """Hold out the last part of each class, then the first and the others until there are enough. Copies go together.
 
     Documents are ranked by source, with 9 before 10. Neighbours often share a thread or a story, and a random split
     would leave them on both sides, promising more than new documents can keep. A class is never held out whole.
@@ -39,8 +41,9 @@ def calibration_folds(codes: NDArray[Any], prints: NDArray[np.int64], sources: S
     place[order] = (np.arange(len(order)) - np.repeat(np.cumsum(sizes) - sizes, sizes) + 0.5) / sizes[codes[order]]
     place = place[first[copy_of]]
     folds: list[Fold] = []
-    for along in (place, 1 - place):
-        kept = along <= 2 / 3
+    parts = 3 if len(codes) > _FEW else 6
+    for part in (parts - 1, *range(parts - 1)):
+        kept = np.floor(place * parts) != part
         kept |= np.isin(prints, prints[(np.bincount(codes, kept) == 0)[codes]])
         held = np.flatnonzero(~kept)
         if len(held) and sum(len(test) for _, test in folds) < _ENOUGH:

@@ -137,7 +137,7 @@ def _choose(
         return candidates[-1], np.empty(0)  # The plainest.
     truth, classes = np.concatenate([codes[test] for _, test in folds]), np.arange(codes.max() + 1)
     scores = [np.concatenate(held_out(candidate)) for candidate in candidates]
-    losses = [log_loss(truth, Calibrator().fit(S, truth, classes).predict_proba(S), classes) for S in scores]
+    losses = [log_loss(truth, Calibrator(bend=True).fit(S, truth, classes).predict_proba(S), classes) for S in scores]
     return candidates[np.argmin(losses)], scores[np.argmin(losses)]
 
 

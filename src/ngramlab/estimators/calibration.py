@@ -4,6 +4,7 @@ A sigmoid for each class can make another class the most probable than the one p
 """
 
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import Any, Self
 
 import numpy as np
@@ -13,8 +14,9 @@ from ngramlab.estimators.checks import Array, check_labels, check_vector, check_
 from ngramlab.estimators.contract import Classifier, Wrapper, class_scores, clone, score_columns
 from ngramlab.estimators.selection import Folds, cross_predict, make_folds
 
-_TAIL_HEAT = 4
-_ERRORS_FOR_A_TAIL = 20
+#: Scores bend at these quantiles of the runner-up's score.
+_KNOTS = (0.25, 0.9)
+_LEAST_SLOPE = 0.05
 
 
 @dataclass(eq=False)
@@ -24,12 +26,12 @@ class Calibrator(Classifier):
     The temperature minimises the log loss against targets that leave the share 1 / (n + 2) to the wrong classes, by
     Laplace's rule, so that a few rows that are all right do not give certainty.
 
-    Among many classes a few errors lie far out, and one temperature that allows for them is too timid about the rest.
-    With `heavy_tail`, given 20 errors or more, the share `tail_` of the probability follows a temperature four times as
-    high. The order of the classes is still that of their scores.
+    One-against-the-rest scores are not log odds: a step counts for much among low scores, and for little once two
+    classes both claim a row. With `bend`, every score first passes through the same rising curve of three straight
+    pieces, with `slopes_` between the `knots_`. The order of the classes is still that of their scores.
     """
 
-    heavy_tail: bool = False
+    bend: bool = False
 
     def fit(self, X: Any, y: Any, classes: Any = None, sample_weight: Any = None) -> Self:
         """Fit to held-out scores `X`. `classes` names its columns; by default they are the sorted labels of `y`."""
@@ -40,20 +42,21 @@ class Calibrator(Classifier):
             raise InputError(f"The {S.shape[1]} columns of scores do not match the labels. Name them with classes.")
         weights = check_weights(sample_weight, len(S))
         doubt = 1 / (np.count_nonzero(weights) + 2)
-        S = S - S.max(axis=1, keepdims=True)
+        gaps = S - S.max(axis=1, keepdims=True)
         targets = np.where(is_true, 1 - doubt, doubt / (len(classes) - 1))
-        self.classes_, self.temperature_ = classes, 1 / _inverse_temperature(S, targets, weights / weights.sum())
-        self.tail_, own = 0.0, S[is_true]
-        if self.heavy_tail and np.count_nonzero(weights * own) >= _ERRORS_FOR_A_TAIL:
-            self.temperature_, self.tail_ = _with_tail(S, own, weights / weights.sum(), self.temperature_)
+        self.classes_, self.temperature_ = classes, 1 / _inverse_temperature(gaps, targets, weights / weights.sum())
+        self.knots_, self.slopes_ = np.empty(0), np.ones(1)
+        if self.bend and len(classes) > 2:
+            self.knots_ = np.quantile(np.partition(S, -2, axis=1)[:, -2], _KNOTS)
+            pieces = _pieces(S, self.knots_) / self.temperature_
+            self.slopes_ = _slopes(pieces, targets, weights * np.count_nonzero(weights) / weights.sum())
         return self
 
     def predict_proba(self, X: Any) -> Array:
         """Return each class's probability for each row of scores."""
         S = self._input(_as_columns(X))
-        P = np.exp(log_softmax(S / self.temperature_))
-        if self.tail_:
-            P += self.tail_ * (np.exp(log_softmax(S / (_TAIL_HEAT * self.temperature_))) - P)
+        bent = sum(slope * piece for slope, piece in zip(self.slopes_, _pieces(S, self.knots_), strict=True))
+        P = np.exp(log_softmax(bent / self.temperature_))
         # Rounding can make the probabilities of nearly equal scores equal.
         rows, best = np.arange(len(S)), S.argmax(axis=1)
         tied = P.argmax(axis=1) != best
@@ -104,16 +107,37 @@ def _as_columns(scores: Any) -> Any:
     return score_columns(check_vector(scores, name="X")) if np.ndim(scores) == 1 else scores
 
 
-def _with_tail(S: Array, own: Array, weights: Array, single: float) -> tuple[float, float]:
-    """Return the likeliest temperature, on a grid below the `single` one, with its tail's share, found by EM."""
-    fits, S = [], S.astype(np.float32)
-    for temperature in (single * 0.93 ** np.arange(14)).tolist():
-        core, tail = (np.exp(own / t) / np.exp(S / t).sum(axis=1) for t in (temperature, _TAIL_HEAT * temperature))
-        share, tail = 0.1, tail + 1e-300
-        for _ in range(30):
-            share = min(float(np.sum(weights * share * tail / (core + share * (tail - core)))), 0.9)
-        fits.append((float(np.sum(weights * np.log(core + share * (tail - core)))), temperature, share))
-    return max(fits)[1:]
+def _pieces(S: Array, knots: Array) -> Array:
+    """Return the scores clipped to each stretch between knots."""
+    return np.array([S.clip(low, high) for low, high in pairwise([-np.inf, *knots, np.inf])])
+
+
+def _slopes(pieces: Array, targets: Array, weights: Array) -> Array:
+    """Minimise the summed log loss of softmax(Σ slope · piece) plus |slopes - 1|², by damped Newton's steps."""
+    wanted = np.einsum("kij,ij->ki", pieces, targets) @ weights
+
+    def loss(slopes: Array) -> tuple[float, Array]:
+        log_P = log_softmax(np.einsum("k,kij->ij", slopes, pieces))
+        return float(np.sum((slopes - 1) ** 2) - np.einsum("ij,ij,i->", targets, log_P, weights)), np.exp(log_P)
+
+    slopes = np.ones(len(pieces))
+    value, P = loss(slopes)
+    for _ in range(30):
+        means = np.einsum("kij,ij->ki", pieces, P)
+        centred = pieces - means[:, :, None]
+        gradient = means @ weights - wanted + 2 * (slopes - 1)
+        hessian = np.einsum("kij,lij->kl", centred * (P * weights[:, None]), centred) + 2 * np.eye(len(slopes))
+        free = (slopes > _LEAST_SLOPE) | (gradient < 0)
+        step = np.zeros(len(slopes))
+        step[free] = np.linalg.solve(hessian[np.ix_(free, free)], -gradient[free])
+        for halvings in range(20):
+            trial = np.maximum(slopes + step / 2**halvings, _LEAST_SLOPE)
+            if (found := loss(trial))[0] <= value:
+                break
+        if not found[0] < value - 0.01:
+            break
+        slopes, (value, P) = trial, found
+    return slopes
 
 
 def _inverse_temperature(S: Array, targets: Array, weights: Array) -> float:
