@@ -114,7 +114,10 @@ def module():
     ours, theirs = own.Model(ARPA), kenlm.Model(str(ARPA))
     runs = [call(lambda model=model: [model.score(line) for line in lines]) for model in (ours, theirs)]
     report("ngramlab.kenlm, score", runs[0], "kenlm", runs[1])
-    report("ngramlab.kenlm, BaseScore", call(lambda: walk(own, ours)), "kenlm", call(lambda: walk(kenlm, theirs)))
+    ours.BaseScore(own.State(), "the", own.State())
+    first, again = (call(lambda: walk(own, ours), repeats=1) for _ in range(2))
+    note = f"{again.seconds:.3g} s when the steps are remembered"
+    report("ngramlab.kenlm, BaseScore", first, "kenlm", call(lambda: walk(kenlm, theirs)), note)
     ARPA.unlink()
 
 

@@ -16,10 +16,11 @@ TEXTS = [*lines(2, 40), "w1 new  w2\tw3", "<unk> w1"]
 def folder(tmp_path_factory):
     folder = tmp_path_factory.mktemp("kenlm")
     LanguageModel.train(lines(1), folder / "m.db", order=4, pretokenized=True).export(folder / "m.arpa")
+    (folder / "lm.txt").write_bytes((folder / "m.arpa").read_bytes())
     return folder
 
 
-@pytest.fixture(params=["m.db", "m.arpa"])
+@pytest.fixture(params=["m.db", "lm.txt"])
 def model(request, folder):
     return ours.Model(folder / request.param)
 

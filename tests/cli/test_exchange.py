@@ -28,6 +28,8 @@ def test_an_arpa_file_serves_as_a_model(ngram, trained):
     assert (exported["path"], exported["bytes"]) == ("m.arpa.gz", Path("m.arpa.gz").stat().st_size)
     assert perplexity(ngram, "m.arpa.gz") == pytest.approx(perplexity(ngram, "ngram.db"))
     assert ngram("export", "two.arpa", "-m", "m.arpa.gz", "--order", 2, "--json").records[0]["order"] == 2
+    ngram("prune", "--entropy", 1e-4, "-m", "m.arpa.gz")
+    assert Path("m.arpa.pruned.db").read_bytes().startswith(b"SQLite")
 
 
 def test_an_import_does_not_discard_a_model_unasked(ngram, trained):

@@ -82,8 +82,9 @@ class LinkedTrie:
 
     @classmethod
     def from_runs(cls, runs: Iterable[Run], order: int, budget: Budget, extra_bytes: int = 0) -> "LinkedTrie":
-        """Collect a model of probabilities."""
-        spool, sizes, waiting = Spool(Budget(budget.memory // 2, budget.temp_dir)), [1] + [0] * order, []
+        """Collect a model of probabilities. It takes a third of the budget, as what made the runs has the rest."""
+        budget = Budget(budget.memory // 3, budget.temp_dir)
+        spool, sizes, waiting = Spool(budget), [1] + [0] * order, []
         try:
             for run in runs:
                 waiting.append((run.n, sizes[run.n], [spool.put(column) for column in run[1:] if column is not None]))

@@ -118,6 +118,7 @@ def test_lowercase_changes_the_files_tokens_unless_they_clash(load):
         ("ngram 2=3", "ngram 7=3", "line 1: the header's orders"),
         ("ngram 1=5", "ngrams", "line 1: a line such as"),
         ("\\data\\", "", "no ARPA file"),
+        ("\\data\\", "mmap lm http", "KenLM's binary format"),
     ],
 )
 def test_a_fault_is_refused_with_its_line(load, chunks, old, new, message):

@@ -85,7 +85,19 @@ def test_ngrams_across_a_sentences_edge_are_left_out_with_a_note(load, caplog):
 
 
 @pytest.mark.parametrize(
-    "line", ["a b", "7", "a b\t-1", "a b\t0.5", "a b\t1,000", "a\t" + "9" * 19, "a " * 21 + "1", "a\udcfc\t1"]
+    "line",
+    [
+        "a b",
+        "7",
+        "a b\t-1",
+        "a b\t0.5",
+        "a b\t1,000",
+        "a\t1 000",
+        "a\t1984\t7\t2",
+        "a\t" + "9" * 19,
+        "a " * 21 + "1",
+        "a\udcfc\t1",
+    ],
 )
 def test_a_bad_line_is_refused_with_its_number(load, line):
     with pytest.raises(InputError, match="line 3:"):

@@ -12,7 +12,7 @@ import numpy as np
 
 from ngramlab.errors import InputError
 from ngramlab.lm.branches import Branch, Counts, Level, adjusted, sum_children
-from ngramlab.lm.counting import Counter
+from ngramlab.lm.counting import BATCH_TOKENS, Counter
 from ngramlab.lm.exchange.parsing import LineError, parse_counts, within_sentences
 from ngramlab.lm.memory import Budget, Spool, Spooled
 from ngramlab.text.spans import Ids
@@ -50,9 +50,8 @@ class CountReader:
         listed = {n for n, _, _ in self._waiting}
         totals, going_on = np.zeros((2, self.order + 1), np.int64)
         with closing(self._spool):
-            while self._waiting:
-                n, read_rows, read_counts = self._waiting.pop()
-                rows, counts = ids[read_rows()], read_counts()
+            for n, spelled, counts in self._batches():
+                rows = ids.take(spelled)
                 if not (within := within_sentences(rows)).all():
                     rows, counts = rows[within], counts[within]
                     self.left_out += len(within) - len(rows)
@@ -93,6 +92,19 @@ class CountReader:
             raise InputError(f"{self._name} has no counts. Give lines of an n-gram, a tab and a count.")
         if total > _MAX_TOTAL:
             raise InputError(f"The counts in {self._name} add up to over 2^62, the limit. Scale them down.")
+
+    def _batches(self) -> Iterator[tuple[int, Ids, Counts]]:
+        """Empty the spool, in batches of one order that are as large as the counter's."""
+        waiting = self._waiting
+        waiting.sort(key=lambda part: part[0])
+        while waiting:
+            n, rows, counts, size = waiting[-1][0], [], [], 0
+            while waiting and waiting[-1][0] == n and size < BATCH_TOKENS // 3:
+                _, read_rows, read_counts = waiting.pop()
+                rows.append(read_rows())
+                counts.append(read_counts())
+                size += len(counts[-1])
+            yield n, np.concatenate(rows), np.concatenate(counts)
 
     def _branches(self, counter: Counter, unigrams: Counts) -> Iterator[Branch]:
         tokens = np.arange(len(unigrams), dtype=np.int32)

@@ -14,14 +14,16 @@ _SUFFIXES = {
     ".cnt": "counts",
     ".tsv": "counts",
 }
+_COMPRESSED = (".gz", ".bz2", ".xz", ".zst")
 #: How a file spells the tokens of a character model that would otherwise separate its fields.
 BLANKS = {" ": "<space>", "\t": "<tab>", "\n": "<newline>", "\v": "<vtab>", "\f": "<formfeed>"}
 
 
 def named_format(path: Path, format: str | None = None) -> str | None:
-    """Return the format that was asked for, or else the one that the file's suffixes name, if any."""
+    """Return the format that was asked for, or else the one that the file's suffix names, if any."""
     if format is None:
-        return next((_SUFFIXES[suffix] for suffix in map(str.lower, path.suffixes[::-1]) if suffix in _SUFFIXES), None)
+        name = path.with_suffix("") if path.suffix.lower() in _COMPRESSED else path
+        return _SUFFIXES.get(name.suffix.lower())
     if format not in FORMATS:
         raise UsageError(f"The format cannot be {format!r}. Choose from {', '.join(FORMATS)}.")
     return format

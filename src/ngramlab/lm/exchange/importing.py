@@ -1,5 +1,6 @@
 """Making a model from an ARPA file or a count file."""
 
+import os
 from collections.abc import Iterator
 from dataclasses import asdict, replace
 from itertools import chain
@@ -28,6 +29,8 @@ from ngramlab.text.spans import Ids
 from ngramlab.text.tokenizer import Tokenizer
 from ngramlab.text.vocabulary import END, SPECIAL, UNKNOWN, Vocabulary
 
+_KENLM_MAGIC = b"mmap lm http"
+
 
 def import_file(
     source: Path,
@@ -43,8 +46,7 @@ def import_file(
     """Read a file and write its model. A file whose name shows no format is ARPA if it has a `\\data\\` line."""
     job = _Import(source, budget, unit, pretokenized, lowercase, encoding)
     format = named_format(source, format)
-    if format_version(source) is not None:
-        raise InputError(f"{source} is already a model. Name it with -m.")
+    _refuse_binary(source)
     if not replace:
         target.refuse_to_discard(KIND, [job.source_name])
     with progress.task("Reading", source.stat().st_size if source.is_file() else None) as advance:
@@ -142,6 +144,15 @@ class _Import:
 
     def _write_source(self, writer: Writer) -> None:
         writer.meta("sources", [asdict(Source(self.source_name, self._digest.hexdigest(), self._split, 0))])
+
+
+def _refuse_binary(source: Path) -> None:
+    if format_version(source) is not None:
+        raise InputError(f"{source} is already a model. Name it with -m.")
+    if source.is_file() and os.access(source, os.R_OK):
+        with source.open("rb") as file:
+            if file.read(len(_KENLM_MAGIC)) == _KENLM_MAGIC:
+                raise InputError(f"{source} is in KenLM's binary format. Give the ARPA file that it was built from.")
 
 
 def _note_left_out(count: int) -> None:

@@ -20,7 +20,7 @@ MAX_COUNT = 10**17
 _MAX_LOG10 = 1e4
 #: A log10 probability may be this far above 0 by rounding.
 _ROUNDING = 1e-3
-_MINUS, _PLUS, _POINT, _ZERO, _E = b"-+.0e"
+_MINUS, _PLUS, _POINT, _ZERO, _E, _TAB = b"-+.0e\t"
 _INFINITY = tuple(b"-infinity")
 _int64: Any = np.int64
 _POWERS = 10.0 ** np.arange(19)
@@ -31,7 +31,7 @@ _FAULTS = {
     _PROBABILITY: "the first field is no log10 probability",
     _POSITIVE: "a log10 probability cannot be positive",
     _BACKOFF: "what follows the {n} is no back-off",
-    _COUNT: f"an n-gram and then a whole count below {MAX_COUNT:.0e} belong here",
+    _COUNT: "an n-gram, one tab and up to 17 digits belong here, with no title, quotes or commas",
     _TOO_LONG: f"the n-gram has over {MAX_ORDER} tokens, the limit",
     _ENCODING: "this is not UTF-8 (--encoding names another)",
 }
@@ -146,6 +146,8 @@ def _count_fields(padded: bytes, spans: Ids, orders: Ids, counts: Counts) -> tup
                 end += 1
                 while padded[end] == _ZERO:
                     end += 1
+            for j in range(first, k - 2):  # A further column, such as a year, must not pass for a token.
+                end = -1 if padded[spans[j, 1]] == _TAB else end
             if n == 0 or end != stop or count >= MAX_COUNT:
                 return size, lines, _COUNT, place
             if n > MAX_ORDER:
