@@ -47,8 +47,8 @@ def scikit_learn(folder):
     print(f"{np.mean(svm.classes_[(questioned @ weights + svm.intercept_).argmax(axis=1)] == truth):.1%}")
 
 
-def kenlm(folder):
-    """A bigram model an author, built two at a time and padded to one vocabulary, with no calibration."""
+def kenlm(folder, memory="40M", at_once=2):
+    """A bigram model an author, built `at_once` at a time and padded to one vocabulary, with no calibration."""
     import kenlm
 
     (train, y), (test, truth) = read(folder / "train"), read(folder / "test")
@@ -57,14 +57,14 @@ def kenlm(folder):
 
     def build(author):
         own = "".join(text + "\n" for text, label in zip(train, y, strict=True) if label == author)
-        command = ["lmplz", "-o", "2", "-S", "40M", "--vocab_estimate", "20000", "--vocab_pad", str(size)]
+        command = ["lmplz", "-o", "2", "-S", memory, "--vocab_estimate", "20000", "--vocab_pad", str(size)]
         arpa = Path(scratch) / f"{author}.arpa"
         subprocess.run(
             [*command, "--discount_fallback", "--arpa", arpa], input=own.encode(), capture_output=True, check=True
         )
         return arpa
 
-    with tempfile.TemporaryDirectory() as scratch, ThreadPoolExecutor(2) as pool:
+    with tempfile.TemporaryDirectory() as scratch, ThreadPoolExecutor(at_once) as pool:
         test = [text.encode() for text in test]
         scores = [list(map(kenlm.Model(str(arpa)).score, test)) for arpa in pool.map(build, authors)]
     given = [authors[column.index(max(column))] for column in zip(*scores, strict=True)]
@@ -82,4 +82,5 @@ def nltk(path):
 
 
 if __name__ == "__main__":
-    {"scikit-learn": scikit_learn, "kenlm": kenlm, "nltk": nltk}[sys.argv[1]](Path(sys.argv[2]))
+    peers = {"scikit-learn": scikit_learn, "kenlm-tuned": kenlm, "kenlm": lambda p: kenlm(p, "1G", 1), "nltk": nltk}
+    peers[sys.argv[1]](Path(sys.argv[2]))

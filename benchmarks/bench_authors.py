@@ -123,9 +123,11 @@ def train_and_test(method):
     return Run(train.seconds + test.seconds, max(train.peak_mb, test.peak_mb), accuracy)
 
 
-def against(method, peer_name):
-    ours, peer = train_and_test(method), process(*PEERS, peer_name, data("c50"))
-    report(f"c50, train and test, {method}", ours, peer_name, peer, f"{ours.output} against {peer.output.strip()}")
+def against(method, *peer_names):
+    ours = train_and_test(method)
+    for name in peer_names:
+        peer = process(*PEERS, name, data("c50"))
+        report(f"c50, train and test, {method}", ours, name, peer, f"{ours.output} against {peer.output.strip()}")
 
 
 def entropy():
@@ -158,7 +160,7 @@ JOBS = {
     "novels": novels,
     "absent-author": absent_author,
     "scikit-learn": lambda: against("combined", "scikit-learn"),
-    "kenlm": lambda: against("likelihood", "kenlm"),
+    "kenlm": lambda: against("likelihood", "kenlm", "kenlm-tuned"),
     "small": small,
     "entropy": entropy,
 }

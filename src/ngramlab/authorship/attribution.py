@@ -64,7 +64,7 @@ class Verification:
     probability: float
     verdict: str
     tokens: int
-    #: What the author's model saves over the mean of the reference models, all of `reference_tokens` tokens.
+    #: What the author's model of masked text saves over the references' mean. All have `reference_tokens` tokens.
     bits_per_token_saved: float
     references: int
     reference_tokens: int
@@ -79,7 +79,7 @@ def attribute(
     scores, sizes = learnt.score(texts), texts.sizes.tolist()
     judgement = learnt.calibration.judge(scores, texts.sizes)
     P, ranked = learnt.calibration.probabilities(judgement, unlisted), np.argsort(-judgement.logits, 1, kind="stable")
-    methods, z = list(learnt.scorers)[:-1], judgement.z[:-1]
+    methods, z = list(learnt.scorers), judgement.z
     votes, known = z.argmax(axis=2).T.tolist(), seen(texts.unmasked, learnt.fingerprints).tolist()
     lead = learnt.scorers[methods[0]]
     evidence = lead.explain(*learnt.passages(texts), ranked[:, :2]) if explain else ([] for _ in documents)
@@ -110,11 +110,11 @@ def attribute(
 def verify(learnt: Learnt, documents: Sequence[Document], authors: Sequence[int]) -> Iterator[Verification]:
     """Yield an answer for each document and, within it, for each of these authors."""
     texts, others = Views.of([d.text for d in documents], learnt.mask), len(learnt.authors) - 1
-    scores = learnt.score(texts, verifying=True)
+    scores = learnt.score(texts)
     ratios = learnt.calibration.judge(scores, texts.sizes).verification / _LN10
-    matched = scores["references"][:, others + 2 : -1] / math.log(2)
+    matched = scores["grammar"][:, others + 2 : -1] / math.log(2)
     saved = matched - (matched.sum(axis=1, keepdims=True) - matched) / others
-    size = int(np.median(learnt.scorers["references"].models.tokens[:-1]))  # type: ignore[attr-defined]
+    size = int(np.median(learnt.scorers["grammar"].models.tokens[:-1]))  # type: ignore[attr-defined]
     for i, (tokens, known) in enumerate(
         zip(texts.sizes.tolist(), seen(texts.unmasked, learnt.fingerprints), strict=True)
     ):

@@ -23,7 +23,7 @@ from ngramlab.estimators.logistic import LogisticRegression
 from ngramlab.store.reader import Store
 from ngramlab.store.writer import Writer
 
-#: Each scorer's scores, with a row a text. "likelihood" and "references" are always among them.
+#: Each scorer's scores, with a row a text. "likelihood" is always among them, and "grammar" is the last.
 Scores = Mapping[str, Array]
 
 #: An author's spread leans on that of all authors as if this many passages had shown it.
@@ -79,7 +79,7 @@ class Calibration:
 
     def judge(self, scores: Scores, sizes: Array) -> Judgement:
         """Weigh texts of these lengths. Below the shortest length learnt, the evidence shrinks to nothing."""
-        X, total = _centred(self.scorers, scores, self.levels[0].centre.shape[1]), [0.0] * 4
+        X, total = _centred(self.scorers, scores, self.levels[0].centre.shape[1]), [np.zeros(())] * 4
         for level, corner in zip(self.levels, np.eye(len(self.levels)), strict=True):
             share = np.interp(np.log(np.maximum(sizes, 1)), np.log(self.lengths), corner)
             share *= np.minimum(sizes / self.lengths[0], 1)

@@ -17,12 +17,13 @@ class Delta(Profiles):
     BLOCKS: ClassVar = [(Grams("word", weighting="count", limit=WORDS + 100), "lower", "words")]
 
     def frequencies(self, counts: Any) -> Any:
-        totals = np.repeat(counts.sum(axis=1), np.diff(counts.indptr))
+        in_use = np.bincount(self.columns, minlength=counts.shape[1]).astype(np.float32)
+        totals = np.repeat(np.maximum(counts @ in_use, 1), np.diff(counts.indptr))
         return csr_array((counts.data / totals, counts.indices, counts.indptr), counts.shape)
 
-    def choose(self, counts: Any, members: Any, varies: Array) -> Array:
+    def choose(self, counts: Any, members: Any) -> Array:
         is_word = np.array([any(map(str.isalnum, name)) for name in self.features.names()], bool)
-        return best_of(counts.sum(axis=0) * (varies & is_word), self.WORDS)
+        return best_of(counts.sum(axis=0) * is_word, self.WORDS)
 
     def learn(self, Z: Array, codes: Array, members: Any) -> Array:
         return members @ Z / members.sum(axis=1)[:, None]

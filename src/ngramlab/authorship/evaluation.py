@@ -42,17 +42,16 @@ class AuthorEvaluation(Evaluation):
     mistakes: list[Mistake] = field(default_factory=list)
 
 
-def summarise(
-    answers: Sequence[Attribution], authors: Sequence[str], is_candidate: Sequence[bool], folds: int | None = None
-) -> AuthorEvaluation:
+def summarise(results: Sequence[tuple[Attribution, str, bool]], folds: int | None = None) -> AuthorEvaluation:
     """Judge the answers, given each text's true author and whether the model that answered knew them."""
-    kept = [i for i, answer in enumerate(answers) if not answer.seen]
+    kept, left_out = [row for row in results if not row[0].seen], [row[0].source for row in results if row[0].seen]
     if not kept:
         raise InputError("The model was trained on all these texts. Give other works, or --folds to hold some out.")
-    if seen := len(answers) - len(kept):
-        first = next(answer.source for answer in answers if answer.seen)
-        log.warning("Left out %s of the texts, such as %s, since their words were trained on.", f"{seen:,}", first)
-    answers, names, known = [answers[i] for i in kept], np.array(authors)[kept], np.array(is_candidate)[kept]
+    if seen := len(left_out):
+        log.warning(
+            "Left out %s of the texts, such as %s, since their words were trained on.", f"{seen:,}", left_out[0]
+        )
+    answers, names, known = [row[0] for row in kept], np.array([r[1] for r in kept]), np.array([r[2] for r in kept])
     truth, given = np.where(known, names, NOBODY), np.array([answer.label or NOBODY for answer in answers])
     right, p = truth == given, np.array([answer.probability for answer in answers])
     labels, sure = np.unique(given), (p > SURE) & (given != NOBODY)

@@ -6,7 +6,7 @@ of words counts once in a passage, since its repeats, of a name above all, are n
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 from scipy.sparse import csr_array
@@ -22,8 +22,9 @@ from ngramlab.store.writer import Writer
 from ngramlab.text.vocabulary import UNKNOWN
 from ngramlab.threads import thread_map
 
-ORDER = 2
 POOLED_SHARE = 0.3
+#: A token gains an author at most this many nats over the pooled model, or one rare word would outweigh many habits.
+MOST_GAIN = 1.0
 #: The most text of each author that reference models are built from.
 REFERENCE_TOKENS = 100_000
 #: Log probabilities are worked out about this many at a time.
@@ -34,21 +35,24 @@ _CELLS = 400_000
 class Likelihood:
     """`counts[a, w]` is how often author a used the token w of the models' vocabulary."""
 
+    VIEW: ClassVar[str] = "lower"
+    ORDER: ClassVar[int] = 2
+
     models: Any = None
     counts: Any = None
 
     @classmethod
     def prepare(cls, passages: Views) -> tuple[Self, Encoded]:
-        return cls(), passages.lower
+        return cls(), getattr(passages, cls.VIEW)
 
     def fit(self, data: Encoded, rows: Array, codes: Array, sizes: Array) -> Self:
         own = spans(data, data.offsets[rows], data.offsets[rows + 1])
-        models = ClassModels.fit(closed(own), codes, order=ORDER)
+        models = ClassModels.fit(closed(own), codes, order=self.ORDER)
         return type(self)(models, _word_counts(own, codes, models) if len(rows) == len(data) else None)
 
     def score(self, passages: Views) -> Array:
         """Return the mean ln p of a distinct pair under each author's model and the pooled one, then of a token."""
-        texts = passages.lower
+        texts = getattr(passages, self.VIEW)
 
         def means(rows: slice) -> Array:
             part = texts.part(rows)
@@ -64,6 +68,7 @@ class Likelihood:
         for part in texts.parts():
             some, found = texts.part(part), []
             logs = self.models.log_probs(some, POOLED_SHARE)
+            np.minimum(logs, logs[:, -1:] + np.float32(MOST_GAIN), out=logs)
             logs *= is_first[texts.offsets[part.start] : texts.offsets[part.stop], None]
             for (author, rival), start, stop in zip(pairs[part], some.offsets, some.offsets[1:], strict=False):
                 words, which, counts = np.unique(some.ids[start:stop], return_inverse=True, return_counts=True)
@@ -96,8 +101,10 @@ class Likelihood:
         return cls(models, counts)
 
 
-class References(Likelihood):
-    """Models of one size, the smallest author's, so that each has all the others as references of matched size."""
+class Grammar(Likelihood):
+    """Trigram models of masked text, all of the smallest author's size: each has the rest as matched references."""
+
+    VIEW, ORDER = "masked", 3
 
     def fit(self, data: Encoded, rows: Array, codes: Array, sizes: Array) -> Self:
         totals = np.bincount(codes, sizes)
@@ -105,7 +112,7 @@ class References(Likelihood):
         # The same share of every passage, so that the sample ranges over all of an author's works.
         ends = np.cumsum(sizes * shares[codes]).round().astype(np.int64)
         sample = spans(data, data.offsets[rows], data.offsets[rows] + np.minimum(np.diff(ends, prepend=0), sizes))
-        return type(self)(ClassModels.fit(closed(sample), codes, order=ORDER))
+        return type(self)(ClassModels.fit(closed(sample), codes, order=self.ORDER))
 
 
 def _word_counts(texts: Encoded, codes: Array, models: ClassModels) -> Any:
@@ -142,15 +149,17 @@ def _mark_first_uses(ids: Array, offsets: Array, latest: Array) -> Array:
 @kernel
 def _mean_rows(logs: Array, is_first: Array, offsets: Array) -> Array:
     models = logs.shape[1]
-    means, sums = np.empty((len(offsets) - 1, 2 * models)), np.empty((2, models))
+    means, capped, plain = np.empty((len(offsets) - 1, 2 * models)), np.empty(models), np.empty(models)
     for text in range(len(means)):
-        sums[:], firsts = 0, 0
+        capped[:], plain[:], firsts = 0, 0, 0
         for i in range(offsets[text], offsets[text + 1]):
-            total, row = sums[int(is_first[i])], logs[i]
-            firsts += is_first[i]
+            row, first = logs[i], np.float32(is_first[i])
+            firsts, cap = firsts + is_first[i], row[models - 1] + np.float32(MOST_GAIN)
             for m in range(models):
-                total[m] += row[m]
+                capped[m] += min(row[m], cap) * first
+            for m in range(models):
+                plain[m] += row[m]
         for m in range(models):
-            means[text, m] = sums[1, m] / max(firsts, 1)
-            means[text, models + m] = (sums[0, m] + sums[1, m]) / max(offsets[text + 1] - offsets[text], 1)
+            means[text, m] = capped[m] / max(firsts, 1)
+            means[text, models + m] = plain[m] / max(offsets[text + 1] - offsets[text], 1)
     return means

@@ -92,7 +92,7 @@ class AuthorModel:
     @classmethod
     def open(cls, path: PathLike = "authors.db") -> "AuthorModel":
         """Read a model, verifying all of it."""
-        store = Store.open(path, KIND)
+        store = Store.open(Path(path), KIND)
         with store.verifying():
             files = [str(source["name"]) for source in store.meta("sources")]
         return cls(Learnt.load(store), files, store.path)
@@ -139,7 +139,7 @@ class AuthorModel:
         self, inputs: Any, *, labels: Iterable[Any] | None = None, unlisted: float = UNLISTED, **reading: Any
     ) -> AuthorEvaluation:
         """Test on works of known authorship, read as `train` reads them. Any that were trained on are left out."""
-        return summarise(*self._test(Works.read(inputs, labels, **reading), unlisted))
+        return summarise(self._test(Works.read(inputs, labels, **reading), unlisted))
 
     @classmethod
     def cross_validate(
@@ -162,14 +162,13 @@ class AuthorModel:
             raise InputError("Each author has one work, so none can be held out. Give a second work by each.")
         folds = min(check_count("folds", folds, 0) or count, count)
         parts = k_fold(len(known.work), folds, labels=known.documents.labels, groups=known.work, seed=seed)
-        results: tuple[list[Any], ...] = ([], [], [])
+        results: list[tuple[Attribution, str, bool]] = []
         with progress.task("Holding out works", folds) as advance:
             for train, test in parts:
                 model = cls(learn(known.take(train), method, mask), [])
-                for so_far, more in zip(results, model._test(known.take(test), unlisted), strict=True):
-                    so_far += more
+                results += model._test(known.take(test), unlisted)
                 advance(1)
-        return summarise(results[0], results[1], results[2], folds)
+        return summarise(results, folds)
 
     def info(self) -> AuthorInfo:
         """Describe the model."""
@@ -187,12 +186,12 @@ class AuthorModel:
 
         target.write(KIND, fill)
 
-    def _test(self, known: Works, unlisted: float) -> tuple[list[Attribution], list[str], list[bool]]:
-        """Return the answers, the true authors as the model spells them, and whether each is a candidate."""
+    def _test(self, known: Works, unlisted: float) -> list[tuple[Attribution, str, bool]]:
+        """Return each answer, the true author as the model spells them, and whether they are a candidate."""
         answers = list(self.attribute_many(known.documents, top=1, unlisted=unlisted, explain=False))
         spelling = self._spellings()
         authors = [spelling.get(name) or spelling.get(key(name), name) for name in known.documents.labels]
-        return answers, authors, [name in spelling for name in authors]
+        return [(answer, name, name in spelling) for answer, name in zip(answers, authors, strict=True)]
 
     def _codes(self, authors: Iterable[str] | None) -> list[int]:
         spelling, codes = self._spellings(), []

@@ -44,11 +44,12 @@ class Profiles:
     def fit(self, data: Any, rows: Array, codes: Array, sizes: Array) -> Self:
         counts = data if len(rows) == data.shape[0] else data[rows]
         members = csr_array((np.ones(len(codes), np.float32), (codes, np.arange(len(codes)))))
-        frequencies = self.frequencies(counts)
-        mean = column_means(frequencies)
-        deviation = np.sqrt(np.maximum(column_squares(frequencies) / len(rows) - mean**2, 0))
-        columns = np.sort(self.choose(counts, members, deviation > 1e-3 * mean)).astype(np.int32)
-        scaled = (self.features, columns, mean[columns].astype("f4"), deviation[columns].astype("f4"))
+        columns = np.sort(self.choose(counts, members)).astype(np.int32)
+        frequencies = type(self)(self.features, columns).frequencies(counts)
+        mean = column_means(frequencies)[columns]
+        deviation = np.sqrt(np.maximum(column_squares(frequencies)[columns] / len(rows) - mean**2, 0))
+        deviation[deviation <= 1e-3 * mean] = 1  # A constant column gets no weight, and must not divide by zero.
+        scaled = (self.features, columns, mean.astype("f4"), deviation.astype("f4"))
         weights = self.learn(type(self)(*scaled).z_scores(frequencies), codes, members)
         rates = (
             (members @ counts).toarray()[:, columns] * (1000 / (members @ sizes))[:, None] if counts is data else None
@@ -73,11 +74,15 @@ class Profiles:
             yield list(map(Evidence, *self._names[:, places], *(column.tolist() for column in figures)))
 
     def frequencies(self, counts: Any) -> Any:
-        """Return sparse counts in a form that does not grow with a passage's length."""
+        """Return sparse counts in a form that does not grow with a passage's length.
+
+        It must depend on `columns` alone. The other candidates come partly from held-out passages, which would then
+        be scaled differently from a new text.
+        """
         raise NotImplementedError
 
-    def choose(self, counts: Any, members: Any, varies: Array) -> Array:
-        """Return the columns to use, from those that vary. `members` marks each author's rows."""
+    def choose(self, counts: Any, members: Any) -> Array:
+        """Return the columns to use, from those that occur. `members` marks each author's rows."""
         raise NotImplementedError
 
     def z_scores(self, frequencies: Any) -> Array:

@@ -20,6 +20,8 @@ from ngramlab.estimators.linear_svm import LinearSVM
 from ngramlab.estimators.products import csr_arrays, in_slices
 
 CANDIDATES, COLUMNS_A_BLOCK = 15_000, 6000
+#: Rarer n-grams let the SVM learn a small author's passages by heart, so that new texts drift to the large one.
+FEWEST_PASSAGES = 3
 HIGHEST_Z = 4.5
 #: A column is divided by its deviation to this power, which leaves common n-grams a little more weight.
 SCALING_POWER = 0.8
@@ -39,26 +41,31 @@ class Svm(Profiles):
     def frequencies(self, counts: Any) -> Any:
         """Return 1 + ln count, with each block of each row scaled to length 1."""
         values, (starts, indices, data) = np.empty_like(counts.data), csr_arrays(counts)
-        block = self.features.block_of(np.arange(counts.shape[1])).astype(np.uint8)
+        block = np.full(counts.shape[1], len(self.BLOCKS), np.uint8)  # One more, for the columns not in use.
+        block[self.columns] = self.features.block_of(self.columns)
 
         def fill(rows: slice) -> None:
-            _unit_logs(starts[rows.start : rows.stop + 1], indices, data, block, len(self.BLOCKS), values)
+            _unit_logs(starts[rows.start : rows.stop + 1], indices, data, block, len(self.BLOCKS) + 1, values)
 
         in_slices(fill, counts.shape[0], counts.nnz)
         return csr_array((values, counts.indices, counts.indptr), counts.shape)
 
-    def choose(self, counts: Any, members: Any, varies: Array) -> Array:
+    def choose(self, counts: Any, members: Any) -> Array:
         present = csr_array((np.ones_like(counts.data), counts.indices, counts.indptr), counts.shape)
-        merit = np.sqrt((members @ present).toarray() / members.sum(axis=1)[:, None]).sum(axis=0) * varies
+        passages = (members @ present).toarray()
+        merit = np.sqrt(passages / members.sum(axis=1)[:, None]).sum(axis=0)
+        merit *= passages.sum(axis=0) >= np.clip(counts.shape[0] // 4, 1, FEWEST_PASSAGES)
         return np.concatenate([a + best_of(merit[a:b], COLUMNS_A_BLOCK) for a, b in pairwise(self.features.offsets)])
 
     def z_scores(self, frequencies: Any) -> Array:
         place = np.full(frequencies.shape[1], len(self.columns), np.int32)
         place[self.columns] = np.arange(len(self.columns))
-        edges, (starts, *entries) = np.searchsorted(self.columns, self.features.offsets), csr_arrays(frequencies)
+        edges, (starts, columns, values) = np.searchsorted(self.columns, self.features.offsets), csr_arrays(frequencies)
         scaling = (self.mean, self.mean + np.float32(HIGHEST_Z) * self.deviation, self.deviation**-SCALING_POWER)
         Z = np.empty((frequencies.shape[0], len(self.columns)), np.float32)
-        in_slices(lambda rows: _fill(starts[rows.start :], *entries, place, *scaling, edges, Z[rows]), len(Z), Z.size)
+        in_slices(
+            lambda rows: _fill(starts[rows.start :], columns, values, place, *scaling, edges, Z[rows]), len(Z), Z.size
+        )
         return Z
 
     def learn(self, Z: Array, codes: Array, members: Any) -> Array:

@@ -8,7 +8,7 @@ from ngramlab import progress
 from ngramlab.authorship.calibration import Calibration
 from ngramlab.authorship.delta import CosineDelta, Delta
 from ngramlab.authorship.fingerprints import fingerprints
-from ngramlab.authorship.likelihood import Likelihood, References
+from ngramlab.authorship.likelihood import Grammar, Likelihood
 from ngramlab.authorship.method import Method
 from ngramlab.authorship.svm import Svm
 from ngramlab.authorship.views import Mask, Views, divide, passage_counts
@@ -23,12 +23,23 @@ SCORERS: dict[str, type[Method]] = {
     "likelihood": Likelihood,
     "cosine-delta": CosineDelta,
     "delta": Delta,
-    "references": References,
+    "grammar": Grammar,
 }
-METHODS = ("combined", "svm", "likelihood", "cosine-delta", "delta")
-#: The methods' shares of the combination for texts of these many tokens. The SVM needs length; likelihood does not.
+#: Each method's scorers, with their shares of the verdict on a short and on a long text. The SVM needs length, and
+#: likelihood does not. The first gives the evidence. Every method has the likelihood to show, and ends in the grammar.
 _SHORT_AND_LONG = (50, 700)
-_COMBINED = {"svm": (0.29, 0.79), "likelihood": (0.65, 0.15), "cosine-delta": (0.03, 0.03), "delta": (0.03, 0.03)}
+_SHOWN = {"likelihood": (0.0, 0.0), "grammar": (0.0, 0.0)}
+METHODS: dict[str, dict[str, tuple[float, float]]] = {
+    "combined": {
+        "svm": (0.28, 0.78),
+        "likelihood": (0.63, 0.14),
+        "cosine-delta": (0.03, 0.02),
+        "delta": (0.02, 0.02),
+        "grammar": (0.04, 0.04),
+    },
+    "likelihood": {"likelihood": (0.9, 0.8), "grammar": (0.1, 0.2)},
+    **{name: {name: (1.0, 1.0)} | _SHOWN for name in ("svm", "cosine-delta", "delta")},
+}
 #: The SVM's cost grows with the square of its rows, so beyond this many, neighbouring passages are joined.
 MAX_ROWS = 10_000
 CALIBRATION_PASSAGES = 1500
@@ -60,14 +71,11 @@ class Learnt:
         parts = passage_counts(texts.sizes, self.passage_tokens)
         return texts.cut(divide(texts.written.offsets, parts)[0]), np.append(0, np.cumsum(parts))
 
-    def score(self, texts: Views, verifying: bool = False) -> dict[str, Array]:
-        """Return each scorer's mean over each text's passages. The references are consulted only if `verifying`."""
+    def score(self, texts: Views) -> dict[str, Array]:
+        """Return each scorer's mean over each text's passages."""
         passages, edges = self.passages(texts)
-        scores = {"references": np.zeros((len(texts), len(self.authors)))}
-        for name, scorer in self.scorers.items():
-            if verifying or name != "references":
-                scores[name] = np.add.reduceat(scorer.score(passages), edges[:-1]) / np.diff(edges)[:, None]
-        return scores
+        counts = np.diff(edges)[:, None]
+        return {name: np.add.reduceat(s.score(passages), edges[:-1]) / counts for name, s in self.scorers.items()}
 
     def save(self, writer: Writer) -> None:
         header = {name: getattr(self, name) for name in ("method", "documents", "passage_tokens")}
@@ -95,13 +103,10 @@ class Learnt:
 
 
 def shares(method: str, tokens: int = 1) -> dict[str, float]:
-    """Return the scorers that a method needs, with their shares of the verdict. The references come last."""
+    """Return the scorers that a method needs, with their shares of the verdict on a text of that length."""
     if method not in METHODS:
         raise UsageError(f"There is no method {method!r}. Choose from {', '.join(METHODS)}.")
-    own = {method: 1.0}
-    if method == "combined":
-        own = {name: float(np.interp(np.log(tokens), np.log(_SHORT_AND_LONG), s)) for name, s in _COMBINED.items()}
-    return own | {name: 0.0 for name in ("likelihood", "references") if name not in own}
+    return {name: float(np.interp(np.log(tokens), np.log(_SHORT_AND_LONG), s)) for name, s in METHODS[method].items()}
 
 
 def learn(works: Works, method: str = "combined", mask: bool = False) -> Learnt:

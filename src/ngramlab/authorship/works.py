@@ -1,5 +1,6 @@
 """Known works: reading them, cutting them into passages, and holding whole ones out."""
 
+import os
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -135,7 +136,5 @@ def require_enough(authors: list[str], tokens: Array | None = None) -> None:
 
 def _work_folder(source: str, author: str) -> str:
     """Return the folder of a file that lies at `author/work/file`, or else nothing."""
-    if author not in source:
-        return ""
-    folders = Path(source).parts[:-1]
+    folders = source.split(os.sep)[:-1]  # noqa: PTH206
     return "/".join(folders) if len(folders) > 1 and folders[-2] == author != folders[-1] else ""

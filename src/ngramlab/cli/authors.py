@@ -287,7 +287,7 @@ def _questioned(inputs: tuple[str, ...], texts: tuple[str, ...]) -> list[Any]:
 
     def is_path(argument: str) -> bool:
         words = argument.split()
-        return os.path.lexists(argument) or len(words) == 1 or (0 < len(words) < 12 and looks_like_path(words[-1]))
+        return os.path.lexists(argument) or len(words) == 1 or (len(words) < 12 and looks_like_path("".join(words)))
 
     if not inputs and not texts and sys.stdin.isatty():
         raise click.UsageError("Name the questioned files, or pipe a text in.")

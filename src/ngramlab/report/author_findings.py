@@ -98,7 +98,8 @@ def _verification(answer: Verification) -> Finding:
     remarks = [
         f"The text is {odds:,.{int(odds < 10)}f} times as likely if {answer.author} {side} it "
         f"(log10 ratio {answer.log10_ratio:+.2f}).",
-        f"That author's model takes {abs(saved):.3f} bits a token {'fewer' if saved >= 0 else 'more'} than the mean of "
+        f"With content words masked, that author's model takes {abs(saved):.3f} bits a token "
+        f"{'fewer' if saved >= 0 else 'more'} than the mean of "
         f"the other authors' ({answer.references}), each built from {answer.reference_tokens:,} tokens.",
     ]
     if answer.references < 5:
