@@ -22,7 +22,7 @@ class Evidence:
     """
 
     ngram: str
-    #: "words"; "letters", within words, with _ for a word's edge; or "pattern", with rarer words masked.
+    #: "words", or "pattern", in which rarer words are masked.
     kind: str
     weight: float
     count: int

@@ -64,14 +64,16 @@ class Profiles:
         counts = self.features.transform(self._streams(passages))
         rows = (z for block in self._z_blocks(self.frequencies(counts)) for z in block)
         sizes = np.diff(passages.written.offsets[edges])
+        # Letters, and patterns with nothing masked, would only repeat the words.
+        names, kinds = self._names
+        is_shown = (kinds == "words") | ((kinds == "pattern") & self._has_mask & (not passages.hides_words))
         for (author, rival), (first, stop), size in zip(pairs, pairwise(edges), sizes, strict=True):
-            places, shares = heaviest(
-                sum(self.gains(next(rows), author, rival) for _ in range(first, stop)) * (size > 0)
-            )
+            gains = sum(self.gains(next(rows), author, rival) for _ in range(first, stop))
+            places, shares = heaviest(gains * (is_shown & (size > 0)))
             entries = slice(counts.indptr[first], counts.indptr[stop])
             times = np.bincount(counts.indices[entries], counts.data[entries], counts.shape[1])[self.columns[places]]
             figures = (shares, times.astype(int), 1000 * times / max(size, 1), *self.rates[[[author], [rival]], places])
-            yield list(map(Evidence, *self._names[:, places], *(column.tolist() for column in figures)))
+            yield list(map(Evidence, names[places], kinds[places], *(column.tolist() for column in figures)))
 
     def frequencies(self, counts: Any) -> Any:
         """Return sparse counts in a form that does not grow with a passage's length.
@@ -123,6 +125,10 @@ class Profiles:
     def _z_blocks(self, frequencies: Any) -> Iterator[Array]:
         step = max(_CELLS // max(len(self.columns), 1), 1)
         return (self.z_scores(frequencies[start : start + step]) for start in range(0, frequencies.shape[0], step))
+
+    @cached_property
+    def _has_mask(self) -> Array:
+        return np.array(["*" in name or "0" in name for name in self._names[0]], bool)
 
     @cached_property
     def _names(self) -> Array:

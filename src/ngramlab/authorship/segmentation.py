@@ -2,7 +2,7 @@
 
 A step is a sentence, or a dozen words of a longer one. Half its evidence is its own likelihood, which places a
 boundary sharply. The other half is its share of the model's judgement of the steps round it, which is surer. A change
-of author between steps has a small fixed probability.
+of author between steps has a small probability.
 """
 
 import re
@@ -26,6 +26,8 @@ _REACH = 6
 _STEP = re.compile(
     r"""\s*(?:[^\s。！？]{1,24}(?<![.!?])(?<![.!?]["'”’)])\s+){0,11}(?:[^\s。！？]{1,24}|[。！？])[。！？]*\s*"""
 )
+#: A change is less likely inside a sentence than after one.
+_CLOSED, _WITHIN_SENTENCE = re.compile(r"""[.!?。！？]["'”’)]?\s*$|\n *\n"""), 0.25
 _STEPS_A_BATCH = 4096
 
 
@@ -70,7 +72,9 @@ def segment(learnt: Learnt, document: Document, authors: Sequence[int], run_word
     )
     pieces = Views.of(steps, learnt.mask)
     change = min(max(words[-1], len(pieces.written.ids) / 1.5) / len(steps) / run_words, 0.5)
-    moves = np.where(np.eye(len(authors)), 1 - change, change / (len(authors) - 1))
+    ease = np.array([1.0 if _CLOSED.search(step) else _WITHIN_SENTENCE for step in steps])
+    changes = np.minimum(change * ease[:-1] / ease.mean(), 0.5)[:, None, None]
+    moves = np.where(np.eye(len(authors)), 1 - changes, changes / (len(authors) - 1))
     beliefs = propagate_beliefs(_evidence(learnt, pieces, authors), np.log(moves))
 
     names, best = [learnt.authors[a].name for a in authors], beliefs.marginals.argmax(axis=1)

@@ -79,6 +79,10 @@ class Views:
     def sizes(self) -> Array:
         return np.diff(self.written.offsets)
 
+    @property
+    def hides_words(self) -> bool:
+        return self.mask is not None and self.mask.everywhere
+
     @cached_property
     def unmasked(self) -> Encoded:
         """Lower-cased, whatever the mask."""
@@ -90,11 +94,11 @@ class Views:
 
     @cached_property
     def cased(self) -> Encoded:
-        return self.masked if self.mask and self.mask.everywhere else self._respelt("cased", _plain)
+        return self.masked if self.hides_words else self._respelt("cased", _plain)
 
     @property
     def lower(self) -> Encoded:
-        return self.masked if self.mask and self.mask.everywhere else self.unmasked
+        return self.masked if self.hides_words else self.unmasked
 
     def cut(self, bounds: Array) -> "Views":
         """Return the same tokens, divided at other offsets."""

@@ -64,15 +64,16 @@ def _attribution(answer: Attribution) -> Finding:
     candidates = Table(
         "Candidates",
         "The probability is set by how often such scores proved right on known works that the model had not seen. "
-        "A likelihood nearer zero, or fewer bits, means that the author's habits predict the text better. Each z says "
+        "A likelihood nearer zero, or fewer bits, means that the author's habits predict the text better, though it "
+        "still favours authors with more known text. Each z is corrected for that. It says "
         "by how many standard deviations a method rates this text above other people's texts for that author.",
         ["author", "probability", "log10 likelihood", "bits a token", *(f"z {method}" for method in answer.methods)],
         rows,
     )
     evidence = Table(
         f"What weighed most between {author} and {rival}",
-        "Rates are occurrences in a thousand tokens; the absence of an author's habit counts too. In letters, _ is the "
-        "edge of a word. In patterns, * is any less common word, X* a capitalised one and 0 a number. "
+        "Rates are occurrences in a thousand tokens; the absence of an author's habit counts too. "
+        "In patterns, * is any less common word, *ed one with that ending, X* a capitalised one and 0 a number. "
         "Words that name the subject are weaker evidence of authorship than small words and punctuation.",
         ["n-gram", "kind", "favours", "weight", "count", "rate here", f"in {author}", f"in {rival}"],
         [
