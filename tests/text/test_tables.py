@@ -77,6 +77,13 @@ def test_json_objects_are_rows(table, as_array):
     check_clean(table(json.dumps(records, indent=1) if as_array else "\n\n".join(map(json.dumps, records)), "t.json"))
 
 
+@pytest.mark.parametrize("mark", ";\t|,")
+def test_long_quoted_prose_does_not_hide_the_delimiter(table, mark):
+    prose = 'Well, he said, "go on, then",\nand, sighing, I went;\n' * 900
+    quoted = prose.replace('"', '""')
+    assert cells(table(f'author{mark}text\na{mark}"{quoted}"\nb{mark}"{quoted}"\n')) == [["a", prose], ["b", prose]]
+
+
 def test_json_keeps_empty_records_and_names_a_bad_line(table):
     assert cells(table('{"text": "a\\ud800"}\n{"text": null}\n{}\n')) == [["a\ufffd"], [""], [""]]
     with pytest.raises(InputError, match=r"Line 2 .* not JSON"):

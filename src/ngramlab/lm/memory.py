@@ -140,8 +140,8 @@ class Arena:
         return np.frombuffer(self._maps[-1], dtype)
 
     def release(self) -> None:
-        """Hand the pages of file-backed arrays back to the system. Their contents stay."""
-        if hasattr(mmap, "MADV_DONTNEED"):
+        """If the process nears its budget, hand back the pages of file-backed arrays. Their contents stay."""
+        if self._maps and hasattr(mmap, "MADV_DONTNEED") and _resident_bytes() > 0.7 * self._budget.memory:
             for mapping in self._maps:
                 mapping.madvise(mmap.MADV_DONTNEED)
 
@@ -159,6 +159,12 @@ def _read_rows(path: Path, shape: tuple[int, ...], dtype: Any, start: int = 0, s
     return np.fromfile(path, dtype, (stop - start) * width, offset=start * width * dtype.itemsize).reshape(
         -1, *shape[1:]
     )
+
+
+def _resident_bytes() -> float:
+    with suppress(OSError):
+        return int(Path("/proc/self/statm").read_text().split()[1]) * mmap.PAGESIZE
+    return math.inf
 
 
 def _available_bytes() -> int:

@@ -28,6 +28,7 @@ JSON_SUFFIXES = (".jsonl", ".ndjson", ".json")
 SAMPLE_ROWS = 1000
 _DIALECT_CHARACTERS = 20_000
 _CELL_CHARACTERS = 1 << 30
+_QUOTED = re.compile(r'(?<![^\n\t;,|])"(?:[^"]|"")*+(?:"|\Z)')
 _SURROGATE = re.compile("[\ud800-\udfff]")
 
 
@@ -90,6 +91,10 @@ def _find_delimiter(start: list[str], suffix: str) -> str:
     candidates = [mark for mark in "\t;,|" if mark in sample]
     if "\t" in candidates and (suffix in (".tsv", ".tab") or all("\t" in line for line in lines)):
         return "\t"
+    # Commas in long quoted prose would outvote the one mark that stands outside the quotes.
+    unquoted = _QUOTED.sub("", sample)
+    if len(outside := [mark for mark in candidates if mark in unquoted]) == 1:
+        candidates = outside
     if len(candidates) > 1:
         from clevercsv import Detector
 
