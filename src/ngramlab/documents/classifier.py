@@ -17,7 +17,7 @@ from ngramlab.documents.words import Weighted, correlated_words, describing_feat
 from ngramlab.errors import InputError, ModelError, UsageError
 from ngramlab.estimators.calibration import Calibrator
 from ngramlab.estimators.checks import Array, check_count
-from ngramlab.progress import log, task
+from ngramlab.progress import log, some_of, task
 from ngramlab.store.reader import Store
 from ngramlab.store.writer import Destination, Writer, destination
 from ngramlab.text.cells import key
@@ -95,13 +95,13 @@ class DocumentClassifier:
         if isinstance(labels, str | os.PathLike):
             raise UsageError(f"{labels!r} is no list of labels. Give the model's file as path=.")
         recipe, reading = _recipe_and_rest(settings)
+        found = read_documents(documents, labels, **reading)
         with destination(path) as target:
-            found = read_documents(documents, labels, **reading)
             if not replace:
                 target.refuse_to_discard(KIND, found.files)
             empty = [source for source, text in zip(found.sources, found.texts, strict=True) if _is_blank(text)]
             if empty:
-                log.warning("Left out %s empty of the documents, first %s.", f"{len(empty):,}", empty[0])
+                log.warning("Left out as empty: %s.", some_of(empty))
             return cls._fit(found, recipe, target)
 
     @classmethod

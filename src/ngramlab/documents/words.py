@@ -46,9 +46,13 @@ def lacks_words(features: Features) -> bool:
 
 
 def correlated_words(features: Features, X: Matrix, V: Array, top: int) -> list[list[Weighted]]:
-    """Return for each column of V the `top` features whose correlation with it is the largest above zero."""
+    """Return for each column of V the `top` features whose correlation with it is the largest above zero.
+
+    It is scaled by the root of the share of documents without the feature. A word that all have marks short ones only.
+    """
     n = X.shape[0]
     spread = np.sqrt(np.maximum(column_squares(X) - n * column_means(X) ** 2, 1e-6)).astype(X.dtype)
+    spread /= np.sqrt(1 - np.concatenate([bag.documents for bag in features.bags]) / (n + 1))
     found = []
     for first in range(0, V.shape[1], _COLUMNS_AT_ONCE):
         part = V[:, first : first + _COLUMNS_AT_ONCE].astype(float)

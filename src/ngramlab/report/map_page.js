@@ -93,7 +93,7 @@ function nearest({ offsetX, offsetY }) {
 }
 
 function heading(i) {
-  return names.length > 1 ? `${names[groups[i]]} · ${sources[i]}` : sources[i];
+  return names.length > 1 ? `${names[groups[i]]}\n${sources[i]}` : sources[i];
 }
 
 function read(i) {

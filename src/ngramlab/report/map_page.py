@@ -20,7 +20,7 @@ _STYLE = """
 #search { font: inherit; padding: .3rem .5rem; width: 18rem; max-width: 100%; }
 #chart { display: flex; gap: 1rem; flex-wrap: wrap; } #frame { position: relative; flex: 1 1 32rem; min-width: 0; }
 #map { width: 100%; height: min(72vh, 42rem); display: block; cursor: crosshair; touch-action: none; }
-#legend { flex: 0 1 15rem; max-height: min(72vh, 42rem); overflow-y: auto; }
+#legend { flex: 0 1 17rem; max-height: min(72vh, 42rem); overflow-y: auto; }
 #legend button, #hits button { display: block; font: inherit; font-size: .875rem; border: 0; background: none;
     cursor: pointer; text-align: left; padding: .1rem 0; overflow-wrap: anywhere; color: inherit; }
 #legend canvas { width: 14px; height: 14px; margin-right: .4rem; } #legend [aria-pressed=false] { opacity: .35; }

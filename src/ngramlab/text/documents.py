@@ -215,5 +215,6 @@ def _is_table(lines: list[str]) -> bool:
         return False
     names = [key(cell.strip('"')) for cell in re.split("[,;\t]", lines[0])]
     header = len(names) > 1 and all(" " not in name for name in names) and bool({*names} & {*TEXT_NAMES})
+    header = header and all(re.search('[,;\t"]', line) for line in lines[1:2])
     tabbed = len(lines) > 2 and all(re.match(r"[^\t]{0,40}[^\s:]\t", line) for line in lines)
     return header or tabbed or bool(re.match(r'\s*\{\s*"', lines[0]))
