@@ -13,7 +13,7 @@ import numpy as np
 from ngramlab.errors import InputError
 from ngramlab.lm.branches import Branch, Counts, Level, adjusted, sum_children
 from ngramlab.lm.counting import BATCH_TOKENS, Counter
-from ngramlab.lm.exchange.parsing import LineError, parse_counts, within_sentences
+from ngramlab.lm.exchange.parsing import LineError, parse_counts, renumber
 from ngramlab.lm.memory import Budget, Spool, Spooled
 from ngramlab.text.spans import Ids
 from ngramlab.text.vocabulary import END, Vocabulary
@@ -50,9 +50,8 @@ class CountReader:
         listed = {n for n, _, _ in self._waiting}
         totals, going_on = np.zeros((2, self.order + 1), np.int64)
         with closing(self._spool):
-            for n, spelled, counts in self._batches():
-                rows = ids.take(spelled)
-                if not (within := within_sentences(rows)).all():
+            for n, rows, counts in self._batches():
+                if not (within := renumber(rows, ids)).all():
                     rows, counts = rows[within], counts[within]
                     self.left_out += len(within) - len(rows)
                 ends = rows[:, -1] == END

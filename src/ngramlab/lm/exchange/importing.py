@@ -15,7 +15,7 @@ from ngramlab.lm.building import write_counts
 from ngramlab.lm.exchange.arpa import ArpaReader
 from ngramlab.lm.exchange.counts import CountReader
 from ngramlab.lm.exchange.formats import BLANKS, named_format
-from ngramlab.lm.exchange.parsing import within_sentences
+from ngramlab.lm.exchange.parsing import renumber
 from ngramlab.lm.memory import Budget
 from ngramlab.lm.probabilities import LOG10_MISSING, Entries, RepeatedGramError, write_probabilities
 from ngramlab.lm.smoothing import DEFAULT
@@ -104,8 +104,8 @@ class _Import:
     def from_counts(self, lines: Iterator[bytes], writer: Writer) -> None:
         reader = CountReader(lines, self._name, self._budget)
         header, vocabulary, ids = self._interpret(reader.vocabulary, np.flatnonzero(reader.used), reader.order)
-        vocabulary, renumber = vocabulary.sorted()
-        branches = reader.count(renumber[ids], len(vocabulary))
+        vocabulary, ranks = vocabulary.sorted()
+        branches = reader.count(ranks[ids], len(vocabulary))
         _note_left_out(reader.left_out)
         if reader.cut:
             header = replace(header, cuts=["pruned before it was imported"])
@@ -113,10 +113,9 @@ class _Import:
         self._write_source(writer)
 
     def _renumbered(self, entries: Iterator[Entries], ids: Ids) -> Iterator[Entries]:
-        same, left_out = np.array_equal(ids, np.arange(len(ids))), 0
+        left_out = 0
         for some in entries:
-            some = some if same else some._replace(grams=ids[some.grams])
-            if not (within := within_sentences(some.grams)).all():
+            if not (within := renumber(some.grams, ids)).all():
                 some = Entries._make(np.asarray(column)[within] for column in some)
                 left_out += len(within) - len(some.grams)
             yield some

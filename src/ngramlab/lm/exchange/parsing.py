@@ -59,10 +59,13 @@ class Block(NamedTuple):
     lines: int
 
 
-def within_sentences(grams: Ids) -> NDArray[np.bool_]:
-    """Mark the n-grams with no `<s>` or `</s>` inside. The others, such as `</s> <s>`, have no place in a model."""
+def renumber(grams: Ids, ids: Ids) -> NDArray[np.bool_]:
+    """Replace each id i by `ids[i]`, in place. Mark the n-grams that have no `<s>` or `</s>` inside.
+
+    The others, such as `</s> <s>`, have no place in a model.
+    """
     within = np.empty(len(grams), bool)
-    _mark_within(grams, within)
+    _renumber(grams, ids, within)
     return within
 
 
@@ -96,10 +99,11 @@ def parse_counts(lines: bytes) -> tuple[Block, Ids, Counts]:
 
 
 @kernel
-def _mark_within(grams: Ids, within: Any) -> None:
+def _renumber(grams: Ids, ids: Ids, within: Any) -> None:
     for i in range(len(grams)):
-        crosses = False
+        grams[i, 0], crosses = ids[uint64(grams[i, 0])], False
         for k in range(1, grams.shape[1]):
+            grams[i, uint64(k)] = ids[uint64(grams[i, uint64(k)])]
             crosses |= (grams[i, uint64(k - 1)] == END) | (grams[i, uint64(k)] == START)
         within[i] = not crosses
 
