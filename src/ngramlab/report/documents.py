@@ -1,9 +1,10 @@
 """Pictures of documents: the map and the confusion matrix."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
+from matplotlib.colors import PowerNorm
 from matplotlib.figure import Figure
 
 from ngramlab.report.groups import axis_titles, groups_of, plane
@@ -33,8 +34,8 @@ def draw_map(chart: "DocumentMap", path: Path | str | None = None, clustering: "
                 own = points[codes == code][layer::layers]
                 colour, marker = COLOURS[code % 7], MARKERS[(code + code // 7) % 7]
                 handles[code] = axes.scatter(*own.T, color=colour, marker=marker, **look)
-        for source, point in zip(chart.documents.sources, points, strict=True) if n <= _NAMED_POINTS else ():
-            axes.annotate(label(Path(source).name[:24]), tuple(point), (5, 4), textcoords="offset points", fontsize=8)
+        if n <= _NAMED_POINTS:
+            _name_points(axes, points, chart.documents.sources)
         across, up = map(label, axis_titles(chart))
         axes.set_xlabel(across, fontsize=9)
         axes.set_ylabel(up, fontsize=9)
@@ -55,12 +56,8 @@ def draw_confusion(result: "Evaluation", path: Path | str | None = None) -> Figu
     side = float(np.clip(3.5 + 0.3 * k, 4.5, 12))
     with picture(path, side + 1, side) as figure:
         axes = figure.subplots()
-        shown = axes.imshow(shares, cmap="Blues", norm="asinh", vmin=0, vmax=1)
-        shown.norm.linear_width = 0.1  # type: ignore[attr-defined]
-        bar = figure.colorbar(
-            shown, shrink=0.6, label="share of the true label", ticks=[0, 0.1, 0.25, 0.5, 1], format="%g"
-        )
-        bar.minorticks_off()
+        shown = axes.imshow(shares, cmap="Blues", norm=PowerNorm(0.5, 0, 1))
+        figure.colorbar(shown, shrink=0.6, label="share of the true label", ticks=[0, 0.1, 0.25, 0.5, 1], format="%g")
         if k <= _NAMED_CLASSES:
             size = 9 if k <= _NUMBERED_CLASSES else 7
             axes.set_xticks(range(k), names, rotation=45, ha="right", rotation_mode="anchor", fontsize=size)
@@ -71,3 +68,12 @@ def draw_confusion(result: "Evaluation", path: Path | str | None = None) -> Figu
         title = f"Accuracy {result.accuracy:.1%} on {result.documents:,} documents"
         axes.set(xlabel="predicted", ylabel="true", title=title)
     return figure
+
+
+def _name_points(axes: Any, points: Any, sources: list[str]) -> None:
+    """Write each name to the right of its point, or to the left if another point is in the way."""
+    scaled = points / np.maximum(np.ptp(points, axis=0), 1e-12)
+    for source, point, (dx, dy) in zip(sources, points, (scaled[None] - scaled[:, None]).swapaxes(1, 2), strict=True):
+        side, align = (-6, "right") if ((dx > 0) & (dx < 0.12) & (np.abs(dy) < 0.025)).any() else (6, "left")
+        name = label(Path(source).name[:24])
+        axes.annotate(name, tuple(point), (side, 0), textcoords="offset points", ha=align, va="center", fontsize=8)
