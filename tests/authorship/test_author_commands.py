@@ -87,3 +87,14 @@ def test_users_text_stays_text(ngram, voices, questioned, command):
     assert "\x1b" not in ngram("authors", command, "<img src=x>.txt", "--html", "page.html").stdout
     page = Path("page.html").read_text()
     assert "<script" not in page and "<img src=x" not in page and "&lt;script&gt;" in page
+
+
+def test_gutenbergs_words_are_pointed_out_and_left_out_on_request(ngram, voices_model, questioned):
+    marker = "*** {} OF THE PROJECT GUTENBERG EBOOK LOG ***\n"
+    Path("raw.txt").write_text(f"Title\n{marker.format('START')}{questioned['sailor']}{marker.format('END')}Licence\n")
+    command = ("authors", "attribute", "raw.txt", "-m", voices_model.path, "--json")
+    assert "--strip-gutenberg" in ngram(*command).stderr
+    assert (
+        ngram(*command, "--strip-gutenberg").records[0]["scores"] == voices_model.attribute(questioned["sailor"]).scores
+    )
+    assert ngram("entropy", "raw.txt", "--strip-gutenberg", "--json").records[0]["tokens"] == len(questioned["sailor"])

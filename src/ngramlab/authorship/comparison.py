@@ -75,12 +75,14 @@ def compare(
     lowercase: bool = True,
     seed: int = 0,
     encoding: str | None = None,
+    strip_gutenberg: bool = False,
 ) -> list[Comparison]:
     """Compare each questioned file or text with candidates: paths, or a mapping from names to paths or texts."""
     tokenizer = Tokenizer(unit or ("char" if alphabet else "word"), False, "none", lowercase, alphabet)
     order = DEFAULT_ORDER[tokenizer.unit] if order is None else order
-    names, known = _read_candidates(candidates, tokenizer, encoding)
-    documents = list(questioned_documents(questioned, encoding=encoding))
+    reading: dict[str, Any] = {"encoding": encoding, "strip_gutenberg": strip_gutenberg}
+    names, known = _read_candidates(candidates, tokenizer, reading)
+    documents = list(questioned_documents(questioned, **reading))
     if not documents:
         raise InputError("There is no questioned text. Give a file or a text.")
     texts = bare(Encoded.of([document.text for document in documents], tokenizer))
@@ -127,7 +129,7 @@ def _interval(differences: Array, seed: int) -> tuple[float | None, float | None
     return float(found.low), float(found.high)
 
 
-def _read_candidates(candidates: Any, tokenizer: Tokenizer, encoding: str | None) -> tuple[list[str], Encoded]:
+def _read_candidates(candidates: Any, tokenizer: Tokenizer, reading: dict[str, Any]) -> tuple[list[str], Encoded]:
     """Return the candidates' names, and all the text of each as one document."""
     if not isinstance(candidates, Mapping):
         paths = [Path(path) for path in ([candidates] if isinstance(candidates, str | os.PathLike) else candidates)]
@@ -136,7 +138,7 @@ def _read_candidates(candidates: Any, tokenizer: Tokenizer, encoding: str | None
     if len(candidates) < 2:
         raise UsageError("A comparison needs two different candidates or more. Give --with once for each.")
     encoder, names = Encoder(tokenizer), list(map(str, candidates))
-    streams = [np.concatenate(list(Corpus(inputs, encoding).read(encoder))) for inputs in candidates.values()]
+    streams = [np.concatenate(list(Corpus(inputs, **reading).read(encoder))) for inputs in candidates.values()]
     known = bare(Encoded(np.concatenate(streams), np.cumsum([0, *map(len, streams)]), encoder.vocabulary))
     require_enough(names, np.diff(known.offsets))
     return names, known

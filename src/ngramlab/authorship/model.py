@@ -46,7 +46,7 @@ class AuthorInfo:
 class AuthorModel:
     """What a set of candidates write like. Get one from `train` or `open`. Threads may share it.
 
-    Where a method takes `**reading`, those are `encoding`, `text_column` and the other settings of `text.documents`.
+    Where a method takes `**reading`, those are `encoding`, `strip_gutenberg`, `text_column` and the like.
     """
 
     compare = staticmethod(compare)
@@ -188,7 +188,9 @@ class AuthorModel:
 
     def _test(self, known: Works, unlisted: float) -> list[tuple[Attribution, str, bool]]:
         """Return each answer, the true author as the model spells them, and whether they are a candidate."""
-        answers = list(self.attribute_many(known.documents, top=1, unlisted=unlisted, explain=False))
+        batches = _batches(map(Document, known.documents.sources, known.documents.labels, known.documents.texts))
+        unlisted = check_number("unlisted", unlisted, 0, 0.999)
+        answers = [a for batch in batches for a in attribution.attribute(self.learnt, batch, 1, unlisted, False)]
         spelling = self._spellings()
         authors = [spelling.get(name) or spelling.get(key(name), name) for name in known.documents.labels]
         return [(answer, name, name in spelling) for answer, name in zip(answers, authors, strict=True)]

@@ -1,8 +1,8 @@
 """Known works: reading them, cutting them into passages, and holding whole ones out."""
 
 import os
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -15,6 +15,7 @@ from ngramlab.estimators.splits import k_fold
 from ngramlab.progress import log
 from ngramlab.text.decoding import STDIN, display_name, read_text
 from ngramlab.text.documents import Document, Documents, read_documents, stream_documents
+from ngramlab.text.gutenberg import has_boilerplate, strip_boilerplate
 
 MAX_AUTHORS = 1000
 MIN_TOKENS = 20
@@ -37,7 +38,10 @@ class Works:
         """Read as `read_documents` does. Each document is a work, unless a name or a subfolder joins several."""
         if isinstance(inputs, Works):
             return inputs
+        strip = options.pop("strip_gutenberg", False)
         documents = read_documents(inputs, labels, **options)
+        own = _less_boilerplate(map(Document, documents.sources, documents.labels, documents.texts), strip)
+        documents = replace(documents, texts=[document.text for document in own])
         if work_column is not None:
             works = read_documents(inputs, **options | {"label_column": work_column}).labels
         names = list(map(_work_folder, documents.sources, documents.labels) if works is None else map(str, works))
@@ -108,15 +112,21 @@ class Passages:
         return divide(edges, np.minimum(np.diff(edges), max(most // (len(edges) - 1), 6)))[0][:-1]
 
 
-def questioned_documents(inputs: Any, **options: Any) -> Iterator[Document]:
+def questioned_documents(inputs: Any, strip_gutenberg: bool = False, **options: Any) -> Iterator[Document]:
     """Yield texts to answer, as `stream_documents` does, except that standard input is one text."""
+    if isinstance(inputs, Document):
+        return iter([inputs])
+    return _less_boilerplate(_stream(inputs, options), strip_gutenberg)
+
+
+def _stream(inputs: Any, options: dict[str, Any]) -> Iterator[Document]:
     if isinstance(inputs, Document):
         yield inputs
     elif isinstance(inputs, Path) and inputs == STDIN and not (options.get("lines") or options.get("text_column")):
         yield Document(display_name(STDIN), None, read_text(STDIN, options.get("encoding")))
     elif isinstance(inputs, list) and inputs and all(isinstance(item, Path | Document) for item in inputs):
         for item in inputs:
-            yield from questioned_documents(item, **options)
+            yield from _stream(item, options)
     else:
         yield from stream_documents(inputs, **options)
 
@@ -132,6 +142,17 @@ def require_enough(authors: list[str], tokens: Array | None = None) -> None:
     if tokens is not None and tokens.min() < MIN_TOKENS:
         name, size = authors[int(tokens.argmin())], int(tokens.min())
         raise InputError(f"{name} has {size} words, and {MIN_TOKENS} is the least. Add text, or leave that author out.")
+
+
+def _less_boilerplate(documents: Iterable[Document], strip: bool) -> Iterator[Document]:
+    """Yield the documents without Project Gutenberg's header and licence, or else point out the first that has them."""
+    noted = False
+    for document in documents:
+        if strip:
+            document = document._replace(text="".join(strip_boilerplate([document.text])))
+        elif not noted and "GUTENBERG" in document.text and (noted := has_boilerplate(document.text)):
+            log.warning("%s holds Project Gutenberg's own words. --strip-gutenberg leaves them out.", document.source)
+        yield document
 
 
 def _work_folder(source: str, author: str) -> str:

@@ -22,6 +22,7 @@ _method = click.option(
 )
 _mask = click.option("--mask", is_flag=True, help="Hide content words, to tell style from topic.")
 _work_column = click.option("--work-column", metavar="NAME", help="Rows with one value here are parts of one work.")
+_strip = click.option("--strip-gutenberg", is_flag=True, help="Leave out Project Gutenberg's header and licence.")
 _unlisted = click.option(
     "--unlisted",
     type=click.FloatRange(0, 0.999),
@@ -53,6 +54,7 @@ def authors_command() -> None:
 @click.option("--lowercase/--keep-case", default=True, help="Whether to ignore case.  [default: lowercase]")
 @options.seed()
 @options.encoding
+@_strip
 @_details
 @options.html
 @options.as_json
@@ -87,6 +89,7 @@ def compare(
 @_mask
 @_work_column
 @document_options.reading
+@_strip
 @options.replace
 @options.as_json
 def train(
@@ -130,6 +133,7 @@ def train(
 )
 @_unlisted
 @document_options.reading
+@_strip
 @_details
 @options.html
 @options.as_json
@@ -165,6 +169,7 @@ def attribute(
 @_text
 @click.option("--author", "authors", multiple=True, metavar="NAME", help="The claimed author.  [default: each in turn]")
 @document_options.reading
+@_strip
 @options.html
 @options.as_json
 def verify(
@@ -175,6 +180,7 @@ def verify(
     reading: dict[str, Any],
     html: Path | None,
     as_json: bool,
+    **settings: Any,
 ) -> None:
     """Weigh whether one author wrote a text.
 
@@ -188,7 +194,13 @@ def verify(
     from ngramlab.cli.authors_output import show
 
     model = AuthorModel.open(model_path)
-    show(model.verify_many(_questioned(inputs, texts), authors or None, **reading), model, html, as_json, False)
+    show(
+        model.verify_many(_questioned(inputs, texts), authors or None, **settings, **reading),
+        model,
+        html,
+        as_json,
+        False,
+    )
 
 
 @authors_command.command()
@@ -200,6 +212,7 @@ def verify(
     "--run-words", type=float, default=400, metavar="N", help="The expected length of a part.  [default: 400]"
 )
 @options.encoding
+@_strip
 @options.plot
 @options.html
 @options.as_json
@@ -243,6 +256,7 @@ def segment(
 @_unlisted
 @options.seed()
 @document_options.reading
+@_strip
 @options.plot
 @options.as_json
 def evaluate(
@@ -266,6 +280,7 @@ def evaluate(
     from ngramlab.authorship.model import AuthorModel
     from ngramlab.cli.authors_output import print_evaluation
 
+    reading["strip_gutenberg"] = settings.pop("strip_gutenberg")
     given = {name: value for name, value in settings.items() if value}
     if folds is not None:
         result = AuthorModel.cross_validate(list(docs), folds, unlisted=unlisted, seed=seed, **given, **reading)

@@ -1,7 +1,9 @@
 """`measure_entropy`: everything that `ngram entropy` reports of one text or model, and how far two reports differ."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, partial
+from typing import Any
 
 import numpy as np
 
@@ -105,12 +107,14 @@ def measure_entropy(
     order: int | None = None,
     held_out: Inputs | None = None,
     encoding: str | None = None,
+    text_column: str | None = None,
+    strip_gutenberg: bool = False,
 ) -> EntropyReport:
     """Measure files, a folder or texts, taken together, or a language model. The settings are `ngram entropy`'s.
 
     Text is one stream of characters unless the settings say otherwise. A model reads text in its own way.
     """
-    name = ""
+    name, read = "", partial(_read, encoding=encoding, text_column=text_column, strip_gutenberg=strip_gutenberg)
     if not isinstance(source, LanguageModel):
         paths, texts = paths_or_texts(source)
         name, source = ", ".join(map(display_name, paths)) or "text", paths or texts
@@ -118,29 +122,30 @@ def measure_entropy(
             source = LanguageModel.open(paths[0])
     if isinstance(source, LanguageModel):
         _require_own_settings(source, unit=unit, pretokenized=pretokenized, lowercase=lowercase, alphabet=alphabet)
-        return _measure_model(source, order, held_out, encoding)
+        return _measure_model(source, order, held_out, read)
 
     split = "none" if split == "auto" and not pretokenized else split
     tokenizer = Tokenizer(unit or ("word" if pretokenized else "char"), pretokenized, split, lowercase, alphabet)
     order = new_header(tokenizer, DEFAULT_ORDER[tokenizer.unit] if order is None else order, DEFAULT).order
     encoder = Encoder(tokenizer)
-    ids = _read(source, encoder, encoding)
-    training, pieces = hold_out(ids) if held_out is None else (ids, [_read(held_out, encoder, encoding)])
+    ids, pieces = read(source, encoder), [] if held_out is None else [read(held_out, encoder)]
     vocabulary, renumber = encoder.vocabulary.sorted()
-    ids, training, *pieces = (renumber[part] for part in (ids, training, *pieces))
+    ids, pieces = renumber[ids], [renumber[piece] for piece in pieces]
+    training, pieces = (ids, pieces) if pieces else hold_out(ids)
     by_order = entropy_by_order(count_ids(training, vocabulary, tokenizer, order), order, pieces)
+    del training
     return _report(name, count_ids(ids, vocabulary, tokenizer, 2), ids, by_order)
 
 
 def _measure_model(
-    model: LanguageModel, order: int | None, held_out: Inputs | None, encoding: str | None
+    model: LanguageModel, order: int | None, held_out: Inputs | None, read: Callable[[Inputs, Encoder], Ids]
 ) -> EntropyReport:
     stored, name = model.stored, model.stored.store.name
     stored.require_counts("measuring entropy", whole=True)
     if stored.order < 2:
         raise ModelError(f"{name} has order 1, and so knows no neighbours. Train again with --order 2 or more.")
     order = model.using(order=order).order
-    pieces = [] if held_out is None else [_read(held_out, Encoder(model.tokenizer, stored.vocabulary), encoding)]
+    pieces = [] if held_out is None else [read(held_out, Encoder(model.tokenizer, stored.vocabulary))]
     by_order = entropy_by_order(stored, order, pieces)
     if not pieces:
         log.info("%s holds no text to test on. Give --held-out FILE to see how entropy falls with order.", name)
@@ -166,8 +171,8 @@ def _report(name: str, stored: StoredModel, ids: Ids | None, by_order: list[Orde
     return EntropyReport(name, unit, tokens, single, joint, conditional, mutual, by_order, zipf, heaps, pairs)
 
 
-def _read(inputs: Inputs, encoder: Encoder, encoding: str | None) -> Ids:
-    return np.concatenate(list(Corpus(inputs, encoding).read(encoder)))
+def _read(inputs: Inputs, encoder: Encoder, **reading: Any) -> Ids:
+    return np.concatenate(list(Corpus(inputs, **reading).read(encoder)))
 
 
 def _require_own_settings(model: LanguageModel, **settings: object) -> None:
