@@ -6,9 +6,9 @@ KenLM's programs must be on PATH. `compressors` needs pyppmd.
 import json
 import lzma
 import sys
-from functools import cache
+from functools import cache, partial
 
-from benchmarks.bench_lm import kenlm_build
+from benchmarks.bench_lm import PROBING, kenlm_build, models
 from benchmarks.harness import NGRAM, SCRATCH, call, data, process, report
 from ngramlab import LanguageModel
 
@@ -56,7 +56,10 @@ def speed(name):
 
     train, _, test = texts(name)
     tuned, binary = FOLDER / f"{name}.tuned.db", FOLDER / f"{name}.probing"
-    if not binary.exists():
+    if name == "novels":  # KenLM's model of the whole training text, which the lm suite builds.
+        models()
+        binary = PROBING
+    elif not binary.exists():
         kenlm_build(train, FOLDER / f"{name}.arpa", binary)
         (FOLDER / f"{name}.arpa").unlink()
     lines = test.read_text().splitlines()
@@ -95,17 +98,21 @@ def characters():
     tune("novels", "characters", "--unit", "char", "--split", "line")
 
 
+def ptb_characters():
+    tune("ptb", "ptb-characters", "--unit", "char", "--split", "line", "--order", 12)
+
+
 def compressors():
     """Give the test text's bits a character: alone, and as what it adds to the training text."""
     import pyppmd
 
     train, _, test = (path.read_bytes() for path in texts("novels"))
-    for name, compress in (
-        ("xz -9", lambda text: lzma.compress(text, preset=9)),
-        ("PPMd order 6, 1 GB", lambda text: pyppmd.compress(text, max_order=6, mem_size=1 << 30)),
-        ("PPMd order 12, 1 GB", lambda text: pyppmd.compress(text, max_order=12, mem_size=1 << 30)),
+    for name, compress, before in (
+        ("xz -9, after the last 8 MB", partial(lzma.compress, preset=9), train[-8_000_000:]),
+        ("PPMd, order 6", partial(pyppmd.compress, max_order=6, mem_size=1 << 30), train),
+        ("PPMd, order 12", partial(pyppmd.compress, max_order=12, mem_size=2 << 30), train),
     ):
-        sizes = len(compress(test)), len(compress(train + test)) - len(compress(train))
+        sizes = len(compress(test)), len(compress(before + test)) - len(compress(before))
         print(f"| {name} | " + " | ".join(f"{8 * size / len(test.decode()):.4f}" for size in sizes) + " |", flush=True)
 
 
@@ -122,4 +129,6 @@ def mix():
         report(f"Mix to {output.name}", run, note="perplexity {} and {}, mixed {}".format(*perplexities))
 
 
-JOBS = {job.__name__: job for job in (ptb, ptb_speed, mix, novels, novels_speed, characters, compressors)}
+JOBS = {
+    job.__name__: job for job in (ptb, ptb_speed, mix, novels, novels_speed, characters, ptb_characters, compressors)
+}

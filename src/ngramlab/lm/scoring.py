@@ -52,6 +52,8 @@ class Scorer:
                 return tuple.__new__(Score, (*figures, len(text) + 1, True, "text", None))
         (text,) = next(batched([text]))
         text = text.replace("\r\n", "\n").replace("\r", "\n") or "\n"
+        if len(text) < _SHORT_TEXT and (score := self.score_batch([text])[0]).log10_prob > -math.inf:
+            return score
         return self.score_stream(text[start : start + (1 << 20)] for start in range(0, len(text), 1 << 20))
 
     def score_batches(self, texts: Iterable[str]) -> Iterator[Scores]:

@@ -122,7 +122,7 @@ def _read(
     for i, token in enumerate(ids):
         if token == START or token < 0:
             continue
-        if 3 * (tally[1] + 2 * len(lengths)) > 2 * len(table):
+        if 4 * (tally[1] + 2 * len(lengths)) > 3 * len(table):
             return i
         _name_contexts(table, lengths, recent, contexts)
         for k in range(len(lengths)):

@@ -19,9 +19,9 @@ _SCRAMBLE = np.uint64(0x9E3779B97F4A7C15)
 
 
 def new_table(rows: Any = None) -> Any:
-    """Return a table that holds these rows, and is at most three-eighths full."""
+    """Return a table that holds these rows, and is at most half full."""
     rows = np.empty((0, ROW)) if rows is None else rows
-    table = np.zeros((64 << (len(rows) // 24).bit_length(), ROW))
+    table = np.zeros((64 << (len(rows) // 32).bit_length(), ROW))
     _refill(table, rows)
     return table
 
