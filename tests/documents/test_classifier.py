@@ -103,6 +103,10 @@ def test_calibration_holds_out_ends_in_natural_order_and_never_a_whole_class():
     assert [test.tolist() for _, test in folds] == [[5, 6], [2], [3], [4], [0], [1]]
 
 
+def test_one_text_under_two_labels_is_a_toss_up():
+    assert DocumentClassifier.train(["same"] * 4, list("abab")).predict("same").probability < 0.55
+
+
 def test_evaluation_matches_a_count_on_paper():
     texts = ["ship sail", "ship tide", "cow hay", "cow barn", "tram lamp"]
     result = trained().evaluate(texts, ["SEA", "sea", "sea", "farm", "moon"])

@@ -229,9 +229,9 @@ class DocumentClassifier:
             truth = np.concatenate([codes[test] for _, test in folds])
             calibration = Calibrator(bend=True).fit(held_out, truth, np.arange(len(labels))).get_state()
         else:
-            log.warning("With one document a label, probabilities cannot be calibrated. They are cautious guesses.")
+            log.warning("No label has two different documents to calibrate on, so probabilities are cautious guesses.")
             spread = np.ptp(scorer.scores(found.texts)[0], axis=1).mean()
-            calibration = {"temperature_": spread / 2 or 1.0, "knots_": [], "slopes_": [1.0]}
+            calibration = {"temperature_": max(spread / 2, 0.2), "knots_": [], "slopes_": [1.0]}
         accuracy = float(np.mean(held_out.argmax(axis=1) == truth)) if folds else None
         features = len(scorer.features) if isinstance(scorer, FeatureScorer) else None
         summary = Summary(recipe.method, labels, len(found), np.bincount(codes).tolist(), features, accuracy)

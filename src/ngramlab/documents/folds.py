@@ -16,7 +16,7 @@ _LAST_NUMBER = re.compile(r"\d++(?=\D*+$)")
 _LOWER_CASE = bytes(range(256)).lower()
 _IGNORED = (string.whitespace + string.punctuation).encode()
 #: This many held-out documents calibrate well enough, and more than plenty only take time.
-_ENOUGH, _PLENTY = 1500, 8000
+_ENOUGH, _PLENTY, _MOST_SCORES = 1500, 8000, 2_000_000
 #: A model of so few documents would be far weaker without a third of them, so sixths are held out.
 _FEW = 1000
 
@@ -41,13 +41,14 @@ def calibration_folds(codes: NDArray[Any], prints: NDArray[np.int64], sources: S
     place[order] = (np.arange(len(order)) - np.repeat(np.cumsum(sizes) - sizes, sizes) + 0.5) / sizes[codes[order]]
     place = place[first[copy_of]]
     folds: list[Fold] = []
+    plenty = min(_PLENTY, _MOST_SCORES // len(sizes))
     parts = 3 if len(codes) > _FEW else 6
     for part in (parts - 1, *range(parts - 1)):
         kept = np.floor(place * parts) != part
         kept |= np.isin(prints, prints[(np.bincount(codes, kept) == 0)[codes]])
         held = np.flatnonzero(~kept)
-        if len(held) and sum(len(test) for _, test in folds) < _ENOUGH:
-            folds.append((np.flatnonzero(kept), held[:: len(held) // _PLENTY + 1]))
+        if len(held) and sum(len(test) for _, test in folds) < min(_ENOUGH, plenty):
+            folds.append((np.flatnonzero(kept), held[:: len(held) // plenty + 1]))
     return folds
 
 
