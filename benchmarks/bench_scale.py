@@ -18,7 +18,7 @@ model = kenlm.Model(sys.argv[1])
 with open(sys.argv[2], "rb") as records, open(sys.argv[3], "wb") as out:
     for record in records:
         lines = json.loads(record)["text"].split("\\n")
-        if 10 ** (-sum(map(model.score, lines)) / sum(line.count(" ") + 2 for line in lines)) <= 48:
+        if 10 ** (-sum(map(model.score, lines)) / sum(line.count(" ") + 2 for line in lines)) <= 37:
             out.write(record)
 """
 
@@ -75,7 +75,7 @@ def filter():
                 while file.tell() < 1e9 and (text := "".join(islice(iter(lines.readline, ""), 20)).strip()):
                     file.write(json.dumps({"id": file.tell(), "text": text}) + "\n")
     kept = SCRATCH / "ours.jsonl", SCRATCH / "theirs.jsonl"
-    ours = process(NGRAM, "filter", RECORDS, "-m", MODEL, "--max-perplexity", 48, "-o", kept[0], "--replace")
+    ours = process(NGRAM, "filter", RECORDS, "-m", MODEL, "--max-perplexity", 37, "-o", kept[0], "--replace")
     peer = process(sys.executable, "-c", KENLM_LOOP, PROBING, RECORDS, kept[1])
     sizes = " and ".join(f"{path.stat().st_size:,}" for path in kept)
     report("Filter 1 GB of JSON Lines", ours, "kenlm loop", peer, f"bytes kept: {sizes}")

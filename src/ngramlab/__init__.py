@@ -10,6 +10,7 @@ if TYPE_CHECKING:
     from ngramlab.documents.classifier import DocumentClassifier
     from ngramlab.documents.clustering import cluster_documents
     from ngramlab.documents.mapping import map_documents
+    from ngramlab.information.measure import measure_entropy
     from ngramlab.lm.filtering import filter_records
     from ngramlab.lm.model import LanguageModel
 
@@ -24,6 +25,7 @@ __all__ = [
     "cluster_documents",
     "filter_records",
     "map_documents",
+    "measure_entropy",
 ]
 
 _HOMES = {
@@ -31,6 +33,7 @@ _HOMES = {
     "DocumentClassifier": "ngramlab.documents.classifier",
     "cluster_documents": "ngramlab.documents.clustering",
     "map_documents": "ngramlab.documents.mapping",
+    "measure_entropy": "ngramlab.information.measure",
     "filter_records": "ngramlab.lm.filtering",
     "LanguageModel": "ngramlab.lm.model",
 }

@@ -10,6 +10,7 @@ from ngramlab.authorship.fingerprints import seen
 from ngramlab.authorship.method import Evidence
 from ngramlab.authorship.training import Learnt
 from ngramlab.authorship.views import Views
+from ngramlab.display import Displayed
 from ngramlab.text.documents import Document
 
 #: The prior probability that none of the candidates wrote a text.
@@ -31,7 +32,7 @@ class Candidate:
 
 
 @dataclass(frozen=True)
-class Attribution:
+class Attribution(Displayed):
     """Who wrote a text. `label` is None if "none of these" is likelier than not, and for a text with no words."""
 
     source: str
@@ -53,7 +54,7 @@ class Attribution:
 
 
 @dataclass(frozen=True)
-class Verification:
+class Verification(Displayed):
     """How much likelier a text is if `author` wrote it than if someone like the model's other authors did."""
 
     source: str

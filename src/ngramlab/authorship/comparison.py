@@ -16,6 +16,7 @@ import numpy as np
 from ngramlab.authorship.likelihood import POOLED_SHARE
 from ngramlab.authorship.views import bare, closed, divide, passage_counts, spans
 from ngramlab.authorship.works import questioned_documents, require_enough
+from ngramlab.display import Displayed
 from ngramlab.documents.encoded import Encoded
 from ngramlab.documents.likelihood import ClassModels
 from ngramlab.errors import InputError, UsageError
@@ -44,7 +45,7 @@ class Fit:
 
 
 @dataclass(frozen=True)
-class Comparison:
+class Comparison(Displayed):
     """`log10_ratio` is of `label`'s corrected likelihood to `rival`'s, and `low` to `high` its 95% interval.
 
     A text too short for an interval has none, and one with no tokens has no label.

@@ -16,6 +16,7 @@ from ngramlab.authorship.evaluation import AuthorEvaluation, summarise
 from ngramlab.authorship.segmentation import RUN_WORDS, Segmentation, segment
 from ngramlab.authorship.training import Author, Learnt, learn, shares
 from ngramlab.authorship.works import Works, questioned_documents
+from ngramlab.display import Displayed
 from ngramlab.errors import InputError, UsageError
 from ngramlab.estimators.checks import check_count, check_number
 from ngramlab.estimators.splits import k_fold
@@ -31,7 +32,7 @@ _BATCH_CHARS, _BATCH_TEXTS = 4 << 20, 2000
 
 
 @dataclass(frozen=True)
-class AuthorInfo:
+class AuthorInfo(Displayed):
     path: str | None
     kind: str
     method: str

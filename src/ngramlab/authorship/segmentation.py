@@ -14,6 +14,7 @@ import numpy as np
 
 from ngramlab.authorship.training import Learnt
 from ngramlab.authorship.views import Views
+from ngramlab.display import Displayed
 from ngramlab.errors import InputError
 from ngramlab.estimators.belief import propagate_beliefs
 from ngramlab.estimators.checks import Array, check_number
@@ -43,7 +44,7 @@ class Segment:
 
 
 @dataclass(frozen=True)
-class Segmentation:
+class Segmentation(Displayed):
     """`probabilities[i, a]` is that of `authors[a]` from word `step_words[i]` up to word `step_words[i + 1]`."""
 
     source: str

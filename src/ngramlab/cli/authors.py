@@ -22,7 +22,6 @@ _method = click.option(
 )
 _mask = click.option("--mask", is_flag=True, help="Hide content words, to tell style from topic.")
 _work_column = click.option("--work-column", metavar="NAME", help="Rows with one value here are parts of one work.")
-_strip = click.option("--strip-gutenberg", is_flag=True, help="Leave out Project Gutenberg's header and licence.")
 _unlisted = click.option(
     "--unlisted",
     type=click.FloatRange(0, 0.999),
@@ -54,7 +53,7 @@ def authors_command() -> None:
 @click.option("--lowercase/--keep-case", default=True, help="Whether to ignore case.  [default: lowercase]")
 @options.seed()
 @options.encoding
-@_strip
+@options.strip_gutenberg
 @_details
 @options.html
 @options.as_json
@@ -89,7 +88,7 @@ def compare(
 @_mask
 @_work_column
 @document_options.reading
-@_strip
+@options.strip_gutenberg
 @options.replace
 @options.as_json
 def train(
@@ -133,7 +132,7 @@ def train(
 )
 @_unlisted
 @document_options.reading
-@_strip
+@options.strip_gutenberg
 @_details
 @options.html
 @options.as_json
@@ -169,7 +168,7 @@ def attribute(
 @_text
 @click.option("--author", "authors", multiple=True, metavar="NAME", help="The claimed author.  [default: each in turn]")
 @document_options.reading
-@_strip
+@options.strip_gutenberg
 @options.html
 @options.as_json
 def verify(
@@ -212,7 +211,7 @@ def verify(
     "--run-words", type=float, default=400, metavar="N", help="The expected length of a part.  [default: 400]"
 )
 @options.encoding
-@_strip
+@options.strip_gutenberg
 @options.plot
 @options.html
 @options.as_json
@@ -256,7 +255,7 @@ def segment(
 @_unlisted
 @options.seed()
 @document_options.reading
-@_strip
+@options.strip_gutenberg
 @options.plot
 @options.as_json
 def evaluate(

@@ -38,7 +38,7 @@ _FIGURES = {
 @click.option("--top", type=click.IntRange(min=0), default=10, metavar="N", help="List N symbols and pairs; 0 for all.")
 @options.encoding
 @click.option("--text-column", metavar="NAME", help="A table's column of text.  [default: detected]")
-@click.option("--strip-gutenberg", is_flag=True, help="Leave out Project Gutenberg's header and licence.")
+@options.strip_gutenberg
 @options.plot
 @options.as_json
 def entropy_command(

@@ -41,6 +41,9 @@ temp_dir = click.option(
 scheduler = click.option(
     "--scheduler", metavar="ADDRESS", help="Work on this Dask cluster, or on a new one if 'local'."
 )
+strip_gutenberg = click.option(
+    "--strip-gutenberg", is_flag=True, help="Leave out Project Gutenberg's header and licence."
+)
 replace = click.option("--replace", is_flag=True, help="Discard what the file holds now.")
 query_order = click.option("--order", type=click.IntRange(min=1), metavar="N", help="Use the model at a lower order.")
 smoothing = click.option(

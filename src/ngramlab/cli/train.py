@@ -26,7 +26,7 @@ from ngramlab.errors import UsageError
 @options.replace
 @options.encoding
 @click.option("--text-column", metavar="NAME", help="A table's column, or a JSON field, to read.  [default: found]")
-@click.option("--strip-gutenberg", is_flag=True, help="Leave out Project Gutenberg's header and licence.")
+@options.strip_gutenberg
 @options.memory
 @options.temp_dir
 @options.scheduler

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from ngramlab.display import Displayed
 from ngramlab.errors import ModelError, UsageError
 from ngramlab.estimators.checks import Array
 from ngramlab.estimators.information import js_divergence
@@ -32,7 +33,7 @@ SPARSE_SHARE = 0.05
 
 
 @dataclass(frozen=True)
-class EntropyReport:
+class EntropyReport(Displayed):
     """The entropy of one text. X is a symbol, and Y the one after it."""
 
     source: str

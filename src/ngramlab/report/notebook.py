@@ -13,7 +13,7 @@ _MOST_ROWS = 15
 _STATS = ("Regression", "Classification", "Components", "BiasExperiment", "CapacityExperiment", "DimensionsExperiment")
 #: A result's class, and the module here and function that draw it.
 _PICTURES = dict.fromkeys(_STATS, ("stats_plots", "plot_result")) | {
-    "EntropyReport": ("entropy_plots", "plot_one_entropy"),
+    "EntropyReport": ("entropy_plots", "plot_entropy"),
     "DocumentMap": ("documents", "draw_map"),
     "Evaluation": ("documents", "draw_confusion"),
     "AuthorEvaluation": ("documents", "draw_confusion"),
@@ -35,7 +35,8 @@ def html(result: Any) -> Html:
             parts += [tag("em", key), *_records(value)]
     if name in _PICTURES:
         module, function = _PICTURES[name]
-        parts.append(image(getattr(import_module(f"ngramlab.report.{module}"), function)(result, None), name))
+        draw = getattr(import_module(f"ngramlab.report.{module}"), function)
+        parts.append(image(draw([result] if name == "EntropyReport" else result, None), name))
     return tag("div", *parts)
 
 
