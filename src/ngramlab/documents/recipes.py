@@ -88,8 +88,9 @@ class Recipe:
         """
         match self.method:
             case "svm":
+                tol = 0.1 if documents >= 50 else 0.01  # Among few documents, the solver's slack does not average out.
                 return [
-                    estimators.LinearSVM(self.cost or cost, "balanced", scaling, 0.25, tol=0.1, seed=self.seed)
+                    estimators.LinearSVM(self.cost or cost, "balanced", scaling, 0.25, tol=tol, seed=self.seed)
                     for cost, scaling in ((2.0, "naive_bayes"), (4.0, None))
                 ]
             case "logistic":

@@ -55,7 +55,7 @@ class Calibrator(Classifier):
     def predict_proba(self, X: Any) -> Array:
         """Return each class's probability for each row of scores."""
         S = self._input(_as_columns(X))
-        bent = sum(slope * piece for slope, piece in zip(self.slopes_, _pieces(S, self.knots_), strict=True))
+        bent = np.einsum("k,kij->ij", self.slopes_, _pieces(S, self.knots_))
         P = np.exp(log_softmax(bent / self.temperature_))
         # Rounding can make the probabilities of nearly equal scores equal.
         rows, best = np.arange(len(S)), S.argmax(axis=1)
