@@ -3,6 +3,7 @@
 import math
 import unicodedata
 from collections.abc import Callable, Iterable, Iterator
+from itertools import chain, islice
 from typing import TYPE_CHECKING, Any, cast
 
 import numpy as np
@@ -52,8 +53,6 @@ class Scorer:
                 return tuple.__new__(Score, (*figures, len(text) + 1, True, "text", None))
         (text,) = next(batched([text]))
         text = text.replace("\r\n", "\n").replace("\r", "\n") or "\n"
-        if len(text) < _SHORT_TEXT and (score := self.score_batch([text])[0]).log10_prob > -math.inf:
-            return score
         return self.score_stream(text[start : start + (1 << 20)] for start in range(0, len(text), 1 << 20))
 
     def score_batches(self, texts: Iterable[str]) -> Iterator[Scores]:
@@ -85,11 +84,17 @@ class Scorer:
 
     def score_stream(self, chunks: Iterable[str], source: str = "text") -> Score:
         """Score one text that comes in chunks, with line feeds for line ends."""
+        rest = filter(None, chunks)
+        first = list(islice(rest, 2))
+        # A short text is not worth starting threads for, unless its impossible n-gram must be named.
+        short = self.score_batch(first)[0] if len(first) == 1 and len(first[0]) < _SHORT_TEXT else None
+        if short and short.log10_prob > -math.inf:
+            return short._replace(source=source)
         chars, ends_line = 0, True
 
         def counted() -> Iterator[str]:
             nonlocal chars, ends_line
-            for chunk in filter(None, chunks):
+            for chunk in chain(first, rest):
                 chars, ends_line = chars + self._length(chunk), chunk.endswith("\n")
                 yield chunk
 
