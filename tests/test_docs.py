@@ -46,7 +46,7 @@ def test_the_command_reference_is_current_and_every_command_has_an_example():
 
 
 def test_help_loads_no_heavy_library_and_completion_works():
-    code = "import sys; from ngramlab.cli.main import ngram; ngram(['train', '--help'], standalone_mode=False); print(*sys.modules)"
+    code = "import sys, ngramlab.cli.main as m; m.ngram(['train', '--help'], None, None, False); print(*sys.modules)"
     assert not {"numpy", "numba", "rich"} & set(
         subprocess.check_output([sys.executable, "-c", code], text=True).split()
     )

@@ -61,14 +61,14 @@ def kills(folder, count, seed):
 
 def answer(path, kind):
     """Use a model in every way that reads it."""
-    if kind == "classifier":
+    if kind.startswith("classifier"):
         from ngramlab import DocumentClassifier
 
-        return repr(list(DocumentClassifier.open(path).predict([QUERY, "My parcel is late."])))
+        return repr(list(DocumentClassifier.open(path).predict_many(iter([QUERY, "My parcel is late."]))))
     if kind == "authors":
         from ngramlab import AuthorModel
 
-        return repr(AuthorModel.open(path).attribute([QUERY]))
+        return repr(AuthorModel.open(path).attribute(QUERY))
     model = LanguageModel.open(path)
     answers = [
         model.score(QUERY),
@@ -76,6 +76,7 @@ def answer(path, kind):
         model.sample(seed=0, smoothed=True, max_tokens=6),
         model.sample(seed=0, max_tokens=6),
     ]
+    answers.append(model.score(QUERY, adapt=True))
     if kind == "counts":
         answers += [list(model.counts(order=3)), model.using(smoothing="katz").score(QUERY), model.info().ngrams]
     return repr(answers)

@@ -1,6 +1,11 @@
-"""The base of results that show themselves in a notebook."""
+"""What every view of a result shares: the hook for notebooks, and how a probability is written."""
 
 from importlib import import_module
+
+
+def chance(probability: float) -> str:
+    """Write a probability, which is never shown as certain."""
+    return ">0.999" if probability > 0.999 else "<0.001" if probability < 0.001 else f"{probability:.3f}"
 
 
 class Displayed:

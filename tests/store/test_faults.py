@@ -133,3 +133,13 @@ def test_text_stays_text_on_any_terminal(ngram):
         assert b"\x1b" not in shown
         assert b"\\x1b[2J" in shown
     assert "[bold]x" in ngram("counts").stdout
+
+
+def test_a_page_replaces_only_an_earlier_page(ngram, model):
+    for _ in range(2):
+        ngram("map", "0.txt", "1.txt", "2.txt", "--html", "map.html")
+    for precious in ("0.txt", "ngram.db"):
+        before = Path(precious).read_bytes()
+        assert "not be overwritten" in ngram("map", "0.txt", "1.txt", "2.txt", "--html", precious, status=2).stderr
+        assert Path(precious).read_bytes() == before
+    assert "no folder gone" in ngram("map", "0.txt", "--html", "gone/map.html", status=2).stderr

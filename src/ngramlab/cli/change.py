@@ -8,7 +8,7 @@ import click
 
 from ngramlab.cli import options
 from ngramlab.cli.exchange import print_exported
-from ngramlab.cli.query import print_info
+from ngramlab.cli.info import print_info
 from ngramlab.errors import UsageError
 
 

@@ -10,7 +10,9 @@ from typing import Any
 import click
 
 from ngramlab.cli import document_options, options
+from ngramlab.cli.info import print_classifier
 from ngramlab.cli.output import print_json, print_line, print_table, printable
+from ngramlab.display import chance
 from ngramlab.errors import UsageError
 
 _METHODS = click.Choice(["svm", "logistic", "kernel-svm", "kernel-pca", "neighbours", "likelihood"])
@@ -74,18 +76,7 @@ def train(
     from ngramlab.documents.classifier import DocumentClassifier
 
     model = DocumentClassifier.train(list(docs), path=model_path, replace=replace, **_given(settings), **reading)
-    summary = model.summary
-    if as_json:
-        print_json(summary)
-        return
-    features = f", {summary.features:,} features" if summary.features else ""
-    print_line(
-        f"{model_path}: {summary.method}, {summary.documents:,} documents, {len(model.labels):,} labels{features}"
-    )
-    if summary.held_out_accuracy is not None:
-        print_line(f"Accuracy on documents held out for calibration: {summary.held_out_accuracy:.1%}")
-    print_line()
-    print_table(("label", "documents"), zip(summary.labels, summary.sizes, strict=True))
+    print_classifier(model_path, model.summary, as_json)
 
 
 @classify_command.command()
@@ -121,7 +112,7 @@ def predict(
         for verdict in verdicts:
             print_json(vars(verdict))
         return
-    rows = ([v.source, *chain.from_iterable((label, f"{p:.3f}") for label, p in v.scores.items())] for v in verdicts)
+    rows = ([v.source, *chain.from_iterable((label, chance(p)) for label, p in v.scores.items())] for v in verdicts)
     start = list(islice(rows, _ALIGNED + 1))
     headers = ["source"] + ["label", "probability"] * min(top or len(model.labels), len(model.labels))
     if len(start) <= _ALIGNED:
@@ -228,7 +219,9 @@ def explain(
             continue
         if number:
             print_line()
-        print_line(f"{why.source}: {why.label} {why.probability:.3f}, against {why.rival} {why.rival_probability:.3f}")
+        print_line(
+            f"{why.source}: {why.label} {chance(why.probability)}, against {why.rival} {chance(why.rival_probability)}"
+        )
         sides = ([(word, f"{weight:+.2f}") for word, weight in side] for side in (why.supporting, why.opposing))
         rows = [(*left, *right) for left, right in zip_longest(*sides, fillvalue=("", ""))]
         if rows:

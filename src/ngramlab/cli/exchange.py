@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from ngramlab.cli import options
-from ngramlab.cli.query import print_info
+from ngramlab.cli.info import print_info
 from ngramlab.errors import UsageError
 
 if TYPE_CHECKING:

@@ -84,7 +84,7 @@ def map_command(
             )
         )
         print_table(("axis", "variance", "end", "words"), ends)
-        if not summary:
+        if not (summary or plot or html):
             headers = [f"axis {axis.axis}" for axis in result.axes]
             _list(
                 found,

@@ -22,7 +22,7 @@ COMMANDS = {
         "next": ("query", "Predict the next token."),
         "filter": ("filter", "Keep the records that a model finds likely."),
         "counts": ("query", "Look up n-gram counts."),
-        "info": ("query", "Describe a model."),
+        "info": ("info", "Describe a model."),
     },
     "Changing and exchanging models": {
         "prune": ("change", "Make a model smaller."),

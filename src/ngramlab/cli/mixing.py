@@ -8,8 +8,8 @@ import click
 
 from ngramlab.cli import options
 from ngramlab.cli.exchange import print_exported
+from ngramlab.cli.info import print_info
 from ngramlab.cli.output import print_json, print_line, print_table
-from ngramlab.cli.query import print_info
 
 _DEV = click.Path(path_type=Path, allow_dash=True, readable=False)
 

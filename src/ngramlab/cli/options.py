@@ -11,7 +11,6 @@ FILE = click.Path(dir_okay=False, path_type=Path)
 
 as_json = click.option("--json", "as_json", is_flag=True, help="Print one JSON object a line.")
 encoding = click.option("--encoding", metavar="NAME", help="The input's encoding.  [default: detected]")
-html = click.option("--html", type=FILE, help="Write one self-contained page.")
 
 
 def model(default: str = "ngram.db") -> Decorator:
@@ -26,13 +25,17 @@ def seed(default: int | None = 0) -> Decorator:
     )
 
 
-def _picture(context: click.Context, parameter: click.Parameter, path: Path | None) -> Path | None:
-    if path and path.suffix.lower() not in (".png", ".svg"):
+def _in_a_folder(context: click.Context, parameter: click.Parameter, path: Path | None) -> Path | None:
+    """Refuse a picture or page that could not be written, before the work for it starts."""
+    if path and not path.absolute().parent.is_dir():
+        raise click.BadParameter(f"There is no folder {path.parent}. Make it, or name another.")
+    if path and parameter.name == "plot" and path.suffix.lower() not in (".png", ".svg"):
         raise click.BadParameter(f"{path} must end in .png or .svg.")
     return path
 
 
-plot = click.option("--plot", type=FILE, callback=_picture, help="Draw a picture, as PNG or SVG.")
+html = click.option("--html", type=FILE, callback=_in_a_folder, help="Write one self-contained page.")
+plot = click.option("--plot", type=FILE, callback=_in_a_folder, help="Draw a picture, as PNG or SVG.")
 
 memory = click.option("--memory", metavar="SIZE", help="The most to use, such as 2G.  [default: half of the machine's]")
 temp_dir = click.option(

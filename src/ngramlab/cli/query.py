@@ -1,17 +1,13 @@
-"""`ngram sample`, `next`, `counts` and `info`."""
+"""`ngram sample`, `next` and `counts`."""
 
 import sys
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 
 from ngramlab.cli import options
 from ngramlab.cli.output import print_json, print_table, printable
-from ngramlab.progress import log, some_of
-
-if TYPE_CHECKING:
-    from ngramlab.lm.inspection import Info
 
 
 @click.command("sample")
@@ -110,50 +106,11 @@ def counts_command(ngram: str | None, model_path: Path, order: int | None, top: 
     from ngramlab.lm.inspection import GramCount
     from ngramlab.lm.model import LanguageModel
 
+    ngram = ngram or None
     counts: Any = LanguageModel.open(model_path).counts(ngram, order=order, top=top)
     if ngram is not None and order is None:
         counts = list(counts) or [GramCount(ngram, 0)]
     _print_records(("ngram", "count"), counts, as_json)
-
-
-@click.command("info")
-@options.model()
-@click.option("--check", is_flag=True, help="Verify the whole file.")
-@options.as_json
-def info_command(model_path: Path, check: bool, as_json: bool) -> None:
-    """Describe a model: its settings, sizes and sources.
-
-    \b
-    Example:
-      ngram info -m names.db --check
-    """
-    from ngramlab.lm.model import LanguageModel
-
-    model = LanguageModel.open(model_path)
-    if check:
-        model.check()
-        log.info("%s is whole.", model_path)
-    print_info(model.info(), as_json)
-
-
-def print_info(info: "Info", as_json: bool) -> None:
-    """Print what `info` prints."""
-    if as_json:
-        print_json(info)
-        return
-    names = [Path(source.name).name for source in info.sources]
-    size = f"{info.bytes / 1e6:,.1f} MB" if info.bytes >= 1e6 else f"{info.bytes / 1e3:.0f} kB"
-    rows = [
-        ("model", f"{info.path or 'in memory'} ({size})"),
-        ("sources", some_of(names)),
-        ("reads", str(info.tokenizer)),
-        ("text", f"{info.tokens:,} tokens in {info.sentences:,} sentences" if info.tokens else ""),
-        ("order", str(info.order)),
-        ("n-grams", " / ".join(f"{count:,}" for count in info.ngrams)),
-        ("smoothing", info.smoothing),
-        ("cuts", "; ".join(info.cuts)),
-    ]
-    print_table((), [row for row in rows if row[1]])
 
 
 def _print_records(headers: tuple[str, str], records: Any, as_json: bool) -> None:

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from ngramlab.display import Displayed
 from ngramlab.documents.explaining import Explanation, word_effects
 from ngramlab.documents.folds import calibration_folds, fingerprints
 from ngramlab.documents.recipes import LINEAR, Recipe
@@ -21,7 +22,7 @@ from ngramlab.progress import log, some_of, task
 from ngramlab.store.reader import Store
 from ngramlab.store.writer import Destination, Writer, destination
 from ngramlab.text.cells import key
-from ngramlab.text.documents import Document, Documents, read_documents, stream_documents
+from ngramlab.text.documents import Document, Documents, in_batches, read_documents, stream_documents
 
 if TYPE_CHECKING:
     from ngramlab.documents.evaluation import Evaluation
@@ -47,7 +48,7 @@ class Verdict:
 
 
 @dataclass(frozen=True)
-class Summary:
+class Summary(Displayed):
     """`sizes` counts each label's training documents. `held_out_accuracy` is that of the fits that calibrated it."""
 
     method: str
@@ -75,6 +76,8 @@ class DocumentClassifier:
             positive = np.hstack((state["temperature_"], state["slopes_"], self._sizes)) > 0
             if len(self.labels) < 2 or not positive.all() or state["slopes_"].shape != (len(state["knots_"]) + 1,):
                 raise ValueError("its calibration is out of range")
+            if state["knots_"].ndim != 1 or state["temperature_"].ndim:
+                raise ValueError("its calibration has the wrong shape")
         self._calibrator = Calibrator().set_state(state | {"n_features_in_": len(self.labels)})
 
     @classmethod
@@ -145,6 +148,8 @@ class DocumentClassifier:
         """Yield a verdict for each text, file or row, in order and in bounded memory. `top` cuts `scores` short."""
         check_count("top", top, 0)
         for batch in self._batches(stream_documents(inputs, **reading)):
+            if empty := [document.source for document in batch if _is_blank(document.text)]:
+                log.warning("Empty, so given each label's share of the training documents: %s.", some_of(empty))
             P = self._probabilities([document.text for document in batch])
             ranked = np.argsort(-P, axis=1, kind="stable")[:, : top or None]
             names, P = np.array(self.labels, object)[ranked].tolist(), np.take_along_axis(P, ranked, axis=1).tolist()
@@ -274,15 +279,7 @@ class DocumentClassifier:
         return np.where(known[:, None], self._calibrator.predict_proba(scores), self._sizes / self._sizes.sum())
 
     def _batches(self, documents: Iterator[Document]) -> Iterator[list[Document]]:
-        batch, size, most = [], 0, min(_BATCH_CELLS // len(self.labels), 50_000)
-        for document in documents:
-            batch.append(document)
-            size += len(document.text)
-            if size >= _BATCH_CHARS or len(batch) >= most:
-                yield batch
-                batch, size = [], 0
-        if batch:
-            yield batch
+        return in_batches(documents, _BATCH_CHARS, min(_BATCH_CELLS // len(self.labels), 50_000))
 
 
 def _recipe_and_rest(settings: dict[str, Any]) -> tuple[Recipe, dict[str, Any]]:

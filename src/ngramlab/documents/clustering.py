@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from ngramlab import estimators
+from ngramlab.display import Displayed
 from ngramlab.documents.mapping import DocumentMap, describe_axes, different
 from ngramlab.documents.words import correlated_words, describing_features
 from ngramlab.errors import InputError
@@ -40,7 +41,7 @@ class Cluster:
 
 
 @dataclass(frozen=True, eq=False)
-class Clustering:
+class Clustering(Displayed):
     """Document i of `map.documents` is in cluster `assignments[i]`. Clusters are numbered from 1, largest first."""
 
     map: DocumentMap

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from ngramlab.display import Displayed
 from ngramlab.estimators.checks import Array
 from ngramlab.estimators.metrics import calibration_error, confusion
 from ngramlab.estimators.moments import estimate_proportion
@@ -20,7 +21,7 @@ class ClassFigures:
 
 
 @dataclass(frozen=True)
-class Evaluation:
+class Evaluation(Displayed):
     """`confusion[i][j]` of `classes[i]` were given `classes[j]`. `baseline` is the commonest label's share."""
 
     documents: int

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from ngramlab.display import Displayed
 from ngramlab.documents.encoded import Encoded
 from ngramlab.documents.words import Weighted
 from ngramlab.estimators.checks import Array
@@ -16,7 +17,7 @@ _LEAST_TRIED = 30
 
 
 @dataclass(frozen=True)
-class Explanation:
+class Explanation(Displayed):
     """Why `label` and not `rival`. A word's weight is how far the log odds between the two fall when it is hidden."""
 
     source: str

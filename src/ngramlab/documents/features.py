@@ -19,6 +19,7 @@ from ngramlab.documents.encoded import Encoded
 from ngramlab.documents.tallies import BINARY, COUNT, SUBLINEAR, add_chosen_rows, keep_columns, weigh
 from ngramlab.errors import InputError, ModelError, UsageError
 from ngramlab.store.reader import Store
+from ngramlab.store.records import restore
 from ngramlab.store.writer import Writer
 from ngramlab.threads import thread_map
 
@@ -113,7 +114,7 @@ class Features:
         """Read what `save` wrote."""
         with store.verifying():
             record = store.meta(f"{prefix}blocks")
-            features, total = cls([Grams(**block) for block in record["blocks"]]), int(record["documents"])
+            features, total = cls([restore(Grams, block) for block in record["blocks"]]), int(record["documents"])
             features.bags = [Bag.load(store, f"{prefix}{b}.", block, total) for b, block in enumerate(features.blocks)]
         return features
 

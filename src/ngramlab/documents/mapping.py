@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from ngramlab.display import Displayed
 from ngramlab.documents.recipes import KERNELS, weighting_for
 from ngramlab.documents.words import correlated_words, describing_features
 from ngramlab.errors import InputError
@@ -24,7 +25,7 @@ class Axis:
 
 
 @dataclass(frozen=True, eq=False)
-class DocumentMap:
+class DocumentMap(Displayed):
     """`coordinates` has a row for each document.
 
     `method` is "exact" or "nystrom". The latter sees all but the share `approximation_error` of the variance.

@@ -92,7 +92,8 @@ class DenseDrawer:
             if self._shape != Shape():
                 _reshape(p, *self._shape.arguments())
             totals = np.cumsum(p)
-            ids[members] = np.searchsorted(totals, chance[members] * totals[-1], "right") if totals[-1] > 0 else UNKNOWN
+            drawn = np.searchsorted(totals, chance[members] * totals[-1], "right")
+            ids[members] = np.where(drawn < len(p), drawn, UNKNOWN)  # Past the end if the total is 0 or not finite.
         return ids
 
 

@@ -23,7 +23,6 @@ from ngramlab.lm.memory import Budget, Spool
 from ngramlab.lm.model import LanguageModel
 from ngramlab.lm.predictor import Floats
 from ngramlab.lm.training import tokenizer_differences
-from ngramlab.lm.trie import Trie
 from ngramlab.text.decoding import display_name, stored_bytes
 from ngramlab.text.folders import list_files
 from ngramlab.text.lines import annotate, line_blocks, record_texts, text_field
@@ -108,8 +107,7 @@ def filter_records(
         if cluster := stack.enter_context(connect(scheduler)):
             cluster.require_visible(one.path for one in models if one.path)
         advance = stack.enter_context(progress.task("Filtering", stored_bytes(paths)))
-        # A model over the memory budget wants long blocks, one at a time, and threads each itself.
-        least = max(one.predictor.sweep_chars if isinstance(one.predictor, Trie) else 0 for one in models)
+        least = max(one.scorer.sweep_chars for one in models)
         blocks = partial(_blocks, paths, encoding, field, least)
         judged = _judged(blocks(advance), judge, cluster.map if cluster else map if least else thread_map)
         chosen: Iterator[tuple[_Block, Floats, Any]]

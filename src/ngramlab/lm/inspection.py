@@ -7,12 +7,15 @@ from typing import NamedTuple
 import numpy as np
 
 from ngramlab.display import Displayed
+from ngramlab.errors import InputError, UsageError
 from ngramlab.lm.branches import grams
 from ngramlab.lm.smoothing import DEFAULT, Smoother
 from ngramlab.lm.stored import StoredModel
 from ngramlab.text.corpus import Source
+from ngramlab.text.encoder import Encoder
 from ngramlab.text.spans import Ids
 from ngramlab.text.tokenizer import Tokenizer
+from ngramlab.text.vocabulary import UNKNOWN
 
 
 class GramCount(NamedTuple):
@@ -61,6 +64,26 @@ def describe(stored: StoredModel, tokenizer: Tokenizer, order: int, smoother: Sm
         sources=stored.sources,
         bytes=store.size,
     )
+
+
+def counts(
+    stored: StoredModel, tokenizer: Tokenizer, most: int, ngram: str | None, order: int | None, top: int
+) -> Iterator[GramCount]:
+    """Do as `LanguageModel.counts` says, for a model that is used up to order `most`."""
+    stored.require_counts("listing counts")
+    if top < 0:
+        raise UsageError(f"top is {top}. Give a number from 1, or 0 for all.")
+    tokens = [] if ngram is None else Encoder(tokenizer).gram(ngram)
+    order = len(tokens) or 1 if order is None else order
+    stored.require_order(order, most)
+    if ngram is None:
+        return commonest(stored, order, top or None)
+    if not 0 < len(tokens) <= order:
+        raise InputError(f"{ngram!r} has {len(tokens)} tokens. Give from 1 to {order}.")
+    ids = stored.vocabulary.ids(tokens)
+    if any(known == UNKNOWN and token != "<unk>" for known, token in zip(ids, tokens, strict=True)):
+        return iter(())
+    return extensions(stored, ids, order, top or None)
 
 
 def commonest(stored: StoredModel, n: int, top: int | None) -> Iterator[GramCount]:

@@ -176,15 +176,15 @@ def find_child(token: Ids, children: Nodes, context: int, wanted: int) -> int:
 def _narrow(token: Ids, first: int, stop: int, wanted: int, shift: int) -> tuple[int, int]:
     """Return the part of a range, between neighbouring index entries 2 ** shift apart, where `wanted` would be."""
     entry = first >> shift
-    above = _above(token, _index_start(len(token), shift) + entry + 1, wanted)
-    entry += min(_lowest_bit(above | 1 << _WIDTH), ((stop - 1) >> shift) - entry)
+    above = _above_bits(token, _index_start(len(token), shift) + entry + 1, wanted)
+    entry += min(lowest_bit(above | 1 << _WIDTH), ((stop - 1) >> shift) - entry)
     return max(first, entry << shift), min(stop, (entry + 1) << shift)
 
 
 @inline_kernel
 def _finish(token: Ids, first: int, stop: int, wanted: int) -> int:
     """Return the node of `wanted` in a range that lies within one cache line, or `NONE`."""
-    node = first + _lowest_bit(_equal(token, first & -_WIDTH, wanted) >> (first & (_WIDTH - 1)))
+    node = first + lowest_bit(equal_bits(token, first & -_WIDTH, wanted) >> (first & (_WIDTH - 1)))
     return node & (node - stop) >> 63
 
 
@@ -210,5 +210,5 @@ def _comparison(operator: str) -> Any:
     return intrinsic(compare)
 
 
-_above, _equal = _comparison(">"), _comparison("==")
-_lowest_bit: Any = numbers.trailing_zeros
+_above_bits, equal_bits = _comparison(">"), _comparison("==")
+lowest_bit: Any = numbers.trailing_zeros

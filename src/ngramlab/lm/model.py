@@ -18,7 +18,7 @@ from ngramlab.lm.memory import Budget
 from ngramlab.lm.mixing.completion import Prediction, ranked, split_partial
 from ngramlab.lm.mixing.files import is_mixture, is_tuned, require_plain
 from ngramlab.lm.predictor import Predictor
-from ngramlab.lm.sampling import Limits, Sampler, chain_order
+from ngramlab.lm.sampling import Limits, Sampler, chain_order, prompt_context
 from ngramlab.lm.scores import Score, Scores, TokenScore
 from ngramlab.lm.scoring import Scorer
 from ngramlab.lm.smoothing import DEFAULT, Smoother
@@ -29,10 +29,8 @@ from ngramlab.store.reader import Store, format_version
 from ngramlab.store.writer import destination
 from ngramlab.text.corpus import Corpus, Inputs
 from ngramlab.text.decoding import display_name, read_chunks
-from ngramlab.text.encoder import Encoder
-from ngramlab.text.spans import Ids
 from ngramlab.text.tokenizer import Tokenizer
-from ngramlab.text.vocabulary import START, UNKNOWN, Vocabulary
+from ngramlab.text.vocabulary import Vocabulary
 
 if TYPE_CHECKING:
     from ngramlab.lm.mixing.adapting import Adapter
@@ -54,7 +52,7 @@ class LanguageModel:
         self.order = stored.order if order is None else order
         if self.order != stored.order:
             require_plain(stored, "using another order")
-            self._require_order(self.order, stored.order)
+            stored.require_order(self.order, stored.order)
             if stored.has("count", 1) and any(cut.startswith("pruned") for cut in header.cuts):
                 stored.require_counts(f"using it at order {order}", whole=True)
         if smoothing and smoothing != header.smoothing:
@@ -359,7 +357,7 @@ class LanguageModel:
     ) -> Iterator[str]:
         """Yield `count` generated texts that begin with `prompt`. The options are those of `ngram sample`."""
         if order is not None:
-            self._require_order(order, self.order)
+            self.stored.require_order(order, self.order)
         if max_copy is not None:
             self.stored.require_counts("ruling out copies", whole=True)
         shape, smoothed = Shape(temperature, top_k, top_p), smoothed or is_mixture(self.stored)
@@ -372,13 +370,9 @@ class LanguageModel:
         else:
             order, trie = order or chain_order(self.stored.header, self.order), self._chain
             draw = self._trie_drawer(trie, order, shape, False)
-        choosy = not (smoothed or plain)
-        if max_tokens is None:
-            usual = 60 if choosy or self.tokenizer.split == "none" else 1000
-            max_tokens = max(usual * (5 if self.tokenizer.unit == "char" else 1), 2 * (min_tokens or 0))
-        limits = Limits(order, int(choosy) if min_tokens is None else min_tokens, max_tokens, max_copy, choosy)
+        limits = Limits.of(self.tokenizer, order, min_tokens, max_tokens, max_copy, choosy=not (smoothed or plain))
         sampler = Sampler(trie, draw, limits, np.random.default_rng(seed))
-        return sampler.samples(prompt, self._sampling_context(prompt, trie.vocabulary), count)
+        return sampler.samples(prompt, prompt_context(prompt, self.tokenizer, trie.vocabulary), count)
 
     def count(self, ngram: str) -> int:
         """Return how often an n-gram occurred. `<s>` and `</s>` stand for the edges of a sentence."""
@@ -386,21 +380,7 @@ class LanguageModel:
 
     def counts(self, ngram: str | None = None, *, order: int | None = None, top: int = 20) -> Iterator[GramCount]:
         """Yield the `top` commonest n-grams of an order (all with 0), or only those that begin with `ngram`."""
-        self.stored.require_counts("listing counts")
-        if top < 0:
-            raise UsageError(f"top is {top}. Give a number from 1, or 0 for all.")
-        if ngram is None:
-            self._require_order(order := 1 if order is None else order, self.order)
-            return inspection.commonest(self.stored, order, top or None)
-        tokens = Encoder(self.tokenizer).gram(ngram)
-        order = len(tokens) if order is None else order
-        if not 0 < len(tokens) <= order:
-            raise InputError(f"{ngram!r} has {len(tokens)} tokens. Give from 1 to {order or self.order}.")
-        self._require_order(order, self.order)
-        ids = self.stored.vocabulary.ids(tokens)
-        if any(known == UNKNOWN and token != "<unk>" for known, token in zip(ids, tokens, strict=True)):
-            return iter(())
-        return inspection.extensions(self.stored, ids, order, top or None)
+        return inspection.counts(self.stored, self.tokenizer, self.order, ngram, order, top)
 
     def info(self) -> Info:
         """Describe the model."""
@@ -435,25 +415,6 @@ class LanguageModel:
     @cached_property
     def _chain(self) -> Trie:
         return Trie(self.stored, self.stored.order, None, self.budget)
-
-    def _sampling_context(self, prompt: str, vocabulary: Vocabulary) -> Ids:
-        """Return the ids of the prompt's last sentence. A token that is unknown as typed is tried in other cases."""
-        if not prompt:
-            return np.array([] if self.tokenizer.split == "none" else [START], np.int32)
-        speller = Encoder(self.tokenizer)
-        own = speller.prompt(prompt)
-        tokens = speller.vocabulary.spell(own[np.flatnonzero(own == START)[-1] :])
-        ids = vocabulary.ids(tokens)
-        for recase in (str.lower, str.capitalize, str.upper):
-            ids = np.where(ids == UNKNOWN, vocabulary.ids(map(recase, tokens)), ids)
-        return ids
-
-    def _require_order(self, order: int, most: int) -> None:
-        if order < 1:
-            raise UsageError(f"The order cannot be {order}. Give a number from 1 to {most}.")
-        if order > most:
-            name = self.stored.store.name
-            raise ModelError(f"{name} holds n-grams up to order {most}, not {order}. Train again with --order {order}.")
 
 
 def _reopen(path: Path, order: int, smoothing: str | None, budget: Budget) -> LanguageModel:

@@ -15,9 +15,11 @@ from ngramlab.lm.drawing import DenseDrawer, TrieDrawer
 from ngramlab.lm.lookup import NONE, Nodes
 from ngramlab.lm.stored import Header
 from ngramlab.lm.trie import Trie
+from ngramlab.text.encoder import Encoder
 from ngramlab.text.spacing import tidy
 from ngramlab.text.spans import Ids
-from ngramlab.text.vocabulary import END, START, UNKNOWN
+from ngramlab.text.tokenizer import Tokenizer
+from ngramlab.text.vocabulary import END, START, UNKNOWN, Vocabulary
 
 MAX_SAMPLE_TOKENS = 1_000_000
 _LANES = 1 << 13
@@ -40,6 +42,16 @@ class Limits:
     #: Prefer samples that end by themselves, are not copies and close their quotes. This departs from the model.
     choosy: bool
 
+    @classmethod
+    def of(
+        cls, tokenizer: Tokenizer, order: int, least: int | None, most: int | None, max_copy: int | None, choosy: bool
+    ) -> "Limits":
+        """Fill in the usual lengths: short enough to read, or, where the model must be followed, out of the way."""
+        if most is None:
+            words = 60 if choosy or tokenizer.split == "none" else 1000
+            most = max(words * (5 if tokenizer.unit == "char" else 1), min(2 * (least or 0), MAX_SAMPLE_TOKENS))
+        return cls(order, int(choosy) if least is None else least, most, max_copy, choosy)
+
     def __post_init__(self) -> None:
         if not 0 <= self.min_tokens <= self.max_tokens <= MAX_SAMPLE_TOKENS or not self.max_tokens:
             lengths = f"{self.min_tokens:,} to {self.max_tokens:,}"
@@ -55,6 +67,19 @@ def chain_order(header: Header, order: int) -> int:
     else:
         readable = min(6, round(0.6 * header.tokens / header.sentences)) if header.sentences else 6
     return min(order, max(2, min(readable, order - 1)))
+
+
+def prompt_context(prompt: str, tokenizer: Tokenizer, vocabulary: Vocabulary) -> Ids:
+    """Return the ids of the prompt's last sentence. A token that is unknown as typed is tried in other cases."""
+    if not prompt:
+        return np.array([] if tokenizer.split == "none" else [START], np.int32)
+    speller = Encoder(tokenizer)
+    own = speller.prompt(prompt)
+    tokens = speller.vocabulary.spell(own[np.flatnonzero(own == START)[-1] :])
+    ids = vocabulary.ids(tokens)
+    for recase in (str.lower, str.capitalize, str.upper):
+        ids = np.where(ids == UNKNOWN, vocabulary.ids(map(recase, tokens)), ids)
+    return ids
 
 
 class _Walks(NamedTuple):

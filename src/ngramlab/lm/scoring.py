@@ -39,6 +39,8 @@ class Scorer:
     ) -> None:
         self.predictor, self.tokenizer, self._new_caches = predictor, tokenizer, new_caches
         self.encoder = Encoder(tokenizer, predictor.vocabulary)
+        #: A model over the memory budget wants this much text at once, and threads each batch itself. Otherwise 0.
+        self.sweep_chars = predictor.sweep_chars if isinstance(predictor, Trie) else 0
         self._score_line: Any = self._bind_line_kernel
         self._sentence_arguments: tuple[Any, ...] = ()
         if isinstance(predictor, Trie) and predictor.direct and tokenizer == _PRETOKENIZED and not new_caches:
@@ -57,6 +59,8 @@ class Scorer:
 
     def score_batches(self, texts: Iterable[str]) -> Iterator[Scores]:
         """Score each text alone, yielding the results in batches."""
+        if self.sweep_chars:
+            return map(self.score_batch, batched(texts, self.sweep_chars))
         is_quick = isinstance(self.predictor, Trie) and not self._new_caches
         return thread_map(self.score_batch, batched(texts) if is_quick else batched(texts, _SLOW_BATCH_CHARS))
 
@@ -94,7 +98,7 @@ class Scorer:
 
         def counted() -> Iterator[str]:
             nonlocal chars, ends_line
-            for chunk in chain(first, rest):
+            for chunk in map("".join, batched(chain(first, rest), self.sweep_chars)):
                 chars, ends_line = chars + self._length(chunk), chunk.endswith("\n")
                 yield chunk
 
@@ -144,7 +148,7 @@ class Scorer:
         def predict(item: tuple[Ids, int]) -> tuple[Ids, Floats, int]:
             return item[0], self.predictor.log10_probs(item[0]), item[1]
 
-        return thread_map(predict, with_context())
+        return (map if self.sweep_chars else thread_map)(predict, with_context())
 
     def _context(self, ids: Ids) -> Ids:
         return ids[max(len(ids) - self.predictor.order + 1, 0) :]

@@ -11,10 +11,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ngramlab.errors import ModelError
+from ngramlab.errors import ModelError, UsageError
 from ngramlab.lm.branches import Branch, Counts, Level
 from ngramlab.lm.counting import MAX_ORDER
 from ngramlab.store.reader import Store
+from ngramlab.store.records import restore
 from ngramlab.store.writer import Writer
 from ngramlab.text.corpus import Source
 from ngramlab.text.spans import Ids
@@ -56,8 +57,7 @@ class StoredModel:
         self.store = store
         self.prefix = prefix
         with store.verifying():
-            header = store.meta(f"{prefix}header")
-            self.header = Header(**header | {"tokenizer": Tokenizer(**header["tokenizer"])})
+            self.header = restore(Header, store.meta(f"{prefix}header"))
             self.order = self.header.order
             if not 1 <= self.order <= MAX_ORDER:
                 raise ValueError("its order is out of range")
@@ -99,6 +99,14 @@ class StoredModel:
             if offsets[0] < 0 or offsets[-1] > self.sizes[n + 1] or (offsets[1:] < offsets[:-1]).any():
                 raise ValueError(f"the offsets of order {n} are out of order")
         return offsets
+
+    def require_order(self, order: int, most: int) -> None:
+        """Raise unless the model, as it is used up to order `most`, has n-grams of that order."""
+        if order < 1:
+            raise UsageError(f"The order cannot be {order}. Give a number from 1 to {most}.")
+        if order > most:
+            name = self.store.name
+            raise ModelError(f"{name} holds n-grams up to order {most}, not {order}. Train again with --order {order}.")
 
     def require_counts(self, purpose: str, whole: bool = False) -> None:
         """Raise unless the model holds counts and, if `whole`, all of them."""

@@ -108,7 +108,7 @@ class Trie:
                 p *= backoff[node]
                 p[tokens] += weights
             else:
-                p *= 10.0 ** float(backoff[node])
+                p *= np.float64(10) ** backoff[node]
                 p[tokens] = np.where(np.isnan(weights), p[tokens], 10.0 ** weights.astype(float))
         p[START] = 0
         return p * 10 ** (self._penalty * self._unstored_contexts(context)[-1]) if self._penalty and len(context) else p

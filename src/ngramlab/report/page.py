@@ -15,6 +15,9 @@ from numbers import Number
 from pathlib import Path
 from typing import Any
 
+from ngramlab.errors import UsageError
+from ngramlab.store.files import created
+
 _STYLE = """
 body { font: 16px/1.5 system-ui, sans-serif; color: #1a1a1a; background: #fff; max-width: 70rem; margin: 0 auto;
        padding: 1rem 1.5rem 3rem; }
@@ -23,6 +26,7 @@ table { border-collapse: collapse; margin: .75rem 0; } img { max-width: 100%; }
 th, td { text-align: left; vertical-align: top; padding: .25rem 1rem .25rem 0; border-bottom: 1px solid #ddd; }
 .number { text-align: right; font-variant-numeric: tabular-nums; } .note { color: #555; margin: .25rem 0; }
 """
+_SIGNATURE = b'<meta name="generator" content="ngramlab">'
 _VOID = ("br", "hr", "img", "input", "meta")
 
 
@@ -42,6 +46,7 @@ def write_page(path: Path | str, title: str, *body: Any, style: str = "", script
     head = tag(
         "head",
         tag("meta", charset="utf-8"),
+        Html(_SIGNATURE.decode()),
         tag("meta", http_equiv="Content-Security-Policy", content=policy),
         tag("meta", name="viewport", content="width=device-width, initial-scale=1"),
         tag("title", title),
@@ -50,7 +55,17 @@ def write_page(path: Path | str, title: str, *body: Any, style: str = "", script
     values = Html(json.dumps(data, ensure_ascii=False, separators=(",", ":")).replace("<", "\\u003c"))
     scripts = [tag("script", values, type="application/json", id="data"), tag("script", Html(script))] if script else []
     page = tag("html", head, tag("body", tag("h1", title), *body, *scripts), lang="en")
-    Path(path).write_text(f"<!doctype html>\n{page}\n", encoding="utf-8", errors="replace")
+    require_free(Path(path))
+    with created(Path(path), replace=True) as file:
+        file.write(f"<!doctype html>\n{page}\n".encode(errors="replace"))
+
+
+def require_free(path: Path) -> None:
+    """Raise if a file is there that is not one of our pages. It may be the user's input."""
+    if path.is_file() and path.stat().st_size:
+        with path.open("rb") as file:
+            if _SIGNATURE not in file.read(200):
+                raise UsageError(f"{path} is not a page that ngram wrote, so it will not be overwritten. Name another.")
 
 
 def tag(element: str, /, *children: Any, **attributes: Any) -> Html:

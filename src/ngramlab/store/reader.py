@@ -45,7 +45,7 @@ class Store:
             raise ModelError(f"There is no model at {path}. Train one first, or name another with -m.")
         version = format_version(path)
         if version is None:
-            raise ModelError(f"{path} is not an ngram model. Name one with -m.")
+            raise ModelError(f"{path} is not an ngram model. Name a file that ngram trained.")
         if version > FORMAT_VERSION:
             raise ModelError(f"{path} has format {version}, and this release reads {FORMAT_VERSION}. Upgrade ngramlab.")
         connection = sqlite3.connect(f"{path.resolve().as_uri()}?immutable=1", uri=True, check_same_thread=False)

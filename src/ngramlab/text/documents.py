@@ -92,6 +92,19 @@ def stream_documents(inputs: Any, **options: Any) -> Iterator[Document]:
     return Reader(**options).read(inputs)
 
 
+def in_batches(documents: Iterable[Document], chars: int, most: int) -> Iterator[list[Document]]:
+    """Yield lists of about `chars` characters, and of `most` documents at most."""
+    batch, size = [], 0
+    for document in documents:
+        batch.append(document)
+        size += len(document.text)
+        if size >= chars or len(batch) >= most:
+            yield batch
+            batch, size = [], 0
+    if batch:
+        yield batch
+
+
 class Reader:
     """Turns paths and texts into documents.
 

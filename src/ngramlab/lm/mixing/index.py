@@ -14,7 +14,7 @@ import numpy as np
 from numba import int32, uint64
 
 from ngramlab.compiled import inline_kernel, kernel, prefetch
-from ngramlab.lm.lookup import NONE, ROOT, Nodes, _equal, _lowest_bit
+from ngramlab.lm.lookup import NONE, ROOT, Nodes, equal_bits, lowest_bit
 from ngramlab.lm.mixing.experts import Panel, find_depths, finish_experts
 from ngramlab.lm.mixing.gate import Gate, mix_experts, weigh
 from ngramlab.lm.predictor import Floats
@@ -142,7 +142,7 @@ def _enter(
                     while table[node + level.width - 1]:
                         table[node + level.width] |= _SPILLED
                         node = _next_bucket(level, node)
-                    node += _lowest_bit(_equal(table, node, int32(0)))
+                    node += lowest_bit(equal_bits(table, node, int32(0)))
                     table[node] = _tag(keys[j])
                 values[node + level.width] = abs(weight[grams[j]])
                 if len(nodes):
@@ -234,7 +234,7 @@ def _step(table: Ids, values: Any, level: Any, classes: Ids, work: Any, nodes: N
             count += _goes_on(nodes[lane], level.width)
     for i in range(len(classes)):
         matches = nodes[i] & ((1 << level.width) - 1)
-        nodes[i] = buckets[i] + _lowest_bit(matches) if matches else NONE
+        nodes[i] = buckets[i] + lowest_bit(matches) if matches else NONE
     for i in range(len(classes) if level.expert >= 0 else 0):
         weight[i] = abs(values[uint64(nodes[i] + level.width if nodes[i] else NONE)])
 
@@ -242,7 +242,7 @@ def _step(table: Ids, values: Any, level: Any, classes: Ids, work: Any, nodes: N
 @inline_kernel
 def _compare(table: Ids, bucket: int, tag: int, width: int) -> int:
     """Return a bit for each place in the bucket that holds the tag, in a number that is negative if it has spilled."""
-    return _equal(table, uint64(bucket), int32(tag)) | np.int64(table[uint64(bucket + width)]) & _SPILLED
+    return equal_bits(table, uint64(bucket), int32(tag)) | np.int64(table[uint64(bucket + width)]) & _SPILLED
 
 
 @inline_kernel

@@ -1,0 +1,88 @@
+"""`ngram info`, and the description of a model that the commands which write one print too."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+from ngramlab.cli import options
+from ngramlab.cli.output import print_json, print_line, print_table
+from ngramlab.progress import log, some_of
+
+if TYPE_CHECKING:
+    from ngramlab.authorship.model import AuthorInfo
+    from ngramlab.documents.classifier import Summary
+    from ngramlab.lm.inspection import Info
+
+
+@click.command("info")
+@options.model()
+@click.option("--check", is_flag=True, help="Verify the whole file.")
+@options.as_json
+def info_command(model_path: Path, check: bool, as_json: bool) -> None:
+    """Describe a model of any kind: its settings, sizes and sources.
+
+    \b
+    Example:
+      ngram info -m names.db --check
+    """
+    import ngramlab
+    from ngramlab.store.reader import Store, format_version
+
+    store = Store.open(model_path) if format_version(model_path) is not None else None
+    if store and store.kind in ("classifier", "authorship model"):
+        if check:
+            store.check()
+        if store.kind == "classifier":
+            print_classifier(model_path, ngramlab.DocumentClassifier.open(model_path).summary, as_json)
+        else:
+            print_authors(model_path, ngramlab.AuthorModel.open(model_path).info(), as_json)
+    else:
+        model = ngramlab.LanguageModel.open(model_path)
+        if check:
+            model.check()
+        print_info(model.info(), as_json)
+    if check:
+        log.info("%s is whole.", model_path)
+
+
+def print_info(info: "Info", as_json: bool) -> None:
+    """Describe a language model."""
+    if as_json:
+        print_json(info)
+        return
+    names = [Path(source.name).name for source in info.sources]
+    size = f"{info.bytes / 1e6:,.1f} MB" if info.bytes >= 1e6 else f"{info.bytes / 1e3:.0f} kB"
+    rows = [
+        ("model", f"{info.path or 'in memory'} ({size})"),
+        ("sources", some_of(names)),
+        ("reads", str(info.tokenizer)),
+        ("text", f"{info.tokens:,} tokens in {info.sentences:,} sentences" if info.tokens else ""),
+        ("order", str(info.order)),
+        ("n-grams", " / ".join(f"{count:,}" for count in info.ngrams)),
+        ("smoothing", info.smoothing),
+        ("cuts", "; ".join(info.cuts)),
+    ]
+    print_table((), [row for row in rows if row[1]])
+
+
+def print_classifier(path: Path, summary: "Summary", as_json: bool) -> None:
+    if as_json:
+        print_json(summary)
+        return
+    features = f", {summary.features:,} features" if summary.features else ""
+    print_line(f"{path}: {summary.method}, {summary.documents:,} documents, {len(summary.labels):,} labels{features}")
+    if summary.held_out_accuracy is not None:
+        print_line(f"Accuracy on documents held out for calibration: {summary.held_out_accuracy:.1%}")
+    print_line()
+    print_table(("label", "documents"), zip(summary.labels, summary.sizes, strict=True))
+
+
+def print_authors(path: Path, info: "AuthorInfo", as_json: bool) -> None:
+    if as_json:
+        print_json(info)
+        return
+    how = info.method + ", masked" * info.masked
+    print_line(f"{path}: {how}, {info.documents:,} documents, {info.calibration_passages:,} passages to calibrate")
+    print_line()
+    print_table(("author", "works", "tokens"), [(author.name, author.works, author.tokens) for author in info.authors])
