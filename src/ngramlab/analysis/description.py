@@ -65,15 +65,19 @@ class TextSummary(Displayed):
     level: float
 
 
+class Description(Displayed, list[NumberSummary | TextSummary]):
+    """A summary for each column."""
+
+
 def describe(
     source: Source, columns: Sequence[Choice] = (), *, level: float = 0.95, resamples: int = 0, seed: int = 0
-) -> list[NumberSummary | TextSummary]:
+) -> Description:
     """Summarise the chosen columns, or all. With `resamples`, numbers get bootstrap intervals instead of formulas'."""
     frame = Frame(source)
-    return [
+    return Description(
         _describe_numbers(column, level, resamples, seed) if column.is_numeric else _describe_text(column, level)
         for column in frame.chosen(columns) or frame.columns
-    ]
+    )
 
 
 def _describe_numbers(column: Column, level: float, resamples: int, seed: int) -> NumberSummary:

@@ -11,7 +11,7 @@ from matplotlib.ticker import MaxNLocator
 
 from ngramlab.analysis.classification import Classification
 from ngramlab.analysis.components import Components
-from ngramlab.analysis.description import NumberSummary, TextSummary
+from ngramlab.analysis.description import Description, NumberSummary, TextSummary
 from ngramlab.analysis.experiments import BiasExperiment, CapacityExperiment, DimensionsExperiment
 from ngramlab.analysis.regression import Regression
 from ngramlab.report import experiment_plots
@@ -23,6 +23,7 @@ _MAX_PANELS, _MAX_POINTS, _MAX_NAMES = 24, 5000, 20
 def plot_result(result: Any, path: Path | str | None = None) -> Figure:
     """Draw the result of any analysis or experiment, and save it to `path` if there is one."""
     draw: dict[type, Any] = {
+        Description: _plot_description,
         list: _plot_description,
         Regression: _plot_regression,
         Classification: _plot_classification,
