@@ -181,3 +181,12 @@ def test_the_command_offers_every_method_and_an_example():
         (option,) = (option for option in stats_command.commands[name].params if option.name == "method")
         assert list(option.type.choices) == list(methods)
     assert all(f"ngram stats {name}" in command.help for name, command in stats_command.commands.items())
+
+
+def test_a_picture_is_drawn_even_if_the_pipe_closes(ngram, monkeypatch, tmp_path):
+    def refuse(result):
+        raise OSError("The reader has gone.")
+
+    monkeypatch.setattr("ngramlab.cli.stats_output.print_dimensions", refuse)
+    ngram("stats", "dimensions", "--dimensions", "1,2", "--plot", "d.png", status=1)
+    assert (tmp_path / "d.png").stat().st_size

@@ -234,8 +234,8 @@ def _open(path: Path | None, layout: dict[str, Any]) -> Any:
 
 
 def _show(result: Any, print_text: Callable[[Any], None], plot: Path | None, as_json: bool) -> None:
+    _draw(result, plot)  # First, since a closed pipe ends the command.
     (stats_output.print_records if as_json else print_text)(result)
-    _draw(result, plot)
 
 
 def _draw(result: Any, plot: Path | None) -> None:
