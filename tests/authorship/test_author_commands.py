@@ -98,3 +98,12 @@ def test_gutenbergs_words_are_pointed_out_and_left_out_on_request(ngram, voices_
         ngram(*command, "--strip-gutenberg").records[0]["scores"] == voices_model.attribute(questioned["sailor"]).scores
     )
     assert ngram("entropy", "raw.txt", "--strip-gutenberg", "--json").records[0]["tokens"] == len(questioned["sailor"])
+
+
+def test_an_empty_text_is_no_evidence_and_an_empty_folder_is_an_error(ngram, voices_model):
+    verify = ("authors", "verify", "-m", voices_model.path, "--text", "", "--author", "sailor")
+    assert ngram(*verify).stdout == "text 1: no words to judge for sailor\n"
+    assert ngram(*verify, "--json").records[0]["likelihood_ratio"] == 1
+    Path("none").mkdir()
+    refusal = ngram("authors", "attribute", "none", "-m", voices_model.path, "--html", "a.html", status=1)
+    assert "no texts in none" in refusal.stderr and not Path("a.html").exists()

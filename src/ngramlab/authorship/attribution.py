@@ -120,7 +120,7 @@ def verify(learnt: Learnt, documents: Sequence[Document], authors: Sequence[int]
         zip(texts.sizes.tolist(), seen(texts.unmasked, learnt.fingerprints), strict=True)
     ):
         for a in authors:
-            log10, name = float(ratios[i, a]), learnt.authors[a].name
+            log10, name = float(ratios[i, a]) if tokens else 0.0, learnt.authors[a].name
             figures = (log10, 10**log10, 1 / (1 + 10**-log10), _in_words(log10), tokens, float(saved[i, a]))
             yield Verification(documents[i].source, name, *figures, others, size, bool(known))
 

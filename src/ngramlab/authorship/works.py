@@ -128,7 +128,11 @@ def _stream(inputs: Any, options: dict[str, Any]) -> Iterator[Document]:
         for item in inputs:
             yield from _stream(item, options)
     else:
-        yield from stream_documents(inputs, **options)
+        document = None
+        for document in stream_documents(inputs, **options):
+            yield document
+        if document is None and isinstance(inputs, str | Path) and Path(inputs).is_dir():
+            raise InputError(f"There are no texts in {inputs}. Name a folder of text files, or a file.")
 
 
 def require_enough(authors: list[str], tokens: Array | None = None) -> None:

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from ngramlab.display import Displayed
-from ngramlab.errors import ModelError, UsageError
+from ngramlab.errors import InputError, ModelError, UsageError
 from ngramlab.estimators.checks import Array
 from ngramlab.estimators.information import js_divergence
 from ngramlab.information.laws import PowerLaw, fit_heaps, fit_zipf
@@ -86,7 +86,7 @@ class EntropyReport(Displayed):
 
 
 @dataclass(frozen=True)
-class Divergence:
+class Divergence(Displayed):
     """How far two texts' symbols, and their pairs of neighbours, differ: from 0 to 1 bit."""
 
     source: str
@@ -102,7 +102,7 @@ def measure_entropy(
     *,
     unit: str | None = None,
     pretokenized: bool = False,
-    split: str = "auto",
+    split: str | None = None,
     lowercase: bool = False,
     alphabet: str | None = None,
     order: int | None = None,
@@ -125,11 +125,13 @@ def measure_entropy(
         _require_own_settings(source, unit=unit, pretokenized=pretokenized, lowercase=lowercase, alphabet=alphabet)
         return _measure_model(source, order, held_out, read)
 
-    split = "none" if split == "auto" and not pretokenized else split
+    split = split or ("auto" if pretokenized else "none")
     tokenizer = Tokenizer(unit or ("word" if pretokenized else "char"), pretokenized, split, lowercase, alphabet)
     order = new_header(tokenizer, DEFAULT_ORDER[tokenizer.unit] if order is None else order, DEFAULT).order
     encoder = Encoder(tokenizer)
     ids, pieces = read(source, encoder), [] if held_out is None else [read(held_out, encoder)]
+    if len(ids) < 2:
+        raise InputError(f"{name} has only one symbol, and so no neighbours to measure. Give more text.")
     vocabulary, renumber = encoder.vocabulary.sorted()
     ids, pieces = renumber[ids], [renumber[piece] for piece in pieces]
     training, pieces = (ids, pieces) if pieces else hold_out(ids)

@@ -94,11 +94,13 @@ def _attribution(answer: Attribution) -> Finding:
 
 @finding.register
 def _verification(answer: Verification) -> Finding:
+    if not answer.tokens:
+        return Finding(answer.source, f"no words to judge for {answer.author}", [], [])
     odds, side = 10 ** abs(answer.log10_ratio), "wrote" if answer.log10_ratio >= 0 else "did not write"
     saved = answer.bits_per_token_saved
     remarks = [
         f"The text is {odds:,.{int(odds < 10)}f} times as likely if {answer.author} {side} it "
-        f"(log10 ratio {answer.log10_ratio:+.2f}).",
+        f"(log10 ratio {answer.log10_ratio:+z.2f}).",
         f"With content words masked, that author's model takes {abs(saved):.3f} bits a token "
         f"{'fewer' if saved >= 0 else 'more'} than the mean of "
         f"the other authors' ({answer.references}), each built from {answer.reference_tokens:,} tokens.",
@@ -164,4 +166,4 @@ def chance(probability: float) -> Figure:
 
 
 def _fixed(digits: int, *values: float, sign: str = "") -> list[Any]:
-    return [Figure(f"{value:{sign},.{digits}f}") for value in values]
+    return [Figure(f"{value:{sign}z,.{digits}f}") for value in values]

@@ -10,7 +10,7 @@ from matplotlib.figure import Figure
 from ngramlab.authorship.model import AuthorModel
 from ngramlab.authorship.segmentation import Segmentation
 from ngramlab.report import author_findings
-from ngramlab.report.author_findings import Finding, finding
+from ngramlab.report.author_findings import finding
 from ngramlab.report.page import Html, image, table, tag, write_page
 from ngramlab.report.style import COLOURS, label, picture
 
@@ -35,9 +35,9 @@ def write_findings(path: Path | str, results: Sequence[Any], model: AuthorModel 
     if len(findings) > 1:
         links = [[tag("a", found.source, href=f"#text{k}"), found.verdict] for k, found in enumerate(findings)]
         body.append(table(["text", "finding"], links))
-    for k, (result, found) in enumerate(zip(results, findings, strict=True)):
-        extra = _divided_text(result) if isinstance(result, Segmentation) else []
-        body.append(tag("section", *_section(found), *extra, id=f"text{k}"))
+    for k, result in enumerate(results):
+        text = [_divided_text(result)] if isinstance(result, Segmentation) else []
+        body.append(tag("section", *section(result), *text, id=f"text{k}"))
     write_page(path, "Who wrote it?", *body, *(_known_works(model) if model else []), style=_STYLE)
 
 
@@ -60,22 +60,26 @@ def plot_segments(result: Segmentation, path: Path | str | None = None) -> Figur
     return figure
 
 
-def _section(found: Finding) -> list[Html]:
+def section(result: Any) -> list[Html]:
+    """Return one result's verdict, tables and picture, for a page or a notebook."""
+    found = finding(result)
     parts = [tag("h2", found.source), tag("p", found.verdict, class_="verdict"), *(tag("p", r) for r in found.remarks)]
     for title, guide, headers, rows in found.tables:
         if rows:
             numeric = [i for i, cell in enumerate(rows[0]) if isinstance(cell, author_findings.Figure)]
             parts += [tag("h3", title), tag("p", guide, class_="note"), table(headers, rows, numeric)]
+    if isinstance(result, Segmentation):
+        parts.append(image(plot_segments(result), "Each author's probability along the text"))
     return parts
 
 
-def _divided_text(result: Segmentation) -> list[Html]:
+def _divided_text(result: Segmentation) -> Html:
     colours = _colours(result)
     parts = (
         tag("span", tag("b", part.label), result.text[part.start : part.end], class_=f"author{colours[part.label]}")
         for part in result.segments
     )
-    return [image(plot_segments(result), "Each author's probability along the text"), tag("div", *parts, class_="text")]
+    return tag("div", *parts, class_="text")
 
 
 def _known_works(model: AuthorModel) -> list[Html]:

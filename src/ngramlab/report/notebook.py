@@ -7,17 +7,28 @@ from itertools import islice
 from numbers import Integral, Real
 from typing import Any
 
+import numpy as np
+
 from ngramlab.report.page import Html, image, table, tag
 
-_MOST_ROWS = 15
-_STATS = ("Regression", "Classification", "Components", "BiasExperiment", "CapacityExperiment", "DimensionsExperiment")
+_MOST_ROWS, _MOST_ITEMS = 15, 8
+_STYLE = """
+.ngramlab { overflow-x: auto; }
+.ngramlab img { max-width: 100%; height: auto; } .ngramlab table { margin: .4em 0 1em; border-collapse: collapse; }
+.ngramlab th, .ngramlab td { text-align: left; padding: .15em .6em; } .ngramlab .number { text-align: right; }
+"""
+#: The last two keep MathJax 2 and 3 from reading users' dollar signs as formulas.
+_CLASSES = "ngramlab tex2jax_ignore mathjax_ignore"
+_FINDINGS = ("Attribution", "Verification", "Comparison", "Segmentation")
+_STATS = ("Description", "Regression", "Classification", "Components")
+_EXPERIMENTS = ("BiasExperiment", "CapacityExperiment", "DimensionsExperiment")
 #: A result's class, and the module here and function that draw it.
-_PICTURES = dict.fromkeys(_STATS, ("stats_plots", "plot_result")) | {
+_PICTURES = dict.fromkeys(_STATS + _EXPERIMENTS, ("stats_plots", "plot_result")) | {
     "EntropyReport": ("entropy_plots", "plot_entropy"),
     "DocumentMap": ("documents", "draw_map"),
+    "Clustering": ("documents", "draw_map"),
     "Evaluation": ("documents", "draw_confusion"),
     "AuthorEvaluation": ("documents", "draw_confusion"),
-    "Segmentation": ("author_page", "plot_segments"),
     "FilterReport": ("filter_plot", "plot_filter"),
 }
 
@@ -25,26 +36,46 @@ _PICTURES = dict.fromkeys(_STATS, ("stats_plots", "plot_result")) | {
 def html(result: Any) -> Html:
     """Return the markup for a dataclass, or for a sequence of records."""
     name = type(result).__name__
-    parts = [tag("strong", name)]
-    if isinstance(result, Sequence):
-        return tag("div", *parts, *_records(result))
+    if name in _FINDINGS:
+        from ngramlab.report.author_page import section
+
+        parts = section(result)
+    else:
+        parts = [tag("strong", name), *(_records(result) if isinstance(result, Sequence) else _fields(result))]
+    if name in _PICTURES:
+        parts.append(image(_draw(name, result), name))
+    return tag("div", tag("style", Html(_STYLE)), *parts, class_=_CLASSES)
+
+
+def _draw(name: str, result: Any) -> Any:
+    module, function = _PICTURES[name]
+    draw = getattr(import_module(f"ngramlab.report.{module}"), function)
+    if name == "Clustering":
+        return draw(result.map, None, result)
+    return draw([result] if name == "EntropyReport" else result, None)
+
+
+def _fields(result: Any) -> list[Html]:
     values = _values(result)
-    parts.append(table(("", ""), [(key, text) for key, value in values.items() if (text := _text(value))]))
+    figures = (tag("tr", tag("th", key), tag("td", text)) for key, value in values.items() if (text := _text(value)))
+    parts = [tag("table", *figures)]
     for key, value in values.items():
         if isinstance(value, list | tuple) and value and _values(value[0]):
             parts += [tag("em", key), *_records(value)]
-    if name in _PICTURES:
-        module, function = _PICTURES[name]
-        draw = getattr(import_module(f"ngramlab.report.{module}"), function)
-        parts.append(image(draw([result] if name == "EntropyReport" else result, None), name))
-    return tag("div", *parts)
+    return parts
 
 
 def _records(records: Sequence[Any]) -> list[Html]:
-    rows = [{key: _text(value) for key, value in _values(record).items()} for record in islice(records, _MOST_ROWS)]
-    names = [key for key in (rows[0] if rows else ()) if any(row.get(key) for row in rows)]
-    rest = [tag("p", f"and {len(records) - len(rows):,} more")] * (len(records) > len(rows))
-    return [table(names, [[row.get(key, "") for key in names] for row in rows]), *rest]
+    """Return a table of the first records, or one for each kind of them."""
+    kinds: dict[type, list[dict[str, Any]]] = {}
+    for record in islice(records, _MOST_ROWS):
+        kinds.setdefault(type(record), []).append(_values(record))
+    parts = []
+    for rows in kinds.values():
+        names = [key for key in rows[0] if any(_text(row.get(key)) for row in rows)]
+        numeric = [i for i, key in enumerate(names) if any(isinstance(row.get(key), Real) for row in rows)]
+        parts.append(table(names, [[_text(row.get(key)) for key in names] for row in rows], numeric))
+    return parts + [tag("p", f"and {len(records) - _MOST_ROWS:,} more")] * (len(records) > _MOST_ROWS)
 
 
 def _values(record: Any) -> dict[str, Any]:
@@ -58,15 +89,16 @@ def _values(record: Any) -> dict[str, Any]:
 
 def _text(value: Any, nested: bool = False) -> str:
     """Return a value that fits in a cell, or nothing."""
-    if isinstance(value, str | bool):
+    if isinstance(value, str | bool | np.bool_):
         return str(value)
     if isinstance(value, Real):
         return f"{value:,}" if isinstance(value, Integral) else f"{value:.5g}"
     if nested:
         return ""
-    if inner := _values(value):
-        return ", ".join(f"{key} {text}" for key, item in inner.items() if (text := _text(item, True)))
-    if isinstance(value, list | tuple):
-        shown = [text for item in value[:8] if (text := _text(item, True))]
-        return ", ".join(shown + ["..."] * bool(shown and len(value) > 8))
-    return ""
+    if inner := value if isinstance(value, dict) else _values(value):
+        items = [f"{key} {text}" for key, item in inner.items() if (text := _text(item, True))]
+    elif isinstance(value, list | tuple | np.ndarray):
+        items = [text for item in value[: _MOST_ITEMS + 1] if (text := _text(item, True))]
+    else:
+        return ""
+    return ", ".join(items[:_MOST_ITEMS] + ["..."] * (len(items) > _MOST_ITEMS))
