@@ -140,3 +140,18 @@ def test_lecture_figures(ngram, real_data):
     assert macbeth["mutual_information_bits"] == pytest.approx(0.6543, abs=5e-5)
     assert metamorphosis["mutual_information_bits"] == pytest.approx(0.7879, abs=5e-5)
     assert metamorphosis["entropy_after"][" "] == pytest.approx(4.1419, abs=5e-5)
+
+
+def test_piped_text_is_measured_even_beside_a_model(ngram):
+    ngram("train", "-", stdin="one two three")
+    (piped,), (stored,) = (ngram("entropy", "--json", stdin=text).records for text in ("abababab", ""))
+    assert (piped["tokens"], piped["entropy_bits"], stored["source"]) == (8, pytest.approx(1), "ngram.db")
+
+
+def test_split_auto_finds_the_ends_as_training_does(ngram):
+    (record,) = ngram("entropy", "--split", "auto", "--json", stdin="anna\nbob\ncarl\n" * 9).records
+    assert "</s>" in record["entropy_after"]
+
+
+def test_one_symbol_alone_is_refused(ngram):
+    assert "Give more text" in ngram("entropy", stdin="a", status=1).stderr

@@ -26,13 +26,15 @@ _FIGURES = {
     "paths", nargs=-1, type=click.Path(path_type=Path, allow_dash=True, readable=False), metavar="[FILE]..."
 )
 @click.option(
-    "-m", "--model", "model_path", type=options.FILE, help="Measure a model.  [default: ngram.db, if no FILE]"
+    "-m", "--model", "model_path", type=options.FILE, help="Measure a model.  [default: ngram.db, if no text]"
 )
 @click.option("--unit", type=click.Choice(["word", "char"]), help="What a symbol is.  [default: char]")
 @click.option("--alphabet", metavar="SET", help="Keep only these characters, such as a-z, and spaces.")
 @click.option("--lowercase", is_flag=True, help="Ignore case.")
 @click.option("--pretokenized", is_flag=True, help="A sentence a line, split at white space, unchanged.")
-@click.option("--split", type=click.Choice(["sentence", "line", "none"]), help="Where sentences end.  [default: none]")
+@click.option(
+    "--split", type=click.Choice(["auto", "sentence", "line", "none"]), help="Where sentences end.  [default: none]"
+)
 @click.option("--order", type=int, metavar="N", help="Where the curve by order ends.  [default: 6 characters, 3 words]")
 @click.option("--held-out", type=click.Path(path_type=Path), help="Text to test on.  [default: a tenth of each FILE]")
 @click.option("--top", type=click.IntRange(min=0), default=10, metavar="N", help="List N symbols and pairs; 0 for all.")
@@ -60,12 +62,11 @@ def entropy_command(
 
     sources: list[Any] = [LanguageModel.open(model_path)] if model_path else []
     sources += paths
-    if not sources:
+    if not sources and not _is_text_piped():
         if Path("ngram.db").exists():
             sources = [LanguageModel.open()]
         elif sys.stdin.isatty():
             raise click.UsageError("Name a text file, or a model with -m.")
-    settings["split"] = settings["split"] or "auto"
     reports = [measure_entropy(source, **settings) for source in sources or [STDIN]]
     divergences = [one.divergence(other) for one, other in combinations(reports, 2)]
     if plot:
@@ -83,6 +84,18 @@ def entropy_command(
         print_table(["Divergence in bits", "from", "symbols", "corrected", "pairs", "corrected"], rows)
     for report in reports:
         _print_symbols(report, top, f" of {report.source}" * (len(reports) > 1))
+
+
+def _is_text_piped() -> bool:
+    """Tell whether standard input holds anything, without using it up."""
+    stream: Any = sys.stdin.buffer
+    if stream.isatty():
+        return False
+    if not stream.seekable():
+        return bool(stream.peek(1))
+    start, first = stream.tell(), stream.read(1)
+    stream.seek(start)
+    return bool(first)
 
 
 def _record(report: "EntropyReport", top: int) -> dict[str, Any]:

@@ -19,16 +19,31 @@ def plot_entropy(reports: Sequence[EntropyReport], path: Path | str | None = Non
     laws = [law for law in ("zipf", "heaps") if any(getattr(report, law) for report in reports)]
     with picture(path, 12, 5 * len(reports) + 3.4) as figure:
         *rows, last = np.ravel(np.array(figure.subfigures(len(reports) + 1, height_ratios=[5] * len(reports) + [3.4])))
+        panels = []
         for row, report in zip(rows, reports, strict=True):
             row.suptitle(label(report.source), x=0.005, ha="left", fontweight="bold")
             axes = row.subplot_mosaic([["map", "after"], ["map", "share"]], width_ratios=[1, 1.15])
             _heat_map(axes["map"], report)
             _bars(axes["after"], axes["share"], report)
+            panels.append(axes)
+        _share_scales(panels)
         curve, *others = last.subplots(1, 1 + len(laws), squeeze=False)[0]
         _curves(curve, reports)
         for axis, law in zip(others, laws, strict=True):
             _law(axis, reports, law)
     return figure
+
+
+def _share_scales(panels: list[dict[str, Any]]) -> None:
+    """Make a colour, and a bar's height, mean the same for every text."""
+    images = [axes["map"].images[0] for axes in panels]
+    limits = np.array([image.get_clim() for image in images])
+    for image in images:
+        image.set_clim(limits.min(), limits.max())
+    for name in ("after", "share"):
+        limits = np.array([axes[name].get_ylim() for axes in panels])
+        for axes in panels:
+            axes[name].set_ylim(limits.min(), limits.max())
 
 
 def _heat_map(axis: Any, report: EntropyReport) -> None:
@@ -48,9 +63,8 @@ def _heat_map(axis: Any, report: EntropyReport) -> None:
 def _bars(after: Any, share: Any, report: EntropyReport) -> None:
     rows = sorted(report.symbols[:SHOWN_SYMBOLS], key=lambda row: -row.entropy_after_bits)
     after.bar(range(len(rows)), [row.entropy_after_bits for row in rows])
-    after.axhline(report.conditional_entropy.plug_in, color=COLOURS[-2], linewidth=0.8, label="mean")
-    after.legend()
-    after.set(title="Entropy after each symbol", ylabel="bits")
+    after.axhline(report.conditional_entropy.plug_in, color=COLOURS[-2], linewidth=0.8)
+    after.set(title="Entropy after each symbol (line: mean)", ylabel="bits")
     share.bar(range(len(rows)), [row.information_bits for row in rows], color=COLOURS[2])
     share.set(title=f"Share of the mutual information, {report.mutual_information_bits:.3f} bits", ylabel="bits")
     for axis in (after, share):
