@@ -260,3 +260,12 @@ def test_any_bytes_give_a_regular_table_or_our_error(tmp_path_factory, name, con
         assert len({len(column.cells) for column in columns}) == 1
         found.label_column(text=found.text_column())
         columns[0].numbers()
+
+
+def test_a_dos_end_mark_is_no_row(table):
+    assert cells(table("a,b\n1,2\n\x1a")) == cells(table("a,b\n1,2\x1a")) == [["1", "2"]]
+
+
+def test_an_empty_file_is_called_empty(table):
+    with pytest.raises(InputError, match="is empty"):
+        table(" \n")

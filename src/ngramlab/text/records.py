@@ -17,7 +17,7 @@ from typing import Any, NamedTuple
 from ngramlab.errors import InputError, UsageError
 from ngramlab.progress import Advance, log
 from ngramlab.text.cells import TEXT_NAMES, is_number, key
-from ngramlab.text.decoding import display_name, open_bytes, read_chunks
+from ngramlab.text.decoding import display_name, open_bytes, read_chunks, split_lines
 
 #: A line number from 1, and the cells that start on it.
 Row = tuple[int, list[str]]
@@ -50,7 +50,7 @@ def read_records(
         return Records(_workbook_rows(path, sheet))
     if delimiter is not None and (len(delimiter) != 1 or delimiter in '"\r\n'):
         raise UsageError(f"{delimiter!r} cannot separate cells. Give one character, such as ';'.")
-    rest = chain.from_iterable(_lines(read_chunks(path, encoding, advance)))
+    rest = split_lines(_without_end_mark(read_chunks(path, encoding, advance)))
     start = list(islice(rest, SAMPLE_ROWS))
     first = next((line.strip() for line in start if line.strip()), "")
     if suffix in JSON_SUFFIXES or re.match(r'\[$|(\[\s*)?\{\s*"', first):
@@ -67,17 +67,13 @@ def format_suffix(path: Path) -> str:
     return Path(re.sub(r"\.(gz|bz2|xz|zst)$", "", path.name.lower())).suffix
 
 
-def _lines(chunks: Iterable[str]) -> Iterator[list[str]]:
-    unfinished: list[str] = []
-    for chunk in chunks:
-        *lines, last = chunk.split("\n")
-        if lines:
-            lines[0] = "".join([*unfinished, lines[0]])
-            unfinished = []
-            yield lines
-        unfinished.append(last)
-    if last_line := "".join(unfinished).removesuffix("\x1a"):  # DOS programs end a file with Ctrl-Z.
-        yield [last_line]
+def _without_end_mark(chunks: Iterable[str]) -> Iterator[str]:
+    """Leave out the Ctrl-Z with which DOS programs end a file."""
+    held = ""
+    for chunk in filter(None, chunks):
+        text = chunk.removesuffix("\x1a")
+        yield held + text
+        held = chunk[len(text) :]
 
 
 def _find_delimiter(start: list[str], suffix: str) -> str:

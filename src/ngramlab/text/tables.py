@@ -52,6 +52,8 @@ class Table:
         # In JSON Lines, an object with empty fields is still a record.
         self._keeps_empty = names is not None
         start = list(islice((row for row in rest if self._keeps_empty or "".join(row[1]).strip()), SAMPLE_ROWS))
+        if not start:
+            raise InputError(f"{self.source} is empty: it has no rows of data. Name another file.")
         if names is None:
             names, start = self._split_header(start, header)
         self._header = None if self._keeps_empty else names
