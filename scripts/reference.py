@@ -9,7 +9,7 @@ from ngramlab.cli.main import ngram
 
 def helps(command=ngram, name="ngram", parent=None):
     """Yield the name and help of a command and of all below it."""
-    context = click.Context(command, parent, name, terminal_width=110)
+    context = click.Context(command, parent, name, terminal_width=110, help_option_names=["-h", "--help"])
     yield context.command_path, command.get_help(context)
     for child in command.list_commands(context) if isinstance(command, click.Group) else ():
         yield from helps(command.get_command(context, child), child, context)

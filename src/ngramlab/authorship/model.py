@@ -4,6 +4,7 @@ import os
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from difflib import get_close_matches
+from functools import partial
 from itertools import islice
 from pathlib import Path
 from typing import Any
@@ -23,12 +24,12 @@ from ngramlab.estimators.splits import k_fold
 from ngramlab.store.reader import Store
 from ngramlab.store.writer import Destination, Writer, destination
 from ngramlab.text.cells import key
-from ngramlab.text.documents import Document
+from ngramlab.text.documents import Document, in_batches
 
 PathLike = str | os.PathLike[str]
 
 KIND = "authorship model"
-_BATCH_CHARS, _BATCH_TEXTS = 4 << 20, 2000
+_batches = partial(in_batches, chars=4 << 20, most=2000)
 
 
 @dataclass(frozen=True)
@@ -214,15 +215,3 @@ def _only(text: Any, reading: dict[str, Any]) -> Document:
     if len(found) != 1:
         raise InputError(f"The input holds {'several texts' if found else 'no text'}. Give one file or one text.")
     return found[0]
-
-
-def _batches(documents: Iterable[Document]) -> Iterator[list[Document]]:
-    batch, size = [], 0
-    for document in documents:
-        batch.append(document)
-        size += len(document.text)
-        if size >= _BATCH_CHARS or len(batch) >= _BATCH_TEXTS:
-            yield batch
-            batch, size = [], 0
-    if batch:
-        yield batch

@@ -8,7 +8,8 @@ from typing import Any
 import click
 
 from ngramlab.cli import document_options, options
-from ngramlab.cli.output import print_json, print_line, print_table
+from ngramlab.cli.info import print_authors
+from ngramlab.cli.output import print_json
 from ngramlab.errors import UsageError
 
 _model = options.model("authors.db")
@@ -112,15 +113,7 @@ def train(
     from ngramlab.authorship.model import AuthorModel
 
     info = AuthorModel.train(list(docs), model_path, method=method or "combined", **settings, **reading).info()
-    if as_json:
-        print_json(info)
-        return
-    how = info.method + ", masked" * info.masked
-    print_line(
-        f"{model_path}: {how}, {info.documents:,} documents, {info.calibration_passages:,} passages to calibrate"
-    )
-    print_line()
-    print_table(("author", "works", "tokens"), [(author.name, author.works, author.tokens) for author in info.authors])
+    print_authors(model_path, info, as_json)
 
 
 @authors_command.command()

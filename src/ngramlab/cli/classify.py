@@ -219,9 +219,8 @@ def explain(
             continue
         if number:
             print_line()
-        print_line(
-            f"{why.source}: {why.label} {chance(why.probability)}, against {why.rival} {chance(why.rival_probability)}"
-        )
+        against = f"against {why.rival} {chance(why.rival_probability)}"
+        print_line(f"{why.source}: {why.label} {chance(why.probability)}, {against}")
         sides = ([(word, f"{weight:+.2f}") for word, weight in side] for side in (why.supporting, why.opposing))
         rows = [(*left, *right) for left, right in zip_longest(*sides, fillvalue=("", ""))]
         if rows:

@@ -3,6 +3,7 @@
 from functools import singledispatch
 from typing import TYPE_CHECKING, Any, NamedTuple
 
+from ngramlab import display
 from ngramlab.authorship.attribution import Attribution, Verification
 from ngramlab.authorship.comparison import Comparison
 from ngramlab.authorship.segmentation import Segmentation
@@ -161,8 +162,7 @@ def _segmentation(result: Segmentation) -> Finding:
 
 
 def chance(probability: float) -> Figure:
-    """Format a probability, which is never shown as certain."""
-    return Figure(">0.999" if probability > 0.999 else "<0.001" if probability < 0.001 else f"{probability:.3f}")
+    return Figure(display.chance(probability))
 
 
 def _fixed(digits: int, *values: float, sign: str = "") -> list[Any]:
