@@ -78,7 +78,8 @@ def unfamiliar():
             "".join(chr(0x4E00 + k // 3000) * (k >= 3000) + chr(0x4E00 + k % 3000) for k in row) + "。\n"
             for row in numbered
         )
-    for name, text in (("German", german), ("Python source", code), ("no spaces", unspaced)):
+    english = ((f"English, {size}", _text("text.txt", 0, SIZES[size]).read_text()) for size in ("usual", "tenfold"))
+    for name, text in (("German", german), ("Python source", code), ("no spaces", unspaced), *english):
         (raw := FOLDER / "raw.txt").write_text(text)
         for unit in ("word", "char"):
             ours = process(

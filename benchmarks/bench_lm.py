@@ -69,7 +69,7 @@ def python():
     ours, theirs = LanguageModel.open(MODEL), kenlm.Model(str(PROBING))
     peer = call(lambda: [theirs.score(line) for line in lines])
     report("score_many, test.txt", call(lambda: ours.score_many(lines)), "kenlm loop", peer)
-    report("One score call a line", call(lambda: [ours.score(line) for line in lines]), "kenlm loop", peer)
+    report("One score call a line", call(lambda: [ours.score(line).log10_prob for line in lines]), "kenlm loop", peer)
 
 
 def sample():
@@ -100,6 +100,17 @@ def latency():
     report("ngram --help", process(NGRAM, "--help", repeats=3))
 
 
+def smoothing():
+    """Changing the smoothing rewrites nothing, so its cost shows in the first query."""
+    models()
+    for name in ("witten-bell", "katz"):
+        for what, text in (("a sentence", SENTENCE), ("test.txt", data("lm-novels") / "test.txt")):
+            report(
+                f"Switch to {name} and score {what}",
+                process(NGRAM, "score", text, "-m", MODEL, "--smoothing", name, repeats=2),
+            )
+
+
 def first_run():
     with tempfile.TemporaryDirectory() as folder:
         fresh = ("env", f"NUMBA_CACHE_DIR={folder}", sys.executable, "-m", "ngramlab")
@@ -107,4 +118,4 @@ def first_run():
             report(f"First {command[0]}, compiling", process(*fresh, *command, "-m", f"{folder}{os.sep}first.db"))
 
 
-JOBS = {job.__name__: job for job in (train, sql, score, python, sample, latency, first_run)}
+JOBS = {job.__name__: job for job in (train, sql, score, python, sample, latency, smoothing, first_run)}

@@ -43,6 +43,7 @@ def process(*command: object, stdin: Path | None = None, repeats: int = 1) -> Ru
     """Return the fastest of `repeats` runs of a whole process, with its peak resident memory and its stdout."""
     runs = []
     for _ in range(repeats):
+        os.sync()  # An earlier job's unwritten data would slow this one.
         with Path(stdin or os.devnull).open("rb") as source, tempfile.TemporaryFile() as out:
             arguments = [sys.executable, "-S", "-c", _LAUNCHER, *map(str, command)]
             errors = subprocess.run(arguments, stdin=source, stdout=out, stderr=subprocess.PIPE).stderr

@@ -33,6 +33,11 @@ def inline_kernel(function: Function) -> Function:
     return _compile(function, forceinline=True)
 
 
+def borrowing_kernel(function: Function) -> Function:
+    """Like `kernel`, for one that only hands its arrays to another. Uncounted references make calls quick."""
+    return _compile(function, _nrt=False)
+
+
 def fast_math_kernel(function: Function) -> Function:
     """Like `kernel`, but sums of floats may be reordered, which lets them use vector instructions."""
     return _compile(function, fastmath={"reassoc", "contract"})
@@ -67,7 +72,7 @@ def _compile(function: Function, **options: Any) -> Function:
     ]
     if stamps:
         function.__qualname__ += f"_{zlib.crc32(repr(stamps).encode()):08x}"
-    options |= {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
+    options = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True, "_nrt": True} | options
     dispatcher = numba.njit(**options)(function)
     with suppress(RuntimeError):  # With no writable cache folder, each process compiles for itself.
         dispatcher._cache = _QuickCache(function)

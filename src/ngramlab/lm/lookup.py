@@ -75,9 +75,8 @@ def locate(token: Ids, children: Nodes, state: Any, ids: Ids, nodes: Nodes) -> b
 @kernel
 def _locate(token: Ids, children: Nodes, weight: Any, backoff: Any, state: Any, ids: Ids, nodes: Nodes) -> bool:
     """Do as `locate` says, and prefetch the nodes' weights unless those arrays are empty."""
-    width = min(len(ids), _LANES) + 1
-    work = np.empty((2 + _INDEX_LEVELS, width), np.int64)
-    low, high, sizes = work[0], work[1], np.empty(_INDEX_LEVELS, np.int64)
+    work = np.empty((3 + _INDEX_LEVELS, min(len(ids), _LANES) + _INDEX_LEVELS), np.int64)
+    low, high, sizes = work[0], work[1], work[2 + _INDEX_LEVELS]
     complete = True
     for start in range(0, len(ids), _LANES):
         wanted = ids[start : start + _LANES]

@@ -3,19 +3,20 @@
 import math
 import unicodedata
 from collections.abc import Callable, Iterable, Iterator
+from functools import partial
 from itertools import chain, islice
 from typing import TYPE_CHECKING, Any, cast
 
 import numpy as np
 from numba import typeof, uint64
 
-from ngramlab.compiled import kernel
+from ngramlab.compiled import borrowing_kernel, kernel
 from ngramlab.lm.lookup import probabilities
 from ngramlab.lm.predictor import Floats, Predictor
 from ngramlab.lm.scores import Score, Scores, TokenScore
 from ngramlab.lm.trie import Trie
 from ngramlab.text.encoder import BY_EVERY_LINE, STATE_SIZE, Encoder, batched, mark_sentences
-from ngramlab.text.spans import PADDING, Ids, find_spans
+from ngramlab.text.spans import LINE_END, PADDING, Ids, find_spans
 from ngramlab.text.tokenizer import Tokenizer
 from ngramlab.text.vocabulary import START, UNKNOWN, find_ids
 from ngramlab.threads import thread_map
@@ -25,6 +26,9 @@ if TYPE_CHECKING:
 
 _END_OF_TEXT = b"\xff" + PADDING
 _LOG10_OF_2 = math.log10(2)
+_IMPOSSIBLE = -math.inf
+# A loop over sentences feels every tenth of a microsecond, so their scores are made without running Python code.
+_new_score, _PLAIN_SCORE = partial(tuple.__new__, Score), tuple(Score._field_defaults.values())
 _SHORT_TEXT = 1 << 14
 #: Where a token takes longer, smaller batches are worth sharing among threads.
 _SLOW_BATCH_CHARS = 1 << 16
@@ -41,18 +45,19 @@ class Scorer:
         self.encoder = Encoder(tokenizer, predictor.vocabulary)
         #: A model over the memory budget wants this much text at once, and threads each batch itself. Otherwise 0.
         self.sweep_chars = predictor.sweep_chars if isinstance(predictor, Trie) else 0
-        self._score_line: Any = self._bind_line_kernel
-        self._sentence_arguments: tuple[Any, ...] = ()
+        self._score_line: Any = None
         if isinstance(predictor, Trie) and predictor.direct and tokenizer == _PRETOKENIZED and not new_caches:
-            table = predictor.vocabulary.table()
-            self._sentence_arguments = (*table, *predictor.arrays, predictor.order, predictor.uniform)
+            self._score_line = partial(self._bind_line_kernel, predictor)
 
     def score(self, text: str) -> Score:
         """Score one text."""
-        if self._sentence_arguments and type(text) is str and 0 < len(text) < _SHORT_TEXT and text.isprintable():
-            figures = self._score_line(text.encode() + _END_OF_TEXT, *self._sentence_arguments)
-            if figures[0] > -math.inf:
-                return tuple.__new__(Score, (*figures, len(text) + 1, True, "text", None))
+        if self._score_line and type(text) is str and len(text) < _SHORT_TEXT and "\r" not in text:
+            try:
+                figures = self._score_line(text.encode() + _END_OF_TEXT, len(text))
+            except UnicodeEncodeError:
+                figures = (math.nan,)
+            if figures[0] > _IMPOSSIBLE:
+                return _new_score(figures + _PLAIN_SCORE)
         (text,) = next(batched([text]))
         text = text.replace("\r\n", "\n").replace("\r", "\n") or "\n"
         return self.score_stream(text[start : start + (1 << 20)] for start in range(0, len(text), 1 << 20))
@@ -130,10 +135,11 @@ class Scorer:
                 if token != START:
                     yield TokenScore(names[token], prob, -prob * math.log2(10), known == UNKNOWN)
 
-    def _bind_line_kernel(self, *arguments: Any) -> Any:
+    def _bind_line_kernel(self, trie: Trie, *line: Any) -> Any:
         """Skip numba's choice among signatures from now on: the types never change, and choosing is slow."""
-        self._score_line = cast(Any, _score_line).compile(tuple(map(typeof, arguments)))
-        return self._score_line(*arguments)
+        model = (*trie.vocabulary.table(), *trie.arrays, trie.order, trie.uniform)
+        self._score_line = partial(cast(Any, _enter).compile(tuple(map(typeof, (model, *line)))), model)
+        return self._score_line(*line)
 
     def _predict(self, chunks: Iterable[Ids]) -> Iterator[tuple[Ids, Floats, int]]:
         """Yield each chunk behind the context that it needs, the log10 probabilities, and where the chunk starts."""
@@ -186,9 +192,15 @@ def _sum(ids: Ids, probs: Floats, start: int, stop: int) -> tuple[float, int, in
     return total, tokens, oov, oov_total
 
 
+@borrowing_kernel
+def _enter(model: Any, padded: bytes, chars: int) -> Any:
+    return _score_line(padded, chars, *model)
+
+
 @kernel
 def _score_line(
     padded: bytes,
+    chars: int,
     slots: Any,
     text: Any,
     offsets: Any,
@@ -199,7 +211,7 @@ def _score_line(
     state: Any,
     order: int,
     uniform: float,
-) -> tuple[float, int, int, float]:
+) -> tuple[float, int, int, float, int]:
     """Run the stages for one pretokenized line in a single call. The total is NaN if a block was not ready."""
     no, zero = len(padded) < 0, len(padded) * 0  # Literals would each compile the callees again.
     spans = find_spans(padded, no)
@@ -208,7 +220,8 @@ def _score_line(
     ids, _ = mark_sentences(items, zero + BY_EVERY_LINE, items[:0], np.zeros(STATE_SIZE, np.int64))
     probs = np.empty(len(ids))
     if not (len(ids) and probabilities(token, children, weight, backoff, state, order, uniform, ids, probs)):
-        return math.nan, 0, 0, 0.0
+        return math.nan, 0, 0, 0.0, 0
     for i in range(len(probs) if uniform >= 0 else 0):
         probs[i] = math.log2(probs[i]) * _LOG10_OF_2
-    return _sum(ids, probs, zero, len(ids))
+    total, tokens, oov, oov_total = _sum(ids, probs, zero, len(ids))
+    return total, tokens, oov, oov_total, chars + (padded[len(padded) - len(_END_OF_TEXT) - 1] != -LINE_END)
