@@ -3,11 +3,13 @@
 import filecmp
 import json
 import sys
-from itertools import islice
+import time
+from contextlib import contextmanager
+from itertools import islice, pairwise
 
 from benchmarks.bench_lm import MODEL, PROBING, kenlm_build, models
-from benchmarks.harness import NGRAM, SCRATCH, data, process, report
-from ngramlab import LanguageModel
+from benchmarks.harness import NGRAM, SCRATCH, Run, data, process, report
+from ngramlab import LanguageModel, progress
 
 CORPUS, RECORDS, LARGE = SCRATCH / "large.txt", SCRATCH / "large.jsonl", SCRATCH / "large.db"
 CAP = ("prlimit", "--data=1500000000")
@@ -60,10 +62,29 @@ def train_against_kenlm():
         file.unlink()
 
 
+def stages():
+    """Time training's stages from the progress that it reports. Counting first advances when the dealing is over."""
+    marks = {}
+
+    @contextmanager
+    def clock(name, total):
+        marks[f"{name} starts"] = time.perf_counter()
+        yield lambda amount: marks.setdefault(f"{name} advances", time.perf_counter())
+        marks[f"{name} ends"] = time.perf_counter()
+
+    with progress.shown_by(clock):
+        LanguageModel.train(corpus(), LARGE, pretokenized=True, replace=True, memory="1G", temp_dir=SCRATCH)
+    edges = [marks[name] for name in ("Reading starts", "Counting starts", "Counting advances", "Counting ends")]
+    names = ("Read, tokenise and spill ids", "Deal and spill rows", "Sort, count and write", "Finish and flush")
+    for name, (start, stop) in zip(names, pairwise([*edges, time.perf_counter()]), strict=True):
+        report(name, Run(stop - start))
+
+
 def score():
     command = (NGRAM, "score", data("lm-novels") / "test.txt", "-m", LARGE, "--json", "--temp-dir", SCRATCH)
     capped, free = process(*CAP, *command, "--memory", "1G"), process(*command, "--memory", "16G")
-    note = f"model of {LARGE.stat().st_size / 1e6:,.0f} MB; same result: {capped.output == free.output}"
+    found = [json.loads(run.output)["perplexity"] for run in (capped, free)]
+    note = f"model of {LARGE.stat().st_size / 1e6:,.0f} MB; perplexities {found[0]:.9g} and {found[1]:.9g}"
     report("Score test.txt under the cap", capped, "no cap", free, note)
 
 
@@ -96,4 +117,4 @@ def cluster():
     )
 
 
-JOBS = {job.__name__: job for job in (train, train_against_kenlm, score, filter, cluster)}
+JOBS = {job.__name__: job for job in (train, train_against_kenlm, stages, score, filter, cluster)}

@@ -119,7 +119,7 @@ class Counter:
                 filled = np.flatnonzero(sizes).tolist()
                 for branch, part in zip(mapper(partial(_count_part, layout, dealt), filled), filled, strict=True):
                     yield branch
-                    advance(int(sizes[part]))
+                    advance(self._rows * sizes[part] / sizes.sum())
         finally:
             self._spool.close()
 

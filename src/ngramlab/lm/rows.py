@@ -31,7 +31,8 @@ class Layout(NamedTuple):
     def of(cls, order: int, vocabulary_size: int, weighted: bool) -> "Layout":
         bits = vocabulary_size.bit_length()
         per_word = min(63 // bits, order + 1)
-        return cls(order, bits, per_word, order // per_word + 1, weighted)
+        words = order // per_word + 1
+        return cls(order, bits, per_word, words, weighted or words == 1)  # See `_deal_distinct`.
 
     def place(self, field: int) -> tuple[int, int]:
         """Return the word that holds a field, and its shift there."""
@@ -64,16 +65,31 @@ def deal(plan: Plan, ids: Ids, starts: Ids, weights: NDArray[np.int64] | None) -
     `ids` must reach one place before the first start and `order` places past the last.
     """
     layout = plan.layout
+    fields = np.append(plan.renumber + 1, np.int32(0)).take(ids)  # A gap, -1, takes the 0.
+    if weights is None and layout.words == 1:
+        return _deal_distinct(plan, fields, starts)
     rows = np.empty((len(starts), layout.words + layout.weighted), np.int64)
     if weights is None:
         weights = np.ones(len(starts) if layout.weighted else 0, np.int64)
     offsets = np.zeros(len(plan.splitters) + 1, np.int64)
-    fields = np.append(plan.renumber + 1, np.int32(0)).take(ids)  # A gap, -1, takes the 0.
     parts = np.empty(len(starts), np.int32)
     _find_parts(fields, starts, layout.bits, layout.order > 1, plan.splitters, plan.first_part, parts, offsets[1:])
     np.cumsum(offsets, out=offsets)
     _pack(fields, starts, weights, parts, offsets.copy(), rows, *layout[:4])
     return rows, offsets
+
+
+def _deal_distinct(plan: Plan, fields: Ids, starts: Ids) -> tuple[Rows, NDArray[np.int64]]:
+    """Deal rows of one word, as characters make. They mostly repeat, and one plain sort both merges and groups them."""
+    layout = plan.layout
+    rows = np.empty((len(starts), 1), np.int64)
+    no_weights, one_part = np.empty(0, np.int64), np.zeros(len(starts), np.int32)
+    _pack(fields, starts, no_weights, one_part, np.zeros(1, np.int64), rows, *layout[:4])
+    words = rows[:, 0]
+    words.sort()
+    firsts = np.flatnonzero(np.append(True, words[1:] != words[:-1]))
+    offsets = np.searchsorted(words[firsts], plan.splitters << layout.place(1)[1])
+    return np.column_stack((words[firsts], np.diff(firsts, append=len(words)))), np.append(offsets, len(firsts))
 
 
 def sort_rows(rows: Rows, layout: Layout) -> Rows:
