@@ -1,4 +1,5 @@
 import multiprocessing
+import tracemalloc
 from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
 
 import numpy as np
@@ -70,6 +71,15 @@ def test_millions_of_distinct_words():
     assert model.info().ngrams == [2_200_003, 2_200_001]
     assert model.next("w2199998", 1)[0].token == "w2199999"
     assert model.score("w2199998 w2199999 w17").oov == 0
+
+
+def test_a_small_corpus_reserves_nothing_for_a_large_budget():
+    LanguageModel.train(LINES[:10])  # Compiles and imports.
+    tracemalloc.start()
+    LanguageModel.train(LINES[:1000], memory="100G")
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 20e6
 
 
 def test_sizes():
