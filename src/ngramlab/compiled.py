@@ -72,8 +72,8 @@ def _compile(function: Function, **options: Any) -> Function:
     ]
     if stamps:
         function.__qualname__ += f"_{zlib.crc32(repr(stamps).encode()):08x}"
-    options = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True, "_nrt": True} | options
-    dispatcher = numba.njit(**options)(function)
+    usual: dict[str, Any] = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True, "_nrt": True}
+    dispatcher = numba.njit(**usual | options)(function)
     with suppress(RuntimeError):  # With no writable cache folder, each process compiles for itself.
         dispatcher._cache = _QuickCache(function)
     return cast(Function, dispatcher)
