@@ -24,7 +24,7 @@ def trained(ngram):
 
 
 def refusal(result):
-    (line,) = [line for line in result.stderr.splitlines() if not line.startswith("Compiling")]
+    (line,) = result.stderr.splitlines()
     return line
 
 

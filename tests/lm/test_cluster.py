@@ -106,7 +106,8 @@ def test_an_unreachable_scheduler_gets_one_line(ngram, local, monkeypatch):
 
 def test_local_starts_a_cluster_of_its_own(ngram, local):
     command = [sys.executable, "-m", "ngramlab", "train", "corpus", "--scheduler", "local"]
-    assert subprocess.run(command, check=True, capture_output=True).stderr == b""
+    notes = subprocess.run(command, check=True, capture_output=True).stderr.splitlines()
+    assert not [note for note in notes if not note.startswith(b"Compiling")]
     assert contents("ngram.db") == contents("local.db")
 
 

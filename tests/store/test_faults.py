@@ -18,6 +18,10 @@ from ngramlab import LanguageModel, ModelError
 NGRAM = [sys.executable, "-m", "ngramlab"]
 
 
+def messages(stderr):
+    return [line for line in stderr.splitlines() if not line.startswith(b"Compiling")]
+
+
 @pytest.fixture
 def model(ngram):
     for seed in range(5):
@@ -47,8 +51,8 @@ def test_a_full_disk_gets_one_line_and_the_old_model_stays(model, options):
         [*NGRAM, "train", "1.txt", "--add", *options], preexec_fn=limit_file_size, capture_output=True
     )
     assert result.returncode == 1
-    assert result.stderr.startswith(b"Error: Cannot write")
-    assert result.stderr.count(b"\n") == 1
+    (message,) = messages(result.stderr)
+    assert message.startswith(b"Error: Cannot write")
     assert (sorted(Path().iterdir()), Path("ngram.db").read_bytes()) == before
 
 
@@ -117,13 +121,12 @@ def test_the_program_runs_where_nothing_can_be_cached(model):
 
 
 def test_a_closed_pipe_ends_quietly(model):
-    model.sample()  # Compiles.
     with subprocess.Popen(
         [*NGRAM, "sample", "-n", "100000"], stdout=subprocess.PIPE, stderr=subprocess.PIPE
     ) as process:
         process.stdout.readline()
         process.stdout.close()
-        assert (process.stderr.read(), process.wait()) == (b"", 0)
+        assert (messages(process.stderr.read()), process.wait()) == ([], 0)
 
 
 def test_text_stays_text_on_any_terminal(ngram):
