@@ -23,6 +23,11 @@ FIXTURES = Path(__file__).parent / "fixtures" / "format-1"
 QUERY = "The wind rose in the night, and w1 w8 w57 was there."
 
 
+def heed_ctrl_c():
+    """A job in the background inherits a SIGINT that is ignored."""
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
+
+
 def kills(folder, count, seed):
     """Kill or interrupt `--add` and `--replace` while they work. Return how often each outcome came."""
     rng, outcomes = random.Random(seed), Counter()
@@ -36,7 +41,7 @@ def kills(folder, count, seed):
         shutil.copy(old.path, model)
         lock.unlink(missing_ok=True)
         command = [sys.executable, "-m", "ngramlab", "train", folder / "b.txt", "-m", model, "--pretokenized", options]
-        process = subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE)
+        process = subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, preexec_fn=heed_ctrl_c)
         while not lock.exists() and process.poll() is None:
             time.sleep(0.001)
         return process
