@@ -30,7 +30,7 @@ def test_records_under_the_limit_come_out_in_order(ngram, model):
     assert 10 < len(expected) < 70
     result = ngram("filter", "lines.txt", "--max-perplexity", 12, "--plot", "kept.svg")
     assert result.stdout.splitlines() == expected
-    assert f"Kept {len(expected)} records and dropped {80 - len(expected)}" in result.stderr
+    assert f"kept: {len(expected)}. Dropped: {80 - len(expected)}" in result.stderr
     assert "<svg" in Path("kept.svg").read_text()
 
 
@@ -48,7 +48,7 @@ def test_json_records_keep_their_bytes_and_unreadable_ones_are_counted(ngram, mo
     Path("in.jsonl.gz").write_bytes(gzip.compress(b"".join([*good[:2], *bad, b"\n", *good[2:]])))
     result = ngram("filter", "in.jsonl.gz", "--max-perplexity", 1e9, "-o", "out.jsonl.gz")
     assert gzip.decompress(Path("out.jsonl.gz").read_bytes()) == b"".join(good)
-    assert "4 were unreadable" in result.stderr
+    assert "Unreadable: 4." in result.stderr
     first = json.loads(ngram("filter", "in.jsonl.gz", "--scores").stdout.splitlines()[0])
     assert first == json.loads(good[0]) | {"ngram_perplexity": pytest.approx(model.score("w1 w8").perplexity)}
     assert "--replace" in ngram("filter", "in.jsonl.gz", "--keep", 1, "-o", "out.jsonl.gz", status=1).stderr

@@ -63,7 +63,7 @@ def filter_command(
     with created(output, replace) as file:
         report = filter_records(model, paths or ["-"], file, against=general, **settings)
     counts = (f"{count:,}" for count in (report.kept, report.dropped, report.hopeless, report.unreadable))
-    log.info("Kept %s records and dropped %s (%s empty or mostly unknown tokens). %s were unreadable.", *counts)
+    log.info("Records kept: %s. Dropped: %s (empty or mostly unknown: %s). Unreadable: %s.", *counts)
     if plot:
         from ngramlab.report.filter_plot import plot_filter
 

@@ -76,7 +76,7 @@ class Weights:
             if n == 0:
                 weight[a == 0] = backoff[0] / max(unseen[0], 1)
         elif n == 0:
-            weight[a == 0] = 10**self.penalty / max(a.sum(), 1)
+            weight[a == 0] = 10**self.penalty / max(int(a.sum()), 1)
         weight[weight == 0] = math.nan
         np.log10(weight, out=weight)
         if n == 0 or not self.katz:
