@@ -136,7 +136,12 @@ def test_bad_inputs_and_models_each_get_one_line(trained):
 
 @pytest.mark.parametrize(
     ("option", "value", "cause"),
-    [("--order", 21, "1 to 20"), ("--prune", "01111", "0,1,1,1,1"), ("--prune", "0,2,1", "decrease")],
+    [
+        ("--order", 21, "1 to 20"),
+        ("-m", "lm.arpa", "ngram export"),
+        ("--prune", "01111", "0,1,1,1,1"),
+        ("--prune", "0,2,1", "decrease"),
+    ],
 )
 def test_bad_settings_are_usage_errors(trained, option, value, cause):
     assert cause in refusal(trained("train", "a.txt", option, value, status=2))
@@ -166,7 +171,8 @@ def test_python_tells_paths_from_texts(trained):
     with Path("a.txt").open() as file:
         assert tokens(file) == 26
     assert tokens(line for line in ["a b", "c"]) == 5
-    with pytest.raises(InputError, match="does not exist"):
-        tokens(["a.txt", "gone"])
+    for mistyped in (["a.txt", "gone"], "corpus"):
+        with pytest.raises(InputError, match="does not exist"):
+            tokens(mistyped)
     with pytest.raises(ModelError, match="exists"):
         LanguageModel.train("Some text.").save("ngram.db")

@@ -38,11 +38,11 @@ class Input(NamedTuple):
     content: str | Path
 
     def chunks(self, encoding: str | None, advance: progress.Advance | None = None) -> Iterable[str]:
-        from ngramlab.text.decoding import read_chunks
+        from ngramlab.text.decoding import read_chunks, text_chunks
 
         if isinstance(self.content, Path):
             return read_chunks(self.content, encoding, advance)
-        return [self.content.replace("\r\n", "\n").replace("\r", "\n") or "\n"]
+        return text_chunks(self.content)
 
 
 @click.command("score")

@@ -1,6 +1,7 @@
 """`LanguageModel`: training, scoring, prediction and sampling in Python. The commands call the same methods."""
 
 import os
+import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import cached_property, lru_cache
@@ -28,7 +29,7 @@ from ngramlab.lm.trie import Trie
 from ngramlab.store.reader import Store, format_version
 from ngramlab.store.writer import destination
 from ngramlab.text.corpus import Corpus, Inputs
-from ngramlab.text.decoding import display_name, read_chunks
+from ngramlab.text.decoding import display_name, read_chunks, text_chunks
 from ngramlab.text.tokenizer import Tokenizer
 from ngramlab.text.vocabulary import Vocabulary
 
@@ -98,6 +99,8 @@ class LanguageModel:
         """
         tokenizer = Tokenizer(unit or ("char" if alphabet else "word"), pretokenized, split, lowercase, alphabet)
         header = new_header(tokenizer, order, str(Smoother.parse(smoothing)))
+        if tokenizer.unit == "word" and isinstance(inputs, str) and re.fullmatch(r"[\w.-]+", inputs, re.ASCII):
+            inputs = Path(inputs)  # One word is no corpus, so this is a path, even if it is mistyped.
         thresholds = parse_thresholds(prune, header.order)
         listed = (
             None if vocabulary is None else [token.lower() if tokenizer.lowercase else token for token in vocabulary]
@@ -315,7 +318,7 @@ class LanguageModel:
     def score_tokens(self, text: str, *, adapt: bool = False) -> list[TokenScore]:
         """Score each token of a text, sentence ends included."""
         scorer = self.adaptive_scorer if adapt else self.scorer
-        return list(scorer.score_tokens([text.replace("\r\n", "\n").replace("\r", "\n")]))
+        return list(scorer.score_tokens(text_chunks(text)))
 
     def next(
         self, context: str = "", top: int = 10, *, complete: bool = False, adapt: bool = False

@@ -15,6 +15,7 @@ from ngramlab.lm.lookup import probabilities
 from ngramlab.lm.predictor import Floats, Predictor
 from ngramlab.lm.scores import Score, Scores, TokenScore
 from ngramlab.lm.trie import Trie
+from ngramlab.text.decoding import text_chunks
 from ngramlab.text.encoder import BY_EVERY_LINE, STATE_SIZE, Encoder, batched, mark_sentences
 from ngramlab.text.spans import LINE_END, PADDING, Ids, find_spans
 from ngramlab.text.tokenizer import Tokenizer
@@ -59,8 +60,7 @@ class Scorer:
             if figures[0] > _IMPOSSIBLE:
                 return _new_score(figures + _PLAIN_SCORE)
         (text,) = next(batched([text]))
-        text = text.replace("\r\n", "\n").replace("\r", "\n") or "\n"
-        return self.score_stream(text[start : start + (1 << 20)] for start in range(0, len(text), 1 << 20))
+        return self.score_stream(text_chunks(text))
 
     def score_batches(self, texts: Iterable[str]) -> Iterator[Scores]:
         """Score each text alone, yielding the results in batches."""

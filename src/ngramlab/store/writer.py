@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ngramlab.errors import ModelError
+from ngramlab.errors import ModelError, UsageError
 from ngramlab.progress import some_of
 from ngramlab.store.files import is_occupied, no_room, replacement, reserved
 from ngramlab.store.reader import Store, format_version
@@ -134,6 +134,8 @@ def destination(path: str | os.PathLike[str] | None) -> Iterator[Destination]:
         yield Destination(None)
         return
     path = Path(path)
+    if ".arpa" in map(str.lower, path.suffixes[-2:]) and path.suffix.lower() != ".db":
+        raise UsageError(f"{path} would not be an ARPA file. Name a .db file, and then use `ngram export`.")
     with reserved(path):
         if is_occupied(path) and format_version(path) is None:
             raise ModelError(f"{path} is not an ngram model, so it will not be overwritten. Name another file.")

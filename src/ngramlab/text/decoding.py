@@ -65,6 +65,12 @@ def read_text(path: Path | str, encoding: str | None = None, notes: EncodingNote
     return _decode(_decoder(data, name, encoding, notes), data, True, name).removeprefix("\ufeff")
 
 
+def text_chunks(text: str) -> Iterator[str]:
+    """Yield a text as `read_chunks` would yield its file. An empty text is one empty line."""
+    text = text.replace("\r\n", "\n").replace("\r", "\n") or "\n"
+    return (text[start : start + CHUNK_BYTES] for start in range(0, len(text), CHUNK_BYTES))
+
+
 def split_lines(chunks: Iterable[str]) -> Iterator[str]:
     """Yield the lines in what `read_chunks` gives, without their ends."""
     unfinished: list[str] = []

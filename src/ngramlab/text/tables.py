@@ -60,7 +60,6 @@ class Table:
         sample = [row for row in start if row[1] != self._header]
         if not sample or names == []:
             raise InputError(f"{self.source} has no rows of data. Check the file, or give --no-header.")
-        self.has_header = names is not None
         self._lay_out(names or [], [cells for _, cells in sample])
         self._spilled: list[int] = []
         self._sample = list(zip(*(cells for _, cells in self._regular(iter(sample))), strict=True))
