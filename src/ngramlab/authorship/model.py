@@ -101,9 +101,7 @@ class AuthorModel:
 
     def save(self, path: PathLike, *, replace: bool = False) -> None:
         """Write a copy of the model."""
-        with destination(path) as target:
-            if not replace:
-                target.refuse_to_overwrite()
+        with destination(path, overwrite=replace) as target:
             self._write(target)
 
     def attribute(self, text: Any, *, top: int = 5, unlisted: float = UNLISTED, **reading: Any) -> Attribution:

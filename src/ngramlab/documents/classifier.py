@@ -206,9 +206,7 @@ class DocumentClassifier:
 
     def save(self, path: PathLike, *, replace: bool = False) -> None:
         """Write a copy of the model."""
-        with destination(path) as target:
-            if not replace:
-                target.refuse_to_overwrite()
+        with destination(path, overwrite=replace) as target:
             target.copy(self.store)
 
     @property

@@ -169,9 +169,7 @@ class LanguageModel:
         if len(models) < 2:
             raise UsageError(f"Merging needs two models or more, not {len(models)}. Name another.")
         budget = Budget.of(memory, temp_dir)
-        with destination(path) as target:
-            if not replace:
-                target.refuse_to_overwrite()
+        with destination(path, overwrite=replace) as target:
             parts = [(model if isinstance(model, LanguageModel) else cls.open(model)).stored for model in models]
             for part in parts:
                 require_plain(part, "merging")
@@ -196,9 +194,7 @@ class LanguageModel:
         from ngramlab.lm.mixing.combining import mix
 
         limits: dict[str, Any] = {"memory": memory, "temp_dir": temp_dir}
-        with destination(path) as target:
-            if not replace:
-                target.refuse_to_overwrite()
+        with destination(path, overwrite=replace) as target:
             parts = [model if isinstance(model, LanguageModel) else cls.open(model, **limits) for model in models]
             store = mix(parts, weights, None if dev is None else Corpus(dev, encoding), target)
         return cls(store, budget=Budget.of(**limits))
@@ -209,9 +205,7 @@ class LanguageModel:
         """Return a better model of the same counts, weighted on held-out text. Its `info().tuning` has the gains."""
         from ngramlab.lm.mixing.tuning import tune
 
-        with destination(path) as target:
-            if not replace:
-                target.refuse_to_overwrite()
+        with destination(path, overwrite=replace) as target:
             return type(self)(tune(self, Corpus(dev, encoding), target), budget=self.budget)
 
     def using(self, *, order: int | None = None, smoothing: str | None = None) -> "LanguageModel":
@@ -250,9 +244,7 @@ class LanguageModel:
         from ngramlab.lm.pruning import prune
 
         require_plain(self.stored, "pruning")
-        with destination(path) as target:
-            if not replace:
-                target.refuse_to_overwrite()
+        with destination(path, overwrite=replace) as target:
             store = prune(self.stored, self.order, self.smoother, target, self.budget, counts, entropy, size)
         return type(self)(store, budget=self.budget)
 
@@ -266,9 +258,7 @@ class LanguageModel:
 
     def save(self, path: PathLike, *, replace: bool = False) -> None:
         """Write a copy of the stored model."""
-        with destination(path) as target:
-            if not replace:
-                target.refuse_to_overwrite()
+        with destination(path, overwrite=replace) as target:
             target.copy(self.stored.store)
 
     @property

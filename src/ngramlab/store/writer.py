@@ -128,8 +128,11 @@ class Destination:
 
 
 @contextmanager
-def destination(path: str | os.PathLike[str] | None) -> Iterator[Destination]:
-    """Take a path for writing, waiting for any other writer. A file that is not a model is refused."""
+def destination(path: str | os.PathLike[str] | None, overwrite: bool = True) -> Iterator[Destination]:
+    """Take a path for writing, waiting for any other writer. A file that is not a model is refused.
+
+    Without `overwrite`, so is a model.
+    """
     if path is None:
         yield Destination(None)
         return
@@ -139,7 +142,10 @@ def destination(path: str | os.PathLike[str] | None) -> Iterator[Destination]:
     with reserved(path):
         if is_occupied(path) and format_version(path) is None:
             raise ModelError(f"{path} is not an ngram model, so it will not be overwritten. Name another file.")
-        yield Destination(path)
+        target = Destination(path)
+        if not overwrite:
+            target.refuse_to_overwrite()
+        yield target
 
 
 def _connect(path: Path | str) -> sqlite3.Connection:
