@@ -72,8 +72,9 @@ def test_one_line_of_100_megabytes(tmp_path):
 
 def test_input_past_a_limit_is_refused(tmp_path):
     (tmp_path / "bomb.bz2").write_bytes(bz2.compress((b"a" * 99 + b" ") * 10_000) * 5000)
-    with pytest.raises(InputError, match="expands over 500 times"):
-        counts(tmp_path / "bomb.bz2")
+    for read in (counts, decoding.read_text):
+        with pytest.raises(InputError, match="expands over 500 times"):
+            read(tmp_path / "bomb.bz2")
     with (tmp_path / "huge.txt").open("wb") as file:
         file.truncate(2**30 + 1)
     with pytest.raises(InputError, match="limit for one document"):

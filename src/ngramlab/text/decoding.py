@@ -53,8 +53,7 @@ def read_text(path: Path | str, encoding: str | None = None, notes: EncodingNote
     """Return the whole of `read_chunks`. This is the quick way to read many small files."""
     name = str(path)
     if name == "-" or is_compressed(name):
-        with open_bytes(Path(name)) as (stream, _):
-            data = b"".join(islice(iter(lambda: stream.read(CHUNK_BYTES), b""), MAX_DOCUMENT_BYTES // CHUNK_BYTES + 1))
+        data = b"".join(islice(_read_bytes(Path(name), CHUNK_BYTES, None), MAX_DOCUMENT_BYTES // CHUNK_BYTES + 1))
         size, name = len(data), display_name(Path(name))
     else:
         with _open(name, buffering=0) as file:
@@ -113,9 +112,8 @@ def read_utf8(path: Path, encoding: str | None = None, advance: Advance | None =
     as_it_is = codecs.lookup(decoder[1]).name == "utf-8"
     for number, data in enumerate(chain([start], pieces)):
         data = data if as_it_is else _decode(decoder, data, not data, name).encode()
-        for offset in range(
-            len(codecs.BOM_UTF8) * (number == 0 and data.startswith(codecs.BOM_UTF8)), len(data), CHUNK_BYTES
-        ):
+        data = data if number else data.removeprefix(codecs.BOM_UTF8)
+        for offset in range(0, len(data), CHUNK_BYTES):
             yield data[offset : offset + CHUNK_BYTES]
 
 
