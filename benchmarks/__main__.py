@@ -5,7 +5,7 @@ import sys
 from importlib import import_module
 from pathlib import Path
 
-from benchmarks.harness import ROOT, SCRATCH
+from benchmarks.harness import ROOT, SCRATCH, ratios
 
 suites = sorted(path.stem.removeprefix("bench_") for path in Path(__file__).parent.glob("bench_*.py"))
 compileall.compile_dir(ROOT / "src", quiet=1)  # As installing does.
@@ -20,3 +20,6 @@ for argument in sys.argv[1:] or suites:
         if name not in jobs:
             sys.exit(f"{suite} has no job {name!r}. Choose from {', '.join(jobs)}.")
         jobs[name]()
+print("\nThe smallest ratios, worst first:")
+for ratio, job in sorted(ratios)[:10]:
+    print(f"{ratio:5.2f}x  {job}")

@@ -23,6 +23,10 @@ print("", status, time.perf_counter() - start, usage.ru_maxrss, file=sys.stderr)
 """
 
 
+#: (ratio, job) for each reported row that has a peer.
+ratios: list[tuple[float, str]] = []
+
+
 @dataclass(frozen=True)
 class Run:
     seconds: float
@@ -71,5 +75,7 @@ def report(job: str, ours: Run, peer_name: str = "", peer: Run | None = None, no
     def shown(run: Run) -> str:
         return f"{run.seconds:.3g} s" + (f", {run.peak_mb:,.0f} MB" if run.peak_mb else "")
 
+    if peer:
+        ratios.append((peer.seconds / ours.seconds, job))
     against = f"{peer_name}: {shown(peer)} | {peer.seconds / ours.seconds:.1f}x" if peer else " | "
     print(f"| {job} | {shown(ours)} | {against} | {note} |", flush=True)
