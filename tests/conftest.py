@@ -7,15 +7,15 @@ from click.testing import CliRunner
 from filelock import FileLock
 from hypothesis import settings
 
-from ngramlab import compiled
 from ngramlab.cli.main import ngram as command
+from ngramlab.compiled import caching
 
 ROOT = Path(__file__).parent.parent
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
 settings.load_profile("seeded")
 # Which test is the first to compile depends on the cache, so none may see the note.
-compiled._Announcer.announced = True
+caching._Announcer.announced = True
 
 
 @pytest.fixture(scope="session")

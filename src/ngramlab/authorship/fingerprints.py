@@ -2,7 +2,7 @@
 
 import numpy as np
 import xxhash
-from numba import uint64
+from numpy import uint64
 
 from ngramlab.compiled import kernel
 from ngramlab.documents.encoded import Encoded

@@ -9,7 +9,7 @@ from itertools import pairwise
 from typing import Any, ClassVar
 
 import numpy as np
-from numba import uint64
+from numpy import uint64
 from scipy.sparse import csr_array
 
 from ngramlab.authorship.profiles import Profiles, best_of

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
 import numpy as np
-from numba import uint64
+from numpy import uint64
 
 from ngramlab.compiled import kernel
 from ngramlab.errors import UsageError

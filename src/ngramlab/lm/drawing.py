@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from numba import uint64
+from numpy import uint64
 
 from ngramlab.compiled import kernel
 from ngramlab.errors import UsageError

@@ -10,7 +10,7 @@ from itertools import pairwise
 from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
-from numba import uint64
+from numpy import uint64
 from numpy.typing import DTypeLike, NDArray
 
 from ngramlab.compiled import kernel, prefetch

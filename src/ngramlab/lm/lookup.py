@@ -10,16 +10,11 @@ import math
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
-import numba
 import numpy as np
-from llvmlite import ir
-from numba import uint64
-from numba.core import cgutils
-from numba.cpython.unsafe import numbers
-from numba.extending import intrinsic
+from numpy import uint64
 from numpy.typing import NDArray
 
-from ngramlab.compiled import inline_kernel, kernel, prefetch
+from ngramlab.compiled import inline_kernel, instruction, kernel, prefetch
 from ngramlab.store.schema import BLOCK, BLOCK_BITS
 from ngramlab.text.spans import Ids
 from ngramlab.text.vocabulary import START
@@ -34,6 +29,9 @@ UNREAD, WANTED, READY = 0, 1, 2
 _LANES = 256
 #: Enough for a context with 2 ** 32 children.
 _INDEX_LEVELS = 7
+
+#: `equal_bits(array, start, value)` compares `_WIDTH` int32 values with one value, and gives a bit for each.
+_above_bits, equal_bits, lowest_bit = map(instruction, ("above_bits", "equal_bits", "lowest_bit"))
 
 
 class Arrays(NamedTuple):
@@ -190,24 +188,3 @@ def _finish(token: Ids, first: int, stop: int, wanted: int) -> int:
 @inline_kernel
 def _index_start(length: int, shift: int) -> int:
     return length - 2 * _WIDTH - (length >> (shift - 1))
-
-
-def _comparison(operator: str) -> Any:
-    """Return a kernel step that compares `_WIDTH` int32 values with one value, and gives a bit for each."""
-
-    def compare(typing_context: Any, array: Any, start: Any, value: Any) -> Any:
-        def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-            vector = ir.VectorType(cgutils.int32_t, _WIDTH)
-            data = context.make_array(array)(context, builder, arguments[0]).data
-            values = builder.load(builder.bitcast(builder.gep(data, [arguments[1]]), vector.as_pointer()), align=4)
-            one = builder.insert_element(vector(ir.Undefined), arguments[2], cgutils.int32_t(0))
-            flags = builder.icmp_signed(operator, values, builder.shuffle_vector(one, one, vector([0] * _WIDTH)))
-            return builder.zext(builder.bitcast(flags, ir.IntType(_WIDTH)), ir.IntType(64))
-
-        return numba.int64(array, numba.int64, numba.int32), generate
-
-    return intrinsic(compare)
-
-
-_above_bits, equal_bits = _comparison(">"), _comparison("==")
-lowest_bit: Any = numbers.trailing_zeros

@@ -8,7 +8,7 @@ A weighted row ends in one more word, its weight.
 from typing import Any, NamedTuple
 
 import numpy as np
-from numba import uint64
+from numpy import uint64
 from numpy.typing import NDArray
 
 from ngramlab.compiled import kernel

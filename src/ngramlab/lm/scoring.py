@@ -5,12 +5,12 @@ import unicodedata
 from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 from itertools import chain, islice
-from typing import TYPE_CHECKING, Any, cast
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
-from numba import typeof, uint64
+from numpy import uint64
 
-from ngramlab.compiled import borrowing_kernel, kernel
+from ngramlab.compiled import borrowing_kernel, bound_to_types, kernel
 from ngramlab.lm.lookup import probabilities
 from ngramlab.lm.predictor import Floats, Predictor
 from ngramlab.lm.scores import Score, Scores, TokenScore
@@ -138,7 +138,7 @@ class Scorer:
     def _bind_line_kernel(self, trie: Trie, *line: Any) -> Any:
         """Skip numba's choice among signatures from now on: the types never change, and choosing is slow."""
         model = (*trie.vocabulary.table(), *trie.arrays, trie.order, trie.uniform)
-        self._score_line = partial(cast(Any, _enter).compile(tuple(map(typeof, (model, *line)))), model)
+        self._score_line = partial(bound_to_types(_enter, model, *line), model)
         return self._score_line(*line)
 
     def _predict(self, chunks: Iterable[Ids]) -> Iterator[tuple[Ids, Floats, int]]:

@@ -12,7 +12,7 @@ from typing import Any
 
 import numpy as np
 import regex
-from numba import uint64
+from numpy import uint64
 from numpy.typing import NDArray
 
 from ngramlab.compiled import kernel

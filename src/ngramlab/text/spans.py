@@ -6,7 +6,7 @@ the marks that no text can contain.
 """
 
 import numpy as np
-from numba import uint64
+from numpy import uint64
 from numpy.typing import NDArray
 
 from ngramlab.compiled import kernel

@@ -11,7 +11,7 @@ import math
 from typing import Any
 
 import numpy as np
-from numba import uint64
+from numpy import uint64
 from scipy.sparse import csr_array
 
 from ngramlab.compiled import kernel

@@ -8,7 +8,7 @@ import math
 from typing import Any
 
 import numpy as np
-from numba import uint64
+from numpy import uint64
 
 from ngramlab.compiled import inline_kernel, kernel, prefetch
 from ngramlab.lm.predictor import Floats

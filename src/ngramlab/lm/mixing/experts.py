@@ -13,7 +13,7 @@ from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
-from numba import float32, int32, uint64
+from numpy import float32, int32, uint64
 
 from ngramlab.compiled import inline_kernel, kernel
 from ngramlab.lm.branches import Counts

@@ -10,7 +10,7 @@ x never depends on the predicted token, so p sums to one whatever the parameters
 from typing import Any, NamedTuple
 
 import numpy as np
-from numba import float32, uint64
+from numpy import float32, uint64
 
 from ngramlab.compiled import kernel
 from ngramlab.lm.mixing.experts import GROUP, Experts

@@ -11,7 +11,7 @@ two spreads the keys, and sends two that share a tag to buckets far apart, so a 
 from typing import Any, NamedTuple
 
 import numpy as np
-from numba import int32, uint64
+from numpy import int32, uint64
 
 from ngramlab.compiled import inline_kernel, kernel, prefetch
 from ngramlab.lm.lookup import NONE, ROOT, Nodes, equal_bits, lowest_bit

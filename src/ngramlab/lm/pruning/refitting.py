@@ -9,7 +9,7 @@ import math
 from typing import Any
 
 import numpy as np
-from numba import uint64
+from numpy import uint64
 
 from ngramlab.compiled import kernel, prefetch
 from ngramlab.lm.linked import LOG10_ZERO, LinkedTrie, Span, Values

@@ -1,0 +1,118 @@
+"""Processor instructions that numba does not find by itself. Only compiling imports this; `instruction` names them."""
+
+from typing import Any
+
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numba.core.registry import cpu_target
+from numba.cpython.unsafe.numbers import trailing_zeros
+from numba.extending import intrinsic, models, register_model
+
+_COMPARED = 16
+
+
+def type_of(name: str) -> Any:
+    """Return numba's type for the instruction of that name."""
+    cpu_target.typing_context.refresh()
+    return cpu_target.typing_context.resolve_value_type(globals()[name])
+
+
+@intrinsic
+def prefetch(typing_context: Any, array: Any, index: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        data = context.make_array(array)(context, builder, arguments[0]).data
+        address = builder.bitcast(builder.gep(data, [arguments[1]]), cgutils.voidptr_t)
+        hint = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t] + [cgutils.int32_t] * 3)
+        function = builder.module.declare_intrinsic("llvm.prefetch", [cgutils.voidptr_t], hint)
+        read, keep_in_every_cache, data_cache = (cgutils.int32_t(value) for value in (0, 3, 1))
+        builder.call(function, [address, read, keep_in_every_cache, data_cache])
+        return context.get_dummy_value()
+
+    return types.void(array, index), generate
+
+
+def _comparison(operator: str) -> Any:
+    """Return a kernel step that compares sixteen int32 values with one value, and gives a bit for each."""
+
+    def compare(typing_context: Any, array: Any, start: Any, value: Any) -> Any:
+        def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+            vector = ir.VectorType(cgutils.int32_t, _COMPARED)
+            data = context.make_array(array)(context, builder, arguments[0]).data
+            values = builder.load(builder.bitcast(builder.gep(data, [arguments[1]]), vector.as_pointer()), align=4)
+            one = builder.insert_element(vector(ir.Undefined), arguments[2], cgutils.int32_t(0))
+            flags = builder.icmp_signed(operator, values, builder.shuffle_vector(one, one, vector([0] * _COMPARED)))
+            return builder.zext(builder.bitcast(flags, ir.IntType(_COMPARED)), ir.IntType(64))
+
+        return types.int64(array, types.int64, types.int32), generate
+
+    return intrinsic(compare)
+
+
+above_bits, equal_bits, lowest_bit = _comparison(">"), _comparison("=="), trailing_zeros
+
+
+class _Lanes(types.Type):
+    def __init__(self, dtype: Any, count: int):
+        self.dtype, self.count = dtype, count
+        super().__init__(f"Lanes({dtype}, {count})")
+
+
+@register_model(_Lanes)
+class _LanesModel(models.PrimitiveModel):
+    def __init__(self, manager: Any, lanes: _Lanes):
+        super().__init__(manager, lanes, ir.VectorType(manager.lookup(lanes.dtype).get_value_type(), lanes.count))
+
+
+def _pointer(context: Any, builder: Any, kinds: Any, values: Any, lanes: _Lanes) -> Any:
+    data = context.make_array(kinds[0])(context, builder, values[0]).data
+    return builder.bitcast(builder.gep(data, [values[1]]), context.get_value_type(lanes).as_pointer())
+
+
+def _spread(context: Any, builder: Any, kind: Any, value: Any, lanes: _Lanes) -> Any:
+    """Return lanes as they are, and a number repeated in every lane."""
+    if kind == lanes:
+        return value
+    empty = ir.Constant(context.get_value_type(lanes), None)
+    first = builder.insert_element(empty, context.cast(builder, value, kind, lanes.dtype), cgutils.int32_t(0))
+    return builder.shuffle_vector(first, empty, ir.Constant(ir.VectorType(cgutils.int32_t, lanes.count), None))
+
+
+@intrinsic
+def zeros(typing_context: Any, array: Any, width: Any) -> Any:
+    lanes = _Lanes(array.dtype, len(width))
+    return lanes(array, width), lambda context, *_: ir.Constant(context.get_value_type(lanes), None)
+
+
+@intrinsic
+def load(typing_context: Any, array: Any, position: Any, width: Any) -> Any:
+    lanes = _Lanes(array.dtype, len(width))
+
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        return builder.load(_pointer(context, builder, signature.args, values, lanes), align=4)
+
+    return lanes(array, types.intp, width), generate
+
+
+@intrinsic
+def store(typing_context: Any, array: Any, position: Any, lanes: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        builder.store(values[2], _pointer(context, builder, signature.args, values, lanes), align=4)
+        return context.get_dummy_value()
+
+    return (types.void(array, types.intp, lanes), generate) if array.dtype == lanes.dtype else None
+
+
+def _operation(emit: Any) -> Any:
+    def define(typing_context: Any, a: Any, lanes: Any) -> Any:
+        def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+            return emit(builder, _spread(context, builder, a, values[0], lanes), values[1])
+
+        return lanes(a, lanes), generate
+
+    return intrinsic(define)
+
+
+plus = _operation(lambda builder, a, b: builder.fadd(a, b, flags=["contract"]))
+times = _operation(lambda builder, a, b: builder.fmul(a, b, flags=["contract"]))
+least = _operation(lambda builder, a, b: builder.select(builder.fcmp_ordered("<", a, b), a, b))
