@@ -1,6 +1,7 @@
 import gzip
 import json
 from contextlib import suppress
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -9,9 +10,11 @@ from hypothesis import strategies as st
 
 from ngramlab.errors import InputError, UsageError
 from ngramlab.text.cells import merge_labels
+from ngramlab.text.records import WORKBOOK_SUFFIXES
 from ngramlab.text.tables import Table, is_table
 
 CLEAN = "size,price,town\n1.5,20,Köln\n2.25,31.5,Málaga\n3,1200.75,Köln\n"
+MARKDOWN = "".join(f"| {row.replace(',', ' | ')} |\n" for row in CLEAN.split()).replace("\n", "\n|--:|:-:|---|\n", 1)
 
 
 @pytest.fixture
@@ -32,7 +35,7 @@ def check_clean(table):
     assert len(table.names) == 3
     assert size.numbers().tolist() == [1.5, 2.25, 3]
     assert price.numbers().tolist() == [20, 31.5, 1200.75]
-    assert town.labels() == ["Köln", "Málaga", "Köln"]
+    assert town.labels.tolist() == ["Köln", "Málaga", "Köln"]
 
 
 @pytest.mark.parametrize(
@@ -61,10 +64,35 @@ def check_clean(table):
         "".join('"' + line.replace(",", '", "') + '"\n' for line in CLEAN.splitlines()),
         CLEAN.replace("\n3,", "\nsize,price,town\n3,"),
         gzip.compress(CLEAN.encode()),
+        CLEAN.replace("town\n", "town\nm²,€,\n"),
+        CLEAN.replace("town\n", "town\n-,-,\n"),
+        CLEAN.replace("town\n", "town\n[m2],,(name)\n"),
+        f"```csv\n{CLEAN}```\n",
+        f"Here it is, as asked:\n\n~~~\n{CLEAN.replace(',', ';')}~~~\n\nIt has three rows, all complete.\n",
+        MARKDOWN,
+        f"# Prices\n\nBy town, in euros.\n\n```markdown\n{MARKDOWN}```",
+        f"# Prices\n\nBy town, in euros.\n\n{MARKDOWN}\nThat is all.\n",
+        CLEAN.replace(",", " | ").replace("town\n", "town\n-----+-----+-----\n") + "(3 rows)\n",
     ],
 )
 def test_a_table_reads_the_same_however_it_was_saved(table, content):
     check_clean(table(content))
+
+
+def test_what_is_skipped_is_named_and_lines_keep_their_numbers(table, caplog):
+    assert next(table("```\nx,y\nkg,m\n1,2\n3,4\n```\nThe end\n").rows()) == (4, ["1", "2"])
+    assert "code fence that opens on line 1" in caplog.text and "line 3 of" in caplog.text and "units" in caplog.text
+    assert list(table('a | b\n--|--\n"1 | x \\| y\n').rows()) == [(3, ['"1', "x | y"])]
+
+
+@pytest.mark.parametrize("row", ["NA,NA,", "three,2,", "?,unknown,Köln", "-,-,Köln"])
+def test_a_first_row_with_gaps_or_slips_is_not_taken_for_units(table, row):
+    assert len(cells(table(CLEAN.replace("town\n", f"town\n{row}\n")))) == 4
+
+
+def test_markdown_inside_a_cell_is_text(table):
+    text = f"Look:\n```\n{MARKDOWN}```\nThere."
+    assert cells(table(f'label,text\na,"{text}"\nb,no more to say\n')) == [["a", text], ["b", "no more to say"]]
 
 
 @pytest.mark.parametrize("as_array", [False, True])
@@ -103,6 +131,11 @@ def test_a_workbook_reads_like_text(tmp_path):
     assert next(Table(tmp_path / "t.xlsx", sheet="data").rows()) == (4, ["1.5", "20", "Köln"])
     with pytest.raises(InputError, match="no sheet 'x'"):
         Table(tmp_path / "t.xlsx", sheet="x")
+
+
+@pytest.mark.parametrize("suffix", WORKBOOK_SUFFIXES)
+def test_every_kind_of_workbook_is_read(suffix):
+    check_clean(Table(Path(__file__).parents[1] / "fixtures" / "workbooks" / f"prices{suffix}"))
 
 
 @pytest.mark.parametrize(
@@ -201,7 +234,7 @@ def test_a_long_table_gives_the_same_columns_as_its_rows(table, odd):
     x, y, kind = table(content).columns()
     np.testing.assert_array_equal(y.numbers(), [np.nan if row[1] in ("", "n/a") else float(row[1]) for row in rows])
     assert y.lines.tolist() == list(lines) and y.is_numeric and not kind.is_numeric
-    assert np.column_stack([x.cells, y.cells, kind.cells]).tolist() == list(rows)
+    assert np.transpose([column.cells.tolist() for column in (x, y, kind)]).tolist() == list(rows)
 
 
 @pytest.mark.parametrize(("odd", "cause"), [("1,1_0", "not a number"), ("1,inf", "not finite"), ("1,2,3", "outside")])
@@ -244,7 +277,7 @@ def test_table_suffixes(tmp_path):
 def test_public_tables_read_as_they_are(real_data, name, file, rows, labels):
     found = Table(real_data(name) / file)
     assert (len(found.names), found.text_column(), found.label_column(text=1)) == (2, 1, 0)
-    column = found.columns([0])[0].labels()
+    column = found.columns([0])[0].labels.tolist()
     assert (len(column), len(set(column))) == (rows, labels)
 
 
@@ -257,7 +290,7 @@ def test_any_bytes_give_a_regular_table_or_our_error(tmp_path_factory, name, con
         found = Table(path)
         columns = found.columns()
         assert len(columns) == len(found.names)
-        assert len({len(column.cells) for column in columns}) == 1
+        assert len({len(column.cells.codes) for column in columns}) == 1
         found.label_column(text=found.text_column())
         columns[0].numbers()
 

@@ -10,9 +10,10 @@ from ngramlab import estimators
 from ngramlab.analysis.variables import Choice, Design, Frame, Source
 from ngramlab.display import Displayed
 from ngramlab.errors import InputError
-from ngramlab.estimators.checks import Array, check_choice, check_count, column_names
-from ngramlab.progress import log, task
-from ngramlab.text.cells import LABEL_NAMES, Column, is_missing
+from ngramlab.estimators.checks import Array, check_choice, check_count, column_names, encode
+from ngramlab.progress import log, some_of, task
+from ngramlab.text.cells import LABEL_NAMES, is_missing
+from ngramlab.text.columns import Column
 
 MAX_CLASSES = 1000
 METHODS: dict[str, Callable[[int], Any]] = {
@@ -81,9 +82,9 @@ def classify(
     check_choice("method", method, METHODS)
     frame = Frame(source)
     outcome = _target(frame, target)
-    labels = _labels(outcome)
-    design = frame.design(columns, outcome, labels != "")
-    classes, y, sizes = np.unique(labels[design.kept], return_inverse=True, return_counts=True)
+    design = frame.design(columns, outcome, _is_labelled(outcome))
+    seen, y = encode(outcome.labels.codes[design.kept])
+    classes, sizes = np.array(outcome.labels.texts, "T")[seen], np.bincount(y)
     _check_classes(outcome, classes, sizes, least=4 if "svm" in method else 2)  # Calibration splits them again.
     reduction = [] if components is None else [estimators.PCA(components)]
     model = estimators.Chain([estimators.Standardiser(), *reduction, METHODS[method](seed)])
@@ -119,18 +120,18 @@ def _target(frame: Frame, choice: Choice | None) -> Column:
     """Return the column chosen, or one with a usual name, or the last of text that repeats, or the last of all."""
     if choice is not None:
         return frame[choice]
-    starts = {column: column.cells[:5000].tolist() for column in frame.columns[::-1] if not column.is_numeric}
+    first = np.arange(min(len(frame.columns[0].lines), 5000))
+    starts = {column: column.text(first) for column in frame.columns[::-1] if not column.is_numeric}
     repeating = [column for column, cells in starts.items() if any(cells) and 2 * len(set(cells)) <= len(cells)]
     found = (frame.named((*LABEL_NAMES, "y")) + repeating + frame.columns[-1:])[0]
     log.info("The labels are in column %r. Choose another with --target.", found.name)
     return found
 
 
-def _labels(column: Column) -> Array:
-    """Return the labels, with "" for none. Among numbers, NA is no label; among words, it is one."""
-    labels = column.labels()
-    absent = {label for label in set(labels) if is_missing(label)} if column.is_numeric else set()
-    return np.array(["" if label in absent else label for label in labels], dtype="T")
+def _is_labelled(column: Column) -> Array:
+    """Return whether each row has a label. Among numbers, NA is no label; among words, it is one."""
+    labels, codes = column.labels
+    return np.array([not is_missing(label) if column.is_numeric else label != "" for label in labels])[codes]
 
 
 def _check_classes(column: Column, classes: Array, sizes: Array, least: int) -> None:
@@ -144,7 +145,7 @@ def _check_classes(column: Column, classes: Array, sizes: Array, least: int) -> 
     if sizes[second] < least:
         raise InputError(f"Class {classes[second]!r} of column {name!r} has too few rows to test on. Give it {least}.")
     if lone:
-        log.warning("A class with one row cannot be learnt and tested at once: %s.", ", ".join(map(repr, lone[:5])))
+        log.warning("A class with one row cannot be learnt and tested at once: %s.", some_of(list(map(repr, lone)), 5))
 
 
 def _verdicts(model: Any, classes: Array, design: Design, source: Source) -> list[Verdict]:

@@ -58,7 +58,7 @@ def principal_components(
         log.warning("Dropped directions without variance: columns %s are collinear, or tiny beside the rest.", names)
     shares = pca.explained_variance_ratio_
     figures = pca.explained_variance_.tolist(), shares.tolist(), shares.cumsum().tolist(), pca.components_
-    labels = None if outcome is None else np.array(outcome.labels(), dtype="T")[design.kept].tolist()
+    labels = None if outcome is None else outcome.labels._replace(codes=outcome.labels.codes[design.kept]).tolist()
     return Components(
         design.terms, n, standardise, list(map(Component, *figures)), design.lines, pca.transform(X), labels
     )

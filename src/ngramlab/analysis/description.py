@@ -1,6 +1,5 @@
 """Each column of a table by itself: estimates with their intervals."""
 
-from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import partial
@@ -13,7 +12,7 @@ from ngramlab.estimators import moments
 from ngramlab.estimators.checks import Array
 from ngramlab.estimators.resampling import bootstrap
 from ngramlab.progress import log
-from ngramlab.text.cells import Column
+from ngramlab.text.columns import Column
 
 Interval = tuple[float | None, float | None]
 
@@ -125,9 +124,9 @@ def _describe_numbers(column: Column, level: float, resamples: int, seed: int) -
 
 
 def _describe_text(column: Column, level: float) -> TextSummary:
-    counts = Counter(column.labels())
+    counts = column.labels.counts()
     missing = counts.pop("", 0)
-    total, categories = counts.total(), []
+    total, categories = len(column.lines) - missing, []
     for label, count in sorted(counts.items(), key=lambda item: (-item[1], item[0]))[:MAX_CATEGORIES]:
         share = moments.estimate_proportion(count, total, level)
         categories.append(Category(label, count, share.estimate, (share.low, share.high)))

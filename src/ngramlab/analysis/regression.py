@@ -13,7 +13,7 @@ from ngramlab.display import Displayed
 from ngramlab.errors import InputError, UsageError
 from ngramlab.estimators.checks import Array, check_choice, check_count, column_names
 from ngramlab.progress import log
-from ngramlab.text.cells import Column
+from ngramlab.text.columns import Column
 
 MAX_CELLS = 100_000_000
 _CURVE_POINTS = 200

@@ -2,15 +2,16 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 
 from ngramlab.errors import InputError, UsageError
-from ngramlab.estimators.checks import Array
+from ngramlab.estimators.checks import Array, encode
 from ngramlab.progress import log
-from ngramlab.text.cells import Column, Parsed, key
+from ngramlab.text.cells import key
+from ngramlab.text.columns import Column
 from ngramlab.text.tables import Table
 
 Source = Table | Path | str
@@ -22,6 +23,7 @@ MAX_CATEGORIES = 20
 MAX_INDICATORS = 1000
 #: Squares and their sums must neither overflow nor vanish.
 LARGEST_VALUE = 1e50
+_BLOCK_ROWS = 4096
 _IDENTIFIER = re.compile(r"id|.*[_ ]id|index|row|unnamed: 0")
 _SUMMARY = re.compile(r"((grand )?totals?|sum|mean|average):?")
 
@@ -37,17 +39,16 @@ class Variable:
     def terms(self) -> list[str]:
         return [f"{self.name}={category}" for category in self.categories[1:]] if self.categories else [self.name]
 
-    def encode(self, column: Column) -> Array:
-        """Return a row for each cell, with NaN in that of a missing one."""
+    def values(self, column: Column) -> Array:
+        """Return each cell's number or the index of its category, and NaN for a missing one."""
         if not self.categories:
-            return numbers(column)[:, None]
-        code_of = {key(category): code for code, category in enumerate(self.categories)} | {"": -1}
-        cells = column.cells.tolist()
-        codes = {cell: code_of.get(key(cell)) for cell in dict.fromkeys(cells)}
-        for cell in (cell for cell, code in codes.items() if code is None):
-            raise column.refusal(cells.index(cell), "was not in the fitted table. Use one of its categories")
-        indicators = np.r_[np.eye(len(self.categories)), np.full((1, len(self.categories)), np.nan)][:, 1:]
-        return indicators[[codes[cell] for cell in cells]]
+            return numbers(column)
+        code_of = {key(category): float(code) for code, category in enumerate(self.categories)} | {"": np.nan}
+        for cell in column.cells.texts:
+            if key(cell) not in code_of:
+                cause = "was not in the fitted table. Use one of its categories"
+                raise column.refusal(column.cells.first_row(cell), cause)
+        return np.array([code_of[key(cell)] for cell in column.cells.texts])[column.cells.codes]
 
 
 @dataclass(frozen=True)
@@ -68,11 +69,11 @@ class Design:
         """Return the matrix and the line numbers of another table with the same columns. Every row must be complete."""
         table = open_table(source)
         columns = table.columns([table.find(variable.name) for variable in self.variables])
-        blocks = [variable.encode(column) for variable, column in zip(self.variables, columns, strict=True)]
-        for block, column in zip(blocks, columns, strict=True):
-            if np.isnan(block).any():
-                raise column.refusal(int(np.isnan(block[:, 0]).argmax()), "is missing. Fill it in, or drop the row")
-        return np.hstack(blocks), columns[0].lines
+        encoded = [(v, v.values(column)) for v, column in zip(self.variables, columns, strict=True)]
+        for (_, values), column in zip(encoded, columns, strict=True):
+            if np.isnan(values).any():
+                raise column.refusal(int(np.isnan(values).argmax()), "is missing. Fill it in, or drop the row")
+        return _matrix(encoded), columns[0].lines
 
 
 class Frame:
@@ -82,10 +83,10 @@ class Frame:
         self.table = open_table(source)
         self.columns = self.table.columns()
         for column in self.columns:
-            last = "" if isinstance(column.parts[-1], Parsed) else column.parts[-1][-1]
-            if _SUMMARY.fullmatch(key(last)) and (column.cells == last).sum() == 1 < len(column.lines):
+            (last,) = column.text(np.array([len(column.lines) - 1]))
+            if _SUMMARY.fullmatch(key(last)) and column.cells.counts()[last] == 1 < len(column.lines):
                 log.warning("Left out line %s, %r, as a summary of the rows above.", f"{column.lines[-1]:,}", last)
-                self.columns = [replace(c, parts=[c.cells[:-1]], lines=c.lines[:-1]) for c in self.columns]
+                self.columns = [column.without_last_row() for column in self.columns]
                 break
 
     def __getitem__(self, choice: Choice) -> Column:
@@ -120,19 +121,19 @@ class Frame:
         encoded: list[tuple[Variable, Array]] = []
         for column in sorted(columns, key=lambda column: not column.is_numeric):
             if variable := self._variable(column, categories, asked=bool(choices)):
-                block = variable.encode(column)
-                missing = np.isnan(block.sum(axis=1))
-                if choices or missing.mean() <= 0.5:
+                values = variable.values(column)
+                missing = np.isnan(values)
+                if choices or 2 * np.count_nonzero(missing) <= len(missing):
                     gaps[column.name] = missing
-                    encoded.append((variable, block))
+                    encoded.append((variable, values))
                 else:
                     log.warning("Left out column %r: most of its values are missing.", column.name)
         kept = self._complete_rows(gaps)
-        encoded = [found for variable, block in encoded if (found := _varying(variable, block[kept], constants))]
+        rows = slice(None) if kept.all() else kept
+        encoded = [found for variable, values in encoded if (found := _varying(variable, values[rows], constants))]
         if not encoded:
             raise InputError(f"{self.table.source} has no usable column left. Add one of numbers, or give --columns.")
-        variables, blocks = zip(*encoded, strict=True)
-        return Design(list(variables), np.hstack(blocks), self.columns[0].lines[kept], kept)
+        return Design([variable for variable, _ in encoded], _matrix(encoded), self.columns[0].lines[rows], kept)
 
     def _variable(self, column: Column, categories: bool, asked: bool) -> Variable | None:
         if not asked and (_IDENTIFIER.fullmatch(key(column.name)) or self._numbers_the_rows(column)):
@@ -140,7 +141,7 @@ class Frame:
         elif column.is_numeric or (asked and not categories):
             return Variable(column.name)
         else:
-            found = sorted(set(column.labels()) - {""}, key=key) if categories else []
+            found = sorted(filter(None, column.labels.texts), key=key) if categories else []
             if 0 < len(found) <= (MAX_INDICATORS if asked else min(MAX_CATEGORIES, len(column.lines) // 2)):
                 return Variable(column.name, tuple(found))
             reason = f"it is text with {len(found):,} different values" if categories else "it is text"
@@ -150,13 +151,13 @@ class Frame:
         return None
 
     def _numbers_the_rows(self, column: Column) -> bool:
-        return column is self.columns[0] and 0 in self.table.unnamed and bool(np.strings.isdecimal(column.cells).all())
+        return column is self.columns[0] and 0 in self.table.unnamed and all(map(str.isdecimal, column.cells.texts))
 
     def _complete_rows(self, gaps: dict[str, Array]) -> Array:
         lines = self.columns[0].lines
         kept = ~np.any([np.zeros(len(lines), bool), *gaps.values()], axis=0)
-        where = ", ".join(f"{name!r} ({gap.sum():,})" for name, gap in gaps.items() if gap.any())
-        if kept.sum() < 2:
+        where = ", ".join(f"{name!r} ({np.count_nonzero(gap):,})" for name, gap in gaps.items() if gap.any())
+        if np.count_nonzero(kept) < 2:
             cause = f"values are missing in {where}" if where else "it has one row"
             raise InputError(f"{self.table.source} has under two complete rows: {cause}. Give more rows.")
         if where:
@@ -173,21 +174,30 @@ def open_table(source: Source) -> Table:
 def numbers(column: Column) -> Array:
     """Return a column's numbers, if the largest can be squared."""
     values = column.numbers()
-    sizes = np.nan_to_num(np.abs(values))
-    if sizes.max() > LARGEST_VALUE or 0 < sizes.max() < 1 / LARGEST_VALUE:
+    largest = max(np.fmax.reduce(values), -np.fmin.reduce(values))
+    if largest > LARGEST_VALUE or 0 < largest < 1 / LARGEST_VALUE:
         cause = f"is beyond the range {1 / LARGEST_VALUE:g} to {LARGEST_VALUE:g}. Use another unit"
-        raise column.refusal(int(sizes.argmax()), cause)
+        raise column.refusal(int(np.nanargmax(np.abs(values))), cause)
     return values
 
 
-def _varying(variable: Variable, block: Array, constants: bool) -> tuple[Variable, Array] | None:
+def _varying(variable: Variable, values: Array, constants: bool) -> tuple[Variable, Array] | None:
     """Drop the categories that no complete row has, and the variable if it is then constant."""
     if variable.categories:
-        indicators = np.column_stack([1 - block.sum(axis=1), block])
-        seen = np.flatnonzero(indicators.any(axis=0))
+        seen, values = encode(values.astype(np.int64))
         variable = Variable(variable.name, tuple(variable.categories[i] for i in seen))
-        block = indicators[:, seen[1:]]
-    if block.size and (constants or np.ptp(block, axis=0).any()):
-        return variable, block
+    if values.min() < values.max() or (constants and not variable.categories):
+        return variable, values
     log.warning("Left out column %r: it is constant.", variable.name)
     return None
+
+
+def _matrix(encoded: list[tuple[Variable, Array]]) -> Array:
+    """Return a column for each term. It is filled in blocks of rows, which stay in the cache."""
+    terms: list[Array] = []
+    for variable, values in encoded:
+        terms += [values == code for code in range(1, len(variable.categories))] if variable.categories else [values]
+    X = np.empty((len(terms[0]), len(terms)))
+    for low in range(0, len(X), _BLOCK_ROWS):
+        np.stack([term[low : low + _BLOCK_ROWS] for term in terms], axis=1, out=X[low : low + _BLOCK_ROWS])
+    return X

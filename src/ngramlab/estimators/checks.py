@@ -91,10 +91,18 @@ def check_labels(y: Any, rows: int | None = None, name: str = "y") -> Array:
 
 def encode_labels(y: Any, rows: int | None = None) -> tuple[Array, Array]:
     """Return the sorted classes, of which there must be two or more, and each row's index among them."""
-    classes, codes = np.unique(check_labels(y, rows), return_inverse=True)
+    classes, codes = encode(check_labels(y, rows))
     if len(classes) < 2:
         raise InputError(f"There is one class only, {classes[0].item()!r}. Give examples of two classes or more.")
     return classes, codes
+
+
+def encode(labels: Array) -> tuple[Array, Array]:
+    """Return the distinct labels, sorted, and each one's index among them. Small whole numbers need no sorting."""
+    if labels.dtype.kind != "i" or labels.min() < 0 or labels.max() > len(labels):
+        return np.unique(labels, return_inverse=True)
+    is_seen = np.bincount(labels) > 0
+    return np.flatnonzero(is_seen).astype(labels.dtype), (np.cumsum(is_seen) - 1)[labels]
 
 
 def check_weights(weights: Any, rows: int) -> Array:

@@ -3,15 +3,9 @@
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
-from functools import cached_property
-from typing import NamedTuple
+from collections.abc import Mapping, Sequence
+from functools import lru_cache
 
-import numpy as np
-from numpy.typing import NDArray
-
-from ngramlab.errors import InputError
 from ngramlab.progress import log
 
 #: Header names, likeliest first.
@@ -35,92 +29,7 @@ _NUMBER = {
     )
     for decimal, group in (".,", ",.")
 }
-
-
-class Parsed(NamedTuple):
-    """Cells that are known to be plain numbers, and a function that gives their text."""
-
-    values: NDArray[np.float64]
-    text: Callable[[], NDArray]
-
-
-@dataclass(frozen=True, eq=False)
-class Column:
-    """One column's cells, as text, with the line of each."""
-
-    name: str
-    parts: Sequence[NDArray | Parsed]
-    lines: NDArray[np.int64]
-    source: str = "the table"
-    #: The decimal mark, for cells such as 1,234 that fit either: given, or shown by the other columns.
-    decimal: str | None = None
-    #: Whether 1.234 is in doubt too, as it is between semicolons.
-    doubt_points: bool = False
-
-    @cached_property
-    def cells(self) -> NDArray:
-        """The text of every cell."""
-        return np.concatenate([part.text() if isinstance(part, Parsed) else part for part in self.parts])
-
-    @cached_property
-    def is_numeric(self) -> bool:
-        """Whether most of the values are numbers."""
-        if 2 * sum(len(part.values) for part in self.parts if isinstance(part, Parsed)) > len(self.lines):
-            return True
-        return mostly_numbers(self.cells[:: len(self.cells) // 1000 + 1].tolist())
-
-    def numbers(self) -> NDArray[np.float64]:
-        """Return the cells as numbers, with NaN for a missing value. Any other text is an error."""
-        try:
-            values = np.concatenate([self._plain_numbers(part) for part in self.parts])
-        except ValueError:
-            values = self._written_numbers()
-        if np.isinf(values).any():
-            raise self.refusal(int(np.isinf(values).argmax()), "is not finite. Correct it, or leave the cell empty")
-        return values
-
-    def labels(self) -> list[str]:
-        """Return the cells as labels: see `merge_labels`."""
-        return merge_labels(self.cells.tolist())
-
-    def refusal(self, index: int, cause: str) -> InputError:
-        """Return the error for one cell. `cause` follows its line, text and column, and gives the next step."""
-        cell = str(self.cells[index]).strip()[:40]
-        return InputError(f"Line {self.lines[index]:,} of {self.source}: {cell!r} in column {self.name!r} {cause}.")
-
-    def _plain_numbers(self, cells: NDArray | Parsed) -> NDArray[np.float64]:
-        """Use numpy's quick parser, or raise ValueError where it might differ from `_written_numbers`."""
-        if isinstance(cells, Parsed):
-            return cells.values
-        doubtful = "_." if self.decimal == "," or (self.decimal is None and self.doubt_points) else "_"
-        if any((np.strings.find(cells, mark) >= 0).any() for mark in doubtful):  # Python would read 1_0 as 10.
-            raise ValueError
-        if self.decimal == ",":
-            cells = np.strings.replace(cells, ",", ".")
-        try:
-            return cells.astype(float)
-        except ValueError:
-            return np.where((cells == "") | (cells == "NA"), "nan", cells).astype(float)
-
-    def _written_numbers(self) -> NDArray[np.float64]:
-        cells = self.cells.tolist()
-        bare = {cell: _bare(cell) for cell in dict.fromkeys(cells) if not is_missing(cell)}
-        misfits = {mark: [cell for cell, text in bare.items() if not _NUMBER[mark].fullmatch(text)] for mark in ".,"}
-        mark = min(".,", key=lambda mark: (len(misfits[mark]), mark != (self.decimal or ".")))
-        if misfits[mark]:
-            cell = misfits[mark][0]
-            cause = "has another decimal mark than the rest" if is_number(cell) else "is not a number"
-            raise self.refusal(cells.index(cell), f"{cause}. Correct it, or leave the cell empty")
-        if not any(misfits.values()) and self.decimal is None:
-            for cell, text in bare.items():
-                if "," in text or ("." in text and self.doubt_points):
-                    raise self.refusal(cells.index(cell), "can be read two ways. Give --decimal point or comma")
-        units = {"".join(_UNIT.findall(cell)): cell for cell in reversed(bare)}
-        if len(units) > 1 and ("%" in units or len(units.keys() - {""}) > 1):
-            raise self.refusal(max(map(cells.index, units.values())), "has another unit than the rest. Use one unit")
-        plain = str.maketrans({" ": None, ".": None, ",": None} | {mark: "."})
-        values = {cell: float(text.translate(plain)) for cell, text in bare.items()}
-        return np.array([values.get(cell, np.nan) for cell in cells])
+_PLAIN = {decimal: str.maketrans(decimal, ".", group + " ") for decimal, group in (".,", ",.")}
 
 
 def merge_labels(cells: Sequence[str]) -> list[str]:
@@ -128,7 +37,12 @@ def merge_labels(cells: Sequence[str]) -> list[str]:
 
     Nothing else is touched: `NA` and `007` are labels, and an empty cell stays empty.
     """
-    counts = Counter(cells)
+    label_of = label_spellings(Counter(cells))
+    return [label_of[cell] for cell in cells]
+
+
+def label_spellings(counts: Mapping[str, int]) -> dict[str, str]:
+    """Return the label that each distinct cell stands for, given how often each occurs."""
     spellings: dict[str, Counter[str]] = {}
     for cell, count in counts.items():
         spellings.setdefault(key(cell), Counter())[unicodedata.normalize("NFC", cell.strip())] += count
@@ -136,8 +50,7 @@ def merge_labels(cells: Sequence[str]) -> list[str]:
     merged = [" = ".join(map(repr, found)) for found in spellings.values() if len(found) > 1]
     if merged:
         log.warning("Took labels that differ only by case as one: %s.", ", ".join(merged[:5]))
-    label_of = {cell: chosen[key(cell)] for cell in counts}
-    return [label_of[cell] for cell in cells]
+    return {cell: chosen[key(cell)] for cell in counts}
 
 
 def key(cell: str) -> str:
@@ -152,7 +65,7 @@ def is_missing(cell: str) -> bool:
 
 def is_number(cell: str) -> bool:
     """Whether a cell is a number, with either decimal mark."""
-    return bool(_marks(cell))
+    return bool(decimal_marks(cell))
 
 
 def mostly_numbers(cells: Sequence[str]) -> bool:
@@ -168,16 +81,34 @@ def is_prose(cell: str) -> bool:
 
 def decimal_mark(cells: Sequence[str]) -> str | None:
     """Return the decimal mark that these cells show, if they show just one."""
-    shown = {marks for cell in cells if ("," in cell or "." in cell) and len(marks := _marks(cell)) == 1}
+    shown = {marks for cell in cells if ("," in cell or "." in cell) and len(marks := decimal_marks(cell)) == 1}
     return shown.pop() if len(shown) == 1 else None
 
 
+def decimal_marks(cell: str) -> str:
+    """Return the decimal marks with which a cell is a number: none, either or both."""
+    return _marks(cell) if len(cell) <= 100 else ""
+
+
+def written_number(cell: str, mark: str) -> float:
+    """Return the value of a cell that is a number with this decimal mark."""
+    return float(_bare(cell).translate(_PLAIN[mark]))
+
+
+def unit(cell: str) -> str:
+    """Return the currency or per cent sign of a number."""
+    return "".join(_UNIT.findall(cell))
+
+
+def has_mark(cell: str, mark: str) -> bool:
+    """Whether a number holds this point or comma, in any of its forms."""
+    return mark in _bare(cell)
+
+
+@lru_cache(1 << 12)  # The search for the header asks about the same cells many times.
 def _marks(cell: str) -> str:
-    """Return the decimal marks with which a cell is a number."""
-    if len(cell) > 100:
-        return ""
     text = _bare(cell)
-    return "".join(mark for mark in ".," if _NUMBER[mark].fullmatch(text))
+    return "." * bool(_NUMBER["."].fullmatch(text)) + "," * bool(_NUMBER[","].fullmatch(text))
 
 
 def _bare(cell: str) -> str:

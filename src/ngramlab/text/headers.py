@@ -1,12 +1,13 @@
-"""Where a table starts, and whether its first row names the columns, judged from the rows below."""
+"""Where a table starts, and whether its first rows hold names and units, judged from the rows below."""
 
 from collections import Counter
 from itertools import zip_longest
 
 from ngramlab.text.cells import LABEL_NAMES, TEXT_NAMES, is_missing, is_number, is_prose, key, mostly_numbers
-from ngramlab.text.records import Row
+from ngramlab.text.delimited import Row
+from ngramlab.text.records import MAX_TITLE_ROWS
 
-_MAX_TITLE_ROWS = 30
+_DASHES = ("-", "–", "—")
 _KNOWN_NAMES = frozenset((*TEXT_NAMES, *LABEL_NAMES, "id", "name"))
 
 
@@ -15,10 +16,10 @@ def count_titles(rows: list[Row]) -> int:
 
     A title is no data, and is narrower than the header or has an empty row between it and the header.
     """
-    widths = [sum(bool(cell.strip()) for cell in cells) for _, cells in rows]
+    widths = [sum(map(bool, map(str.strip, cells))) for _, cells in rows]
     usual = max(Counter(widths).items(), key=lambda item: (item[1], item[0]))[0] if rows else 0
     titles = 0
-    for i in range(1, min(len(rows), _MAX_TITLE_ROWS + 1)):
+    for i in range(1, min(len(rows), MAX_TITLE_ROWS + 1)):
         above, below = rows[i - 1][1], [cells for _, cells in rows[i:]]
         is_comment = above[0].startswith("# ") and widths[i - 1] != usual
         if not is_comment and (_is_data(above, below) if widths[i - 1] < usual else not is_header(above, below)):
@@ -37,9 +38,26 @@ def count_titles(rows: list[Row]) -> int:
 def is_header(cells: list[str], below: list[list[str]]) -> bool:
     """Whether a row is unlike those below it in the way that names are. Each column votes."""
     others = [row for row in below if row != cells]
-    votes = list(map(_vote, cells, _columns(others, len(cells))))
+    votes = _votes(cells, others)
     # A header may recur, where files were joined. But so may a row of labels, so it then takes a strong vote.
     return _counts_upwards(cells, others) or (sum(votes) > 0 and (len(others) == len(below) or max(votes) >= 1))
+
+
+def is_units(cells: list[str], below: list[list[str]]) -> bool:
+    """Whether the row under a header holds units: short words or dashes above numbers, and nothing above text."""
+    units = 0
+    for cell, column in zip(map(str.strip, cells), _columns(below[:50], len(cells)), strict=True):
+        if cell and mostly_numbers(column):
+            if is_number(cell) or is_prose(cell) or cell in column or (is_missing(cell) and cell not in _DASHES):
+                return False
+            units += 1
+        elif cell not in ("", *_DASHES) and cell[0] + cell[-1] not in ("()", "[]"):
+            return False
+    return units > 0
+
+
+def _votes(cells: list[str], below: list[list[str]]) -> list[float]:
+    return list(map(_vote, cells, _columns(below, len(cells))))
 
 
 def _vote(cell: str, column: list[str]) -> float:
@@ -49,19 +67,19 @@ def _vote(cell: str, column: list[str]) -> float:
         return -1 if is_number(cell) else 1
     if is_prose(cell) and not cell.rstrip().endswith("?"):
         return -1 if 2 * sum(map(is_prose, column[:50])) > len(column[:50]) else 0
-    counts = Counter(key(value[:100]) for value in column)
-    if key(cell) in counts:
+    values = {key(value[:100]) for value in set(column)}
+    if key(cell) in values:
         return -1
     if key(cell) in _KNOWN_NAMES:
         return 2
-    if 2 * len(counts) <= len(column) > 0:
+    if 2 * len(values) <= len(column) > 0:
         return 0.5
     return 0.25 if cell.strip().isidentifier() and column and all(" " in value for value in column[:5]) else 0
 
 
 def _is_data(cells: list[str], below: list[list[str]]) -> bool:
     """Whether a short row is a row with cells missing, and no title."""
-    votes = [_vote(cell, column) for cell, column in zip(cells, _columns(below, len(cells)), strict=True)]
+    votes = _votes(cells, below)
     return min(votes) < 0 and max(votes) <= 0 and len(cells) >= len(below[-1])
 
 
@@ -78,5 +96,5 @@ def _counts_upwards(cells: list[str], below: list[list[str]]) -> bool:
 
 
 def _columns(rows: list[list[str]], width: int) -> list[list[str]]:
-    columns = [[cell for cell in column if cell] for column in zip_longest(*rows, fillvalue="")]
+    columns = [list(filter(None, column)) for column in zip_longest(*rows, fillvalue="")]
     return (columns + [[]] * width)[:width]

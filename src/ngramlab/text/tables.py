@@ -1,4 +1,4 @@
-"""The one table reader: CSV, TSV, aligned columns, JSON Lines and workbooks, as people save them.
+"""The one table reader: CSV, TSV, aligned columns, Markdown, JSON Lines and workbooks, as people save them.
 
 table = Table(path)
 text = table.text_column()
@@ -8,18 +8,26 @@ for line, cells in table.rows():
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from itertools import chain, compress, islice
+from functools import partial
+from itertools import chain, islice, zip_longest
 from pathlib import Path
-
-import numpy as np
+from typing import TYPE_CHECKING
 
 from ngramlab.errors import InputError, UsageError
 from ngramlab.progress import Advance, log
-from ngramlab.text.bulk import Block, parse_in_bulk
-from ngramlab.text.cells import LABEL_NAMES, TEXT_NAMES, Column, decimal_mark, is_prose, key, mostly_numbers
+from ngramlab.text.cells import LABEL_NAMES, TEXT_NAMES, decimal_mark, is_prose, key, mostly_numbers
+from ngramlab.text.columns import Column, Listed, Notation, read_block
 from ngramlab.text.decoding import display_name
-from ngramlab.text.headers import count_titles, is_header
-from ngramlab.text.records import JSON_SUFFIXES, SAMPLE_ROWS, WORKBOOK_SUFFIXES, Row, format_suffix, read_records
+from ngramlab.text.delimited import SAMPLE_ROWS, Row
+from ngramlab.text.headers import count_titles, is_header, is_units
+from ngramlab.text.records import JSON_SUFFIXES, WORKBOOK_SUFFIXES, format_suffix, read_records
+from ngramlab.threads import thread_map
+
+if TYPE_CHECKING:
+    from ngramlab.text.bulk import Packed
+
+#: Fewer bytes than this are not worth loading or calling compiled code for.
+_BULK_BYTES = 1 << 14
 
 
 def is_table(path: Path) -> bool:
@@ -68,28 +76,15 @@ class Table:
 
     def rows(self) -> Iterator[Row]:
         """Yield each row's line number and its cells, one for each of `names`, without holding the file in memory."""
-        if self._rows is None:
-            raise UsageError(f"The rows of {self.source} have been taken. Open the table again.")
-        rows, self._rows, self._spilled = self._rows, None, []
-        yield from self._regular(rows)
-        if self._spilled:
-            log.warning(
-                "Joined extra cells to column %r in %s rows of %s, first on line %s.",
-                *(self.names[-1], f"{len(self._spilled):,}", self.source, f"{self._spilled[0]:,}"),
-            )
+        return chain.from_iterable(run.rows() for run in self._runs())
 
     def columns(self, indices: Sequence[int] | None = None) -> list[Column]:
         """Read the whole table, and return the columns at `indices` (from 0), or all of them."""
+        shown = [cell for cells in self._sample if mostly_numbers(cells[:50]) for cell in cells[:200]]
+        notation = Notation(self._decimal or decimal_mark(shown), doubt_points=self.delimiter == ";")
+        blocks = list(thread_map(partial(read_block, notation), self._runs()))
         indices = range(len(self.names)) if indices is None else indices
-        numeric = [mostly_numbers(cells[:50]) for cells in self._sample]
-        shown = [cell for cells in compress(self._sample, numeric) for cell in cells[:200]]
-        decimal, doubt_points = self._decimal or decimal_mark(shown), self.delimiter == ";"
-        in_points = decimal == "." or (decimal is None and not doubt_points)
-        lines, blocks = zip(*self._blocks(indices, numeric if in_points else []), strict=True)
-        context = np.concatenate(lines), self.source, decimal, doubt_points
-        return [
-            Column(self.names[i], parts, *context) for i, parts in zip(indices, zip(*blocks, strict=True), strict=True)
-        ]
+        return Column.of_blocks(blocks, {i: self.names[i] for i in indices}, self.source, notation)
 
     def find(self, column: str | int) -> int:
         """Return the index, from 0, of a column given by its name in any case or by its number from 1."""
@@ -141,18 +136,32 @@ class Table:
             found = [i for i in short if key(self.names[i]) != "id" and not mostly_numbers(self._sample[i])]
         return next(iter(found), None)
 
-    def _blocks(self, indices: Sequence[int], numeric: list[bool]) -> Iterator[Block]:
-        """Yield the rows in blocks. The first empties the sample, so that the file's own lines come next."""
-        is_plain = any(numeric) and self.delimiter not in ("", " ") and self._places[-1] < len(numeric)
-        rows = self.rows()
-        while block := list(islice(rows, SAMPLE_ROWS)):
-            numbers, cells = zip(*block, strict=True)
-            by_column = list(zip(*cells, strict=True))
-            yield np.array(numbers), [np.array(by_column[i], dtype="T") for i in indices]
-            while (
-                is_plain and self._lines and (bulk := parse_in_bulk(self._lines, SAMPLE_ROWS, self.delimiter, numeric))
-            ):
-                yield bulk[0], [bulk[1][i] for i in indices]
+    def _runs(self) -> Iterator["Listed | Packed"]:
+        """Yield all the rows in runs: packed where they are regular, and otherwise read one by one.
+
+        The first run empties the sample, so that the file's own lines come next.
+        """
+        if self._rows is None:
+            raise UsageError(f"The rows of {self.source} have been taken. Open the table again.")
+        rows, self._rows, self._spilled = self._regular(self._rows), None, []
+        lines, count = self._lines if self.delimiter.isascii() else None, SAMPLE_ROWS
+        while run := list(islice(rows, count)):
+            yield Listed(run)
+            count = SAMPLE_ROWS
+            while lines and len(lines.at_hand()) >= _BULK_BYTES:
+                from ngramlab.text.bulk import pack
+
+                packed = pack(lines, self._places, self._header)
+                if len(packed.lines):
+                    yield packed
+                if len(packed.data) < _BULK_BYTES:
+                    break
+                count = 1  # After a long run, the row in doubt is likely to be a lone one.
+        if self._spilled:
+            log.warning(
+                "Joined extra cells to column %r in %s rows of %s, first on line %s.",
+                *(self.names[-1], f"{len(self._spilled):,}", self.source, f"{self._spilled[0]:,}"),
+            )
 
     def _split_header(self, rows: list[Row], header: bool | None) -> tuple[list[str] | None, list[Row]]:
         titles = 0 if header is False else count_titles(rows)
@@ -163,13 +172,17 @@ class Table:
             header = is_header(rows[0][1], [cells for _, cells in rows[1:]])
             if not header:
                 log.info("Found no header in %s. If line %s is one, give --header.", self.source, rows[0][0])
-        if rows and header:
-            return rows[0][1], rows[1:]
-        return None, rows
+        if not (rows and header):
+            return None, rows
+        if len(rows) > 2 and is_units(rows[1][1], [cells for _, cells in rows[2:]]):
+            log.warning("Skipped line %s of %s, as a row of units.", rows[1][0], self.source)
+            return rows[0][1], rows[2:]
+        return rows[0][1], rows[1:]
 
     def _lay_out(self, header: list[str], rows: list[list[str]]) -> None:
         """Decide which places in a row are columns, and name them."""
-        filled = Counter(i for cells in rows for i, cell in enumerate(cells) if cell.strip())
+        counts = (sum(map(bool, map(str.strip, cells))) for cells in zip_longest(*rows, fillvalue=""))
+        filled = {i: count for i, count in enumerate(counts) if count}
         names = {i: " ".join(name.split()) for i, name in enumerate(header) if name.strip()}
         width = len(header) or Counter(map(len, rows)).most_common(1)[0][0]
         last = max([*names, *(i for i in filled if i < width and 10 * filled[i] > len(rows))], default=width - 1)
