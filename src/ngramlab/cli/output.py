@@ -9,6 +9,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import fields, is_dataclass
 from functools import cache
+from operator import add
 from typing import Any
 
 import click
@@ -27,14 +28,18 @@ def print_table(headers: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
     """Print aligned columns: text on the left, numbers on the right. Without headers, print the rows alone."""
     from rich.cells import cell_len
 
-    rows = list(rows)
-    lines = [[cell(value) for value in row] for row in ([headers] if headers else []) + rows]
-    widths = [max(map(cell_len, column)) for column in zip(*lines, strict=True)]
-    numeric = [not any(isinstance(row[i], str) and row[i] for row in rows) for i in range(len(widths))]
-    for number, line in enumerate(lines):
-        gaps = [" " * (width - cell_len(text)) for text, width in zip(line, widths, strict=True)]
-        cells = [gap + text if right else text + gap for text, gap, right in zip(line, gaps, numeric, strict=True)]
-        click.secho("  ".join(cells).rstrip(), bold=True if headers and number == 0 else None)
+    padded = []
+    for values in zip(*([headers] if headers else []), *rows, strict=True):
+        texts = list(map(cell, values))
+        lengths = list(map(len if all(map(str.isascii, texts)) else cell_len, texts))
+        gaps = map(" ".__mul__, map(max(lengths).__sub__, lengths))
+        is_text = any(isinstance(value, str) and value for value in values[bool(headers) :])
+        padded.append(map(add, texts, gaps) if is_text else map(add, gaps, texts))
+    lines = map(str.rstrip, map("  ".join, zip(*padded, strict=True)))
+    if headers:
+        click.secho(next(lines), bold=True)
+    if body := list(lines):
+        click.echo("\n".join(body), color=True)  # No colour is left to strip, and looking for it is slow.
 
 
 def print_line(text: str = "") -> None:
@@ -44,6 +49,8 @@ def print_line(text: str = "") -> None:
 
 def cell(value: Any) -> str:
     """Return a value as a table shows it: whole numbers with separators, others to six significant digits."""
+    if isinstance(value, str):
+        return printable(value)
     value = _plain(value)
     if value is None:
         return "-"
@@ -58,6 +65,8 @@ def cell(value: Any) -> str:
 
 def printable(text: str, keep: str = "") -> str:
     """Spell out control characters, except those in `keep`, so that a terminal shows them instead of obeying them."""
+    if text.isprintable():
+        return text
     return _CONTROL.sub(lambda found: found[0] if found[0] in keep else ascii(found[0])[1:-1], text)
 
 
@@ -95,6 +104,8 @@ def _bars() -> Any:
 
 
 def _plain(value: Any) -> Any:
+    if type(value) in (str, int):
+        return value
     if hasattr(value, "tolist"):
         value = value.tolist()
     if isinstance(value, float):

@@ -45,7 +45,7 @@ def sample_command(
         if as_json:
             print_json({"text": text})
         else:
-            sys.stdout.write((text if text.isprintable() else printable(text, keep="\n\t")) + "\n")
+            sys.stdout.write(printable(text, keep="\n\t") + "\n")
 
 
 @click.command("next")

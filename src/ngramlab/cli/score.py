@@ -2,33 +2,21 @@
 
 import os
 import sys
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable
 from functools import partial
-from itertools import chain
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import click
 
 from ngramlab import progress
 from ngramlab.cli import options
-from ngramlab.cli.output import cell, print_json, print_table, printable
 from ngramlab.errors import InputError, UsageError
 
 if TYPE_CHECKING:
     from ngramlab.lm.model import LanguageModel
-    from ngramlab.lm.scores import Score, Scores, TokenScore
+    from ngramlab.lm.scores import Score
     from ngramlab.lm.scoring import Scorer
-
-_FIGURES = ("tokens", "oov", "log10_prob", "perplexity", "bits_per_token", "bits_per_char")
-#: From the least surprise in bits, the style of a token.
-_HEAT: tuple[tuple[int, dict[str, Any]], ...] = (
-    (16, {"fg": 166, "reverse": True}),
-    (12, {"fg": 166, "bold": True}),
-    (8, {"fg": 178}),
-    (4, {}),
-    (0, {"fg": 32}),
-)
 
 
 class Input(NamedTuple):
@@ -88,9 +76,10 @@ def score_command(
       ngram score book.txt --adapt
       ngram score --by token "The wind rose in the soup."
     """
+    from ngramlab.cli.score_output import print_lines, print_scores, print_tokens
     from ngramlab.lm.cluster import connect
     from ngramlab.lm.model import LanguageModel
-    from ngramlab.text.decoding import STDIN, stored_bytes
+    from ngramlab.text.decoding import STDIN, split_lines, stored_bytes
     from ngramlab.text.encoder import batched
 
     found = resolve_inputs(inputs, texts, files)
@@ -106,22 +95,21 @@ def score_command(
         if by == "token":
             for item in found:
                 tokens = _scorer(model, adapt).score_tokens(item.chunks(encoding))
-                _print_tokens(item.source, tokens, model.tokenizer.separator, as_json)
+                print_tokens(item.source, tokens, model.tokenizer.separator, as_json)
         elif by == "line":
-            mapper = partial(cluster.map, model.score_many) if cluster else None
-            _print_lines(
-                found,
-                lambda lines: mapper(batched(lines, 1 << 22)) if mapper else _scorer(model, adapt).score_lines(lines),
-                encoding,
-                as_json,
-            )
+            texts_of = ((item.source, split_lines(item.chunks(encoding))) for item in found)
+            if cluster:
+                scored = ((name, cluster.map(model.score_many, batched(lines, 1 << 22))) for name, lines in texts_of)
+            else:
+                scored = ((name, _scorer(model, adapt).score_lines(lines)) for name, lines in texts_of)
+            print_lines(scored, as_json)
         elif cluster:
             absolute = [Input(name, item.resolve() if isinstance(item, Path) else item) for name, item in found]
-            _print_scores(list(cluster.map(partial(_score_input, model, adapt, encoding, None), absolute)), as_json)
+            print_scores(list(cluster.map(partial(_score_input, model, adapt, encoding, None), absolute)), as_json)
         else:
             with progress.task("Scoring", stored_bytes(paths)) as advance:
                 scores = [_score_input(model, adapt, encoding, advance, item) for item in found]
-            _print_scores(scores, as_json)
+            print_scores(scores, as_json)
 
 
 def _score_input(
@@ -156,55 +144,3 @@ def resolve_inputs(arguments: Iterable[str], texts: Iterable[str], files: Iterab
     if not contents:
         raise InputError("The folder holds no files. Name one that does.")
     return [Input(display_name(item) if isinstance(item, Path) else "text", item) for item in contents]
-
-
-def _print_scores(scores: list["Score"], as_json: bool) -> None:
-    for score in scores:
-        if score.impossible:
-            progress.log.warning("%s is impossible: the n-gram '%s' has the count 0.", score.source, score.impossible)
-        if as_json:
-            print_json(score.as_dict())
-    if not as_json:
-        print_table(
-            ("source", *_FIGURES), [[getattr(score, name) for name in ("source", *_FIGURES)] for score in scores]
-        )
-
-
-def _print_lines(
-    found: list[Input],
-    score_batches: Callable[[Iterable[str]], Iterable["Scores"]],
-    encoding: str | None,
-    as_json: bool,
-) -> None:
-    """Print as the results come, so the columns have fixed widths."""
-    from ngramlab.text.decoding import split_lines
-
-    def row(cells: Iterable[str], source: str) -> str:
-        return "  ".join([*(text.rjust(max(len(name), 7)) for text, name in zip(cells, _FIGURES, strict=True)), source])
-
-    if not as_json:
-        click.secho(row(_FIGURES, "source"), bold=True)
-    for item in found:
-        scores = chain.from_iterable(score_batches(split_lines(item.chunks(encoding))))
-        for number, score in enumerate(scores, 1):
-            if as_json:
-                print_json(score.as_dict() | {"source": item.source, "line": number})
-            else:
-                print(row((cell(getattr(score, name)) for name in _FIGURES), f"{printable(item.source)}:{number}"))
-
-
-def _print_tokens(source: str, tokens: Iterator["TokenScore"], separator: str, as_json: bool) -> None:
-    if as_json:
-        for token in tokens:
-            print_json({"source": source, **token._asdict()})
-    elif sys.stdout.isatty():
-        for token in tokens:
-            style = next((style for least, style in _HEAT if token.bits >= least), {})
-            text = click.style(printable(token.token, keep="\n\t"), underline=token.oov, **style)
-            click.echo(text + ("\n" if token.token == "</s>" else separator), nl=False)
-        key = " ".join(click.style(f"{least}+", **style) for least, style in reversed(_HEAT))
-        click.echo(f"{printable(source)}: surprise in bits {key}, {click.style('unknown', underline=True)}", err=True)
-    else:
-        print("token\tlog10_prob\tbits\toov")
-        for token in tokens:
-            print(f"{printable(token.token)}\t{token.log10_prob:.6g}\t{token.bits:.6g}\t{int(token.oov)}")

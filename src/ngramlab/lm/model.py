@@ -308,7 +308,7 @@ class LanguageModel:
     def score_tokens(self, text: str, *, adapt: bool = False) -> list[TokenScore]:
         """Score each token of a text, sentence ends included."""
         scorer = self.adaptive_scorer if adapt else self.scorer
-        return list(scorer.score_tokens(text_chunks(text)))
+        return [token for block in scorer.score_tokens(text_chunks(text)) for token in block]
 
     def next(
         self, context: str = "", top: int = 10, *, complete: bool = False, adapt: bool = False

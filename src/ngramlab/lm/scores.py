@@ -9,6 +9,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ngramlab.display import Displayed
+from ngramlab.text.spans import Ids
+from ngramlab.text.vocabulary import Vocabulary
+
+FIGURES = ("tokens", "oov", "log10_prob", "perplexity", "perplexity_without_oov", "bits_per_token", "bits_per_char")
 
 
 class Score(NamedTuple):
@@ -41,18 +45,20 @@ class Score(NamedTuple):
 
     @property
     def bits_per_char(self) -> float:
-        return self._cost(self.log10_prob, self.chars if self.tokens else 0) * math.log2(10)
+        return self._cost(self.log10_prob, self.chars * (self.tokens > 0)) * math.log2(10)
 
     def as_dict(self) -> dict[str, Any]:
         """Return the figures that `ngram score --json` prints."""
-        names = "source tokens oov log10_prob perplexity perplexity_without_oov bits_per_token bits_per_char impossible"
-        return {name: getattr(self, name) for name in names.split()}
+        return {name: getattr(self, name) for name in ("source", *FIGURES, "impossible")}
 
     def __repr__(self) -> str:
         figures = f"log10_prob={self.log10_prob:.6g}, perplexity={self.perplexity:.6g}"
         return f"Score({figures}, tokens={self.tokens}, oov={self.oov})"
 
-    def _cost(self, log10_prob: float, count: int) -> float:
+    def _cost(self, log10_prob: Any, count: Any) -> Any:
+        """Return -log10_prob / count, or NaN if there is no count. `Scores` gives arrays."""
+        if isinstance(count, np.ndarray):
+            return -log10_prob / np.where(count * self.normalised, count, math.nan)
         return -log10_prob / count if count and self.normalised else math.nan
 
 
@@ -76,8 +82,12 @@ class Scores(Displayed, Sequence[Score]):
     @property
     def perplexity(self) -> NDArray[np.float64]:
         """NaN where a text has no tokens."""
-        with np.errstate(invalid="ignore", over="ignore"):
-            return 10 ** (-self.log10_prob / self.tokens) * (1 if self.normalised else math.nan)
+        return self.figure("perplexity")
+
+    def figure(self, name: str) -> NDArray[Any]:
+        """Return for every text the number that `Score` has under this name."""
+        with np.errstate(all="ignore"):
+            return getattr(Score._make([*self._columns(), self.normalised, "text", None]), name)
 
     def total(self) -> Score:
         """Return the score of all the texts together."""
@@ -112,5 +122,26 @@ class TokenScore(NamedTuple):
     oov: bool
 
 
-def _power_of_ten(exponent: float) -> float:
-    return math.inf if exponent > 308 else 10**exponent
+@dataclass(frozen=True, eq=False)
+class TokenScores:
+    """The scores of a run of tokens, as an array for each figure. It yields a `TokenScore` for each."""
+
+    spellings: Vocabulary
+    ids: Ids
+    log10_prob: NDArray[np.float64]
+    oov: NDArray[np.bool_]
+
+    @property
+    def bits(self) -> NDArray[np.float64]:
+        return self.log10_prob * -math.log2(10)
+
+    def __iter__(self) -> Iterator[TokenScore]:
+        figures = (column.tolist() for column in (self.log10_prob, self.bits, self.oov))
+        return map(TokenScore._make, zip(self.spellings.spell(self.ids), *figures, strict=True))
+
+
+def _power_of_ten(exponent: Any) -> Any:
+    try:
+        return 10**exponent
+    except OverflowError:
+        return math.inf

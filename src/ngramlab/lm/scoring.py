@@ -2,6 +2,7 @@
 
 import math
 import unicodedata
+from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 from itertools import chain, islice
@@ -13,7 +14,7 @@ from numpy import uint64
 from ngramlab.compiled import borrowing_kernel, bound_to_types, kernel
 from ngramlab.lm.lookup import probabilities
 from ngramlab.lm.predictor import Floats, Predictor
-from ngramlab.lm.scores import Score, Scores, TokenScore
+from ngramlab.lm.scores import Score, Scores, TokenScores
 from ngramlab.lm.trie import Trie
 from ngramlab.text.decoding import text_chunks
 from ngramlab.text.encoder import BY_EVERY_LINE, STATE_SIZE, Encoder, batched, mark_sentences
@@ -107,33 +108,32 @@ class Scorer:
                 chars, ends_line = chars + self._length(chunk), chunk.endswith("\n")
                 yield chunk
 
-        parts, impossible, caches = [], None, self._new_caches() if self._new_caches else None
+        parts, impossible = [], None
         for ids, probs, start in self._predict(self.encoder.document(counted())):
-            if caches:
-                probs[start:] = caches.read(ids[start:], probs[start:])
             parts.append(self._sum(ids, probs, np.array([start, len(ids)]), np.zeros(1, np.int64)))
             if impossible is None and parts[-1].log10_prob[0] == -math.inf:
                 impossible = self._gram_at(ids, start + int(np.argmin(probs[start:])))
         total = Scores.joined(parts, self.predictor.normalised).total()
         return total._replace(chars=total.chars or chars + (not ends_line), source=source, impossible=impossible)
 
-    def score_tokens(self, chunks: Iterable[str]) -> Iterator[TokenScore]:
-        """Score each token of one text. An unknown token keeps its spelling."""
-        speller, caches = Encoder(self.tokenizer), self._new_caches() if self._new_caches else None
-        renumber = np.empty(0, np.int32)
-        context = renumber
-        names: list[str] = []
-        for own in speller.document(chunks):
-            new = [token.decode() for token in speller.vocabulary.encoded(len(names))]
-            names += new
-            renumber = np.append(renumber, self.predictor.vocabulary.ids(new))
-            ids = np.append(context, renumber[own])
-            probs = self.predictor.log10_probs(ids)[len(context) :]
-            probs = caches.read(renumber[own], probs) if caches else probs
-            context = self._context(ids)
-            for token, known, prob in zip(own.tolist(), renumber[own].tolist(), probs.tolist(), strict=True):
-                if token != START:
-                    yield TokenScore(names[token], prob, -prob * math.log2(10), known == UNKNOWN)
+    def score_tokens(self, chunks: Iterable[str]) -> Iterator[TokenScores]:
+        """Score each token of one text, yielding the results in blocks. An unknown token keeps its spelling."""
+        speller = Encoder(self.tokenizer)
+        as_spelt: deque[Ids] = deque()
+
+        def as_known() -> Iterator[Ids]:
+            renumber = np.empty(0, np.int32)
+            for own in speller.document(chunks):
+                new = map(bytes.decode, speller.vocabulary.encoded(len(renumber)))
+                renumber = np.append(renumber, self.predictor.vocabulary.ids(new))
+                as_spelt.append(own)
+                yield renumber.take(own)
+
+        for ids, probs, start in self._predict(as_known()):
+            own = as_spelt.popleft()
+            predicted = own != START
+            oov = ids[start:] == UNKNOWN
+            yield TokenScores(speller.vocabulary, own[predicted], probs[start:][predicted], oov[predicted])
 
     def _bind_line_kernel(self, trie: Trie, *line: Any) -> Any:
         """Skip numba's choice among signatures from now on: the types never change, and choosing is slow."""
@@ -154,7 +154,11 @@ class Scorer:
         def predict(item: tuple[Ids, int]) -> tuple[Ids, Floats, int]:
             return item[0], self.predictor.log10_probs(item[0]), item[1]
 
-        return (map if self.sweep_chars else thread_map)(predict, with_context())
+        caches = self._new_caches() if self._new_caches else None
+        for ids, probs, start in (map if self.sweep_chars else thread_map)(predict, with_context()):
+            if caches:
+                probs[start:] = caches.read(ids[start:], probs[start:])
+            yield ids, probs, start
 
     def _context(self, ids: Ids) -> Ids:
         return ids[max(len(ids) - self.predictor.order + 1, 0) :]
