@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 from ngramlab import LanguageModel
 from ngramlab.lm import counting, stored
 from ngramlab.lm.branches import grams
+from ngramlab.text import corpus as corpora
 from ngramlab.text import decoding, encoder
 
 
@@ -28,6 +29,7 @@ def tiny_pieces(monkeypatch):
         monkeypatch.setattr(counting, "PART_ROWS", 12)
         monkeypatch.setattr(stored, "BRANCH_NODES", 60)
         monkeypatch.setattr(decoding, "CHUNK_BYTES", 101)
+        monkeypatch.setattr(corpora, "_SMALL_FILE_BYTES", 0)
         monkeypatch.setattr(encoder, "_REMEMBERED_RUN_BYTES", 200)
 
     return shrink
@@ -54,6 +56,19 @@ def test_rows_of_several_words_count_like_the_reference(tiny_pieces):
     assert all_counts(LanguageModel.train(reference.lines(corpus), order=9, pretokenized=True)) == reference.count(
         corpus, 9
     )
+
+
+@pytest.mark.parametrize(("words", "order"), [(12, 15), (12, 20), (250, 7), (250, 9), (33_000, 3), (33_000, 5)])
+def test_rows_that_fill_all_64_bits_count_like_the_reference(words, order, monkeypatch):
+    monkeypatch.setattr(counting, "PART_ROWS", words)
+    draw = random.Random(words)
+    names = [f"w{i}" for i in range(words)]
+    corpus = [names] + [draw.choices(names[:2] + names[-2:], k=25) for _ in range(30)]
+    first, second = (
+        LanguageModel.train(reference.lines(some), order=order, pretokenized=True) for some in (corpus[:9], corpus[9:])
+    )
+    assert all_counts(first) == reference.count(corpus[:9], order)
+    assert all_counts(LanguageModel.merge([first, second])) == reference.count(corpus, order)
 
 
 @pytest.mark.parametrize("settings", [{"pretokenized": True}, {}, {"unit": "char", "split": "none"}, {"prune": "0,1"}])

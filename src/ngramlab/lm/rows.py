@@ -1,8 +1,8 @@
 """Windows of text as rows of packed integers, dealt into parts that can be counted apart.
 
 A row holds the `order` tokens from one position, and then the token to their left. Each is stored as id + 1, with 0
-for "none": past the sentence's end or a gap. Comparing rows as integers therefore compares n-grams in trie order.
-A weighted row ends in one more word, its weight.
+for "none": past the sentence's end or a gap. Comparing rows as unsigned integers therefore compares n-grams in trie
+order. A weighted row ends in one more word, its weight.
 """
 
 from typing import Any, NamedTuple
@@ -30,7 +30,7 @@ class Layout(NamedTuple):
     @classmethod
     def of(cls, order: int, vocabulary_size: int, weighted: bool) -> "Layout":
         bits = vocabulary_size.bit_length()
-        per_word = min(63 // bits, order + 1)
+        per_word = min(64 // bits, order + 1)
         words = order // per_word + 1
         return cls(order, bits, per_word, words, weighted or words == 1)  # See `_deal_distinct`.
 
@@ -86,10 +86,11 @@ def _deal_distinct(plan: Plan, fields: Ids, starts: Ids) -> tuple[Rows, NDArray[
     no_weights, one_part = np.empty(0, np.int64), np.zeros(len(starts), np.int32)
     _pack(fields, starts, no_weights, one_part, np.zeros(1, np.int64), rows, *layout[:4])
     words = rows[:, 0]
-    words.sort()
+    words.view(uint64).sort()
     firsts = np.flatnonzero(np.append(True, words[1:] != words[:-1]))
-    offsets = np.searchsorted(words[firsts], plan.splitters << layout.place(1)[1])
-    return np.column_stack((words[firsts], np.diff(firsts, append=len(words)))), np.append(offsets, len(firsts))
+    distinct = words[firsts]
+    offsets = np.searchsorted(distinct.view(uint64), (plan.splitters << layout.place(1)[1]).view(uint64))
+    return np.column_stack((distinct, np.diff(firsts, append=len(words)))), np.append(offsets, len(firsts))
 
 
 def sort_rows(rows: Rows, layout: Layout) -> Rows:
@@ -103,14 +104,15 @@ def sort_rows(rows: Rows, layout: Layout) -> Rows:
     for word in range(last_word + 1):
         least, high, low = 0, layout.per_word * layout.bits, last_shift if word == last_word else 0
         if word == 0:
-            least = int(rows[:, 0].min()) >> low << low
-            high = (int(rows[:, 0].max()) - least).bit_length()
+            unsigned = rows[:, 0].view(uint64)
+            least = int(unsigned.min()) >> low << low
+            high = (int(unsigned.max()) - least).bit_length()
         while high > low and len(ties):
             slot_bits = (len(ties) - 1).bit_length()
             bits = min(high - low, 63 - slot_bits - int(groups[-1]).bit_length())
             high -= bits
             keys, members = np.empty(len(ties), np.int64), np.empty(len(ties), np.int32)
-            _make_keys(rows, order, ties, groups, word, least, high, bits, slot_bits, keys, members)
+            _make_keys(rows, order, ties, groups, word, uint64(least), high, bits, slot_bits, keys, members)
             keys.sort()
             still_tied = _regroup(keys, members, slot_bits, order, ties, groups)
             ties, groups = ties[:still_tied], groups[:still_tied]
@@ -180,7 +182,7 @@ def _make_keys(
     ties: Ids,
     groups: Ids,
     word: int,
-    least: int,
+    least: Any,
     shift: int,
     bits: int,
     slot_bits: int,
@@ -190,7 +192,7 @@ def _make_keys(
     mask = (1 << bits) - 1
     for slot in range(len(ties)):
         members[slot] = order[uint64(ties[slot])]
-        value = (rows[uint64(members[slot]), uint64(word)] - least) >> shift & mask
+        value = np.int64(uint64(rows[uint64(members[slot]), uint64(word)]) - least) >> shift & mask
         keys[slot] = (np.int64(groups[slot]) << bits | value) << slot_bits | slot
 
 

@@ -28,6 +28,7 @@ from ngramlab.threads import thread_map
 
 _BLOCKS_A_LOAD = 16
 _SHORT_QUERY = 256
+_NARROW_NODES = 2**31
 
 
 class Trie:
@@ -47,11 +48,12 @@ class Trie:
         for size in stored.sizes[: order + 1]:
             self.starts.append(self.starts[-1] + (size // BLOCK + 1) * BLOCK)
         contexts, nodes = self.starts[-2:]
-        self.arena = Arena(budget, 8 * nodes + 12 * contexts)
+        node_type = np.dtype(np.int32 if nodes < _NARROW_NODES else np.int64)
+        self.arena = Arena(budget, 8 * nodes + (4 + node_type.itemsize) * contexts)
         zeros = self.arena.zeros
         self.arrays = Arrays(
             lookup.token_array(nodes, zeros),
-            zeros(contexts, np.int64),
+            zeros(contexts, node_type),
             zeros(nodes, np.float32),
             zeros(contexts, np.float32),
             np.zeros(contexts // BLOCK, np.uint8),
@@ -183,7 +185,7 @@ class Trie:
         first, last = int(offsets[0]), int(offsets[-1])
         contexts = slice(self.starts[n] + start, self.starts[n] + stop)
         grams = slice(self.starts[n + 1] + first, self.starts[n + 1] + last)
-        np.add(offsets, self.starts[n + 1], out=children[contexts.start : contexts.stop + 1])
+        np.add(offsets, self.starts[n + 1], out=children[contexts.start : contexts.stop + 1], casting="unsafe")
         token[grams] = stored.tokens(n + 1, first, last)
         lookup.index_tokens(token, grams.start, grams.stop)
         self._weights.fill(n, start, offsets, weight[grams], backoff[contexts])

@@ -75,11 +75,10 @@ class Corpus:
         """Like `read`, for one of the `parts` of a corpus."""
 
         def prepare(item: tuple[str, Path]) -> tuple[_Reading, Iterable[Ids]]:
-            """Small files are read here, in threads. Others are streamed."""
+            """Small files are read here, a thread each. Others are streamed, and their chunks shared out."""
             reading = _Reading(*item)
             chunks = reading.counted(self._read_file(encoder, advance, reading))
-            small = reading.path.is_file() and reading.path.stat().st_size < _SMALL_FILE_BYTES
-            return reading, list(chunks) if small and not is_compressed(item[0]) else chunks
+            return reading, list(chunks) if reading.is_small else chunks
 
         with progress.task("Reading", stored_bytes(self.files.values())) as advance:
             for reading, chunks in thread_map(prepare, self.files.items()):
@@ -158,7 +157,7 @@ class Corpus:
             return
         reading.note = "gutenberg" if has_boilerplate(first) else ""
         reading.split = encoder.tokenizer.for_text(first).split
-        yield from encoder.document(chain([first], chunks), reading.split)
+        yield from encoder.document(chain([first], chunks), reading.split, map if reading.is_small else thread_map)
 
 
 class _Reading:
@@ -168,6 +167,7 @@ class _Reading:
         self.name, self.path = name, path
         self.digest, self.split, self.note = xxhash.xxh3_128(), "", ""
         self.tokens, self.has_words = 0, False
+        self.is_small = path.is_file() and path.stat().st_size < _SMALL_FILE_BYTES and not is_compressed(name)
 
     def counted(self, chunks: Iterable[Ids]) -> Iterator[Ids]:
         for ids in chunks:

@@ -5,7 +5,7 @@ each occurrence is compiled.
 """
 
 import threading
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import nullcontext
 from functools import cache
 from typing import Any
@@ -57,15 +57,16 @@ class Encoder:
         self._lock = threading.Lock()
         self._runs: Vocabulary | None = None
 
-    def document(self, chunks: Iterable[str], split: str | None = None) -> Iterator[Ids]:
-        """Yield the ids of one document, given in chunks that may be cut anywhere and whose line ends are "\\n"."""
+    def document(
+        self, chunks: Iterable[str], split: str | None = None, mapper: Callable[..., Iterator[Ids]] = map
+    ) -> Iterator[Ids]:
+        """Yield the ids of one document, given in chunks that may be cut anywhere and whose line ends are "\\n".
+
+        With a `mapper` that uses threads, a growing vocabulary numbers its new tokens in no fixed order.
+        """
         state = np.zeros(STATE_SIZE, np.int64)
-        rest = ""
-        for chunk in chunks:
-            whole, rest = self._cut_between_tokens(rest + chunk)
-            if whole:
-                yield self._encode(self._utf8(whole), split, state)[0]
-        yield self._encode(self._utf8(rest) + b"\xff", split, state)[0]
+        for items in mapper(self._items_of, self._pieces(chunks)):
+            yield self._sentences(items, split, state)[0]
 
     def documents(self, texts: Sequence[str], split: str | None = None) -> tuple[Ids, NDArray[np.int64]]:
         """Return the ids of many documents end to end, and offsets: document i is `ids[offsets[i]:offsets[i + 1]]`."""
@@ -79,7 +80,7 @@ class Encoder:
                 data = b"\xff".join(map(self._utf8, batch))  # Raises our own error.
             if b"\r" in data:
                 data = data.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
-            ids, ends = self._encode(data, split, np.zeros(STATE_SIZE, np.int64))
+            ids, ends = self._sentences(self._items_of(data), split, np.zeros(STATE_SIZE, np.int64))
             parts.append(ids)
             offsets.append(ends + offsets[-1][-1])
         return np.concatenate(parts), np.concatenate(offsets)
@@ -118,17 +119,27 @@ class Encoder:
             bad = ascii(error.object[error.start])
             raise InputError(f"The text holds {bad}, which is no character. Decode it with its own encoding.") from None
 
-    def _encode(self, data: bytes, split: str | None, state: Any) -> tuple[Ids, NDArray[np.int64]]:
+    def _pieces(self, chunks: Iterable[str]) -> Iterator[bytes]:
+        rest = ""
+        for chunk in chunks:
+            whole, rest = self._cut_between_tokens(rest + chunk)
+            if whole:
+                yield self._utf8(whole)
+        yield self._utf8(rest) + b"\xff"
+
+    def _items_of(self, data: bytes) -> Ids:
+        """Return the ids and marks of text that is cut between tokens."""
         if self._isolates:  # Without their punctuation far fewer runs are distinct, and so tokenised.
             data = spans.isolate(data, _lone_after())
         padded, found = spans.split(data, self._chars)
         if self.tokenizer.pretokenized:
             with self._lock if self.grow else nullcontext():
-                items = self.vocabulary.span_ids(padded, found, self.grow)
-        else:
-            with self._lock:
-                runs = self._learn_runs(padded, found)
-            items = _expand(*runs)
+                return self.vocabulary.span_ids(padded, found, self.grow)
+        with self._lock:
+            runs = self._learn_runs(padded, found)
+        return _expand(*runs)
+
+    def _sentences(self, items: Ids, split: str | None, state: Any) -> tuple[Ids, NDArray[np.int64]]:
         by_line = BY_EVERY_LINE if self.tokenizer.pretokenized else _BY_LINE
         mode = {"line": by_line, "none": _NOT_AT_ALL}.get(split or self.tokenizer.split, _BY_SENTENCE)
         result = mark_sentences(items, mode, self._blanks, state)
