@@ -7,9 +7,10 @@ from scipy.special import xlogy
 
 from ngramlab import InputError, LanguageModel, ModelError
 from ngramlab.lm.branches import grams
+from ngramlab.lm.memory import Budget
+from ngramlab.lm.mixing import index
 from ngramlab.lm.mixing.classes import exchange
 from ngramlab.lm.mixing.deriving import class_maps, derive
-from ngramlab.lm.mixing.index import Index
 from ngramlab.lm.mixing.patterns import SKIP, WORD, Pattern
 from ngramlab.lm.mixing.tuned import Tuned
 from ngramlab.text.vocabulary import GAP, START
@@ -75,16 +76,25 @@ def test_the_word_experts_add_up_to_kneser_ney(plain, tuned, sentences):
     assert p[ids != START] == pytest.approx(10 ** plain.predictor.log10_probs(ids)[ids != START], rel=1e-5)
 
 
+@pytest.mark.parametrize("load", [0.75, 0.97])
 @pytest.mark.parametrize("name", ["tuned", "characters"])
-def test_the_index_gives_the_same_scores_to_the_last_bit(request, sentences, name):
+def test_the_index_gives_the_same_scores_to_the_last_bit(request, sentences, monkeypatch, name, load):
+    monkeypatch.setattr(index, "_LOAD", load)
     model = request.getfixturevalue(name)
-    searching = Tuned(model.predictor.panel, model.predictor.gate)
-    index = Index(searching.panel, searching.gate)
+    searching, indexed = (Tuned(model.predictor.panel, model.predictor.gate, Budget(size)) for size in (1, 1 << 31))
     ids = model.scorer.encoder.documents(sentences(600, 0) + sentences(600, 7, words=60))[0]
     ids[np.random.default_rng(0).integers(len(ids), size=200)] = GAP
     for some in (ids, ids[3:4], ids[5:30], ids[:0], ids[:252], ids[:253]):
-        predicted = (some != START) & (some != GAP)
-        assert np.array_equal(np.log10(index.probabilities(some)[predicted]), searching.log10_probs(some)[predicted])
+        assert np.array_equal(indexed.log10_probs(some), searching.log10_probs(some))
+    assert indexed._index and not searching._index
+
+
+def test_an_index_whose_tags_could_not_be_exact_is_not_used(tuned, sentences, monkeypatch):
+    texts, model = sentences(100, 3), LanguageModel(tuned.stored.store)
+    expected = tuned.score_many(texts).log10_prob
+    monkeypatch.setattr(index, "_MAX_REACH", 0)
+    assert np.array_equal(model.score_many(texts).log10_prob, expected)
+    assert model.predictor._index is None
 
 
 def test_only_a_long_job_with_room_builds_the_index(tuned, sentences, tmp_path):

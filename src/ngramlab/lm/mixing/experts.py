@@ -10,6 +10,8 @@ distribution, so tuning gives a token that was never seen no source of probabili
 """
 
 from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -18,9 +20,13 @@ from numpy import float32, int32, uint64
 from ngramlab.compiled import inline_kernel, kernel
 from ngramlab.lm.branches import Counts
 from ngramlab.lm.lookup import FIRST_UNIGRAM, NONE, ROOT, Nodes
+from ngramlab.lm.memory import Budget
 from ngramlab.lm.mixing.patterns import WORD, Pattern
 from ngramlab.lm.predictor import Floats
+from ngramlab.lm.smoothing import Smoother
+from ngramlab.lm.stored import StoredModel
 from ngramlab.lm.trie import Trie
+from ngramlab.lm.weights import Weights
 from ngramlab.text.spans import Ids
 from ngramlab.text.vocabulary import END, GAP, START
 
@@ -28,16 +34,28 @@ from ngramlab.text.vocabulary import END, GAP, START
 GROUP = 8
 
 
-class Part(NamedTuple):
-    pattern: Pattern
-    trie: Trie
+@dataclass
+class Part:
+    """A modified Kneser-Ney model of the places that a pattern sees."""
 
-    @property
+    pattern: Pattern
+    stored: StoredModel
+    budget: Budget
+
+    @cached_property
+    def trie(self) -> Trie:
+        return Trie(self.stored, self.stored.order, Smoother(), self.budget)
+
+    @cached_property
+    def weights(self) -> Weights:
+        return Weights(self.stored, self.stored.order, Smoother())
+
+    @cached_property
     def levels(self) -> range:
         """The lengths of its experts' contexts."""
-        return range(0 if self.pattern.is_chain else self.trie.order - 1, self.trie.order)
+        return range(0 if self.pattern.is_chain else self.stored.order - 1, self.stored.order)
 
-    @property
+    @cached_property
     def steps(self) -> list[tuple[int, int]]:
         """For each level of the trie: its class map, and how many places it lies after the level before."""
         distances, maps = zip(*self.pattern.seen, strict=True)
@@ -69,7 +87,7 @@ class Panel:
             [(p.pattern.places[-1], level == p.levels[-1], level > 0) for p in parts for level in p.levels], np.int64
         )
         self.feature_count = -(-2 * int(self.roles[:, 2].sum()) // GROUP) * GROUP
-        self.uniform = parts[0].trie.uniform
+        self.uniform = parts[0].weights.uniform
 
     def consult(self, ids: Ids) -> Experts:
         """Return the experts for every id."""

@@ -1,288 +1,256 @@
-"""A tuned model's tries as hash tables, for long jobs: one cache line an n-gram, where a trie reads four or more.
+"""A tuned model's parts as hash tables, for long jobs: one cache line an n-gram, where a trie reads four or more.
 
-A bucket is 16 int32 places: four tags, then their weights, back-offs and numbers of children, as floats. The last
-level of a trie has eight tags and their weights. A node is the place of its tag, and bucket 0 stands for `NONE`.
-The sign of a bucket's first weight says that it has spilled into the next.
+A bucket is 16 int32 places: three tags, then their weights, back-offs, numbers of children and first children. The
+last level of a part has eight tags and their weights. A node is the place of its tag, and node 0 is `NONE`.
+Unigrams lie in order.
 
-The key is (parent, token) as one number, and the tag its low 31 bits. Multiplying by an odd number modulo a power of
-two spreads the keys, and sends two that share a tag to buckets far apart, so a tag identifies its n-gram exactly.
+The n-gram hw belongs at x = first child of h + hash(w) × number of children of h, with the hash in [0, 1). So the table
+keeps the file's order but for a shuffle within each family, and is filled in one pass with no trie in memory.
+x names h, so a tag of w and the low bits of x is exact among the buckets within `reach`. An n-gram that passes a full
+bucket sets the sign of one of its last eight places, and a search goes on only past the sign that its own tag picks.
 """
 
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
-from numpy import int32, uint64
+from numpy import int32, uint32, uint64
 
-from ngramlab.compiled import inline_kernel, kernel, prefetch
-from ngramlab.lm.lookup import NONE, ROOT, Nodes, equal_bits, lowest_bit
-from ngramlab.lm.mixing.experts import Panel, find_depths, finish_experts
-from ngramlab.lm.mixing.gate import Gate, mix_experts, weigh
-from ngramlab.lm.predictor import Floats
+from ngramlab.compiled import borrowing_kernel, inline_kernel, kernel, prefetch
+from ngramlab.lm.lookup import NONE, Nodes, equal_bits, lowest_bit
+from ngramlab.lm.mixing.experts import Part
+from ngramlab.lm.weights import Values
+from ngramlab.store.schema import BLOCK
 from ngramlab.text.spans import Ids
-from ngramlab.text.vocabulary import GAP
 from ngramlab.threads import thread_map
 
-_LINE = 16
-_BACKOFF, _TYPES = 8, 12
-_SPILLED = -(1 << 31)
-_LOAD = 0.6
-_LANES = 256
-_AHEAD = 128
+_LINE, _INNER, _LAST = 16, 3, 8
+#: From an inner node, where its fields lie. Any node's weight lies one width on.
+_BACKOFF, _TYPES, _FIRST = 2 * _INNER, 3 * _INNER, 4 * _INNER
+_SIGN, _MAGNITUDE = -(1 << 31), (1 << 31) - 1
+_LOAD = 0.75
+_MAX_REACH = 1 << 10
+_GRAMS_A_READ = 1 << 16
+WORK_ROWS = 4
 
 
 class _Level(NamedTuple):
-    """Where one level of a trie lies. Unigrams lie in order, with no hashing."""
+    """Where the n-grams of one order of one part lie."""
 
+    n: int
+    part: int
     class_map: int
+    #: How many places it lies after the level before.
     gap: int
     #: Its row among the experts, or -1.
     expert: int
+    #: The node of the part's empty context.
+    root: int
     start: int
-    buckets: int
+    #: Buckets for each unit of x, times 2 ** 32.
+    scale: int
     #: The tags in a bucket.
     width: int
-    #: The key is (parent - parents_start) * tokens + token.
-    parents_start: int
-    tokens: int
-    multiplier: int
+    token_bits: int
+    reach: int
 
 
-class Index:
-    """Scores ids exactly as the panel and the gate would. Threads may share it."""
-
-    def __init__(self, panel: Panel, gate: Gate) -> None:
-        layout = _layout(panel)
-        spacious = np.zeros(index_bytes(panel) // 4 + _LINE, np.int32)
-        table = spacious[-spacious.ctypes.data % 64 // 4 :]
-        values = table.view(np.float32)
-        values[NONE + _BACKOFF] = 1
-
-        def enter(k: int) -> None:
-            trie = panel.parts[k].trie
-            trie.load_all()
-            values[layout[k][0].start - _LINE + _BACKOFF] = trie.arrays.backoff[ROOT]
-            parents = np.zeros(1, np.int64)
-            for n, level in enumerate(layout[k], 1):
-                nodes = np.zeros(trie.stored.sizes[n] if n < trie.order else 0, np.int64)
-                _enter(
-                    table,
-                    values,
-                    np.array(level),
-                    *trie.arrays[:4],
-                    (trie.starts[n - 1], trie.starts[n]),
-                    parents,
-                    nodes,
-                )
-                parents = nodes
-
-        list(thread_map(enter, range(len(layout)), ahead=len(layout)))
-        levels = np.array([level for own in layout for level in own])
-        order = panel.parts[0].trie.order
-        self._arguments = (table, values, levels, order, panel.maps, panel.roles, panel.emission, panel.uniform, *gate)
-
-    def probabilities(self, ids: Ids) -> Floats:
-        """Return each id's probability given those before it. That of `START` or `GAP` means nothing."""
-        p = np.empty(len(ids))
-        _score(*self._arguments, ids, p)
-        return p
+class Index(NamedTuple):
+    table: Ids
+    #: A `_Level` a row, the lowest orders first.
+    levels: Any
 
 
-def index_bytes(panel: Panel) -> int:
+def index_bytes(parts: Sequence[Part]) -> int:
     """Return the memory that an index takes."""
-    last = _layout(panel)[-1][-1]
-    return 4 * (last.start + last.buckets * _LINE)
+    return 4 * _layout(parts)[1]
 
 
-def _layout(panel: Panel) -> list[list[_Level]]:
-    layout, start, experts = [], _LINE, 0
-    for part in panel.parts:
-        levels: list[_Level] = []
-        start += _LINE  # The root's bucket.
+def build_index(parts: Sequence[Part]) -> Index | None:
+    """Return the index, or None if the parts are too large for its 31-bit offsets and tags."""
+    levels, length = _layout(parts)
+    if any(max(part.stored.sizes) > _MAGNITUDE for part in parts) or any(level.reach < 0 for level in levels):
+        return None
+    spacious = np.zeros(length + _LINE, np.int32)
+    table = spacious[-spacious.ctypes.data % 64 // 4 :]
+    table.view(np.float32)[NONE + _BACKOFF] = 1
+
+    def enter(k: int) -> bool:
+        return _enter_part(table, parts[k], [level for level in levels if level.part == k])
+
+    complete = all(thread_map(enter, range(len(parts)), ahead=len(parts)))
+    return Index(table, np.array(sorted(levels))) if complete else None
+
+
+def _layout(parts: Sequence[Part]) -> tuple[list[_Level], int]:
+    levels, end, experts = [], _LINE, 0
+    for k, part in enumerate(parts):
+        root, bits, end = end, part.stored.sizes[1].bit_length(), end + _LINE
         for n, (class_map, gap) in enumerate(part.steps, 1):
-            size, tokens, width = part.trie.stored.sizes[n], len(part.trie.vocabulary), 4 if n < part.trie.order else 8
-            parents_start = levels[-1].start if levels else start - _LINE
-            bits = ((start - parents_start) * tokens).bit_length()
-            buckets = max(int(size / width / _LOAD) + 1, 1 << max(bits - 22, 0)) if levels else size // width + 1
-            multiplier = np.uint64((0x9E3779B97F4A7C15 >> (64 - bits) | 1) << (64 - bits)).view(np.int64)
+            size, width = part.stored.sizes[n], _INNER if n < part.stored.order else _LAST
+            scale, reach = int(2**32 / (width * _LOAD)), min((1 << 31 - bits) // width - 1, _MAX_REACH, size)
             expert = experts if n - 1 in part.levels else -1
-            levels.append(_Level(class_map, gap, expert, start, buckets, width, parents_start, tokens, int(multiplier)))
-            start, experts = start + buckets * _LINE, experts + (expert >= 0)
-        layout.append(levels)
-    return layout
+            levels.append(_Level(n, k, class_map, gap, expert, root, end, scale, width, bits, reach))
+            end, experts = end + ((size * scale >> 32) + reach + 1) * _LINE, experts + (expert >= 0)
+    return levels, end
+
+
+def _enter_part(table: Ids, part: Part, levels: list[_Level]) -> bool:
+    """Work from the top order down, as an n-gram's back-off comes from its children's counts."""
+    stored, weights, backoff = part.stored, part.weights, np.empty(0, np.float32)
+    for level in reversed(levels):
+        n, contexts, size = level.n, stored.sizes[level.n - 1], stored.sizes[level.n]
+        used, below = np.zeros((size * level.scale >> 32) + level.reach + 1, np.uint8), np.empty(contexts, np.float32)
+        step = max(_GRAMS_A_READ * contexts // max(size, 1) // BLOCK, 1) * BLOCK
+        for start in range(0, contexts, step):
+            offsets = stored.children(n - 1, start, min(start + step, contexts))
+            first, stop = int(offsets[0]), int(offsets[-1])
+            token, weight = stored.tokens(n, first, stop), np.empty(stop - first, np.float32)
+            weights.fill(n - 1, start, offsets, weight, below[start : start + step])
+            children = stored.children(n, first, stop) if n < stored.order else offsets[:0]
+            if not _enter(table, used, level, offsets, token, weight, backoff[first:stop], children):
+                return False
+        backoff = below
+    table.view(np.float32)[levels[0].root + _BACKOFF], table[levels[0].root + _TYPES] = backoff[0], stored.sizes[1]
+    return True
 
 
 @kernel
 def _enter(
-    table: Ids,
-    values: Any,
-    fields: Any,
-    token: Ids,
-    children: Nodes,
-    weight: Any,
-    backoff: Any,
-    starts: tuple[int, int],
-    parents: Nodes,
-    nodes: Nodes,
-) -> None:
-    """Enter a level of a trie, given where it and its parents start there, and their nodes here. Note its own."""
-    level, (first_parent, first) = _level(fields), starts
-    grams, keys, count = np.empty(_LANES, np.int64), np.empty(_LANES, np.int64), 0
-    end = children[first_parent + len(parents)] if len(parents) else 0
-    for k in range(len(parents)):
-        for gram in range(children[first_parent + k], children[first_parent + k + 1]):
-            grams[count], keys[count] = gram, _key(level, parents[k], token[gram])
-            prefetch(table, _bucket(level, keys[count]))
-            count += 1
-            if count < _LANES and gram + 1 < end:
-                continue
-            for j in range(count):
-                node = _unigram(level, token[grams[j]])
-                if level.gap:
-                    node = _bucket(level, keys[j])
-                    while table[node + level.width - 1]:
-                        table[node + level.width] |= _SPILLED
-                        node = _next_bucket(level, node)
-                    node += lowest_bit(equal_bits(table, node, int32(0)))
-                    table[node] = _tag(keys[j])
-                values[node + level.width] = abs(weight[grams[j]])
-                if len(nodes):
-                    values[node + _BACKOFF] = backoff[grams[j]]
-                    values[node + _TYPES] = children[grams[j] + 1] - children[grams[j]]
-                    nodes[grams[j] - first] = node
-            count = 0
+    table: Ids, used: Any, level: _Level, offsets: Nodes, token: Ids, weight: Values, backoff: Values, children: Nodes
+) -> bool:
+    """Enter the families that `offsets` bound. `used` counts each bucket's tags. Tell whether all found room."""
+    for h in range(len(offsets) - 1):
+        first, types = offsets[h], offsets[uint64(h + 1)] - offsets[h]
+        for k in range(uint64(first - offsets[0]), uint64(first - offsets[0] + types)):
+            home, tag = _address(level, first, types, token[k])
+            home = token[k] // _INNER if level.n == 1 else home
+            bucket = home
+            while used[uint64(bucket)] == level.width and bucket < home + level.reach:
+                table[uint64(level.start + bucket * _LINE + _sign_place(tag))] |= _SIGN
+                bucket += 1
+            if used[uint64(bucket)] == level.width:
+                return False
+            node = level.start + bucket * _LINE + used[uint64(bucket)]
+            used[uint64(bucket)] += 1
+            table[uint64(node)] = tag
+            table[uint64(node + level.width)] |= np.float32(weight[k]).view(np.int32) & _MAGNITUDE
+            if len(children):
+                table[uint64(node + _BACKOFF)] |= np.float32(backoff[k]).view(np.int32) & _MAGNITUDE
+                table[uint64(node + _TYPES)] |= children[k + uint64(1)] - children[k]
+                table[uint64(node + _FIRST)] |= children[k]
+    return True
 
 
-@kernel
-def _score(
-    table: Ids,
-    values: Any,
-    levels: Any,
-    order: int,
-    maps: Ids,
-    roles: Any,
-    emission: Any,
-    uniform: float,
-    hidden: Any,
-    output: Any,
-    ids: Ids,
-    p: Floats,
-) -> None:
-    lanes = min(_LANES, (len(ids) + order + 15) // 16 * 16)
-    U, M, types = _aligned(len(roles), lanes), _aligned(len(roles), lanes), _aligned(len(roles), lanes)
-    features, some_p = _aligned(hidden.shape[1] - 1, lanes), np.empty(lanes, np.float32)
-    work, depth = np.empty((5, lanes + _AHEAD), np.int64), np.empty(lanes, np.int32)
-    parents, nodes, classes = work[0], work[4], np.empty((len(maps), lanes), np.int32)
-    for start in range(0, len(ids), lanes - order + 1):
-        before, stop = min(start, order - 1), min(start + lanes - order + 1, len(ids))
-        some = ids[start - before : stop]
-        find_depths(some, depth)
-        for k in range(len(maps)):
-            for i in range(len(some)):
-                classes[k, i] = maps[k, uint64(some[i])] if some[i] >= 0 else GAP
-        for k in range(len(levels)):
-            level = _level(levels[k])
-            e, gap = uint64(max(level.expert, 0)), level.gap
-            if gap:
-                parents[:gap] = NONE
-                for i in range(len(some) - gap):
-                    parents[uint64(i + gap)] = nodes[i] if depth[uint64(i + gap)] >= gap else NONE
-                for i in range(len(some) if level.expert >= 0 else 0):
-                    M[e, i], types[e, i] = values[uint64(parents[i] + _BACKOFF)], values[uint64(parents[i] + _TYPES)]
-            elif level.expert >= 0:
-                M[e] = values[level.parents_start + _BACKOFF]
-            weight = U[e] if level.expert >= 0 else some_p
-            _step(table, values, level, classes[level.class_map, : len(some)], work, nodes, weight)
-        finish_experts(some, roles, emission, uniform, U, M, types, features)
-        weigh(hidden, output, features, types)  # The weights take the place of what is no longer needed.
-        mix_experts(types, U, M, some_p)
-        for i in range(stop - start):
-            p[start + i] = some_p[before + i]
+@borrowing_kernel
+def look_up(index: Index, classes: Ids, depth: Ids, work: Any, weight: Values, backoff: Values, types: Values) -> None:
+    """Fill in, for each expert and id, the n-gram's weight and its context's back-off and number of children.
+
+    `classes[k]` holds the ids in class map k, and `work` has `WORK_ROWS` rows for each part. All parts go down an
+    order together, so that their waits for memory overlap.
+    """
+    table, levels, done = index.table, index.levels, 0
+    while done < len(levels):
+        first = done
+        while done < len(levels) and levels[done, 0] == levels[first, 0]:
+            level = _level(levels[done])
+            e, own = max(level.expert, 0), work[level.part]
+            _read_contexts(table, level, depth, own, backoff[e], types[e])
+            _aim(table, level, classes[level.class_map, : len(depth)], own)
+            done += 1
+        for i in range(len(depth) if first else 0):
+            prefetch(table, work[levels[first, 1], 1, i])
+        for k in range(first, done):
+            level, coming = _level(levels[k]), work[levels[min(k + 1, done - 1), 1], 1]
+            _find(table, level, work[level.part], coming, weight[max(level.expert, 0), : len(depth)])
 
 
-@kernel
-def _step(table: Ids, values: Any, level: Any, classes: Ids, work: Any, nodes: Nodes, weight: Any) -> None:
-    """Go down one level in every lane. `work[0]` holds the parents. Set the nodes and their weights."""
-    parents, buckets, tags, pending = work[0], work[1], work[2], work[3]
-    if level.gap == 0:
+@borrowing_kernel
+def _read_contexts(table: Ids, level: _Level, depth: Ids, work: Any, backoff: Values, types: Values) -> None:
+    """Read the fields of the contexts, which are the nodes that the level before found `gap` places back."""
+    nodes, firsts, counts, gap = work[0], work[1], work[2], level.gap
+    for i in range(len(depth) if level.n == 1 and level.expert >= 0 else 0):
+        backoff[i], types[i] = _float(table, level.root + _BACKOFF), _field(table, level.root + _TYPES)
+    for i in range(len(depth) if level.n > 1 else 0):
+        context = nodes[uint64(max(i - gap, 0))] & (gap - 1 - depth[i]) >> 63
+        firsts[i], counts[i] = _field(table, context + _FIRST), _field(table, context + _TYPES)
+        if level.expert >= 0:
+            backoff[i], types[i] = _float(table, context + _BACKOFF), counts[i]
+
+
+@borrowing_kernel
+def _aim(table: Ids, level: _Level, classes: Ids, work: Any) -> None:
+    """Turn the contexts' first children and numbers of children into buckets and tags."""
+    nodes, buckets, tags = work[0], work[1], work[2]
+    if level.n == 1:
         for i in range(len(classes)):
-            nodes[i] = _unigram(level, classes[i]) if classes[i] >= 0 else NONE
-        for i in range(len(classes) if level.expert >= 0 else 0):
-            weight[i] = values[uint64(nodes[i] + level.width)]
+            bucket = uint32(classes[i]) // uint32(_INNER)
+            nodes[i] = level.start + int32(bucket) * (_LINE - _INNER) + classes[i] if classes[i] >= 0 else NONE
         return
     for i in range(len(classes)):
-        key = _key(level, parents[i], classes[i])
-        buckets[i], tags[i] = _bucket(level, key) if parents[i] != NONE else NONE, _tag(key)
-    for i in range(min(_AHEAD, len(classes))):
-        prefetch(table, buckets[i])
-    for i in range(len(classes)):
-        prefetch(table, buckets[uint64(i + _AHEAD)])
-        nodes[i] = _compare(table, buckets[i], tags[i], level.width)
-    count = 0
-    for i in range(len(classes)):
+        count = tags[i]
+        home, tags[i] = _address(level, buckets[i], count, classes[i])
+        buckets[i] = level.start + home * _LINE if (count > 0) & (classes[i] >= 0) else NONE
+
+
+@borrowing_kernel
+def _find(table: Ids, level: _Level, work: Any, coming: Nodes, weight: Values) -> None:
+    """Turn buckets and tags into nodes. Searches that must go on wait in a list, so no branch hangs on the data.
+
+    Meanwhile, start to fetch the buckets that are `coming` next.
+    """
+    nodes, buckets, tags, pending, count = work[0], work[1], work[2], work[3], 0
+    for i in range(len(weight) if level.n > 1 else 0):
+        nodes[i], goes_on = _probe(table, level, buckets[i], tags[i])
+        prefetch(table, coming[i])
+        prefetch(table, buckets[i] + goes_on * _LINE)
         pending[uint64(count)] = i
-        count += _goes_on(nodes[i], level.width)
-    while count:
+        count += goes_on
+    for _ in range(level.reach):
         searching, count = count, 0
+        if not searching:
+            break
         for j in range(searching):
             lane = uint64(pending[j])
-            buckets[lane] = _next_bucket(level, buckets[lane])
-            prefetch(table, buckets[lane])
-        for j in range(searching):
-            lane = uint64(pending[j])
-            nodes[lane] = _compare(table, buckets[lane], tags[lane], level.width)
+            buckets[lane] += _LINE
+            prefetch(table, buckets[lane] + _LINE)
+            nodes[lane], goes_on = _probe(table, level, buckets[lane], tags[lane])
             pending[uint64(count)] = lane
-            count += _goes_on(nodes[lane], level.width)
-    for i in range(len(classes)):
-        matches = nodes[i] & ((1 << level.width) - 1)
-        nodes[i] = buckets[i] + lowest_bit(matches) if matches else NONE
-    for i in range(len(classes) if level.expert >= 0 else 0):
-        weight[i] = abs(values[uint64(nodes[i] + level.width if nodes[i] else NONE)])
+            count += goes_on
+    for i in range(len(weight) if level.expert >= 0 else 0):
+        weight[i] = _float(table, nodes[i] + level.width)
 
 
 @inline_kernel
-def _compare(table: Ids, bucket: int, tag: int, width: int) -> int:
-    """Return a bit for each place in the bucket that holds the tag, in a number that is negative if it has spilled."""
-    return equal_bits(table, uint64(bucket), int32(tag)) | np.int64(table[uint64(bucket + width)]) & _SPILLED
+def _probe(table: Ids, level: _Level, bucket: int, tag: Any) -> tuple[int, int]:
+    """Return the node of a tag in a bucket or else `NONE`, and whether the search must go on."""
+    matches = equal_bits(table, bucket, int32(tag)) & (1 << level.width) - 1
+    goes_on = (table[uint64(bucket + _sign_place(tag))] & matches - 1) < 0
+    return (bucket + lowest_bit(matches)) & -matches >> 63, goes_on
 
 
 @inline_kernel
-def _goes_on(compared: int, width: int) -> bool:
-    return compared & (_SPILLED | (1 << width) - 1) == _SPILLED
+def _address(level: _Level, first: int, types: int, token: int) -> tuple[int, Any]:
+    """Return an n-gram's own bucket within its level, and its tag, which is never 0."""
+    x = first + ((token * 0x9E3779B1 & 0xFFFFFFFF) * types >> 32)
+    return x * level.scale >> 32, int32(x << (level.token_bits & 63) | token | _SIGN)
 
 
 @inline_kernel
-def _aligned(rows: int, lanes: int) -> Any:
-    spacious = np.zeros(rows * lanes + _LINE, np.float32)
-    start = -np.int64(spacious.ctypes.data) % 64 // 4
-    return spacious[start : start + rows * lanes].reshape(rows, lanes)
+def _sign_place(tag: int) -> int:
+    return _LINE - 1 - (tag & 7)
+
+
+@inline_kernel
+def _field(table: Ids, place: int) -> int:
+    return table[uint64(place)] & _MAGNITUDE
+
+
+@inline_kernel
+def _float(table: Ids, place: int) -> Any:
+    return np.int32(_field(table, place)).view(np.float32)
 
 
 @inline_kernel
 def _level(f: Any) -> _Level:
-    return _Level(f[0], f[1], f[2], f[3], f[4], f[5], f[6], f[7], f[8])
-
-
-@inline_kernel
-def _unigram(level: _Level, token: int) -> int:
-    return level.start + (token >> 2) * _LINE + (token & 3)
-
-
-@inline_kernel
-def _key(level: _Level, parent: int, token: int) -> int:
-    return (parent - level.parents_start) * level.tokens + token
-
-
-@inline_kernel
-def _tag(key: int) -> Any:
-    return int32(key | 1 << 31)
-
-
-@inline_kernel
-def _bucket(level: _Level, key: int) -> Any:
-    spread = (uint64(key) * uint64(level.multiplier)) >> uint64(32)
-    return level.start + np.int64((spread * uint64(level.buckets)) >> uint64(32)) * _LINE
-
-
-@inline_kernel
-def _next_bucket(level: _Level, bucket: int) -> int:
-    return bucket + _LINE if bucket + _LINE < level.start + level.buckets * _LINE else level.start
+    return _Level(f[0], f[1], f[2], f[3], f[4], f[5], f[6], f[7], f[8], f[9], f[10])

@@ -21,7 +21,6 @@ from ngramlab.lm.mixing.weights import fit_weights, perplexity
 from ngramlab.lm.predictor import Floats
 from ngramlab.lm.smoothing import Smoother
 from ngramlab.lm.stored import KIND, StoredModel
-from ngramlab.lm.trie import Trie
 from ngramlab.store.reader import Store
 from ngramlab.store.views import create_ngram_views
 from ngramlab.store.writer import Destination, Writer
@@ -55,7 +54,7 @@ def tune(model: "LanguageModel", dev: Corpus, target: Destination) -> Store:
             return Experts(*(rows.compress(sample != START, axis=1) for rows in experts))
 
         def part(pattern: Pattern, model: StoredModel) -> Part:
-            return Part(pattern, Trie(model, model.order, Smoother(), share_of(budget, 1 / 3)))
+            return Part(pattern, model, share_of(budget, 1 / 3))
 
         selection = _Selection(consult, base := part(Pattern((WORD,) * stored.order), stored))
         before = _perplexity(ids, base.trie.log10_probs(ids))
@@ -63,7 +62,7 @@ def tune(model: "LanguageModel", dev: Corpus, target: Destination) -> Store:
             selection.offer(pattern.name(maps), part(pattern, derive(stored, pattern, maps, budget)))
             advance(1)
         experts = consult(selection.parts)
-        tuned = Tuned(Panel(selection.parts, maps, frequency), fit_gate(experts, selection.weights))
+        tuned = Tuned(Panel(selection.parts, maps, frequency), fit_gate(experts, selection.weights), budget)
         selection.note(
             "weights by context", float(np.exp(-np.log(tuned.gate.probabilities(experts)).mean(dtype=float)))
         )
@@ -84,8 +83,8 @@ def tune(model: "LanguageModel", dev: Corpus, target: Destination) -> Store:
             arrays = {"classes": maps, "frequency": frequency, "caches": network, **tuned.gate._asdict()}
             for name, values in arrays.items():
                 writer.append(f"tuning.{name}", values)
-            for k, (_, trie) in enumerate(kept):
-                include(writer, trie.stored, f"tuning.{k}.")
+            for k, one in enumerate(kept):
+                include(writer, one.stored, f"tuning.{k}.")
 
         return target.write(KIND, fill)
 
