@@ -1,6 +1,7 @@
 import random
 import string
 import unicodedata
+from unittest.mock import patch
 
 import numpy as np
 import pytest
@@ -10,6 +11,7 @@ from hypothesis import strategies as st
 from ngramlab import InputError, UsageError
 from ngramlab.text.decoding import read_text
 from ngramlab.text.encoder import Encoder
+from ngramlab.text.isolation import isolate
 from ngramlab.text.spacing import tidy
 from ngramlab.text.tokenizer import Tokenizer
 from ngramlab.text.vocabulary import UNKNOWN, Vocabulary
@@ -87,14 +89,32 @@ def test_no_visible_character_is_lost(text):
     assert shown(text, split="none").replace(" ", "") == unicodedata.normalize("NFC", text)
 
 
+def tokens_with_and_without_isolation(text, tokenizer):
+    def tokens():
+        encoder = Encoder(tokenizer)
+        return encoder.vocabulary.spell(encoder.documents([text])[0])
+
+    with patch("ngramlab.text.encoder.isolate", lambda data, tokenizer: data):
+        plain = tokens()
+    return tokens(), plain
+
+
 @settings(max_examples=300)
 @given(
     st.lists(st.sampled_from([*string.punctuation, *"a1ks é\u0301\u0338Σ", "<s>", "<unk>", "Mr.", "e.g"])).map("".join)
 )
 def test_cutting_punctuation_off_early_changes_no_token(text):
-    quick, plain = Encoder(Tokenizer(split="none")), Encoder(Tokenizer(split="none"))
-    plain._isolates = False
-    assert quick.vocabulary.spell(quick.documents([text])[0]) == plain.vocabulary.spell(plain.documents([text])[0])
+    quick, plain = tokens_with_and_without_isolation(text, Tokenizer(split="none"))
+    assert quick == plain
+
+
+@pytest.mark.parametrize("tokenizer", [Tokenizer(), Tokenizer(split="line", lowercase=True), Tokenizer("char")])
+def test_cutting_unspaced_scripts_early_changes_no_token(tokenizer):
+    pieces = [*"汉字かー豈〇々กิำ๑ဦ𠀀。！」，..?'’aA1\u3099\u200d\u3000\xad\n🏽", "汉字", "字.", "汉.字. ", "กข"]
+    text = "".join(random.Random(0).choices(pieces, k=60_000))
+    assert isolate(text.encode(), tokenizer).count("汉\r字".encode()) > 1000
+    quick, plain = tokens_with_and_without_isolation(text, tokenizer)
+    assert quick == plain
 
 
 def test_a_line_without_spaces_is_cut_safely_and_an_endless_word_is_refused():

@@ -5,7 +5,6 @@ import logging
 import os
 import sys
 from importlib import import_module
-from typing import Any
 
 import click
 
@@ -63,13 +62,14 @@ class Commands(click.Group):
             with formatter.section(heading):
                 formatter.write_dl([(name.ljust(8), summary) for name, (_, summary) in family.items()])
 
-    def invoke(self, ctx: click.Context) -> Any:
+    def invoke(self, ctx: click.Context) -> None:
         notes = output.NoteHandler()
         progress.log.addHandler(notes)
         progress.log.setLevel(logging.INFO)
         try:
             with progress.shown_by(output.progress_bar):
-                return super().invoke(ctx)
+                super().invoke(ctx)
+            sys.stdout.flush()  # A full disk or a closed pipe must show here, and not as the interpreter ends.
         except BrokenPipeError:
             os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
             ctx.exit(0)

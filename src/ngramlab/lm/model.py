@@ -20,7 +20,7 @@ from ngramlab.lm.mixing.completion import Prediction, ranked, split_partial
 from ngramlab.lm.mixing.files import is_mixture, is_tuned, require_plain
 from ngramlab.lm.predictor import Predictor
 from ngramlab.lm.sampling import Limits, Sampler, chain_order, prompt_context
-from ngramlab.lm.scores import Score, Scores, TokenScore
+from ngramlab.lm.scores import Score, Scores, TokenScores
 from ngramlab.lm.scoring import Scorer
 from ngramlab.lm.smoothing import DEFAULT, Smoother
 from ngramlab.lm.stored import KIND, StoredModel
@@ -305,10 +305,10 @@ class LanguageModel:
         scorer = self.adaptive_scorer if adapt else self.scorer
         return scorer.score_stream(read_chunks(Path(path), encoding), display_name(Path(path)))
 
-    def score_tokens(self, text: str, *, adapt: bool = False) -> list[TokenScore]:
+    def score_tokens(self, text: str, *, adapt: bool = False) -> TokenScores:
         """Score each token of a text, sentence ends included."""
         scorer = self.adaptive_scorer if adapt else self.scorer
-        return [token for block in scorer.score_tokens(text_chunks(text)) for token in block]
+        return TokenScores.joined(list(scorer.score_tokens(text_chunks(text))))
 
     def next(
         self, context: str = "", top: int = 10, *, complete: bool = False, adapt: bool = False

@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ngramlab.display import Displayed
+from ngramlab.progress import some_of
 from ngramlab.text.spans import Ids
 from ngramlab.text.vocabulary import Vocabulary
 
@@ -122,22 +123,48 @@ class TokenScore(NamedTuple):
     oov: bool
 
 
-@dataclass(frozen=True, eq=False)
-class TokenScores:
-    """The scores of a run of tokens, as an array for each figure. It yields a `TokenScore` for each."""
+@dataclass(frozen=True, eq=False, repr=False)
+class TokenScores(Displayed, Sequence[TokenScore]):
+    """The scores of a text's tokens: a sequence of `TokenScore`, and an array for each figure."""
 
     spellings: Vocabulary
     ids: Ids
     log10_prob: NDArray[np.float64]
     oov: NDArray[np.bool_]
 
+    @classmethod
+    def joined(cls, parts: Sequence["TokenScores"]) -> "TokenScores":
+        """Join the blocks of one text."""
+        return cls(parts[0].spellings, *map(np.concatenate, zip(*(part._columns() for part in parts), strict=True)))
+
     @property
     def bits(self) -> NDArray[np.float64]:
         return self.log10_prob * -math.log2(10)
 
+    def __len__(self) -> int:
+        return len(self.ids)
+
+    @overload
+    def __getitem__(self, index: int) -> TokenScore: ...
+    @overload
+    def __getitem__(self, index: slice) -> "TokenScores": ...
+    def __getitem__(self, index: int | slice) -> "TokenScore | TokenScores":
+        rows: Any = index if isinstance(index, slice) else [index]
+        chosen = TokenScores(self.spellings, *(column[rows] for column in self._columns()))
+        return chosen if isinstance(index, slice) else next(iter(chosen))
+
     def __iter__(self) -> Iterator[TokenScore]:
         figures = (column.tolist() for column in (self.log10_prob, self.bits, self.oov))
         return map(TokenScore._make, zip(self.spellings.spell(self.ids), *figures, strict=True))
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Sequence) and list(self) == list(other)
+
+    def __repr__(self) -> str:
+        return f"[{some_of(self, 10)}]"
+
+    def _columns(self) -> tuple[NDArray[Any], ...]:
+        return self.ids, self.log10_prob, self.oov
 
 
 def _power_of_ten(exponent: Any) -> Any:

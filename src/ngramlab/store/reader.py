@@ -81,17 +81,15 @@ class Store:
         """Return a whole array, with the type and shape that it was written with."""
         return self.read(name).reshape(self._arrays[name][1])
 
-    def read(
-        self, name: str, start: int = 0, stop: int | None = None, dtype: DTypeLike | None = None, out: Any = None
-    ) -> NDArray[Any]:
-        """Return a range of an array's values, in `out` if it is given, reading only the blocks that hold them."""
+    def read(self, name: str, start: int = 0, stop: int | None = None, dtype: DTypeLike | None = None) -> NDArray[Any]:
+        """Return a range of an array's values, reading only the blocks that hold them."""
         length = self.length(name)
         stop = length if stop is None else stop
         with self.verifying():
             if not 0 <= start <= stop <= length:
                 raise ValueError(f"an offset lies outside {name}")
             stored = self._arrays[name][0]
-            out = np.empty(stop - start, dtype or stored) if out is None else out
+            out = np.empty(stop - start, dtype or stored)
             floats = stored.startswith("float")
             sum_type = out.dtype if out.dtype.kind in "if" else np.int64
             for first in range(start // BLOCK, -(-stop // BLOCK) if stop > start else 0, 64):

@@ -7,7 +7,6 @@ each occurrence is compiled.
 import threading
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import nullcontext
-from functools import cache
 from typing import Any
 
 import numpy as np
@@ -18,8 +17,9 @@ from numpy.typing import NDArray
 from ngramlab.compiled import kernel
 from ngramlab.errors import InputError
 from ngramlab.text import spans
+from ngramlab.text.isolation import isolate
 from ngramlab.text.spans import DOCUMENT_END, LIKELY_SENTENCE_END, LINE_END, LOWER_CASE, SENTENCE_END, SPACE, Ids
-from ngramlab.text.tokenizer import LONE, UNSPACED, Tokenizer
+from ngramlab.text.tokenizer import UNSPACED, Tokenizer
 from ngramlab.text.vocabulary import END, START, UNKNOWN, Vocabulary
 
 MAX_TOKEN_CHARS = 1 << 20
@@ -47,9 +47,6 @@ class Encoder:
         #: How many literal markers became the unknown word.
         self.misplaced_markers = 0
         self._chars = tokenizer.unit == "char"
-        # A sentence's end depends on the whole run, and an alphabet joins what it does not keep apart.
-        self._isolates = not (self._chars or tokenizer.pretokenized or tokenizer.alphabet)
-        self._isolates &= tokenizer.split in ("line", "none")
         self._blanks = np.empty(0, np.int32)
         if self._chars:
             blanks = [chr(byte) if chr(byte) in "\t\n\v\f" and not tokenizer.alphabet else " " for byte in range(33)]
@@ -129,9 +126,7 @@ class Encoder:
 
     def _items_of(self, data: bytes) -> Ids:
         """Return the ids and marks of text that is cut between tokens."""
-        if self._isolates:  # Without their punctuation far fewer runs are distinct, and so tokenised.
-            data = spans.isolate(data, _lone_after())
-        padded, found = spans.split(data, self._chars)
+        padded, found = spans.split(isolate(data, self.tokenizer), self._chars)
         if self.tokenizer.pretokenized:
             with self._lock if self.grow else nullcontext():
                 return self.vocabulary.span_ids(padded, found, self.grow)
@@ -172,15 +167,6 @@ class Encoder:
         if len(text) - cut > MAX_TOKEN_CHARS:
             raise InputError(f"A token is over {MAX_TOKEN_CHARS:,} characters long. For such text use --unit char.")
         return text[:cut], text[cut:]
-
-
-@cache
-def _lone_after() -> NDArray[np.bool_]:
-    lone = np.zeros((256, 256), bool)
-    for mark, joiners in LONE.items():
-        lone[:128, ord(mark)] = True
-        lone[list(joiners.encode()), ord(mark)] = False
-    return lone
 
 
 def batched(texts: Iterable[str], chars: int = _BATCH_CHARS) -> Iterator[list[str]]:

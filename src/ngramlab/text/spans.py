@@ -37,25 +37,6 @@ def split(data: bytes, mark_spaces: bool = False) -> tuple[bytes, Ids]:
     return padded, find_spans(padded, mark_spaces)
 
 
-def isolate(data: bytes, lone: NDArray[np.bool_]) -> bytes:
-    """Put separators round each byte b that stands between ASCII bytes, after a, if `lone[a, b]`."""
-    return _isolate(data, lone).tobytes()
-
-
-@kernel
-def _isolate(data: bytes, lone: NDArray[np.bool_]) -> NDArray[np.uint8]:
-    out = np.empty(3 * len(data) + 1, np.uint8)
-    size, before = 0, 32
-    for i in range(len(data)):
-        byte = data[uint64(i)]
-        apart = lone[uint64(before), uint64(byte)] & (data[uint64(min(i + 1, len(data) - 1))] < 128)
-        out[uint64(size)] = 13
-        out[uint64(size + apart)] = byte
-        out[uint64(size + apart + 1)] = 13
-        size, before = size + 1 + 2 * apart, byte
-    return out[:size]
-
-
 def join(items: list[bytes]) -> tuple[bytes, Ids]:
     """Return padded data and spans that hold exactly these items, white space and all."""
     lengths = np.fromiter(map(len, items), np.int32, len(items))
