@@ -1,96 +1,100 @@
-"""Every language-model command and its Python call on a tiny, a usual and a tenfold input, and on unfamiliar text."""
+"""Every language-model command and its Python call, on three sizes and on unfamiliar text, against KenLM and markovify.
 
-import json
-import sysconfig
-from itertools import islice
-from pathlib import Path
+We read the raw text. The peers are handed our tokens ready cut, which they cannot do themselves.
+"""
 
+import sys
+from functools import cache, partial
+
+from benchmarks import texts
 from benchmarks.bench_lm import kenlm_build
-from benchmarks.harness import NGRAM, SCRATCH, call, data, process, report
+from benchmarks.grid import Job, Peer, steady, table
+from benchmarks.harness import ROOT, SCRATCH, Run, process
 from ngramlab import LanguageModel, filter_records
 
 FOLDER = SCRATCH / "commands"
-#: Lines of lm-novels. The tenfold input is nearly all of it: 15 million words, or 69 million characters.
-SIZES = {"tiny": 200, "usual": 77_000, "tenfold": 770_000}
+RAW, CUT, WORDS, KEPT = (FOLDER / f"{name}.txt" for name in ("raw", "cut", "words", "kept"))
+MODEL, OTHER, OUT, ARPA, BINARY, CHAIN = (
+    FOLDER / name for name in ("a.db", "b.db", "c.db", "a.arpa", "a.bin", "a.json")
+)
+#: The default for words. For characters, the most that KenLM loads as it is usually built.
+ORDERS = {"word": 5, "char": 6}
 
 
-def _text(name, start, lines):
+def jobs(unit, name):
+    settings = {"unit": unit, "order": ORDERS[unit], "split": "line"}
+    lines = _prepare(name, settings)
+    options = [part for key, value in settings.items() for part in (f"--{key}", value)]
+    model, stored, to_out = partial(LanguageModel.open, MODEL), ("-m", MODEL), ("-o", OUT, "--replace")
+    lmplz = ("-o", ORDERS[unit], "-S", "4G" if name == "tenfold" else "200M", "--discount_fallback")
+    trained = cache(partial(_program, "KenLM", kenlm_build, CUT, ARPA, BINARY, *lmplz))
+
+    def job(title, arguments, function, peer=None):
+        return Job(f"`{title}`", (*title.split(), *arguments), function, peer)
+
+    def query(detail):
+        return partial(_program, "query", process, "query", "-v", detail, BINARY, stdin=CUT)
+
+    def keep_half():
+        with KEPT.open("wb") as kept:
+            filter_records(model(), [RAW], kept, keep=0.5)
+
+    def sample():
+        process(sys.executable, ROOT / "benchmarks" / "lm_peers.py", "markovify", "chain", CUT, CHAIN)
+        return _script("markovify", "sample", CHAIN)
+
+    training = partial(LanguageModel.train, RAW, **settings)
+    if unit == "char":
+        arguments = ("lmplz", *lmplz[2:], "-o", 7, "-T", SCRATCH, "--text", CUT, "--arpa", ARPA)
+        peer = partial(_program, "lmplz", process, *arguments)
+        yield job("train --order 7", (RAW, *options[:2], *stored, "--replace"), partial(training, order=7), peer)
+    yield job("train", (RAW, *options, *stored, "--replace"), training, trained)
+    yield job("score", (RAW, *stored), lambda: model().score_file(RAW), query("summary"))
+    yield job("score --by line", (RAW, *stored), lambda: model().score_many(lines), query("sentence"))
+    if name != "tenfold" or unit == "word":  # 71 million rows would be 2 GB of output.
+        text = "\n".join(lines)
+        yield job("score --by token", (RAW, *stored), lambda: model().score_tokens(text), query("word"))
+    sampling = (*stored, "--count", 100), lambda: list(model().samples(100))
+    yield job("sample", *sampling, sample if unit == "word" else None)
+    context = ["it", "was", "a"] if unit == "word" else "it▁was▁a"
+    predicting = partial(_script, "kenlm", "predict", BINARY, WORDS, *context)
+    yield job("next", ("it was a", *stored), lambda: model().next("it was a"), predicting)
+    filtering = partial(_script, "kenlm", "keep_half", BINARY, CUT, KEPT)
+    yield job("filter --keep 0.5", (RAW, *stored, "-o", KEPT, "--replace"), keep_half, filtering)
+    yield job("counts --order 3", stored, lambda: list(model().counts(order=3)))
+    yield job("info --check", stored, lambda: model().check())
+    yield job("merge", (MODEL, OTHER, *to_out), lambda: LanguageModel.merge([MODEL, OTHER]), trained)
+    pruning = partial(_program, "KenLM", kenlm_build, CUT, ARPA, BINARY, *lmplz, "--prune", 0, 1)
+    yield job("prune --counts 0,1", (*stored, *to_out), lambda: model().prune(counts="0,1"), pruning)
+    yield job("export", (ARPA, *stored, "--replace"), lambda: model().export(ARPA, replace=True))
+    building = partial(_program, "build_binary", process, "build_binary", ARPA, BINARY)
+    yield job("import", (ARPA, "-m", OUT, "--replace"), lambda: LanguageModel.import_file(ARPA), building)
+    mixing = partial(LanguageModel.mix, [MODEL, OTHER], weights=[0.5, 0.5])
+    yield job("mix", (MODEL, OTHER, "--weights", "0.5,0.5", *to_out), mixing)
+
+
+def _prepare(name, settings):
+    """Write the input, raw and cut, its vocabulary, and a tiny model of other text. Return the input's lines."""
     FOLDER.mkdir(exist_ok=True)
-    with (data("lm-novels") / "train.txt").open() as source:
-        (FOLDER / name).write_text("".join(islice(source, start, start + lines)))
-    return FOLDER / name
+    RAW.write_text(text := texts.UNFAMILIAR[name]() if name in texts.UNFAMILIAR else texts.english(texts.SIZES[name]))
+    LanguageModel.train([texts.english(200, texts.SIZES["tenfold"])], OTHER, replace=True, **settings)
+    encoder, lines = LanguageModel.train(RAW, **settings | {"order": 1}).scorer.encoder, text.splitlines()
+    names = [name.replace(" ", "▁") for name in encoder.vocabulary.names]
+    WORDS.write_text("\n".join(names))
+    with CUT.open("w") as cut:
+        for ids in encoder.document([text[start : start + 10**6] for start in range(0, len(text), 10**6)]):
+            cut.write("".join([names[i] + " " for i in ids.tolist()]).replace("<s> ", "").replace("</s> ", "\n"))
+    return lines
 
 
-def _jobs(text, other, unit):
-    """Yield each job's name, its arguments and its Python call. Later jobs use what earlier ones wrote."""
-    a, b, out, arpa = (FOLDER / name for name in ("a.db", "b.db", "out.db", "a.arpa"))
-    to_out, model = ("-o", out, "--replace"), lambda: LanguageModel.open(a)
-    LanguageModel.train(other, b, unit=unit, replace=True)
-    yield "train", (text, "--unit", unit, "-m", a, "--replace"), lambda: LanguageModel.train(text, unit=unit)
-    yield "score", (text, "-m", a), lambda: model().score_file(text)
-    yield "sample", ("-m", a, "--count", 100), lambda: list(model().samples(100))
-    yield "next", ("it was a", "-m", a), lambda: model().next("it was a")
-    yield "counts", ("-m", a, "--order", 3), lambda: list(model().counts(order=3))
-    yield "info", ("-m", a, "--check"), lambda: model().check()
-    with (FOLDER / "kept.txt").open("wb") as kept:
-        arguments = (text, "-m", a, "--keep", 0.5, "-o", FOLDER / "half.txt", "--replace")
-        yield "filter", arguments, lambda: filter_records(model(), [text], kept, keep=0.5)
-    yield "merge", (a, b, *to_out), lambda: LanguageModel.merge([a, b])
-    yield "prune", ("-m", a, "--counts", "0,1", *to_out), lambda: model().prune(counts="0,1")
-    yield "export", (arpa, "-m", a, "--replace"), lambda: model().export(arpa, replace=True)
-    yield "import", (arpa, "-m", out, "--replace"), lambda: LanguageModel.import_file(arpa)
-    yield "mix", (a, b, "--weights", "0.5,0.5", *to_out), lambda: LanguageModel.mix([a, b], weights=[0.5, 0.5])
+def _program(name, measure, *arguments, **settings):
+    run = steady(measure, *arguments, **settings)
+    return Peer(name, run, Run(run.seconds))
 
 
-def _by_size(unit):
-    other, rows = _text("other.txt", SIZES["tenfold"], 200), {}
-    for size, lines in [("compiling", 200), *SIZES.items()]:
-        for name, arguments, function in _jobs(_text("text.txt", 0, lines), other, unit):
-            command = process(NGRAM, name, *arguments)
-            if size != "compiling":
-                figures = f"{command.seconds:.2f} s, {command.peak_mb:,.0f} MB; {call(function, 1).seconds:.3f} s"
-                rows.setdefault(name, []).append(figures)
-            else:
-                function()
-    print(f"\n| {unit}: command; Python | {' | '.join(SIZES)} |\n|---|---|---|---|")
-    for name, cells in rows.items():
-        print(f"| `{name}` | {' | '.join(cells)} |")
+def _script(library, *arguments):
+    run = steady(process, sys.executable, ROOT / "benchmarks" / "lm_peers.py", library, *arguments)
+    return Peer(library, run, Run(float(run.output.splitlines()[-1])))
 
 
-def words():
-    _by_size("word")
-
-
-def characters():
-    _by_size("char")
-
-
-def unfamiliar():
-    """KenLM is handed the tokens ready cut, which it cannot do itself."""
-    FOLDER.mkdir(exist_ok=True)
-    german = (data("books") / "der_prozess_pg69327.txt").read_text("utf-8-sig")
-    code = "".join(path.read_text() for path in sorted(Path(sysconfig.get_path("stdlib")).glob("*.py")))
-    # English words respelt as one or two Han characters each: real word statistics, with no spaces.
-    spelling = {}
-    with (data("lm-novels") / "test.txt").open() as lines:
-        numbered = ([spelling.setdefault(word, len(spelling)) for word in line.split()] for line in lines)
-        unspaced = "".join(
-            "".join(chr(0x4E00 + k // 3000) * (k >= 3000) + chr(0x4E00 + k % 3000) for k in row) + "。\n"
-            for row in numbered
-        )
-    english = ((f"English, {size}", _text("text.txt", 0, SIZES[size]).read_text()) for size in ("usual", "tenfold"))
-    for name, text in (("German", german), ("Python source", code), ("no spaces", unspaced), *english):
-        (raw := FOLDER / "raw.txt").write_text(text)
-        for unit in ("word", "char"):
-            ours = process(
-                NGRAM, "train", raw, "--unit", unit, "--order", 5, "-m", FOLDER / "a.db", "--replace", "--json"
-            )
-            encoder = LanguageModel.open(FOLDER / "a.db").scorer.encoder
-            tokens = (token.replace(" ", "▁") for token in encoder.vocabulary.spell(encoder.documents([text])[0]))
-            (cut := FOLDER / "cut.txt").write_text(" ".join(tokens).replace("<s> ", "").replace("</s>", "\n"))
-            peer = kenlm_build(cut, FOLDER / "a.arpa", FOLDER / "a.bin", "-o", 5, "-S", "1G", "--discount_fallback")
-            note = f"{json.loads(ours.output)['tokens']:,} tokens"
-            report(f"Train on {name}, {unit}s", ours, "lmplz + build_binary", peer, note)
-
-
-JOBS = {job.__name__: job for job in (unfamiliar, words, characters)}
+JOBS = {"words": partial(table, partial(jobs, "word")), "characters": partial(table, partial(jobs, "char"))}
