@@ -1,4 +1,4 @@
-"""Authorship and entropy: accuracy on public data, and speed beside scikit-learn, KenLM and NLTK."""
+"""Authorship and entropy: accuracy on public data, and speed beside scikit-learn and KenLM."""
 
 import json
 import sys
@@ -7,14 +7,13 @@ from pathlib import Path
 
 import numpy as np
 
-from benchmarks.harness import NGRAM, ROOT, SCRATCH, Run, call, data, process, report
+from benchmarks.bench_collections import AUTHOR_PEERS, findings
+from benchmarks.harness import NGRAM, SCRATCH, Run, data, process, report
 from ngramlab.authorship.model import AuthorModel
 from ngramlab.authorship.works import Works
 from ngramlab.estimators import roc_auc
-from ngramlab.information.measure import measure_entropy
 
 METHODS = ("combined", "likelihood")
-PEERS = (sys.executable, ROOT / "benchmarks" / "author_peers.py")
 
 
 def show(job, figures):
@@ -44,7 +43,7 @@ def federalist():
 
 def leave_one_out():
     for method in METHODS:
-        result = AuthorModel.cross_validate(data("federalist") / "known", 0, method=method)
+        result = AuthorModel.cross_validate(data("federalist") / "known", leave_one_out=True, method=method)
         show(f"Federalist leave-one-out, {method}", f"{70 - len(result.mistakes)} of 70; {summary(result)}")
 
 
@@ -72,7 +71,6 @@ def c50():
 
 def novels():
     test = Works.read(data("novels") / "test").documents
-    SCRATCH.mkdir(parents=True, exist_ok=True)
     for method in METHODS:
         path = SCRATCH / f"novels-{method}.db"
         run = process(NGRAM, "authors", "train", data("novels") / "train", "--method", method, "-m", path, "--replace")
@@ -113,10 +111,10 @@ def absent_author(groups=3):
     show("novels, true author left out", f"{sure:.1%} to someone else above 0.9; {none:.1%} none of these")
 
 
-def train_and_test(method):
+def train_and_test(method, *reading):
     """Return both processes as one run."""
     with tempfile.TemporaryDirectory() as folder:
-        model = ("-m", Path(folder) / "authors.db")
+        model = ("-m", Path(folder) / "authors.db", *reading)
         train = process(NGRAM, "authors", "train", data("c50") / "train", "--method", method, *model)
         test = process(NGRAM, "authors", "evaluate", data("c50") / "test", "--json", *model)
     accuracy = f"{json.loads(test.output)['accuracy']:.1%}"
@@ -124,32 +122,20 @@ def train_and_test(method):
 
 
 def against(method, *peer_names):
-    ours = train_and_test(method)
+    """The peers are told the encoding, and so are we in one of our two runs."""
+    told, detecting = train_and_test(method, "--encoding", "utf-8"), train_and_test(method)
     for name in peer_names:
-        peer = process(*PEERS, name, data("c50"))
-        report(f"c50, train and test, {method}", ours, name, peer, f"{ours.output} against {peer.output.strip()}")
+        peer = process(sys.executable, AUTHOR_PEERS, name, "both", data("c50") / "train", data("c50") / "test")
+        for how, ours in (("encoding given", told), ("encoding detected", detecting)):
+            note = f"{ours.output} against {findings(peer)['accuracy']:.1%}"
+            report(f"c50, train and test, {method}, {how}", ours, name, peer, note)
 
 
-def entropy():
-    book = data("lecture") / "the_trial.txt"
-    ours = process(NGRAM, "entropy", book, "--alphabet", "a-z", repeats=2)
-    report("Entropy of The Trial, orders 1 to 6", ours, "NLTK", process(*PEERS, "nltk", book))
-    report("The same in Python", call(lambda: measure_entropy(book, alphabet="a-z")))
-    for name in ("test", "train"):
-        path = data("lm-novels") / f"{name}.txt"
-        for unit in ("char", "word"):
-            run = process(NGRAM, "entropy", path, "--unit", unit)
-            report(f"Entropy of {path.stat().st_size / 1e6:.0f} MB, by {unit}", run)
-
-
-def small():
-    folder = data("federalist")
-    with tempfile.TemporaryDirectory() as scratch:
-        model = ("-m", Path(scratch) / "authors.db")
-        report("Federalist, train", process(NGRAM, "authors", "train", folder / "known", *model))
-        report("Federalist, attribute 12", process(NGRAM, "authors", "attribute", folder / "disputed", *model))
-    candidates = [part for path in sorted((folder / "known").iterdir()) for part in ("--with", path)]
-    report("Federalist, compare 12", process(NGRAM, "authors", "compare", folder / "disputed", *candidates))
+def large_entropy():
+    path = data("lm-novels") / "train.txt"
+    for unit in ("char", "word"):
+        run = process(NGRAM, "entropy", path, "--unit", unit)
+        report(f"Entropy of {path.stat().st_size / 1e6:.0f} MB, by {unit}", run)
 
 
 JOBS = {
@@ -160,7 +146,6 @@ JOBS = {
     "novels": novels,
     "absent-author": absent_author,
     "scikit-learn": lambda: against("combined", "scikit-learn"),
-    "kenlm": lambda: against("likelihood", "kenlm", "kenlm-tuned"),
-    "small": small,
-    "entropy": entropy,
+    "kenlm": lambda: against("likelihood", "KenLM, untuned", "KenLM"),
+    "large-entropy": large_entropy,
 }

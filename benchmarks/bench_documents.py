@@ -7,6 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
+from benchmarks.bench_collections import findings
 from benchmarks.harness import NGRAM, SCRATCH, Run, call, data, process, report
 from ngramlab.documents.classifier import DocumentClassifier
 from ngramlab.documents.clustering import cluster_documents
@@ -19,7 +20,7 @@ PEER = (sys.executable, Path(__file__).with_name("documents_peer.py"))
 LATIN = ("--encoding", "latin-1")
 IN_PYTHON = """
 import sys
-from ngramlab.documents.classifier import DocumentClassifier
+from ngramlab import DocumentClassifier
 model = DocumentClassifier.train(sys.argv[1], encoding="latin-1", words=1 if sys.argv[3] == "unigrams" else None)
 print(model.probabilities(sys.argv[2], encoding="latin-1").argmax(axis=1))
 """
@@ -52,7 +53,6 @@ def methods():
 
 
 def speed(job):
-    SCRATCH.mkdir(parents=True, exist_ok=True)
     train, test, model = data("20news") / "train", data("20news") / "test", SCRATCH / "classifier.db"
     options = ("--words", "1") * (job == "unigrams")
     training = process(NGRAM, "classify", "train", train, "-m", model, "--replace", *options, *LATIN, repeats=2)
@@ -60,8 +60,8 @@ def speed(job):
     rows = [line.split("\t") for line in predicting.output.splitlines()[1:]]
     right = np.mean([Path(source).parent.name == label for source, label, _ in rows])
     both = Run(training.seconds + predicting.seconds, max(training.peak_mb, predicting.peak_mb))
-    peer = process(*PEER, job, train, test, repeats=1 + (job == "unigrams"))
-    note = f"accuracy {right:.2%} against {float(peer.output):.2%}; training is {training.seconds:.2f} s"
+    peer = process(*PEER, job, "classify", train, test, repeats=1 + (job == "unigrams"))
+    note = f"accuracy {right:.2%} against {findings(peer)['accuracy']:.2%}; training is {training.seconds:.2f} s"
     report(f"20news, {job}, two commands", both, "scikit-learn", peer, note)
     one = process(sys.executable, "-c", IN_PYTHON, train, test, job, repeats=2)
     report(f"20news, {job}, one Python process", one, "scikit-learn", peer)
@@ -71,7 +71,9 @@ def kernel_pca():
     folder = data("20news") / "train"
     ours = process(NGRAM, "map", folder, "--json", *LATIN, repeats=3)
     for solver, dtype in (("arpack", "float64"), ("arpack", "float32"), ("randomized", "float32")):
-        report("cosine map of 20news", ours, f"scikit-learn, {solver}, {dtype}", process(*PEER, solver, folder, dtype))
+        peer = process(*PEER, "words", "kernel-pca", folder, solver, dtype)
+        report("cosine map of 20news", ours, f"scikit-learn, {solver}, {dtype}", peer)
+    report("cosine map of 20news", ours, "scikit-learn, sparse PCA", process(*PEER, "words", "map", folder))
 
 
 def kernel_pca_agreement():
@@ -91,7 +93,6 @@ def pieces():
     """Cut the novels into 100,000 rows, labelled by the ninetieth of the text that they come from."""
     path = SCRATCH / "pieces.jsonl"
     if not path.exists():
-        SCRATCH.mkdir(parents=True, exist_ok=True)
         words = (data("lm-novels") / "train.txt").read_text(encoding="utf-8").split()
         size = len(words) // 100_000
         rows = (
@@ -135,7 +136,7 @@ def clusters():
 JOBS = {
     "accuracy": accuracy,
     "methods": methods,
-    "recipe": partial(speed, "recipe"),
+    "recipe": partial(speed, "words"),
     "unigrams": partial(speed, "unigrams"),
     "map": kernel_pca,
     "map-agreement": kernel_pca_agreement,

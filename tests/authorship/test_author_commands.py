@@ -1,20 +1,21 @@
 import math
 import shutil
+import subprocess
+import sys
 from pathlib import Path
 
 import numpy as np
 import pytest
 
-from ngramlab import LanguageModel
 from ngramlab.authorship.model import AuthorModel
 
 
-def test_plain_likelihood_is_a_language_models_where_the_vocabulary_is_shared():
+def test_plain_likelihood_on_paper():
     random = np.random.default_rng(0)
     one, other, new = ("".join(random.choice(list("abc"), 600, p=p)) for p in ([0.6, 0.3, 0.1], None, [0.5, 0.3, 0.2]))
     (result,) = AuthorModel.compare([new], {"one": [one], "other": [other]}, unit="char", order=1)
-    model = LanguageModel.train([one], unit="char", order=1, split="none")
-    expected = sum(token.log10_prob for token in model.score_tokens(new)[:-1])
+    # Each of three letters loses 1.5, which is shared among them, the end and the unknown token.
+    expected = sum(math.log10((one.count(letter) - 1.5 + 4.5 / 5) / 600) for letter in new)
     fit = next(fit for fit in result.candidates if fit.candidate == "one")
     assert fit.log10_likelihood == pytest.approx(expected, rel=1e-5)
     assert fit.bits_per_char == pytest.approx(-expected * math.log2(10) / 600, rel=1e-5)
@@ -75,6 +76,26 @@ def test_commands_answer_in_words_pictures_and_json(ngram, corpora, voices_model
     assert "--folds" in ngram("authors", "evaluate", corpora / "voices", "--mask", status=2).stderr
 
 
+def test_folds_are_two_or_more_and_leaving_one_out_has_its_own_name(ngram, corpora):
+    evaluate = ("authors", "evaluate", corpora / "voices", "--method", "likelihood")
+    assert ngram(*evaluate, "--leave-one-out", "--json").records[0]["folds"] == 9
+    assert "x>=2" in ngram(*evaluate, "--folds", 0, status=2).stderr
+    assert "Leave out --folds" in ngram(*evaluate, "--folds", 3, "--leave-one-out", status=2).stderr
+
+
+def test_pages_and_likelihood_load_no_library_that_they_do_not_use(corpora, tmp_path):
+    code = (
+        "import sys; from ngramlab.cli.main import ngram; ngram(sys.argv[1:], None, None, False); print(*sys.modules)"
+    )
+    for arguments in (
+        ("train", corpora / "voices", "--method", "likelihood"),
+        ("attribute", corpora / "questioned", "--html", "page.html"),
+        ("segment", corpora / "questioned/patchwork.txt"),
+    ):
+        loaded = subprocess.check_output([sys.executable, "-c", code, "authors", *arguments], cwd=tmp_path, text=True)
+        assert not {"matplotlib", "scipy.sparse"} & set(loaded.split())
+
+
 @pytest.mark.parametrize("name", ["leter", "my leter.txt", "old/my leter"])
 def test_a_mistyped_path_is_not_judged_as_a_text(ngram, voices_model, name):
     assert "does not exist" in ngram("authors", "attribute", name, "-m", voices_model.path, status=1).stderr
@@ -93,7 +114,7 @@ def test_gutenbergs_words_are_pointed_out_and_left_out_on_request(ngram, voices_
     marker = "*** {} OF THE PROJECT GUTENBERG EBOOK LOG ***\n"
     Path("raw.txt").write_text(f"Title\n{marker.format('START')}{questioned['sailor']}{marker.format('END')}Licence\n")
     command = ("authors", "attribute", "raw.txt", "-m", voices_model.path, "--json")
-    assert "--strip-gutenberg" in ngram(*command).stderr
+    assert ngram(*command).stderr.count("--strip-gutenberg") == 1
     assert (
         ngram(*command, "--strip-gutenberg").records[0]["scores"] == voices_model.attribute(questioned["sailor"]).scores
     )

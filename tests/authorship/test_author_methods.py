@@ -23,8 +23,7 @@ def known(voices):
 
 
 def fitted(method, known):
-    blank, data = method.prepare(known)
-    return blank.fit(data, np.arange(9), CODES, known.sizes)
+    return next(method.fit(known, CODES, [np.arange(9)]))
 
 
 def tokens(encoded):
@@ -47,7 +46,7 @@ def test_deltas_are_the_textbook_distances(known, questioned, method, metric):
 def test_svm_rows_are_capped_z_scores_in_blocks_of_equal_length(known, questioned):
     model, new = fitted(svm.Svm, known), Views.of(list(questioned.values()), known.mask)
     counts = model.features.transform([new.cased, new.cased, new.masked])
-    blocks, expected = model.features.block_of(np.arange(counts.shape[1])), []
+    blocks, expected = model.features.blocks_of, []
     logs = np.ma.log(counts.toarray()).filled(-1) + 1
     for block in range(3):
         own = blocks[model.columns] == block
@@ -62,7 +61,7 @@ def test_likelihood_counts_a_pair_once_and_caps_its_gain(known, questioned):
     model, new = fitted(likelihood.Likelihood, known), Views.of([questioned["sailor"]] * 2, known.mask)
     words = tokens(new.lower)[0]
     firsts = list({pair: i for i, pair in reversed(list(enumerate(zip([None, *words], words, strict=False))))}.values())
-    logs = model.models.log_probs(new.lower, likelihood.POOLED_SHARE)[: len(words)].astype(float)
+    logs = model.models.log_probs(new.lower, likelihood.POOLED_SHARE)(0, len(words)).astype(float)
     capped = np.minimum(logs, logs[:, -1:] + likelihood.MOST_GAIN)
     assert len(firsts) < len(words) and (capped < logs).any()
     assert model.score(new) == pytest.approx(np.tile(np.r_[capped[firsts].mean(axis=0), logs.mean(axis=0)], (2, 1)))
@@ -70,9 +69,8 @@ def test_likelihood_counts_a_pair_once_and_caps_its_gain(known, questioned):
 
 def test_reference_models_are_of_one_size(voices):
     views = Views.of([*voices["sailor"], voices["detective"][0]], Mask(["the", "and"], []))
-    blank, data = likelihood.Grammar.prepare(views)
-    sizes = blank.fit(data, np.arange(4), np.array([0, 0, 0, 1]), views.sizes).models.tokens[:2]
-    assert sizes == pytest.approx([views.sizes[3]] * 2, abs=4)
+    fits = likelihood.Grammar.fit(views, np.array([0, 0, 0, 1]), [np.array([1, 2, 3]), np.arange(4)])
+    assert [fit.models.tokens[:2] for fit in fits] == [pytest.approx([views.sizes[3]] * 2, abs=1)] * 2
 
 
 def test_mask_keeps_only_shape_and_usual_endings():

@@ -1,8 +1,12 @@
+import io
+import sys
+import tempfile
 from pathlib import Path
 
 import pytest
 
 from ngramlab.documents.classifier import DocumentClassifier
+from ngramlab.text.documents import stream_documents
 
 CORPORA = Path(__file__).parents[2] / "corpora"
 MESSAGES = CORPORA / "messages.csv"
@@ -41,6 +45,16 @@ def test_a_table_can_be_piped_in(ngram):
     assert len(ngram("classify", "predict", "--json", stdin=MESSAGES.read_text()).records) == 160
 
 
+def test_a_piped_table_leaves_no_named_copy_and_errors_name_the_pipe(ngram, tmp_path, monkeypatch):
+    (spool := tmp_path / "spool").mkdir()
+    monkeypatch.setattr(tempfile, "tempdir", str(spool))
+    monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BufferedReader(io.BytesIO(MESSAGES.read_bytes()))))
+    rows = stream_documents(Path("-"))
+    assert next(rows).source == "standard input:2" and not list(spool.iterdir())
+    message = ngram("classify", "train", "-", stdin='{"text": "a", "label": "b"}\n{"text"\n', status=1).stderr
+    assert "Line 2 of standard input" in message
+
+
 def test_evaluate_gives_figures_and_a_plot(trained):
     (record,) = trained("classify", "evaluate", MESSAGES, "--folds", 4, "--json", "--plot", "c.png").records
     assert record["baseline"] == 0.25 and record["documents"] == 160
@@ -61,7 +75,7 @@ def test_explain_shows_classes_and_verdicts(trained):
     [
         (("predict", "missing.txt"), 1, "does not exist"),
         (("predict", "text", "-m", "none.db"), 1, "no model"),
-        (("explain", "--label", "sport"), 1, "Choose from account"),
+        (("explain", "--label", "sport"), 2, "Choose from its own"),
         (("evaluate", MESSAGES, "--method", "logistic"), 2, "--folds"),
         (("train", MESSAGES, "--words", "x"), 2, "1-2"),
         (("train", CORPORA / "voices"), 1, "--replace"),

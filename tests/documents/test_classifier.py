@@ -6,12 +6,13 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+from ngramlab.authorship.model import AuthorModel
 from ngramlab.documents.classifier import DocumentClassifier
 from ngramlab.documents.folds import calibration_folds, fingerprints
 from ngramlab.documents.recipes import METHODS
 from ngramlab.errors import InputError, ModelError, UsageError
 from ngramlab.store.writer import destination
-from ngramlab.text.documents import read_documents
+from ngramlab.text.documents import Documents, read_documents
 
 TOPICS = {
     "sea": "ship sail wave harbour anchor tide",
@@ -28,19 +29,20 @@ def sample(sizes, seed=0, topics=TOPICS, joiner=" "):
             chosen = [*random.choice(words.split(), 4), *random.choice(FILLER.split(), 8)]
             texts.append(joiner.join(random.permutation(chosen)))
             labels.append(label)
-    return texts, labels
+    return Documents([f"text {k}" for k in range(len(texts))], labels, texts)
 
 
 @cache
 def trained(method="svm", classes=3):
-    return DocumentClassifier.train(*sample([10] * classes), method=method)
+    return DocumentClassifier.train(sample([10] * classes), method=method)
 
 
 @pytest.mark.parametrize("classes", [2, 3])
 @pytest.mark.parametrize("method", METHODS)
 def test_ten_documents_a_class_suffice_and_the_file_gives_the_same(method, classes, tmp_path):
-    model, (texts, labels) = trained(method, classes), sample([30] * classes, seed=1)
-    assert model.evaluate(texts, labels).accuracy > 0.9
+    model, test = trained(method, classes), sample([30] * classes, seed=1)
+    texts = test.texts
+    assert model.evaluate(test).accuracy > 0.9
     model.save(tmp_path / "model.db")
     P = pickle.loads(pickle.dumps(DocumentClassifier.open(tmp_path / "model.db"))).probabilities(texts)
     assert np.allclose(P, model.probabilities(texts), atol=1e-5)
@@ -51,48 +53,48 @@ def test_ten_documents_a_class_suffice_and_the_file_gives_the_same(method, class
 
 
 def test_a_verdict_does_not_depend_on_its_batch_or_the_threads(monkeypatch):
-    texts, labels = sample([700, 700, 700])
-    both = []
+    known, both = sample([700, 700, 700]), []
+    texts = known.texts
     for threads in ("1", "3"):
         monkeypatch.setenv("NGRAM_THREADS", threads)
-        model = DocumentClassifier.train([text * 8 for text in texts], labels)
+        model = DocumentClassifier.train([text * 8 for text in texts], labels=known.labels)
         both.append(model.probabilities(texts))
     assert np.array_equal(*both)
     assert np.array_equal(model.probabilities(texts[-1:])[0], both[0][-1])
 
 
 def test_small_classes_are_found_beside_a_large_one():
-    model = DocumentClassifier.train(*sample([500, 6, 1]))
-    figures = {figure.label: figure for figure in model.evaluate(*sample([40, 40], seed=1)).classes}
+    model = DocumentClassifier.train(sample([500, 6, 1]))
+    figures = {figure.label: figure for figure in model.evaluate(sample([40, 40], seed=1)).classes}
     assert figures["farm"].recall > 0.9 and figures["sea"].recall > 0.9
 
 
 @pytest.mark.parametrize("method", METHODS)
 def test_a_text_with_nothing_known_gets_the_shares_of_the_classes(method):
-    texts, labels = sample([15, 5])
-    model = DocumentClassifier.train([*texts, " "], [*labels, "farm"], method=method)
+    known = sample([15, 5])
+    model = DocumentClassifier.train([*known.texts, " "], labels=[*known.labels, "farm"], method=method)
     assert model.probabilities(["", "ζζζ"]).tolist() == [[0.25, 0.75]] * 2
     assert model.explain("").supporting == []
 
 
 @pytest.mark.parametrize("method", METHODS)
 def test_one_document_a_class_gives_a_cautious_answer(method):
-    verdict = DocumentClassifier.train(TOPICS.values(), TOPICS, method=method).predict("ship and sail")
+    verdict = DocumentClassifier.train(TOPICS.values(), labels=TOPICS, method=method).predict("ship and sail")
     assert verdict.label == "sea" and verdict.probability < 0.95
 
 
 @pytest.mark.parametrize("method", ["svm", "kernel-svm"])
 @pytest.mark.parametrize("topics", [TOPICS, {"海": "船 帆 波浪 港口 潮水", "农": "牛 谷仓 犁 小麦 田地"}])
 def test_text_without_spaces_is_classified(topics, method):
-    model = DocumentClassifier.train(*sample([30, 30], 0, topics, ""), method=method)
-    assert model.evaluate(*sample([30, 30], 1, topics, "")).accuracy > 0.9
+    model = DocumentClassifier.train(sample([30, 30], 0, topics, ""), method=method)
+    assert model.evaluate(sample([30, 30], 1, topics, "")).accuracy > 0.9
 
 
 def test_random_labels_give_no_confidence_and_copies_do_not_leak():
     random = np.random.default_rng(0)
     texts = [" ".join(f"w{i}" for i in random.integers(500, size=20)) for _ in range(100)]
     labels = random.choice(["a", "b"], 100).tolist()
-    result = DocumentClassifier.cross_validate(texts + [text.upper() + "!" for text in texts], labels * 2)
+    result = DocumentClassifier.cross_validate(texts + [text.upper() + "!" for text in texts], labels=labels * 2)
     assert result.duplicates == 100
     assert result.accuracy < 0.65 and result.calibration_error < 0.15
 
@@ -104,18 +106,18 @@ def test_calibration_holds_out_ends_in_natural_order_and_never_a_whole_class():
 
 
 def test_one_text_under_two_labels_is_a_toss_up():
-    assert DocumentClassifier.train(["same"] * 4, list("abab")).predict("same").probability < 0.55
+    assert DocumentClassifier.train(["same"] * 4, labels=list("abab")).predict("same").probability < 0.55
 
 
 def test_evaluation_matches_a_count_on_paper():
     texts = ["ship sail", "ship tide", "cow hay", "cow barn", "tram lamp"]
-    result = trained().evaluate(texts, ["SEA", "sea", "sea", "farm", "moon"])
+    result = trained().evaluate(texts, labels=["SEA", "sea", "sea", "farm", "moon"])
     assert [figure.label for figure in result.classes] == ["city of light", "farm", "moon", "sea"]
     assert result.confusion == [[0, 0, 0, 0], [0, 1, 0, 0], [1, 0, 0, 0], [0, 1, 0, 2]]
     assert (result.accuracy, result.baseline) == (0.6, 0.6)
     assert result.macro_f1 == pytest.approx((2 / 3 + 0.8) / 4)
     assert result.accuracy_interval == pytest.approx((0.2307, 0.8824), abs=1e-4)
-    assert trained().evaluate(*sample([2])).duplicates == 2
+    assert trained().evaluate(sample([2])).duplicates == 2
 
 
 def test_a_words_weight_is_the_fall_in_log_odds_without_it():
@@ -133,9 +135,9 @@ def test_a_model_of_other_files_is_kept_and_a_foreign_file_too(tmp_path):
         (tmp_path / name).write_text("label,text\n" + "".join(f"{label},{text}\n" for label, text in TOPICS.items()))
     path = tmp_path / "model.db"
     for _ in range(2):
-        DocumentClassifier.train(tmp_path / "a.csv", path=path)
+        DocumentClassifier.train(tmp_path / "a.csv", path)
     with pytest.raises(ModelError, match="--replace"):
-        DocumentClassifier.train(tmp_path / "b.csv", path=path)
+        DocumentClassifier.train(tmp_path / "b.csv", path)
     with pytest.raises(ModelError, match="not an ngram model"):
         DocumentClassifier.train(tmp_path / "a.csv", path=tmp_path / "b.csv", replace=True)
     with sqlite3.connect(path) as connection:
@@ -166,14 +168,20 @@ def test_an_array_cut_short_behind_valid_checksums_is_refused(method):
 )
 def test_bad_settings_are_refused(settings):
     with pytest.raises(UsageError):
-        DocumentClassifier.train(*sample([3, 3]), **settings)
+        DocumentClassifier.train(sample([3, 3]), **settings)
+
+
+@pytest.mark.parametrize("kind", [DocumentClassifier, AuthorModel])
+def test_labels_in_place_of_the_path_are_pointed_out(kind):
+    with pytest.raises(UsageError, match="labels="):
+        kind.train(["one", "two"], ["a", "b"])
 
 
 def test_too_few_or_too_many_labels_are_refused():
     with pytest.raises(InputError, match="two labels or more"):
-        DocumentClassifier.train(["one", ""], ["a", "b"])
+        DocumentClassifier.train(["one", ""], labels=["a", "b"])
     with pytest.raises(InputError, match="--label-column"):
-        DocumentClassifier.train(["one text"] * 5001, range(5001))
+        DocumentClassifier.train(["one text"] * 5001, labels=range(5001))
 
 
 def test_real_news_and_messages_reach_their_targets(real_data):

@@ -61,7 +61,7 @@ def test_an_approximation_is_named_and_close():
 @pytest.mark.parametrize("joiner", [" ", ""])
 def test_clusters_recover_topics_largest_first(method, joiner):
     texts, labels = collection(joiner=joiner)
-    result = cluster_documents(texts, labels, method=method, top=3)
+    result = cluster_documents(texts, labels=labels, method=method, top=3)
     assert result.agreement == pytest.approx(normalized_mutual_info_score(labels, result.assignments))
     assert result.agreement > 0.9
     for cluster, topic in zip(result.clusters, "abc", strict=True):

@@ -70,6 +70,18 @@ def test_intervals_allow_for_dependence_between_neighbours():
     assert np.mean([figure.high - figure.low for figure in found]) < 5 * np.std([figure.corrected for figure in found])
 
 
+def test_a_short_texts_held_out_interval_says_something():
+    rows = measure_entropy(VOICES / "sailor", unit="word").by_order
+    assert all(0 < row.high - row.low < 2 for row in rows)
+
+
+@pytest.mark.parametrize("symbols", [252, 253, 254, 300, 50_000])
+def test_vocabularies_at_the_edges_of_the_narrow_types_count_right(symbols):
+    report = measure_entropy([" ".join(f"w{k}" for k in [*range(symbols)] * 2)], unit="word", order=1)
+    assert report.entropy_bits == pytest.approx(math.log2(symbols))
+    assert report.conditional_entropy.plug_in == pytest.approx(0, abs=1e-9)
+
+
 def test_divergence_is_jensen_shannons():
     one, other = (Counter(path.read_text()) for path in (GALE, BEES))
     symbols = list(one | other)

@@ -27,7 +27,7 @@ def test_the_page_works_offline_and_keeps_text_as_text(tmp_path):
     from playwright.sync_api import expect, sync_playwright
 
     path = tmp_path / "map.html"
-    map_page.write_map(map_documents(TEXTS, LABELS), path)
+    map_page.write_map(map_documents(TEXTS, labels=LABELS), path)
     with sync_playwright() as playwright:
         page = playwright.chromium.launch(executable_path=shutil.which("chromium")).new_page(offline=True)
         faults, requests = [], []

@@ -3,11 +3,13 @@
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from typing import cast
 
 import numpy as np
 
 from ngramlab.authorship.fingerprints import seen
-from ngramlab.authorship.method import Evidence
+from ngramlab.authorship.likelihood import Grammar, token_means
+from ngramlab.authorship.method import Evidence, Explainer
 from ngramlab.authorship.training import Learnt
 from ngramlab.authorship.views import Views
 from ngramlab.display import Displayed
@@ -82,11 +84,11 @@ def attribute(
     P, ranked = learnt.calibration.probabilities(judgement, unlisted), np.argsort(-judgement.logits, 1, kind="stable")
     methods, z = list(learnt.scorers), judgement.z
     votes, known = z.argmax(axis=2).T.tolist(), seen(texts.unmasked, learnt.fingerprints).tolist()
-    lead = learnt.scorers[methods[0]]
+    lead, logs = cast(Explainer, learnt.scorers[methods[0]]), token_means(scores["likelihood"])
     evidence = lead.explain(*learnt.passages(texts), ranked[:, :2]) if explain else ([] for _ in documents)
     for i, (document, weighed) in enumerate(zip(documents, evidence, strict=True)):
         shown, none = ranked[i, : top or None], float(P[i, -1])
-        columns = (shown, P[i, shown], scores["likelihood"][i, len(names) + 1 + shown], z[:, i, shown].T)
+        columns = (shown, P[i, shown], logs[i, shown], z[:, i, shown].T)
         candidates = [
             Candidate(names[a], p, log * sizes[i] / _LN10, -log / math.log(2), dict(zip(methods, own, strict=True)))
             for a, p, log, own in zip(*(column.tolist() for column in columns), strict=True)
@@ -113,16 +115,15 @@ def verify(learnt: Learnt, documents: Sequence[Document], authors: Sequence[int]
     texts, others = Views.of([d.text for d in documents], learnt.mask), len(learnt.authors) - 1
     scores = learnt.score(texts)
     ratios = learnt.calibration.judge(scores, texts.sizes).verification / _LN10
-    matched = scores["grammar"][:, others + 2 : -1] / math.log(2)
+    matched = token_means(scores["grammar"]) / math.log(2)
     saved = matched - (matched.sum(axis=1, keepdims=True) - matched) / others
-    size = int(np.median(learnt.scorers["grammar"].models.tokens[:-1]))  # type: ignore[attr-defined]
-    for i, (tokens, known) in enumerate(
-        zip(texts.sizes.tolist(), seen(texts.unmasked, learnt.fingerprints), strict=True)
-    ):
+    size = int(np.median(cast(Grammar, learnt.scorers["grammar"]).models.tokens[:-1]))
+    known = seen(texts.unmasked, learnt.fingerprints).tolist()
+    for i, tokens in enumerate(texts.sizes.tolist()):
         for a in authors:
             log10, name = float(ratios[i, a]) if tokens else 0.0, learnt.authors[a].name
             figures = (log10, 10**log10, 1 / (1 + 10**-log10), _in_words(log10), tokens, float(saved[i, a]))
-            yield Verification(documents[i].source, name, *figures, others, size, bool(known))
+            yield Verification(documents[i].source, name, *figures, others, size, known[i])
 
 
 def _in_words(log10_ratio: float) -> str:

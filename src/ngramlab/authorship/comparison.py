@@ -14,11 +14,11 @@ from typing import Any
 import numpy as np
 
 from ngramlab.authorship.likelihood import POOLED_SHARE
-from ngramlab.authorship.views import bare, closed, divide, passage_counts, spans
+from ngramlab.authorship.views import bare, divide, passage_counts
 from ngramlab.authorship.works import questioned_documents, require_enough
 from ngramlab.display import Displayed
+from ngramlab.documents.counted import CountedText
 from ngramlab.documents.encoded import Encoded
-from ngramlab.documents.likelihood import ClassModels
 from ngramlab.errors import InputError, UsageError
 from ngramlab.estimators.checks import Array
 from ngramlab.estimators.resampling import bootstrap
@@ -88,17 +88,18 @@ def compare(
         raise InputError("There is no questioned text. Give a file or a text.")
     texts = bare(Encoded.of([document.text for document in documents], tokenizer))
     parts = np.minimum(passage_counts(np.diff(texts.offsets), _BLOCK_TOKENS[tokenizer.unit]), _MOST_BLOCKS)
-    plain = _fit(known, order).log_likelihoods(texts)[:, :-1] / math.log(10)
-    blocks = _matched(known, Encoded(texts.ids, divide(texts.offsets, parts)[0], texts.vocabulary), order)
+    counted, sizes = CountedText(known, order), np.diff(known.offsets)
+    plain = _log10_likelihoods(counted, known.offsets[:-1], sizes, texts, 0)
+    blocks = _matched(counted, known.offsets, Encoded(texts.ids, divide(texts.offsets, parts)[0], texts.vocabulary))
 
-    results, sizes = [], np.diff(known.offsets).tolist()
-    for i, own in enumerate(np.split(blocks / math.log(10), np.cumsum(parts)[:-1])):
+    results = []
+    for i, own in enumerate(np.split(blocks, np.cumsum(parts)[:-1])):
         tokens, totals = int(texts.offsets[i + 1] - texts.offsets[i]), own.sum(axis=0)
         chars = tokens if tokenizer.unit == "char" else len(" ".join(documents[i].text.split()))
         bits = -math.log2(10) / max(chars, 1)
         best, rival, *_ = ranked = np.argsort(-totals, kind="stable").tolist()
         columns = (column.tolist() for column in (plain[i], bits * plain[i], totals, bits * totals))
-        fits = list(map(Fit, names, sizes, *columns))
+        fits = list(map(Fit, names, sizes.tolist(), *columns))
         low, high = _interval(own[:, best] - own[:, rival], seed)
         labels = [names[k] if tokens else None for k in (best, rival, plain[i].argmax())]
         ratio, plain_ratio = (float(logs[best] - logs[rival]) for logs in (totals, plain[i]))
@@ -107,20 +108,19 @@ def compare(
     return results
 
 
-def _matched(known: Encoded, blocks: Encoded, order: int) -> Array:
-    """Return each block's mean ln likelihood under models of equal size, whose stretches together span each text."""
-    sizes = np.diff(known.offsets)
+def _matched(known: CountedText, offsets: Array, blocks: Encoded) -> Array:
+    """Return each block's mean log10 likelihood under models of equal size, whose stretches together span each text."""
+    sizes = np.diff(offsets)
     size = sizes.min()
     rounds = min(math.ceil(sizes.max() / size), _MOST_ROUNDS)
-    total = np.zeros((len(blocks), len(known)))
-    for share in np.linspace(0, 1, rounds):
-        starts = known.offsets[:-1] + (share * (sizes - size)).astype(np.int64)
-        total += _fit(spans(known, starts, starts + size), order).log_likelihoods(blocks, POOLED_SHARE)[:, :-1]
-    return total / rounds
+    starts = (offsets[:-1] + (share * (sizes - size)).astype(np.int64) for share in np.linspace(0, 1, rounds))
+    return np.mean([_log10_likelihoods(known, first, size, blocks, POOLED_SHARE) for first in starts], axis=0)
 
 
-def _fit(known: Encoded, order: int) -> ClassModels:
-    return ClassModels.fit(closed(known), np.arange(len(known)), order=order)
+def _log10_likelihoods(known: CountedText, starts: Array, sizes: Array, texts: Encoded, pooled_share: float) -> Array:
+    """Score texts by a model of each stretch of the known text."""
+    models = known.models(starts, starts + sizes, np.arange(len(starts)))
+    return models.log_likelihoods(texts, pooled_share)[:, :-1] / math.log(10)
 
 
 def _interval(differences: Array, seed: int) -> tuple[float | None, float | None]:

@@ -8,6 +8,7 @@ from scipy.sparse import csr_array
 from ngramlab.authorship.profiles import Profiles, best_of
 from ngramlab.documents.features import Grams
 from ngramlab.estimators.checks import Array
+from ngramlab.estimators.kernels import unit_rows
 
 
 class Delta(Profiles):
@@ -44,12 +45,7 @@ class CosineDelta(Delta):
     match, gains = Profiles.match, Profiles.gains
 
     def z_scores(self, frequencies: Any) -> Array:
-        return _unit_rows(super().z_scores(frequencies))
+        return unit_rows(super().z_scores(frequencies))
 
     def learn(self, Z: Array, codes: Array, members: Any) -> Array:
-        return _unit_rows(members @ Z)
-
-
-def _unit_rows(Z: Array) -> Array:
-    Z /= np.sqrt(np.maximum(np.einsum("ij,ij->i", Z, Z), 1e-30))[:, None]
-    return Z
+        return unit_rows(members @ Z)

@@ -1,8 +1,8 @@
 """What every method of attribution offers, and the evidence that it gives for an answer."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any, Protocol, Self
+from typing import Protocol, Self
 
 import numpy as np
 
@@ -31,29 +31,29 @@ class Evidence:
     rival_rate: float
 
 
-class Method(Protocol):
-    """`prepare` settles how text is read, once. `fit` then learns from some passages, and returns a new object."""
-
+class Scorer(Protocol):
     @classmethod
-    def prepare(cls, passages: Views) -> tuple[Self, Any]:
-        """Return an unfitted method, and the passages in the form that `fit` takes."""
+    def fit(cls, passages: Views, codes: Array, subsets: Sequence[Array]) -> Iterator[Self]:
+        """Yield a scorer for each subset of the passages' numbers. The passages are in order of their authors, `codes`.
 
-    def fit(self, data: Any, rows: Array, codes: Array, sizes: Array) -> Self:
-        """Learn from those rows of `data`, whose authors are `codes` and whose lengths are `sizes`."""
+        They are read once for all the subsets. Only a scorer of all the passages need explain itself or be saved.
+        """
 
     def score(self, passages: Views) -> Array:
         """Return a row a passage and a column an author, higher for a better match and comparable across lengths.
 
-        A method may add columns of its own after those.
+        A scorer may add columns of its own after those.
         """
-
-    def explain(self, passages: Views, edges: Array, pairs: Array) -> Iterator[list[Evidence]]:
-        """For text i, the passages from `edges[i]` up to `edges[i + 1]`, weigh the two authors `pairs[i]`."""
 
     def save(self, writer: Writer, prefix: str) -> None: ...
 
     @classmethod
     def load(cls, store: Store, prefix: str, authors: int) -> Self: ...
+
+
+class Explainer(Scorer, Protocol):
+    def explain(self, passages: Views, edges: Array, pairs: Array) -> Iterator[list[Evidence]]:
+        """For text i, the passages from `edges[i]` up to `edges[i + 1]`, weigh the two authors `pairs[i]`."""
 
 
 def heaviest(weights: Array) -> tuple[Array, Array]:

@@ -3,7 +3,6 @@
 import os
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from difflib import get_close_matches
 from functools import partial
 from itertools import islice
 from pathlib import Path
@@ -18,13 +17,13 @@ from ngramlab.authorship.segmentation import RUN_WORDS, Segmentation, segment
 from ngramlab.authorship.training import Author, Learnt, learn, shares
 from ngramlab.authorship.works import Works, questioned_documents
 from ngramlab.display import Displayed
+from ngramlab.documents.labels import Spellings, refuse_labels_as_path
 from ngramlab.errors import InputError, UsageError
 from ngramlab.estimators.checks import check_count, check_number
 from ngramlab.estimators.splits import k_fold
 from ngramlab.store.reader import Store
 from ngramlab.store.writer import Destination, Writer, destination
-from ngramlab.text.cells import key
-from ngramlab.text.documents import Document, in_batches
+from ngramlab.text.documents import Document, in_batches, stream_documents
 
 PathLike = str | os.PathLike[str]
 
@@ -56,6 +55,7 @@ class AuthorModel:
     def __init__(self, learnt: Learnt, files: list[str], path: Path | None = None) -> None:
         self.learnt, self.path, self._files = learnt, path, files
         self.labels = [author.name for author in learnt.authors]
+        self._spellings = Spellings(self.labels, "author")
 
     @classmethod
     def train(
@@ -75,7 +75,8 @@ class AuthorModel:
         `inputs` is a folder with a subfolder an author, files named `Author_Title.txt`, a table, a mapping from authors
         to paths or texts, or texts with `labels`. `works` names each text's work, where several are parts of one.
         """
-        shares(method)
+        refuse_labels_as_path(path)
+        shares(method)  # Refuses an unknown one before any reading.
         known = Works.read(inputs, labels, works, **reading)
         with destination(path) as target:
             if not replace:
@@ -87,7 +88,7 @@ class AuthorModel:
             progress.log.warning(
                 "With one work by %s, probabilities were calibrated on its own passages. Those share a subject, so the "
                 "probabilities overstate how well a new work is recognised. Add a second work, or try --mask.",
-                ", ".join(single[:5]) + f" and {len(single) - 5} more" * (len(single) > 5),
+                progress.some_of(single, 5),
             )
         return model
 
@@ -147,6 +148,7 @@ class AuthorModel:
         inputs: Any,
         folds: int = 5,
         *,
+        leave_one_out: bool = False,
         labels: Iterable[Any] | None = None,
         works: Iterable[Any] | None = None,
         method: str = "combined",
@@ -155,12 +157,12 @@ class AuthorModel:
         seed: int = 0,
         **reading: Any,
     ) -> AuthorEvaluation:
-        """Train without each fold of whole works, and test on it. With 0 folds, leave out one work at a time."""
+        """Train without each fold of whole works, and test on it. With `leave_one_out`, each work is a fold."""
         known = Works.read(inputs, labels, works, **reading).distinct()
         count = len(set(known.work.tolist()))
         if count == len(set(known.documents.labels)):
             raise InputError("Each author has one work, so none can be held out. Give a second work by each.")
-        folds = min(check_count("folds", folds, 0) or count, count)
+        folds = count if leave_one_out else min(check_count("folds", folds, 2), count)
         parts = k_fold(len(known.work), folds, labels=known.documents.labels, groups=known.work, seed=seed)
         results: list[tuple[Attribution, str, bool]] = []
         with progress.task("Holding out works", folds) as advance:
@@ -188,24 +190,14 @@ class AuthorModel:
 
     def _test(self, known: Works, unlisted: float) -> list[tuple[Attribution, str, bool]]:
         """Return each answer, the true author as the model spells them, and whether they are a candidate."""
-        batches = _batches(map(Document, known.documents.sources, known.documents.labels, known.documents.texts))
-        unlisted = check_number("unlisted", unlisted, 0, 0.999)
-        answers = [a for batch in batches for a in attribution.attribute(self.learnt, batch, 1, unlisted, False)]
-        spelling = self._spellings()
-        authors = [spelling.get(name) or spelling.get(key(name), name) for name in known.documents.labels]
-        return [(answer, name, name in spelling) for answer, name in zip(answers, authors, strict=True)]
+        batches, unlisted = _batches(stream_documents(known.documents)), check_number("unlisted", unlisted, 0, 0.999)
+        answers = (a for batch in batches for a in attribution.attribute(self.learnt, batch, 1, unlisted, False))
+        authors, candidates = map(self._spellings.own, known.documents.labels), set(self.labels)
+        return [(answer, name, name in candidates) for answer, name in zip(answers, authors, strict=True)]
 
     def _codes(self, authors: Iterable[str] | None) -> list[int]:
-        spelling, codes = self._spellings(), []
-        for name in self.labels if authors is None else [authors] if isinstance(authors, str) else map(str, authors):
-            if not (own := spelling.get(name) or spelling.get(key(name))):
-                near = get_close_matches(name, self.labels, 5, 0)
-                raise UsageError(f"The model has no author {name!r}. Choose from its own, such as {', '.join(near)}.")
-            codes.append(self.labels.index(own))
-        return list(dict.fromkeys(codes))
-
-    def _spellings(self) -> dict[str, str]:
-        return {key(name): name for name in self.labels} | {name: name for name in self.labels}
+        names = self.labels if authors is None else [authors] if isinstance(authors, str) else authors
+        return list(dict.fromkeys(map(self._spellings.code, names)))
 
 
 def _only(text: Any, reading: dict[str, Any]) -> Document:

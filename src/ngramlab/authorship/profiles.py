@@ -1,7 +1,7 @@
 """What the SVM and the Deltas share: a text as the z-scores of its n-grams' frequencies, and a profile an author."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import pairwise
 from typing import Any, ClassVar, Self
@@ -37,24 +37,12 @@ class Profiles:
     rates: Any = None
 
     @classmethod
-    def prepare(cls, passages: Views) -> tuple[Self, Any]:
+    def fit(cls, passages: Views, codes: Array, subsets: Sequence[Array]) -> Iterator[Self]:
         features = Features([grams for grams, _, _ in cls.BLOCKS])
-        return cls(features), features.fit_transform(cls._streams(passages))
-
-    def fit(self, data: Any, rows: Array, codes: Array, sizes: Array) -> Self:
-        counts = data if len(rows) == data.shape[0] else data[rows]
-        members = csr_array((np.ones(len(codes), np.float32), (codes, np.arange(len(codes)))))
-        columns = np.sort(self.choose(counts, members)).astype(np.int32)
-        frequencies = type(self)(self.features, columns).frequencies(counts)
-        mean = column_means(frequencies)[columns]
-        deviation = np.sqrt(np.maximum(column_squares(frequencies)[columns] / len(rows) - mean**2, 0))
-        deviation[deviation <= 1e-3 * mean] = 1  # A constant column gets no weight, and must not divide by zero.
-        scaled = (self.features, columns, mean.astype("f4"), deviation.astype("f4"))
-        weights = self.learn(type(self)(*scaled).z_scores(frequencies), codes, members)
-        rates = (
-            (members @ counts).toarray()[:, columns] * (1000 / (members @ sizes))[:, None] if counts is data else None
-        )
-        return type(self)(*scaled, np.ascontiguousarray(weights, "f4"), rates if rates is None else rates.astype("f4"))
+        counts = features.fit_transform(cls._streams(passages))
+        for rows in subsets:
+            own = counts if len(rows) == len(codes) else counts[rows]
+            yield cls(features)._fitted(own, codes[rows], passages.sizes[rows])
 
     def score(self, passages: Views) -> Array:
         frequencies = self.frequencies(self.features.transform(self._streams(passages)))
@@ -118,6 +106,19 @@ class Profiles:
                 raise ValueError("its profiles do not match their features")
         return cls(features, columns, mean, deviation, weights, rates)
 
+    def _fitted(self, counts: Any, codes: Array, sizes: Array) -> Self:
+        """Settle the columns, then their scales, then the profiles. Each step uses the one before."""
+        members = csr_array((np.ones(len(codes), np.float32), (codes, np.arange(len(codes)))))
+        columns = np.sort(self.choose(counts, members)).astype(np.int32)
+        frequencies = replace(self, columns=columns).frequencies(counts)
+        mean = column_means(frequencies)[columns]
+        deviation = np.sqrt(np.maximum(column_squares(frequencies)[columns] / len(codes) - mean**2, 0))
+        deviation[deviation <= 1e-3 * mean] = 1  # A constant column gets no weight, and must not divide by zero.
+        scaled = replace(self, columns=columns, mean=mean.astype("f4"), deviation=deviation.astype("f4"))
+        weights = scaled.learn(scaled.z_scores(frequencies), codes, members)
+        rates = (members @ counts).toarray()[:, columns] * (1000 / (members @ sizes))[:, None]
+        return replace(scaled, weights=np.ascontiguousarray(weights, "f4"), rates=rates.astype("f4"))
+
     @classmethod
     def _streams(cls, passages: Views) -> list[Encoded]:
         return [getattr(passages, view) for _, view, _ in cls.BLOCKS]
@@ -133,7 +134,7 @@ class Profiles:
     @cached_property
     def _names(self) -> Array:
         """Each column's n-gram and, in a second row, its kind."""
-        kinds = [self.BLOCKS[block][2] for block in self.features.block_of(self.columns)]
+        kinds = [self.BLOCKS[block][2] for block in self.features.blocks_of[self.columns]]
         return np.array([self.features.names(self.columns), kinds], object)
 
 

@@ -15,6 +15,7 @@ from scipy.sparse import csr_array
 from ngramlab.authorship.profiles import Profiles, best_of
 from ngramlab.compiled import fast_math_kernel
 from ngramlab.documents.features import Grams
+from ngramlab.documents.tallies import keep_columns
 from ngramlab.estimators.checks import Array
 from ngramlab.estimators.linear_svm import LinearSVM
 from ngramlab.estimators.products import csr_arrays, in_slices
@@ -40,12 +41,14 @@ class Svm(Profiles):
 
     def frequencies(self, counts: Any) -> Any:
         """Return 1 + ln count, with each block of each row scaled to length 1."""
-        values, (starts, indices, data) = np.empty_like(counts.data), csr_arrays(counts)
-        block = np.full(counts.shape[1], len(self.BLOCKS), np.uint8)  # One more, for the columns not in use.
-        block[self.columns] = self.features.block_of(self.columns)
+        values, (starts, indices, _) = np.empty_like(counts.data), csr_arrays(counts)
+        in_use, lengths = np.bincount(self.columns, minlength=counts.shape[1]) > 0, np.ones(len(self.BLOCKS))
 
         def fill(rows: slice) -> None:
-            _unit_logs(starts[rows.start : rows.stop + 1], indices, data, block, len(self.BLOCKS) + 1, values)
+            entries = slice(starts[rows.start], starts[rows.stop])
+            np.log(counts.data[entries], out=values[entries])
+            values[entries] += 1
+            keep_columns(starts[rows.start : rows.stop + 1], indices, values, in_use, self.features.blocks_of, lengths)
 
         in_slices(fill, counts.shape[0], counts.nnz)
         return csr_array((values, counts.indices, counts.indptr), counts.shape)
@@ -69,23 +72,8 @@ class Svm(Profiles):
         return Z
 
     def learn(self, Z: Array, codes: Array, members: Any) -> Array:
-        svm = LinearSVM(C, class_weight="balanced", kernel="precomputed", tol=0.05).fit(Z @ Z.T, codes)
-        weights = svm.coef_ @ Z
+        weights = LinearSVM(C, class_weight="balanced", tol=0.05).fit(Z, codes).coef_
         return np.concatenate((-weights, weights)) if len(weights) == 1 else weights
-
-
-@fast_math_kernel
-def _unit_logs(starts: Array, indices: Array, counts: Array, block: Array, blocks: int, values: Array) -> None:
-    logs, squares = (1 + np.log(np.maximum(np.arange(256), 1))).astype(np.float32), np.empty(blocks, np.float32)
-    for row in range(len(starts) - 1):
-        squares[:] = 0
-        for p in range(uint64(starts[row]), uint64(starts[row + 1])):
-            values[p] = logs[uint64(counts[p])] if counts[p] < 256 else 1 + math.log(counts[p])
-            squares[block[uint64(indices[p])]] += values[p] * values[p]
-        for b in range(blocks):
-            squares[b] = 1 / math.sqrt(max(squares[b], 1))
-        for p in range(uint64(starts[row]), uint64(starts[row + 1])):
-            values[p] *= squares[block[uint64(indices[p])]]
 
 
 @fast_math_kernel

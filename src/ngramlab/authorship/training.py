@@ -6,25 +6,18 @@ import numpy as np
 
 from ngramlab import progress
 from ngramlab.authorship.calibration import Calibration
-from ngramlab.authorship.delta import CosineDelta, Delta
 from ngramlab.authorship.fingerprints import fingerprints
 from ngramlab.authorship.likelihood import Grammar, Likelihood
-from ngramlab.authorship.method import Method
-from ngramlab.authorship.svm import Svm
+from ngramlab.authorship.method import Scorer
 from ngramlab.authorship.views import Mask, Views, divide, passage_counts
 from ngramlab.authorship.works import Passages, Works, require_enough
+from ngramlab.documents.labels import numbered
 from ngramlab.errors import UsageError
 from ngramlab.estimators.checks import Array
 from ngramlab.store.reader import Store
 from ngramlab.store.writer import Writer
+from ngramlab.threads import thread_map
 
-SCORERS: dict[str, type[Method]] = {
-    "svm": Svm,
-    "likelihood": Likelihood,
-    "cosine-delta": CosineDelta,
-    "delta": Delta,
-    "grammar": Grammar,
-}
 #: Each method's scorers, with their shares of the verdict on a short and on a long text. The SVM needs length, and
 #: likelihood does not. The first gives the evidence. Every method has the likelihood to show, and ends in the grammar.
 _SHORT_AND_LONG = (50, 700)
@@ -40,7 +33,7 @@ METHODS: dict[str, dict[str, tuple[float, float]]] = {
     "likelihood": {"likelihood": (0.9, 0.8), "grammar": (0.1, 0.2)},
     **{name: {name: (1.0, 1.0)} | _SHOWN for name in ("svm", "cosine-delta", "delta")},
 }
-#: The SVM's cost grows with the square of its rows, so beyond this many, neighbouring passages are joined.
+#: The SVM holds 72 kB of z-scores a row, so beyond this many, neighbouring passages are joined.
 MAX_ROWS = 10_000
 CALIBRATION_PASSAGES = 1500
 _LENGTH_STEP, _SHORTEST_LENGTH = 4, 8
@@ -62,7 +55,7 @@ class Learnt:
     documents: int
     passage_tokens: int
     mask: Mask
-    scorers: dict[str, Method]
+    scorers: dict[str, Scorer]
     calibration: Calibration
     fingerprints: Array
 
@@ -93,12 +86,9 @@ class Learnt:
             tokens, endings = (list(map(str, header["mask"][name])) for name in ("tokens", "endings"))
             mask, length = Mask(tokens, endings, bool(header["mask"]["everywhere"])), int(header["passage_tokens"])
             calibration, known = Calibration.load(store, len(authors)), store.read("fingerprints", dtype=np.int64)
-            if (
-                list(calibration.scorers) != list(shares(header["method"]))
-                or min(len(authors) - 1, length, len(known)) < 1
-            ):
+            if calibration.scorers != list(shares(header["method"])) or min(len(authors) - 1, length, len(known)) < 1:
                 raise ValueError("its header does not match its contents")
-            scorers = {name: SCORERS[name].load(store, f"{name}.", len(authors)) for name in calibration.scorers}
+            scorers = {name: _scorer_class(name).load(store, f"{name}.", len(authors)) for name in calibration.scorers}
             return cls(header["method"], authors, int(header["documents"]), length, mask, scorers, calibration, known)
 
 
@@ -111,11 +101,10 @@ def shares(method: str, tokens: int = 1) -> dict[str, float]:
 
 def learn(works: Works, method: str = "combined", mask: bool = False) -> Learnt:
     """Train and calibrate a method on known works."""
-    names, documents = sorted(set(works.documents.labels)), len(works.work)
+    documents, works = len(works.work), works.distinct()
+    names, codes = numbered(works.documents.labels)
     require_enough(names)
-    works = works.distinct()
     texts = Views.of(works.documents.texts)
-    codes = np.searchsorted(np.array(names, object), np.array(works.documents.labels, object))
     tokens = np.bincount(codes, texts.sizes)
     require_enough(names, tokens)
     filled = texts.sizes > 0
@@ -130,26 +119,40 @@ def learn(works: Works, method: str = "combined", mask: bool = False) -> Learnt:
     return Learnt(method, authors, documents, passages.length, texts.mask, scorers, calibration, known)
 
 
-def _fit(method: str, texts: Views, passages: Passages) -> tuple[dict[str, Method], Calibration]:
+def _fit(method: str, texts: Views, passages: Passages) -> tuple[dict[str, Scorer], Calibration]:
     rows, sample = passages.merged(MAX_ROWS), passages.sample(CALIBRATION_PASSAGES)
     sample = sample[np.argsort(passages.fold[sample], kind="stable")]
     lengths, trials = _trials(texts, passages, sample)
-    training, sizes = texts.cut(rows.bounds), np.diff(rows.bounds)
-    scorers, held_out, weights = {}, {}, [shares(method, length) for length in lengths]
-    with progress.task("Training", len(weights[0]) * (len(trials) + 1)) as advance:
-        for name in weights[0]:
-            blank, data = SCORERS[name].prepare(training)
-            scores = []
-            for fold, trial in trials.items():
-                kept = np.flatnonzero(rows.fold != fold)
-                found = blank.fit(data, kept, rows.codes[kept], sizes[kept]).score(trial)
-                scores.append(found.reshape(len(lengths), -1, found.shape[1]))
-                advance(1)
-            held_out[name] = np.concatenate(scores, axis=1)
-            scorers[name] = blank.fit(data, np.arange(len(sizes)), rows.codes, sizes)
+    training, weights = texts.cut(rows.bounds), [shares(method, length) for length in lengths]
+    subsets = [*(np.flatnonzero(rows.fold != fold) for fold in trials), np.arange(len(training))]
+
+    def fit(name: str) -> tuple[Scorer, Array]:
+        """Return the scorer of everything, and the held-out scores by length and passage."""
+        fits, held_out = _scorer_class(name).fit(training, rows.codes, subsets), []
+        for trial in trials.values():
+            scores = next(fits).score(trial)
+            held_out.append(scores.reshape(len(lengths), -1, scores.shape[1]))
             advance(1)
-    levels = [{name: scores[level] for name, scores in held_out.items()} for level in range(len(lengths))]
+        final = next(fits)
+        advance(1)
+        return final, np.concatenate(held_out, axis=1)
+
+    with progress.task("Training", len(weights[0]) * len(subsets)) as advance:
+        fitted = {name: fit(name) for name in weights[0] if name == "svm"}  # It fills the cores and the memory alone.
+        others = [name for name in weights[0] if name not in fitted]
+        fitted |= zip(others, thread_map(fit, others), strict=True)
+    levels = [{name: scores[level] for name, (_, scores) in fitted.items()} for level in range(len(lengths))]
+    scorers = {name: scorer for name, (scorer, _) in fitted.items()}
     return scorers, Calibration.fit(weights, lengths, levels, passages.codes[sample])
+
+
+def _scorer_class(name: str) -> type[Scorer]:
+    if name in ("likelihood", "grammar"):
+        return Likelihood if name == "likelihood" else Grammar
+    from ngramlab.authorship import delta, svm  # These need scipy, which is slow to import.
+
+    classes: dict[str, type[Scorer]] = {"svm": svm.Svm, "cosine-delta": delta.CosineDelta, "delta": delta.Delta}
+    return classes[name]
 
 
 def _trials(texts: Views, passages: Passages, sample: Array) -> tuple[list[int], dict[int, Views]]:

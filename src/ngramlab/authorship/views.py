@@ -106,7 +106,7 @@ class Views:
 
     def spans(self, starts: Array, stops: Array) -> "Views":
         """Return these stretches of the tokens, which may overlap."""
-        return Views(spans(self.written, starts, stops), self.mask, self._spellings)
+        return Views(self.written.spans(starts, stops), self.mask, self._spellings)
 
     def _respelt(self, name: str, spell: Callable[[str], str]) -> Encoded:
         if name not in self._spellings:
@@ -116,26 +116,11 @@ class Views:
         return Encoded(renumber.take(self.written.ids), self.written.offsets, vocabulary)
 
 
-def spans(encoded: Encoded, starts: Array, stops: Array) -> Encoded:
-    """Return each stretch of the stream as a document."""
-    pieces = [encoded.ids[start:stop] for start, stop in zip(starts.tolist(), stops.tolist(), strict=True)]
-    return Encoded(
-        np.concatenate([encoded.ids[:0], *pieces]), np.cumsum(np.append(0, stops - starts)), encoded.vocabulary
-    )
-
-
 def bare(encoded: Encoded) -> Encoded:
     """Return documents without `START` and `END`, so that they may be cut anywhere."""
     is_marker = (encoded.ids == START) | (encoded.ids == END)
     offsets = encoded.offsets - np.searchsorted(np.flatnonzero(is_marker), encoded.offsets)
     return Encoded(encoded.ids[~is_marker], offsets, encoded.vocabulary)
-
-
-def closed(texts: Encoded) -> Encoded:
-    """Return documents of bare tokens as the counter needs them, each from `START` to `END`."""
-    places = np.column_stack((texts.offsets[:-1], texts.offsets[1:])).ravel()
-    ids = np.insert(texts.ids, places, np.tile([START, END], len(texts)))
-    return Encoded(ids, texts.offsets + 2 * np.arange(len(texts) + 1), texts.vocabulary)
 
 
 def divide(offsets: Array, parts: Array) -> tuple[Array, Array]:

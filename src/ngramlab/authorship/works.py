@@ -75,8 +75,6 @@ class Passages:
     bounds: Array
     codes: Array
     fold: Array
-    #: The authors with one work, whose held-out passages come from a work that was also trained on.
-    single_work: list[int]
 
     @classmethod
     def of(cls, views: Views, codes: Array, work: Array) -> "Passages":
@@ -97,14 +95,14 @@ class Passages:
         fold = np.empty(len(codes), np.int64)
         for number, (_, held_out) in enumerate(k_fold(len(codes), folds, labels=codes, groups=runs)):
             fold[held_out] = number
-        return cls(length, bounds, codes, fold, np.flatnonzero(works == 1).tolist())
+        return cls(length, bounds, codes, fold)
 
     def merged(self, most: int) -> "Passages":
         """Return about `most` passages or fewer, by joining neighbours of one author and fold."""
         begins = (np.diff(self.codes, prepend=-1) != 0) | (np.diff(self.fold, prepend=-1) != 0)
         edges = np.append(np.flatnonzero(begins), len(begins))
         kept = divide(edges, passage_counts(np.diff(edges), -(-len(begins) // most)))[0]
-        return Passages(self.length, self.bounds[kept], self.codes[kept[:-1]], self.fold[kept[:-1]], self.single_work)
+        return Passages(self.length, self.bounds[kept], self.codes[kept[:-1]], self.fold[kept[:-1]])
 
     def sample(self, most: int) -> Array:
         """Return the numbers of evenly spaced passages, as many of each author as there is room for."""
@@ -113,20 +111,21 @@ class Passages:
 
 
 def questioned_documents(inputs: Any, strip_gutenberg: bool = False, **options: Any) -> Iterator[Document]:
-    """Yield texts to answer, as `stream_documents` does, except that standard input is one text."""
+    """Yield what `stream_questioned` does, minding Project Gutenberg's words. A lone `Document` is left as it is."""
     if isinstance(inputs, Document):
         return iter([inputs])
-    return _less_boilerplate(_stream(inputs, options), strip_gutenberg)
+    return _less_boilerplate(stream_questioned(inputs, **options), strip_gutenberg)
 
 
-def _stream(inputs: Any, options: dict[str, Any]) -> Iterator[Document]:
+def stream_questioned(inputs: Any, **options: Any) -> Iterator[Document]:
+    """Yield texts to answer, as `stream_documents` does, except that standard input is one text."""
     if isinstance(inputs, Document):
         yield inputs
     elif isinstance(inputs, Path) and inputs == STDIN and not (options.get("lines") or options.get("text_column")):
         yield Document(display_name(STDIN), None, read_text(STDIN, options.get("encoding")))
     elif isinstance(inputs, list) and inputs and all(isinstance(item, Path | Document) for item in inputs):
         for item in inputs:
-            yield from _stream(item, options)
+            yield from stream_questioned(item, **options)
     else:
         document = None
         for document in stream_documents(inputs, **options):

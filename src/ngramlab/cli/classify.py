@@ -9,11 +9,10 @@ from typing import Any
 
 import click
 
-from ngramlab.cli import document_options, options
+from ngramlab.cli import document_options, evaluating, options
 from ngramlab.cli.info import print_classifier
 from ngramlab.cli.output import print_json, print_line, print_table, printable
 from ngramlab.display import chance
-from ngramlab.errors import UsageError
 
 _METHODS = click.Choice(["svm", "logistic", "kernel-svm", "kernel-pca", "neighbours", "likelihood"])
 _RECIPE = (
@@ -27,14 +26,12 @@ _RECIPE = (
     click.option("--components", type=int, metavar="N", help="For kernel-pca.  [default: 300]"),
     click.option("--neighbours", type=int, metavar="N", help="How many vote.  [default: up to 15]"),
     click.option("--cost", type=float, metavar="C", help="The price of an error. Lower is smoother."),
-    options.seed(None),
+    options.seed(),
 )
 #: Up to this many verdicts are aligned in a table. More are streamed, with tabs between the columns.
 _ALIGNED = 1000
 
 _model = options.model("classifier.db")
-_inputs = click.argument("inputs", nargs=-1, metavar="[INPUT]...")
-_text = click.option("--text", "texts", multiple=True, help="A text, even if it looks like a path.")
 
 
 def _recipe(command: Any) -> Any:
@@ -61,9 +58,7 @@ def classify_command() -> None:
 @document_options.reading
 @options.replace
 @options.as_json
-def train(
-    docs: tuple[Path, ...], model_path: Path, reading: dict[str, Any], replace: bool, as_json: bool, **settings: Any
-) -> None:
+def train(docs: tuple[Path, ...], model_path: Path, reading: dict[str, Any], as_json: bool, **settings: Any) -> None:
     """Learn from labelled documents.
 
     DOCS is a folder with a subfolder a label, or a CSV, TSV, Excel, JSON Lines or fastText file.
@@ -75,14 +70,14 @@ def train(
     """
     from ngramlab.documents.classifier import DocumentClassifier
 
-    model = DocumentClassifier.train(list(docs), path=model_path, replace=replace, **_given(settings), **reading)
+    model = DocumentClassifier.train(list(docs), model_path, **document_options.given(settings), **reading)
     print_classifier(model_path, model.summary, as_json)
 
 
 @classify_command.command()
-@_inputs
+@document_options.inputs
 @_model
-@_text
+@document_options.text
 @click.option("--top", type=click.IntRange(min=0), metavar="N", help="Labels to show; 0 is all.  [default: 1; JSON: 0]")
 @document_options.reading
 @options.as_json
@@ -124,7 +119,7 @@ def predict(
 @classify_command.command()
 @document_options.docs
 @_model
-@click.option("--folds", type=click.IntRange(min=2), metavar="K", help="Cross-validate, instead of using a model.")
+@evaluating.folds
 @_recipe
 @document_options.reading
 @options.plot
@@ -147,41 +142,20 @@ def evaluate(
     """
     from ngramlab.documents.classifier import DocumentClassifier
 
-    given = _given(settings)
+    training = document_options.given(settings)
     if folds:
-        result = DocumentClassifier.cross_validate(list(docs), folds=folds, **given, **reading)
-    elif given.keys() - {"seed"}:
-        raise UsageError(f"--{next(iter(given))} is a setting for training. Give --folds too, or leave it out.")
+        result = DocumentClassifier.cross_validate(list(docs), folds, **training, **reading)
     else:
+        evaluating.refuse_training(name for name in training if name != "seed")
         result = DocumentClassifier.open(model_path).evaluate(list(docs), **reading)
-    if plot:
-        from ngramlab.report.documents import draw_confusion
-
-        draw_confusion(result, plot)
-    if as_json:
-        print_json(result)
-        return
-    low, high = result.accuracy_interval
-    how = f" in {folds} folds" + f", with {result.duplicates:,} copies kept beside their originals" * bool(
-        result.duplicates
-    )
-    figures = {
-        "Documents": f"{result.documents:,}{how if folds else ''}",
-        "Accuracy": f"{result.accuracy:.1%} (95% interval {low:.1%} to {high:.1%})",
-        "Commonest label alone": f"{result.baseline:.1%}",
-        "Macro F1": f"{result.macro_f1:.3f}",
-        "Calibration error": f"{result.calibration_error:.3f}",
-    }
-    print_table((), figures.items())
-    print_line()
-    rows = ((c.label, c.documents, *(f"{x:.3f}" for x in (c.precision, c.recall, c.f1))) for c in result.classes)
-    print_table(("label", "documents", "precision", "recall", "F1"), rows)
+    copies = f"{result.duplicates:,}, kept beside their originals" if folds and result.duplicates else ""
+    evaluating.show(result, "label", {"Copies": copies}, plot, as_json)
 
 
 @classify_command.command()
-@_inputs
+@document_options.inputs
 @_model
-@_text
+@document_options.text
 @click.option("--label", metavar="NAME", help="The class to explain.  [default: all, or an input's likeliest]")
 @click.option("--top", type=click.IntRange(min=0), default=10, metavar="N", help="Words to show.  [default: 10]")
 @document_options.reading
@@ -207,10 +181,11 @@ def explain(
     model = DocumentClassifier.open(model_path)
     if not inputs and not texts:
         classes = {name: model.class_words(name, top) for name in ([label] if label else model.labels)}
-        if not as_json:
+        if as_json:
+            for name, own in classes.items():
+                print_json({"label": name, "words": own})
+        else:
             print_table(("label", "words"), ((name, ", ".join(w for w, _ in own)) for name, own in classes.items()))
-        for name, own in classes.items() if as_json else ():
-            print_json({"label": name, "words": own})
         return
     for number, document in enumerate(_documents(inputs, texts, reading)):
         why = model.explain(document.text, label, top, document.source)
@@ -227,18 +202,12 @@ def explain(
             print_table((f"for {why.label}", "log odds", f"for {why.rival}", "log odds"), rows)
 
 
-def _given(settings: dict[str, Any]) -> dict[str, Any]:
-    return {name: value for name, value in settings.items() if value is not None}
-
-
 def _documents(inputs: tuple[str, ...], texts: tuple[str, ...], reading: dict[str, Any]) -> Iterator[Any]:
     """Yield the documents that the arguments hold or name. With none, read standard input."""
     from ngramlab.text.corpus import looks_like_path
     from ngramlab.text.documents import Document, stream_documents
 
-    if not inputs and not texts and sys.stdin.isatty():
-        raise click.UsageError("Give texts, files or folders, or pipe in a document a line.")
-    for argument in inputs or ["-"] * (not texts):
+    for argument in document_options.or_standard_input(inputs, texts):
         if argument == "-" or os.path.lexists(argument) or (looks_like_path(argument) and "://" not in argument):
             yield from stream_documents(Path(argument), **reading)
         else:

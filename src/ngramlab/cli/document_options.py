@@ -1,6 +1,7 @@
 """The options that settle how documents are read and which features they get."""
 
 import re
+import sys
 from collections.abc import Callable
 from functools import wraps
 from pathlib import Path
@@ -14,6 +15,8 @@ PATH = click.Path(path_type=Path, allow_dash=True, readable=False)
 KERNELS = click.Choice(["cosine", "intersection", "jaccard", "rbf"])
 
 docs = click.argument("docs", nargs=-1, required=True, type=PATH, metavar="DOCS...")
+inputs = click.argument("inputs", nargs=-1, metavar="[INPUT]...")
+text = click.option("--text", "texts", multiple=True, help="A text, even if it looks like a path.")
 weighting = click.option("--weighting", type=click.Choice(["tfidf", "count", "binary"]), help="What a count becomes.")
 
 
@@ -33,6 +36,18 @@ def reading(command: Callable[..., Any]) -> Callable[..., Any]:
     ):
         decorated = option(decorated)
     return decorated
+
+
+def or_standard_input(inputs: tuple[str, ...], texts: tuple[str, ...]) -> tuple[str, ...]:
+    """Return the INPUT arguments, or - if nothing at all is given."""
+    if not inputs and not texts and sys.stdin.isatty():
+        raise click.UsageError("Give texts, files or folders, or pipe text in.")
+    return inputs or ("-",) * (not texts)
+
+
+def given(settings: dict[str, Any]) -> dict[str, Any]:
+    """Leave out the options that the user left out, so that the library's defaults hold."""
+    return {name: value for name, value in settings.items() if value is not None and value is not False}
 
 
 def orders(name: str, help: str) -> Callable[[Any], Any]:

@@ -11,7 +11,7 @@ from ngramlab.progress import log, some_of
 
 if TYPE_CHECKING:
     from ngramlab.authorship.model import AuthorInfo
-    from ngramlab.documents.classifier import Summary
+    from ngramlab.documents.training import Summary
     from ngramlab.lm.inspection import Info
 
 

@@ -11,6 +11,7 @@ import numpy as np
 
 from ngramlab import estimators
 from ngramlab.display import Displayed
+from ngramlab.documents.labels import numbered
 from ngramlab.documents.mapping import DocumentMap, describe_axes, different
 from ngramlab.documents.words import correlated_words, describing_features
 from ngramlab.errors import InputError
@@ -54,9 +55,9 @@ class Clustering(Displayed):
 
 
 def cluster_documents(
-    documents: Any,
-    labels: Any = None,
+    inputs: Any,
     *,
+    labels: Any = None,
     clusters: int | None = None,
     method: str = "kmeans",
     components: int | None = None,
@@ -69,7 +70,7 @@ def cluster_documents(
 ) -> Clustering:
     """Group documents. Labels are never used to do so. The settings are those of `ngram cluster`."""
     check_choice("method", method, METHODS)
-    found = read_documents(documents, labels, labelled=False, **reading)
+    found = read_documents(inputs, labels, labelled=False, **reading)
     texts, names = different(found), sorted({label for label in found.labels if label})
     if clusters is None:
         by_labels = 1 < len(names) <= min(len(found) // 2, MAX_CLUSTERS)
@@ -93,9 +94,8 @@ def cluster_documents(
         described.append(Cluster(c + 1, len(rows), *own, *_commonest([found.labels[i] for i in rows])))
     plane = pca.embedding_[:, :2]
     chart = DocumentMap(found, plane, describe_axes(features, X, plane, pca.explained_variance_ratio_, top), "cosine")
-    return Clustering(
-        chart, codes + 1, described, probabilities, _agreement(found.labels, codes) if names[1:] else None
-    )
+    agreement = _agreement(found.labels, codes) if len(names) > 1 else None
+    return Clustering(chart, codes + 1, described, probabilities, agreement)
 
 
 def _assign(Z: Array, clusters: int, method: str, seed: int) -> tuple[Array, Array | None]:
@@ -113,8 +113,9 @@ def _commonest(labels: list[str | None]) -> tuple[str | None, float | None]:
 
 
 def _agreement(labels: list[str | None], codes: Array) -> float:
+    """Return the normalised mutual information, over the documents that have a label."""
     rows = [i for i, label in enumerate(labels) if label]
-    classes = np.unique([str(labels[i]) for i in rows], return_inverse=True)[1]
+    classes = numbered([str(labels[i]) for i in rows])[1]
     table = np.zeros((classes.max() + 1, codes.max() + 1))
     np.add.at(table, (classes, codes[rows]), 1)
     entropies = estimators.entropy(table.sum(axis=0)) + estimators.entropy(table.sum(axis=1))

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from ngramlab.compiled import kernel
 from ngramlab.text.encoder import Encoder
 from ngramlab.text.spans import PADDING, Ids
 from ngramlab.text.tokenizer import Tokenizer
@@ -16,7 +17,6 @@ from ngramlab.text.vocabulary import END, GAP, SPECIAL, START, UNKNOWN, Vocabula
 Offsets = NDArray[np.int64]
 
 WORDS = Tokenizer(split="none", lowercase=True)
-CHARACTERS = Tokenizer(unit="char", split="none", lowercase=True)
 #: Work on a stream goes in parts of about this many tokens.
 PART_TOKENS = 1 << 16
 
@@ -44,11 +44,12 @@ class Encoded:
 
     def take(self, rows: Any, first: int | None = None) -> "Encoded":
         """Return the documents with these numbers, or only the `first` ids of each."""
-        starts, sizes = self.offsets[:-1][rows], np.diff(self.offsets)[rows]
-        sizes = sizes if first is None else np.minimum(sizes, first)
-        offsets = np.concatenate(([0], np.cumsum(sizes)))
-        ids = self.ids[np.repeat(starts - offsets[:-1], sizes) + np.arange(offsets[-1])]
-        return Encoded(ids, offsets, self.vocabulary)
+        starts, stops = self.offsets[:-1][rows], self.offsets[1:][rows]
+        return self.spans(starts, stops if first is None else np.minimum(stops, starts + first))
+
+    def spans(self, starts: Offsets, stops: Offsets) -> "Encoded":
+        """Return each of these stretches of the stream as a document. They may overlap."""
+        return Encoded(*gather(self.ids, starts, stops), self.vocabulary)
 
     def parts(self, tokens: int = PART_TOKENS) -> Iterator[slice]:
         """Yield runs of whole documents that hold about that many tokens."""
@@ -59,6 +60,14 @@ class Encoded:
         """Return a run of documents, without copying."""
         offsets = self.offsets[rows.start : rows.stop + 1]
         return Encoded(self.ids[offsets[0] : offsets[-1]], offsets - offsets[0], self.vocabulary)
+
+
+def gather(ids: Ids, starts: Offsets, stops: Offsets) -> tuple[Ids, Offsets]:
+    """Return these stretches end to end, and the offsets that divide them."""
+    offsets = np.concatenate(([0], np.cumsum(stops - starts)))
+    out = np.empty(offsets[-1], np.int32)
+    _copy_stretches(ids, np.ascontiguousarray(starts, np.int64), offsets, out)
+    return out, offsets
 
 
 def translation(source: Vocabulary, target: Vocabulary, missing: int = GAP) -> Ids:
@@ -99,3 +108,11 @@ def spellings(vocabulary: Vocabulary) -> Encoded:
     ids[bounds[:-1]], ids[bounds[1:] - 1] = START, END
     ids[ids == 0] = letters
     return Encoded(ids, np.concatenate((np.zeros(skipped, np.int64), bounds)), characters)
+
+
+@kernel
+def _copy_stretches(ids: Ids, starts: Offsets, offsets: Offsets, out: Ids) -> None:
+    for k in range(len(starts)):
+        source, target = ids[starts[k] :], out[offsets[k] : offsets[k + 1]]
+        for i in range(min(len(source), len(target))):
+            target[i] = source[i]

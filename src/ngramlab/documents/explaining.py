@@ -9,6 +9,7 @@ from ngramlab.display import Displayed
 from ngramlab.documents.encoded import Encoded
 from ngramlab.documents.words import Weighted
 from ngramlab.estimators.checks import Array
+from ngramlab.text.documents import Document
 
 _HIDDEN = "\N{OBJECT REPLACEMENT CHARACTER}"
 #: The copies of a text hold about this many tokens in all. In a long text, only the likeliest words are tried.
@@ -29,7 +30,26 @@ class Explanation(Displayed):
     opposing: list[Weighted]
 
 
-def word_effects(text: str, lead: Callable[[Sequence[str]], Array]) -> list[Weighted]:
+def explain(
+    document: Document, probabilities: Callable[[Sequence[str]], Array], labels: list[str], code: int | None, top: int
+) -> Explanation:
+    """Set the label numbered `code`, or else the likeliest, against its strongest rival."""
+    p = probabilities([document.text])[0]
+    code = int(p.argmax()) if code is None else code
+    rival = int(np.where(np.arange(len(p)) == code, -1, p).argmax())
+
+    def log_odds(texts: Sequence[str]) -> Array:
+        P = probabilities(texts) + 1e-300
+        return np.log(P[:, code]) - np.log(P[:, rival])
+
+    effects = _word_effects(document.text, log_odds)
+    supporting = [effect for effect in effects if effect.weight > 1e-4][: top or None]
+    opposing = [effect for effect in reversed(effects) if effect.weight < -1e-4][: top or None]
+    both = labels[code], float(p[code]), labels[rival], float(p[rival])
+    return Explanation(document.source, *both, supporting, opposing)
+
+
+def _word_effects(text: str, lead: Callable[[Sequence[str]], Array]) -> list[Weighted]:
     """Return the words with how much `lead`, a number for each text, falls without them. The largest come first."""
     encoded = Encoded.of([text])
     ids, names = encoded.ids[1:-1], encoded.vocabulary.names

@@ -1,8 +1,10 @@
 """Bags of n-grams as a sparse matrix: one row a document, and blocks of columns side by side.
 
-features = Features([Grams("word", 1, 2), Grams("subword", 2, 5, min_documents=2)])
-X = features.fit_transform(training_texts)
-features.transform(other_texts), features.names([0, 1])
+The columns are learnt from training texts:
+
+    features = Features([Grams("word", 1, 2), Grams("subword", 2, 5, min_documents=2)])
+    X = features.fit_transform(training_texts)
+    features.transform(other_texts), features.names([0, 1])
 """
 
 from collections.abc import Sequence
@@ -66,10 +68,9 @@ class Features:
         """
         documents, held = np.zeros(len(self), np.int32), X[test]
         add_chosen_rows(X.indptr, X.indices, train, documents)
-        sizes = np.diff(self.offsets)
-        known = documents >= np.repeat([block.min_documents for block in self.blocks], sizes)
+        known = documents >= np.array([block.min_documents for block in self.blocks])[self.blocks_of]
         lengths = np.array([_length(block) for block in self.blocks])
-        keep_columns(held.indptr, held.indices, held.data, known, np.repeat(np.arange(len(sizes)), sizes), lengths)
+        keep_columns(held.indptr.astype(np.int64), held.indices, held.data, known, self.blocks_of, lengths)
         return held
 
     def encode(self, texts: Any) -> list[Encoded]:
@@ -94,14 +95,15 @@ class Features:
     def names(self, columns: Any = None) -> list[str]:
         """Return the n-grams of these columns, or of all."""
         columns = np.arange(len(self)) if columns is None else np.asarray(columns, np.int64)
-        names, blocks = np.empty(len(columns), object), self.block_of(columns)
+        names, blocks = np.empty(len(columns), object), np.searchsorted(self.offsets, columns, "right") - 1
         for b, (bag, first) in enumerate(zip(self.bags, self.offsets, strict=False)):
             names[blocks == b] = bag.names(columns[blocks == b] - first)
         return names.tolist()
 
-    def block_of(self, columns: Any) -> Any:
-        """Return the number of each column's block."""
-        return np.searchsorted(self.offsets, columns, "right") - 1
+    @property
+    def blocks_of(self) -> Any:
+        """The number of each column's block."""
+        return np.repeat(np.arange(len(self.bags), dtype=np.int16), list(map(len, self.bags)))
 
     def save(self, writer: Writer, prefix: str = "features.") -> None:
         """Store the fitted features under names that start with `prefix`."""

@@ -40,9 +40,9 @@ class DocumentMap(Displayed):
 
 
 def map_documents(
-    documents: Any,
-    labels: Any = None,
+    inputs: Any,
     *,
+    labels: Any = None,
     kernel: str = "cosine",
     components: int = 2,
     words: Any = None,
@@ -56,7 +56,7 @@ def map_documents(
     """Place documents, labelled or not, on the axes along which they differ most. The settings are `ngram map`'s."""
     check_choice("kernel", kernel, KERNELS)
     pca = KernelPCA(check_count("components", components), kernel, landmarks=landmarks, seed=seed)
-    found = read_documents(documents, labels, labelled=False, **reading)
+    found = read_documents(inputs, labels, labelled=False, **reading)
     features, X = describing_features(different(found), words, chars, weighting or weighting_for(kernel))
     coordinates = pca.fit(X).embedding_
     axes = describe_axes(features, X, coordinates, pca.explained_variance_ratio_, top)

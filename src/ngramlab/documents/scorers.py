@@ -9,9 +9,11 @@ from typing import Any
 
 import numpy as np
 
-from ngramlab.documents.encoded import Encoded, translation
+from ngramlab.documents.counted import CountedText
+from ngramlab.documents.encoded import Encoded
 from ngramlab.documents.features import Features
 from ngramlab.documents.folds import Fold
+from ngramlab.documents.likelihood import ClassModels
 from ngramlab.documents.recipes import Recipe
 from ngramlab.documents.states import load_state, save_state
 from ngramlab.documents.words import lacks_words
@@ -30,6 +32,8 @@ POOLED_SHARE = 0.5
 
 
 class FeatureScorer:
+    """Features, perhaps an estimator that turns them into coordinates, and a classifier."""
+
     def __init__(self, features: Features, reducer: Any, classifier: Any) -> None:
         self.features, self.reducer, self.classifier = features, reducer, classifier
 
@@ -83,29 +87,25 @@ class FeatureScorer:
 class LikelihoodScorer:
     """Scores (ln p(text | class) + ln p(class)) / √tokens. Tokens are not independent, so evidence grows slowly."""
 
-    def __init__(self, models: Any, log_priors: Array) -> None:
+    def __init__(self, models: ClassModels, log_priors: Array) -> None:
         self.models, self.log_priors = models, log_priors
 
     @classmethod
     def fit(cls, recipe: Recipe, texts: list[str], codes: Array, folds: list[Fold]) -> tuple["LikelihoodScorer", Array]:
-        from ngramlab.documents.likelihood import ClassModels
-
         encoded, orders = Encoded.of(texts), [recipe.blocks(1, 1)[0].high] if recipe.words else [2, 1]
 
-        def fitted(order: int, rows: Any) -> "LikelihoodScorer":
-            models = ClassModels.fit(encoded.take(rows), codes[rows], order=order)
+        def fitted(counted: CountedText, rows: Array) -> "LikelihoodScorer":
+            models = counted.models(encoded.offsets[rows], encoded.offsets[rows + 1], codes[rows])
             return cls(models, np.log(np.bincount(codes[rows]) / len(rows)))
 
-        def held_out(order: int) -> list[Array]:
-            return [fitted(order, train)._scores(encoded.take(test))[0] for train, test in folds]
+        def held_out(counted: CountedText) -> list[Array]:
+            return [fitted(counted, train)._scores(encoded.take(test))[0] for train, test in folds]
 
-        best, scores = _choose(orders, held_out, codes, folds)
+        best, scores = _choose([CountedText(encoded, order) for order in orders], held_out, codes, folds)
         return fitted(best, np.arange(len(codes))), scores
 
     @classmethod
     def load(cls, store: Store, recipe: Recipe, classes: int) -> "LikelihoodScorer":
-        from ngramlab.documents.likelihood import ClassModels
-
         scorer = cls(ClassModels.load(store), store.array("log_priors"))
         if not scorer.log_priors.shape == (scorer.models.classes,) == (classes,):
             raise ValueError("its models do not match its labels")
@@ -120,12 +120,16 @@ class LikelihoodScorer:
 
     def _scores(self, encoded: Encoded) -> tuple[Array, Array]:
         totals = self.models.log_likelihoods(encoded, POOLED_SHARE, known_only=True)
-        is_known = translation(encoded.vocabulary, self.models.vocabulary) >= len(SPECIAL)
+        is_known = self.models.has_seen(encoded.vocabulary)
+        is_known[: len(SPECIAL)] = False
         known = np.diff(np.concatenate(([0], np.cumsum(is_known[encoded.ids])))[encoded.offsets])
         return (totals[:, :-1] - totals[:, -1:] + self.log_priors) / np.sqrt(known + 1)[:, None], known > 0
 
 
-def scorer_for(recipe: Recipe) -> type[FeatureScorer] | type[LikelihoodScorer]:
+Scorer = FeatureScorer | LikelihoodScorer
+
+
+def scorer_for(recipe: Recipe) -> type[Scorer]:
     return LikelihoodScorer if recipe.method == "likelihood" else FeatureScorer
 
 

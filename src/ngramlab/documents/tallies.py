@@ -107,13 +107,14 @@ def keep_columns(starts: Any, columns: Ids, values: Any, keep: Any, block_of: An
     factors = np.empty(len(lengths))
     for row in range(len(starts) - 1):
         factors[:] = 0
-        for p in range(starts[row], starts[row + 1]):
-            values[p] *= keep[columns[p]]
-            factors[block_of[columns[p]]] += values[p] ** 2
+        entries = range(uint64(starts[row]), uint64(starts[row + 1]))
+        for p in entries:
+            values[p] *= keep[uint64(columns[p])]
+            factors[uint64(block_of[uint64(columns[p])])] += values[p] * values[p]
         for b in range(len(lengths)):
             factors[b] = lengths[b] / math.sqrt(factors[b]) if lengths[b] and factors[b] else 1
-        for p in range(starts[row], starts[row + 1]):
-            values[p] *= factors[block_of[columns[p]]]
+        for p in entries:
+            values[p] *= factors[uint64(block_of[uint64(columns[p])])]
 
 
 @fast_math_kernel

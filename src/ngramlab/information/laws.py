@@ -10,7 +10,6 @@ import numpy as np
 
 from ngramlab.estimators.checks import Array
 from ngramlab.estimators.regression import LeastSquares
-from ngramlab.text.spans import Ids
 
 _POINTS = 60
 #: Nearly every one of a text's first words is new, so Heaps' law is fitted from here on.
@@ -35,7 +34,7 @@ def fit_zipf(counts: Array) -> PowerLaw | None:
     return _fit(ranks, ranked[ranks - 1], sign=-1)
 
 
-def fit_heaps(counts: Array, words: Ids | None) -> PowerLaw | None:
+def fit_heaps(counts: Array, words: Array | None) -> PowerLaw | None:
     """Fit the growth of the vocabulary along `words` or, without them, its expected growth in a shuffled text."""
     total = int(counts.sum())
     sizes = _spaced(_HEAPS_FROM, total)

@@ -8,22 +8,20 @@ from typing import Any
 import numpy as np
 
 from ngramlab.display import Displayed
-from ngramlab.errors import InputError, ModelError, UsageError
+from ngramlab.errors import ModelError, UsageError
 from ngramlab.estimators.checks import Array
 from ngramlab.estimators.information import js_divergence
 from ngramlab.information.laws import PowerLaw, fit_heaps, fit_zipf
-from ngramlab.information.orders import OrderEntropy, count_ids, entropy_by_order, hold_out
+from ngramlab.information.orders import OrderEntropy, count_stretches, entropy_by_order, hold_out
 from ngramlab.information.pairs import CORRECTION, Bits, Pairs, Symbol, Tie
 from ngramlab.lm.model import LanguageModel
 from ngramlab.lm.smoothing import DEFAULT
-from ngramlab.lm.stored import StoredModel
 from ngramlab.lm.training import new_header
 from ngramlab.progress import log
 from ngramlab.store.reader import format_version
 from ngramlab.text.corpus import Corpus, Inputs, paths_or_texts
 from ngramlab.text.decoding import display_name
 from ngramlab.text.encoder import Encoder
-from ngramlab.text.spans import Ids
 from ngramlab.text.tokenizer import Tokenizer
 from ngramlab.text.vocabulary import SPECIAL
 
@@ -130,18 +128,16 @@ def measure_entropy(
     order = new_header(tokenizer, DEFAULT_ORDER[tokenizer.unit] if order is None else order, DEFAULT).order
     encoder = Encoder(tokenizer)
     ids, pieces = read(source, encoder), [] if held_out is None else [read(held_out, encoder)]
-    if len(ids) < 2:
-        raise InputError(f"{name} has only one symbol, and so no neighbours to measure. Give more text.")
     vocabulary, renumber = encoder.vocabulary.sorted()
-    ids, pieces = renumber[ids], [renumber[piece] for piece in pieces]
-    training, pieces = (ids, pieces) if pieces else hold_out(ids)
-    by_order = entropy_by_order(count_ids(training, vocabulary, tokenizer, order), order, pieces)
-    del training
-    return _report(name, count_ids(ids, vocabulary, tokenizer, 2), ids, by_order)
+    ids, *pieces = (_narrow(renumber, len(vocabulary))[part] for part in (ids, *pieces))
+    pairs = Pairs.of_text(ids, vocabulary, tokenizer.split == "none")
+    training, pieces = ([ids], pieces) if pieces else hold_out(ids)
+    by_order = entropy_by_order(count_stretches(training, vocabulary, tokenizer, order), order, pieces)
+    return _report(name, tokenizer.unit, pairs, ids, by_order)
 
 
 def _measure_model(
-    model: LanguageModel, order: int | None, held_out: Inputs | None, read: Callable[[Inputs, Encoder], Ids]
+    model: LanguageModel, order: int | None, held_out: Inputs | None, read: Callable[[Inputs, Encoder], Array]
 ) -> EntropyReport:
     stored, name = model.stored, model.stored.store.name
     stored.require_counts("measuring entropy", whole=True)
@@ -152,11 +148,10 @@ def _measure_model(
     by_order = entropy_by_order(stored, order, pieces)
     if not pieces:
         log.info("%s holds no text to test on. Give --held-out FILE to see how entropy falls with order.", name)
-    return _report(name, stored, None, by_order)
+    return _report(name, model.tokenizer.unit, Pairs.of_model(stored), None, by_order)
 
 
-def _report(name: str, stored: StoredModel, ids: Ids | None, by_order: list[OrderEntropy]) -> EntropyReport:
-    pairs, unit = Pairs(stored), stored.header.tokenizer.unit
+def _report(name: str, unit: str, pairs: Pairs, ids: Array | None, by_order: list[OrderEntropy]) -> EntropyReport:
     if pairs.unseen_share > SPARSE_SHARE:
         log.warning(
             "In %s, %.0f%% of neighbours occur together once, so even corrected figures for pairs overstate how "
@@ -169,13 +164,18 @@ def _report(name: str, stored: StoredModel, ids: Ids | None, by_order: list[Orde
         is_word[: len(SPECIAL)] = False
         counts = pairs.counts * is_word
         zipf, heaps = fit_zipf(counts), fit_heaps(counts, None if ids is None else ids[is_word[ids]])
-    single, joint, conditional, mutual = pairs.figures(ids)
+    single, joint, conditional, mutual = pairs.figures()
     tokens = int(pairs.counts.sum())
     return EntropyReport(name, unit, tokens, single, joint, conditional, mutual, by_order, zipf, heaps, pairs)
 
 
-def _read(inputs: Inputs, encoder: Encoder, **reading: Any) -> Ids:
-    return np.concatenate(list(Corpus(inputs, **reading).read(encoder)))
+def _read(inputs: Inputs, encoder: Encoder, **reading: Any) -> Array:
+    return np.concatenate([_narrow(ids, len(encoder.vocabulary)) for ids in Corpus(inputs, **reading).read(encoder)])
+
+
+def _narrow(ids: Array, size: int) -> Array:
+    """Return ids below `size` in the smallest type that holds them: for most characters, one byte."""
+    return ids.astype(np.min_scalar_type(size))
 
 
 def _require_own_settings(model: LanguageModel, **settings: object) -> None:

@@ -5,16 +5,18 @@ a smoothed model on text that it has not counted, which bounds the true entropy 
 """
 
 import math
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
 import numpy as np
 
+from ngramlab.estimators.checks import Array
 from ngramlab.estimators.information import entropy
 from ngramlab.estimators.moments import estimate_mean
-from ngramlab.information.pairs import BLOCKS, CORRECTION
+from ngramlab.information.pairs import BLOCKS, CORRECTION, FEWEST_BLOCKS
 from ngramlab.lm.branches import sum_children
 from ngramlab.lm.building import write_counts
-from ngramlab.lm.counting import Counter
+from ngramlab.lm.counting import BATCH_TOKENS, Counter
 from ngramlab.lm.memory import Budget
 from ngramlab.lm.smoothing import DEFAULT, Smoother
 from ngramlab.lm.stored import KIND, Header, StoredModel
@@ -44,8 +46,9 @@ class OrderEntropy:
     high: float | None = None
 
 
-def entropy_by_order(stored: StoredModel, order: int, held_out: list[Ids]) -> list[OrderEntropy]:
+def entropy_by_order(stored: StoredModel, order: int, held_out: list[Array]) -> list[OrderEntropy]:
     """Return the entropies of a model's counts up to `order`, and its cross-entropies on the held-out pieces."""
+    held_out = [piece.astype(np.int32) for piece in held_out]
     one_stream = stored.header.tokenizer.split == "none"
     scored = [(piece != START) & ((piece != END) | (not one_stream)) for piece in held_out]
 
@@ -62,7 +65,7 @@ def entropy_by_order(stored: StoredModel, order: int, held_out: list[Ids]) -> li
         trie = Trie(stored, n, Smoother(), Budget.of())
         logs = [trie.log10_probs(piece)[kept] for piece, kept in zip(held_out, scored, strict=True)]
         bits = -math.log2(10) * np.concatenate(logs)
-        mean, blocks = float(bits.mean()), min(len(logs) if len(logs) > 1 else BLOCKS, len(bits))
+        mean, blocks = float(bits.mean()), min(max(len(logs), FEWEST_BLOCKS) if len(logs) > 1 else BLOCKS, len(bits))
         if blocks < 2:
             return OrderEntropy(n, plug_in, corrected, mean)
         spread = estimate_mean([block.mean() for block in np.array_split(bits, blocks)])
@@ -72,20 +75,20 @@ def entropy_by_order(stored: StoredModel, order: int, held_out: list[Ids]) -> li
     return [row for row in thread_map(measure, range(1, order + 1), ahead=2) if row]
 
 
-def hold_out(ids: Ids) -> tuple[Ids, list[Ids]]:
-    """Return whole sentences to count, and evenly spaced pieces to test on. A very short text has none to spare."""
+def hold_out(ids: Array) -> tuple[list[Array], list[Array]]:
+    """Return the stretches to count, and evenly spaced pieces to test on. A very short text has none to spare."""
     if len(ids) < 4 * HELD_OUT_EVERY:
-        return ids, []
+        return [ids], []
     count = min(max(len(ids) // (HELD_OUT_EVERY * _SHORTEST_PIECE), 2), _MOST_HELD_OUT_PIECES)
     rounds = np.array_split(ids, count)
     size = len(rounds[-1]) // HELD_OUT_EVERY
-    return np.concatenate([_closed(part[:-size]) for part in rounds]), [part[-size:] for part in rounds]
+    return [part[:-size] for part in rounds], [part[-size:] for part in rounds]
 
 
-def count_ids(ids: Ids, vocabulary: Vocabulary, tokenizer: Tokenizer, order: int) -> StoredModel:
-    """Count whole sentences into a model in memory, whose ids are those of `vocabulary`."""
+def count_stretches(stretches: list[Array], vocabulary: Vocabulary, tokenizer: Tokenizer, order: int) -> StoredModel:
+    """Count stretches of a stream into a model in memory, whose ids are those of `vocabulary`."""
     counter = Counter(order)
-    counter.add_text([ids])
+    counter.add_text(_whole_sentences(stretches))
     branches = counter.branches(np.arange(len(vocabulary), dtype=np.int32))
 
     def fill(writer: Writer) -> None:
@@ -94,8 +97,10 @@ def count_ids(ids: Ids, vocabulary: Vocabulary, tokenizer: Tokenizer, order: int
     return StoredModel(Destination(None).write(KIND, fill), "text.")
 
 
-def _closed(ids: Ids) -> Ids:
-    """Return a piece of a stream with the sentences that it cuts made whole."""
-    ids = ids[int(ids[0] == END) : len(ids) - int(ids[-1] == START)]
-    edges = [START] * int(ids[0] != START), [END] * int(ids[-1] != END)
-    return np.concatenate((np.array(edges[0], np.int32), ids, np.array(edges[1], np.int32)))
+def _whole_sentences(stretches: Iterable[Array]) -> Iterator[Ids]:
+    """Yield the ids in chunks, with the sentences that a stretch cuts made whole."""
+    for stretch in stretches:
+        ids = stretch[int(stretch[0] == END) : len(stretch) - int(stretch[-1] == START)]
+        yield np.array([START] * int(ids[0] != START), np.int32)
+        yield from (ids[start : start + BATCH_TOKENS].astype(np.int32) for start in range(0, len(ids), BATCH_TOKENS))
+        yield np.array([END] * int(ids[-1] != END), np.int32)

@@ -6,7 +6,9 @@ the text. To first order each figure is the mean of one value a position, such a
 
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import pairwise
 from statistics import NormalDist
+from typing import NamedTuple
 
 import numpy as np
 from scipy.sparse import csr_array
@@ -15,15 +17,13 @@ from ngramlab.errors import InputError
 from ngramlab.estimators import information
 from ngramlab.estimators.checks import Array
 from ngramlab.estimators.moments import estimate_mean
-from ngramlab.lm.memory import Budget
 from ngramlab.lm.stored import StoredModel
-from ngramlab.lm.trie import Trie
-from ngramlab.text.spans import Ids
-from ngramlab.text.vocabulary import END, START
+from ngramlab.text.vocabulary import END, START, Vocabulary
+from ngramlab.threads import thread_map
 
 CORRECTION = "grassberger"
-BLOCKS = 40
-_SHORTEST_BLOCK, _FEWEST_BLOCKS = 100, 8
+BLOCKS, FEWEST_BLOCKS = 40, 8
+_SHORTEST_BLOCK = 100
 #: A rarer pair can look tied by chance.
 TIE_MIN_COUNT = 5
 
@@ -62,40 +62,74 @@ class Tie:
     strength: float
 
 
-class Pairs:
-    """The counts of symbols and of neighbours. A sentence's edge is one symbol, `</s>`, unless text is not split."""
+class _Block(NamedTuple):
+    """The distinct pairs of a stretch of text, each as first × vocabulary size + second, and their counts."""
 
-    def __init__(self, stored: StoredModel) -> None:
-        self._stored = stored
-        size = stored.sizes[1]
-        self.names = stored.vocabulary.names
-        self.counts = stored.read("count", 1)
-        first = np.repeat(np.arange(size), np.diff(stored.children(1, 0, size)))
-        self._first, self._second = np.where(first == START, END, first), stored.tokens(2, 0, stored.sizes[2])
-        self._together = stored.read("count", 2)
-        self.counts[START] = 0
-        if stored.header.tokenizer.split == "none":
-            self.counts[END] = 0
-            self._together *= (self._first != END) & (self._second != END)
-        if not self._together.any():
+    pairs: Array
+    counts: Array
+
+
+class Pairs:
+    """The counts of symbols and of neighbours.
+
+    A sentence's edge is one symbol, `</s>`. Text that is `one_stream` has no such symbol.
+    """
+
+    def __init__(self, vocabulary: Vocabulary, counts: Array, blocks: list[_Block], one_stream: bool) -> None:
+        size, self.names, self.counts = len(vocabulary), vocabulary.names, counts
+        self.counts[[START, END] if one_stream else START] = 0
+        self._blocks = [block for block in (_inside(block, size, one_stream) for block in blocks) if len(block.pairs)]
+        if not self._blocks:
             raise InputError("There are no two neighbouring symbols to measure. Give more text, or a wider --alphabet.")
+        pairs = np.sort(np.concatenate([block.pairs for block in self._blocks]))
+        pairs = pairs[np.diff(pairs, prepend=-1) > 0]
+        #: Where each block's pairs stand among all.
+        self._places = list(thread_map(lambda block: np.searchsorted(pairs, block.pairs), self._blocks))
+        self._together = np.zeros(len(pairs), np.int64)
+        for places, block in zip(self._places, self._blocks, strict=True):
+            self._together[places] += block.counts
+        first, self._second = np.divmod(pairs, size)
+        self._first = np.where(first == START, END, first)
         self.joint = csr_array((self._together, (self._first, self._second)), (size, size))
-        self.joint.eliminate_zeros()
+
+    @classmethod
+    def of_text(cls, ids: Array, vocabulary: Vocabulary, one_stream: bool) -> "Pairs":
+        """Count a stream of whole sentences, in blocks if it is long enough."""
+        size, blocks = len(vocabulary), min(BLOCKS, len(ids) // _SHORTEST_BLOCK)
+        bounds = np.linspace(0, len(ids) - 1, blocks + 1 if blocks >= FEWEST_BLOCKS else 2).astype(np.int64)
+
+        def count(stretch: tuple[int, int]) -> _Block:
+            own: Array = ids[stretch[0] : stretch[1] + 1].astype(np.int32 if size**2 < 2**31 else np.int64)
+            return _Block(*np.unique(own[:-1] * size + own[1:], return_counts=True))
+
+        found = list(thread_map(count, pairwise(bounds)))
+        counts = np.zeros(size, np.int64)
+        for pairs, times in found:
+            np.add.at(counts, pairs % size, times)
+        return cls(vocabulary, counts, found, one_stream)
+
+    @classmethod
+    def of_model(cls, stored: StoredModel) -> "Pairs":
+        """Take a model's counts, which are one block."""
+        size = stored.sizes[1]
+        first = np.repeat(np.arange(size), np.diff(stored.children(1, 0, size)))
+        block = _Block(first * size + stored.tokens(2, 0, stored.sizes[2]), stored.read("count", 2))
+        return cls(stored.vocabulary, stored.read("count", 1), [block], stored.header.tokenizer.split == "none")
 
     @property
     def unseen_share(self) -> float:
         """Good and Turing's estimate of how many pairs in more such text would be new."""
         return float(np.count_nonzero(self.joint.data == 1) / self.joint.sum())
 
-    def figures(self, ids: Ids | None) -> list[Bits]:
-        """Return H(X), H(X, Y), H(Y | X) and I(X; Y). Without the text's `ids`, positions count as independent."""
+    def figures(self) -> list[Bits]:
+        """Return H(X), H(X, Y), H(Y | X) and I(X; Y)."""
         measures = (information.joint_entropy, information.conditional_entropy, information.mutual_information)
         values = [
             [information.entropy(self.counts, c), *(f(self.joint, c) for f in measures)] for c in (None, CORRECTION)
         ]
         return [
             Bits(plug_in, corrected, max(corrected - margin, 0.0), max(corrected + margin, 0.0))
-            for plug_in, corrected, margin in zip(*values, self._margins(ids).tolist(), strict=True)
+            for plug_in, corrected, margin in zip(*values, self._margins().tolist(), strict=True)
         ]
 
     def symbols(self) -> list[Symbol]:
@@ -121,21 +155,26 @@ class Pairs:
     def _pointwise(self) -> tuple[Array, Array, Array, Array]:
         return information.pointwise_information(self.joint)
 
-    def _margins(self, ids: Ids | None) -> Array:
-        """Return half the width of each figure's interval."""
+    def _margins(self) -> Array:
+        """Return half the width of each figure's interval. Within a single block, positions count as independent."""
         total = self._together.sum()
         x, y, xy = (
-            -np.log2(np.maximum(counts, 1) / total)
+            -np.log2(counts / total)
             for counts in (self.joint.sum(axis=1)[self._first], self.joint.sum(axis=0)[self._second], self._together)
         )
         values = np.column_stack((y, xy, xy - x, x + y - xy))
-        blocks = 0 if ids is None else min(BLOCKS, total // _SHORTEST_BLOCK)
-        if ids is None or blocks < _FEWEST_BLOCKS:
+        if len(self._blocks) == 1:
             p = self._together / total
             return NormalDist().inv_cdf(0.975) * np.sqrt(p @ (values - p @ values) ** 2 / total)
-        trie, means = Trie(self._stored, 2, None, Budget.of()), []
-        for block in np.array_split(ids, blocks):
-            places = trie.locate(block)[1] - trie.starts[2]
-            places = places[places >= 0]
-            means.append(values.take(places[self._together[places] > 0], axis=0).mean(axis=0))
-        return np.array([(mean.high - mean.low) / 2 for mean in map(estimate_mean, np.array(means).T)])
+        means = [
+            counts / counts.sum() @ values.take(places, axis=0)
+            for places, (_, counts) in zip(self._places, self._blocks, strict=True)
+        ]
+        return np.array([(mean.high - mean.low) / 2 for mean in map(estimate_mean, np.transpose(means))])
+
+
+def _inside(block: _Block, size: int, one_stream: bool) -> _Block:
+    """Leave out the pair that joins two sentences and, in one stream, those with an edge."""
+    first, second = np.divmod(block.pairs, size)
+    kept = (first != END) & ~(((first == START) | (second == END)) & one_stream)
+    return _Block(block.pairs[kept], block.counts[kept])

@@ -1,15 +1,14 @@
 """Authorship results as sentences and tables, worded once for the terminal and the page."""
 
+from collections.abc import Sequence
 from functools import singledispatch
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 from ngramlab import display
 from ngramlab.authorship.attribution import Attribution, Verification
 from ngramlab.authorship.comparison import Comparison
 from ngramlab.authorship.segmentation import Segmentation
-
-if TYPE_CHECKING:
-    from collections.abc import Sequence
+from ngramlab.report.colours import COLOURS
 
 _SEEN = "The model was trained on this text, so the answer proves nothing."
 _SHORT_TOKENS = 100
@@ -21,7 +20,7 @@ class Table(NamedTuple):
     title: str
     guide: str
     headers: list[str]
-    rows: "list[Sequence[Any]]"
+    rows: list[Sequence[Any]]
 
 
 class Finding(NamedTuple):
@@ -31,7 +30,7 @@ class Finding(NamedTuple):
     tables: list[Table]
 
 
-class Figure(str):
+class Number(str):
     """A number that is already formatted, and belongs on the right of its column."""
 
 
@@ -82,7 +81,7 @@ def _attribution(answer: Attribution) -> Finding:
                 e.ngram,
                 e.kind,
                 author if e.weight > 0 else rival,
-                Figure(f"{abs(e.weight):.2f}"),
+                Number(f"{abs(e.weight):.2f}"),
                 e.count,
                 *_fixed(2, e.rate, e.author_rate, e.rival_rate),
             ]
@@ -161,9 +160,16 @@ def _segmentation(result: Segmentation) -> Finding:
     return Finding(result.source, ", ".join(f"{name} {share:.0%}" for name, share in ranked if share), [], [table])
 
 
-def chance(probability: float) -> Figure:
-    return Figure(display.chance(probability))
+def author_colours(result: Segmentation) -> dict[str, int]:
+    """Number the colour of each author who has a part, or of all if they are few."""
+    labels = {part.label for part in result.segments}
+    shown = [name for name in result.authors if name in labels or len(result.authors) <= 4]
+    return {name: k % len(COLOURS) for k, name in enumerate(shown)}
+
+
+def chance(probability: float) -> Number:
+    return Number(display.chance(probability))
 
 
 def _fixed(digits: int, *values: float, sign: str = "") -> list[Any]:
-    return [Figure(f"{value:{sign}z,.{digits}f}") for value in values]
+    return [Number(f"{value:{sign}z,.{digits}f}") for value in values]

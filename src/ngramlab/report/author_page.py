@@ -1,18 +1,14 @@
-"""Authorship results as one page for a reader who is no statistician, and the picture of who wrote which part."""
+"""Authorship results as one page for a reader who is no statistician."""
 
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-from matplotlib.figure import Figure
-
 from ngramlab.authorship.model import AuthorModel
 from ngramlab.authorship.segmentation import Segmentation
-from ngramlab.report import author_findings
-from ngramlab.report.author_findings import finding
+from ngramlab.report.author_findings import Number, author_colours, finding
+from ngramlab.report.colours import COLOURS
 from ngramlab.report.page import Html, image, table, tag, write_page
-from ngramlab.report.style import COLOURS, label, picture
 
 _STYLE = """
 .verdict { font-size: 1.25rem; font-weight: 600; border-left: 4px solid #0072B2; padding: .4rem .8rem;
@@ -41,40 +37,23 @@ def write_findings(path: Path | str, results: Sequence[Any], model: AuthorModel 
     write_page(path, "Who wrote it?", *body, *(_known_works(model) if model else []), style=_STYLE)
 
 
-def plot_segments(result: Segmentation, path: Path | str | None = None) -> Figure:
-    """Draw each author's probability along the text, under a strip that shows the parts."""
-    with picture(path, 10, 3.6) as figure:
-        strip, axis = figure.subplots(2, sharex=True, height_ratios=[1, 7])
-        colours, first = {name: COLOURS[k] for name, k in _colours(result).items()}, 0
-        for part in result.segments:
-            strip.axvspan(first, first + part.words, color=colours[part.label], linewidth=0)
-            first += part.words
-        middles, lines = (result.step_words[1:] + result.step_words[:-1]) / 2, []
-        for name, colour in colours.items():
-            p = result.probabilities[:, result.authors.index(name)]
-            lines += axis.plot(np.r_[0, middles, first], np.r_[p[0], p, p[-1]], color=colour)
-        strip.set_axis_off()
-        strip.set_title(label(result.source))
-        axis.set(xlabel="word", ylabel="probability", ylim=(-0.02, 1.02), xlim=(0, max(first, 1)))
-        figure.legend(lines, list(map(label, colours)), loc="outside right center")
-    return figure
-
-
 def section(result: Any) -> list[Html]:
     """Return one result's verdict, tables and picture, for a page or a notebook."""
     found = finding(result)
     parts = [tag("h2", found.source), tag("p", found.verdict, class_="verdict"), *(tag("p", r) for r in found.remarks)]
     for title, guide, headers, rows in found.tables:
         if rows:
-            numeric = [i for i, cell in enumerate(rows[0]) if isinstance(cell, author_findings.Figure)]
+            numeric = [i for i, cell in enumerate(rows[0]) if isinstance(cell, Number)]
             parts += [tag("h3", title), tag("p", guide, class_="note"), table(headers, rows, numeric)]
     if isinstance(result, Segmentation):
+        from ngramlab.report.segment_plot import plot_segments  # Only this page waits for matplotlib.
+
         parts.append(image(plot_segments(result), "Each author's probability along the text"))
     return parts
 
 
 def _divided_text(result: Segmentation) -> Html:
-    colours = _colours(result)
+    colours = author_colours(result)
     parts = (
         tag("span", tag("b", part.label), result.text[part.start : part.end], class_=f"author{colours[part.label]}")
         for part in result.segments
@@ -96,11 +75,3 @@ def _known_works(model: AuthorModel) -> list[Html]:
         tag("p", " ".join(notes), class_="note"),
         table(["author", "works", "tokens"], rows),
     ]
-
-
-def _colours(result: Segmentation) -> dict[str, int]:
-    """Number the colour of each author who has a part, or of all if they are few."""
-    shares = result.shares
-    shown = [name for name in result.authors if shares[name] or len(shares) <= 4] or result.authors
-    shown += [part.label for part in result.segments if part.label not in shown]
-    return {name: k % len(COLOURS) for k, name in enumerate(shown)}

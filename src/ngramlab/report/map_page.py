@@ -4,9 +4,9 @@ from importlib.resources import files
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from ngramlab.report.colours import COLOURS
 from ngramlab.report.groups import axis_titles, groups_of, plane
 from ngramlab.report.page import table, tag, write_page
-from ngramlab.report.style import COLOURS
 
 if TYPE_CHECKING:
     from ngramlab.documents.clustering import Clustering

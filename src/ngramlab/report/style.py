@@ -12,9 +12,9 @@ from cycler import cycler
 from matplotlib.figure import Figure
 
 from ngramlab.errors import UsageError
+from ngramlab.report.colours import COLOURS
 from ngramlab.store.files import created
 
-COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000", "#999999")
 MARKERS = ("o", "s", "^", "D", "v", "P", "X")
 SEQUENTIAL = "viridis"
 

@@ -60,14 +60,13 @@ def read_documents(
     `labels` gives one label for each document, in place of those found. Labels become strings. A folder's empty files
     are skipped, and a lone plain file holds a document a line. `options` are those of `Reader`.
     """
+    by_label = isinstance(inputs, Mapping)
+    reader = Reader(_Purpose(True, labelled and labels is None and not by_label, not by_label), **options)
     if isinstance(inputs, Documents) and labels is None:
         return inputs
-    reader = Reader(**options)
-    reader.labels_needed, reader.whole = labelled and labels is None and not isinstance(inputs, Mapping), True
-    if isinstance(inputs, Mapping):
+    if by_label:
         found = [d._replace(label=str(label)) for label, own in inputs.items() for d in reader.read(own)]
     else:
-        reader.lone_file_by_lines = True
         found = list(reader.read(inputs))
     if not found:
         where = inputs if isinstance(inputs, str | Path) else ", ".join(reader.names) or "the input"
@@ -89,7 +88,7 @@ def stream_documents(inputs: Any, **options: Any) -> Iterator[Document]:
 
     Labels are not looked for. `options` are those of `Reader`.
     """
-    return Reader(**options).read(inputs)
+    return Reader(_Purpose(), **options).read(inputs)
 
 
 def in_batches(documents: Iterable[Document], chars: int, most: int) -> Iterator[list[Document]]:
@@ -105,6 +104,13 @@ def in_batches(documents: Iterable[Document], chars: int, most: int) -> Iterator
         yield batch
 
 
+class _Purpose(NamedTuple):
+    #: Whether a collection is read, which has labels and leaves out what is not part of it.
+    whole: bool = False
+    labels_needed: bool = False
+    lone_file_by_lines: bool = False
+
+
 class Reader:
     """Turns paths and texts into documents.
 
@@ -114,6 +120,8 @@ class Reader:
 
     def __init__(
         self,
+        purpose: _Purpose,
+        /,
         encoding: str | None = None,
         text_column: str | int | None = None,
         label_column: str | int | None = None,
@@ -124,9 +132,7 @@ class Reader:
             raise UsageError(f"There is no setting {min(unknown)!r}. Check its spelling.")
         self.encoding, self.lines, self.layout = encoding, lines, layout
         self.text_column, self.label_column = text_column, label_column
-        self.labels_needed = self.lone_file_by_lines = False
-        #: Whether a collection is read, which has labels and leaves out what is not part of it.
-        self.whole = False
+        self.whole, self.labels_needed, self.lone_file_by_lines = purpose
         self.files: list[str] = []
         self.names: list[str] = []
 
@@ -175,13 +181,7 @@ class Reader:
         if 2 * sum(bool(_FASTTEXT_LABEL.search(line)) for line in filled) >= max(len(filled), 1):
             yield from self._fasttext(name, lines)
         elif self.text_column is not None or (self.labels_needed and alone) or (not self.lines and _is_table(filled)):
-            if path.is_file():
-                yield from self._table(path, name)
-                return
-            with tempfile.TemporaryDirectory(prefix="ngram-") as folder:  # A pipe cannot be opened again.
-                with (copy := Path(folder) / name.replace("/", " ")).open("w", encoding="utf-8") as file:
-                    file.writelines(line + "\n" for line in lines)
-                yield from self._table(copy, name, "utf-8")
+            yield from self._table(path, name) if path.is_file() else self._piped_table(name, lines)
         elif self.lines or path == STDIN or (alone and self.lone_file_by_lines):
             yield from (document._replace(label=label) for document in self._lines(name, lines))
         else:
@@ -199,6 +199,17 @@ class Reader:
                 number = source.rpartition(":")[2]
                 raise InputError(f"Line {number} of {name} has {len(labels)} labels. Give each line one __label__NAME.")
             yield Document(source, min(labels, default=None), _FASTTEXT_LABEL.sub("", line))
+
+    def _piped_table(self, name: str, lines: Iterable[str]) -> Iterator[Document]:
+        """A pipe cannot be opened again. Its copy has no name in any folder, so nothing outlives the process."""
+        with tempfile.TemporaryFile("w+", encoding="utf-8") as file:
+            file.writelines(line + "\n" for line in lines)
+            file.seek(0)
+            copy = f"/dev/fd/{file.fileno()}"
+            try:
+                yield from self._table(Path(copy), name, "utf-8")
+            except InputError as error:
+                raise InputError(str(error).replace(copy, name)) from None
 
     def _table(self, path: Path, name: str, encoding: str | None = None) -> Iterator[Document]:
         table = Table(path, encoding or self.encoding, **self.layout)
