@@ -197,3 +197,13 @@ def test_the_novels_have_kenlms_counts_and_perplexity(real_data):
     assert (score.tokens, score.perplexity) == (1_672_598, pytest.approx(103.011, rel=1e-5))
     assert score.perplexity_without_oov == pytest.approx(93.174, rel=1e-5)
     assert lazily == pytest.approx(model.score_many(lines).log10_prob)
+
+
+def test_a_trie_with_wide_offsets_scores_alike(monkeypatch):
+    lines = reference.lines(reference.zipf_corpus(1))
+    narrow = LanguageModel.train(lines[10:], pretokenized=True)
+    expected = narrow.score_many(lines).log10_prob.tolist()
+    monkeypatch.setattr("ngramlab.lm.trie._NARROW_NODES", 0)
+    wide = narrow.using()
+    assert wide.score_many(lines).log10_prob.tolist() == expected
+    assert (narrow.predictor.arrays.children.itemsize, wide.predictor.arrays.children.itemsize) == (4, 8)

@@ -146,3 +146,13 @@ def test_a_page_replaces_only_an_earlier_page(ngram, model):
         assert "not be overwritten" in ngram("map", "0.txt", "1.txt", "2.txt", "--html", precious, status=2).stderr
         assert Path(precious).read_bytes() == before
     assert "no folder gone" in ngram("map", "0.txt", "--html", "gone/map.html", status=2).stderr
+
+
+@pytest.mark.skipif(not Path("/dev/full").exists(), reason="needs a device that is always full")
+def test_output_that_cannot_be_written_is_an_error_however_short(model):
+    with Path("/dev/full").open("w") as full:
+        result = subprocess.run(
+            [*NGRAM, "sample"], stdout=full, stderr=subprocess.PIPE, env=os.environ | {"PYTHONUNBUFFERED": ""}
+        )
+    assert result.returncode == 1
+    assert [b"No space left" in line for line in messages(result.stderr)] == [True]

@@ -4,6 +4,7 @@ import bz2
 import csv
 import json
 import os
+import subprocess
 import unicodedata
 from pathlib import Path
 
@@ -153,3 +154,14 @@ def test_arbitrary_bytes_raise_only_our_own_errors(ngram, data, start, suffix):
             assert action() is not None
         except NgramError as error:
             assert "\n" not in str(error)
+
+
+def test_a_pipe_is_decompressed_within_the_same_limit(tmp_path):
+    def piped(data):
+        (tmp_path / "data").write_bytes(data)
+        with subprocess.Popen(["cat", tmp_path / "data"], stdout=subprocess.PIPE) as cat:
+            return "".join(decoding.read_chunks(Path(f"/dev/fd/{cat.stdout.fileno()}")))
+
+    assert piped(bz2.compress("café au lait".encode())) == piped("café au lait".encode()) == "café au lait"
+    with pytest.raises(InputError, match="expands over 500 times"):
+        piped(bz2.compress((b"a" * 99 + b" ") * 10_000) * 5000)

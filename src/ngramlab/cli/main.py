@@ -71,7 +71,6 @@ class Commands(click.Group):
                 super().invoke(ctx)
             sys.stdout.flush()  # A full disk or a closed pipe must show here, and not as the interpreter ends.
         except BrokenPipeError:
-            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
             ctx.exit(0)
         except MemoryError:
             raise click.ClickException("Out of memory. Give less input, or a lower --memory or --order.") from None
@@ -106,4 +105,8 @@ def run() -> None:
     try:
         ngram(prog_name="ngram")
     finally:
+        try:
+            sys.stdout.flush()
+        except OSError:  # The command has dealt with this, and the interpreter would report it again.
+            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         gc.freeze()  # Spares the interpreter's last collection.

@@ -17,6 +17,7 @@ from ngramlab.threads import thread_map
 
 _COLUMNS = tuple(name for name in FIGURES if name != "perplexity_without_oov")
 _LEAST_WIDTH = 7
+_ROWS = 1 << 15
 #: From the least surprise in bits, the style of a token.
 _HEAT: tuple[tuple[int, dict[str, Any]], ...] = (
     (16, {"fg": 166, "reverse": True}),
@@ -69,16 +70,16 @@ def print_tokens(source: str, blocks: Iterable[TokenScores], separator: str, as_
         for block in blocks:
             new = map(bytes.decode, block.spellings.encoded(len(names.starts)))
             names = names.extended(listing.strings(map(json.dumps if as_json else printable, new)))
-            yield block, names
+            yield from ((block[at : at + _ROWS], names) for at in range(0, len(block), _ROWS))
 
     def rows(item: tuple[TokenScores, listing.Cells]) -> str:
         block, names = item
         token, values = names.take(block.ids), {name: getattr(block, name) for name in ("log10_prob", "bits", "oov")}
         if as_json:
             fields = {name: listing.numbers(column) for name, column in values.items()}
-            return listing.json_lines(len(block.ids), {"source": source, "token": token, **fields})
+            return listing.json_lines(len(block), {"source": source, "token": token, **fields})
         log10_prob, bits, oov = map(listing.figures, values.values())
-        return listing.lines(len(block.ids), [token, "\t", log10_prob, "\t", bits, "\t", oov, "\n"])
+        return listing.lines(len(block), [token, "\t", log10_prob, "\t", bits, "\t", oov, "\n"])
 
     if not as_json:
         print("token\tlog10_prob\tbits\toov")

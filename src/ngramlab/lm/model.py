@@ -14,6 +14,7 @@ from ngramlab.errors import InputError, ModelError, UsageError
 from ngramlab.lm import inspection
 from ngramlab.lm.building import parse_thresholds
 from ngramlab.lm.drawing import DenseDrawer, Shape, TrieDrawer
+from ngramlab.lm.exchange.formats import named_format
 from ngramlab.lm.inspection import GramCount, Info
 from ngramlab.lm.memory import Budget
 from ngramlab.lm.mixing.completion import Prediction, ranked, split_partial
@@ -37,8 +38,6 @@ if TYPE_CHECKING:
     from ngramlab.lm.mixing.adapting import Adapter
 
 PathLike = str | os.PathLike[str]
-
-_ARPA_SUFFIXES = {".arpa", ".lm", ".arpabo"}
 
 
 class LanguageModel:
@@ -125,7 +124,7 @@ class LanguageModel:
     ) -> "LanguageModel":
         """Open a model or an ARPA file, to be used at its own order and smoothing unless others are given."""
         path, budget = Path(path), Budget.of(memory, temp_dir)
-        if path.is_file() and format_version(path) is None and _ARPA_SUFFIXES & {*map(str.lower, path.suffixes)}:
+        if path.is_file() and format_version(path) is None and named_format(path) == "arpa":
             store = cls.import_file(path, format="arpa", memory=memory, temp_dir=temp_dir).stored.store
         else:
             store = Store.open(path, KIND)
@@ -210,8 +209,8 @@ class LanguageModel:
 
     def using(self, *, order: int | None = None, smoothing: str | None = None) -> "LanguageModel":
         """Return the model that training at a lower order, or with another smoothing, would have given."""
-        smoothing = smoothing or (str(self.smoother) if self.stored.has("count", 1) else None)
-        return type(self)(self.stored.store, self.order if order is None else order, smoothing, self.budget)
+        order = self.order if order is None else order
+        return type(self)(self.stored.store, order, smoothing or self._smoothing, self.budget)
 
     def add(
         self,
@@ -398,8 +397,11 @@ class LanguageModel:
         """Other processes get the path, and open the file themselves."""
         if self.path is None:
             raise ModelError("A model in memory cannot go to another process. Save it, and open the file.")
-        smoothing = str(self.smoother) if self.stored.has("count", 1) else None
-        return _reopen, (self.path.resolve(), self.order, smoothing, self.budget)
+        return _reopen, (self.path.resolve(), self.order, self._smoothing, self.budget)
+
+    @property
+    def _smoothing(self) -> str | None:
+        return str(self.smoother) if self.stored.has("count", 1) else None
 
     @property
     def _has_parts(self) -> bool:

@@ -128,7 +128,8 @@ def open_bytes(path: Path) -> Iterator[tuple[IO[bytes], IO[bytes]]]:
     from xopen import xopen
 
     name = display_name(path)
-    with nullcontext(sys.stdin.buffer) if path == STDIN else _open(name) as stored:
+    with nullcontext(sys.stdin.buffer) if path == STDIN else _open(name) as source:
+        stored = source if source.seekable() else io.BufferedReader(_Metered(source))
         try:
             yield xopen(stored, "rb", threads=0), stored
         except (NgramError, MemoryError):
@@ -153,16 +154,32 @@ def _read_bytes(path: Path, first: int, advance: Advance | None) -> Iterator[byt
         while data := stream.read(size):
             yield data
             size, total = CHUNK_BYTES, total + len(data)
-            if stored.seekable():
-                if advance:
-                    advance(stored.tell() - position)
-                position = stored.tell()
-                if total > max(MAX_EXPANSION * position, _ANY_EXPANSION_BYTES):
-                    raise InputError(
-                        f"{display_name(path)} expands over {MAX_EXPANSION} times, as no real text does. "
-                        "If it is meant, decompress it first."
-                    )
+            if advance:
+                advance(stored.tell() - position)
+            position = stored.tell()
+            if total > max(MAX_EXPANSION * position, _ANY_EXPANSION_BYTES):
+                raise InputError(
+                    f"{display_name(path)} expands over {MAX_EXPANSION} times, as no real text does. "
+                    "If it is meant, decompress it first."
+                )
     yield b""
+
+
+class _Metered(io.RawIOBase):
+    """A pipe that can tell how much has been read from it."""
+
+    def __init__(self, pipe: Any) -> None:
+        self._pipe, self._position = pipe, 0
+
+    def readable(self) -> bool:
+        return True
+
+    def readinto(self, buffer: Any) -> int:
+        self._position += (size := self._pipe.readinto1(buffer))
+        return size
+
+    def tell(self) -> int:
+        return self._position
 
 
 def _open(name: str, buffering: int = -1) -> IO[bytes]:
