@@ -30,6 +30,7 @@ from sklearn.feature_extraction.text import TfidfTransformer, TfidfVectorizer
 
 from benchmarks.harness import SCRATCH, Run, data, process, report
 from ngramlab.estimators.bagging import BaggingClassifier, BaggingRegressor
+from ngramlab.estimators.bayesian import BayesianRegression
 from ngramlab.estimators.calibration import Calibrated
 from ngramlab.estimators.chain import Chain
 from ngramlab.estimators.features import PolynomialFeatures, Standardiser
@@ -45,7 +46,7 @@ from ngramlab.estimators.metrics import calibration_error, f1_score, log_loss
 from ngramlab.estimators.mixtures import GaussianMixture
 from ngramlab.estimators.neighbours import NeighboursClassifier, NeighboursRegressor
 from ngramlab.estimators.pca import PCA
-from ngramlab.estimators.regression import BayesianRegression, LeastSquares, Ridge
+from ngramlab.estimators.regression import LeastSquares, Ridge
 from ngramlab.estimators.selection import GridSearch, learning_curve
 from ngramlab.estimators.sgd import SGD
 from ngramlab.estimators.splits import k_fold
@@ -175,13 +176,15 @@ def logistic():
         ("", labels(50_000, 50), 1),
         (", 20news", texts(step=20), 10),
         (", 20news", texts(), 10),
+        (", c50", texts("c50"), 100),
     ]:
 
         def objective(model, split=split, C=C):
             loss = log_loss(split[1], model.predict_proba(split[0]))
             return loss + np.sum(model.coef_.astype(float) ** 2) / (2 * C * len(split[1]))
 
-        peers = {name: linear_model.LogisticRegression(C=C, solver=name) for name in ("lbfgs", "newton-cg")}
+        solvers = ["newton-cg"] if job else ["lbfgs", "newton-cg"]  # On text, lbfgs takes longer.
+        peers = {name: linear_model.LogisticRegression(C=C, solver=name) for name in solvers}
         fits(f"Logistic regression{job}", LogisticRegression(C), peers, split, "objective", objective)
 
 

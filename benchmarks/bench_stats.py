@@ -1,8 +1,11 @@
 """The table reader, the estimation, probability and information families, and `ngram stats`, against their peers."""
 
 import csv
+import io
+import logging
 import sys
 from collections import deque
+from contextlib import redirect_stdout
 from functools import partial
 from pathlib import Path
 
@@ -11,36 +14,63 @@ from scipy import stats
 from scipy.spatial.distance import jensenshannon
 
 from benchmarks.harness import NGRAM, SCRATCH, call, process, report
+from ngramlab import analysis
 from ngramlab import estimators as est
 from ngramlab.text.tables import Table
 
 ROWS = {"tiny": 100, "usual": 50_000, "tenfold": 500_000}
 _LOAD = """
-import sys, numpy as np
-rows = np.loadtxt(sys.argv[1], delimiter=",", skiprows=1, dtype=[("X", float, 9), ("y", float), ("label", "U8")])
+import numpy as np
+rows = np.loadtxt(path, delimiter=",", skiprows=1, dtype=[("X", float, 9), ("y", float), ("label", "U8")])
 X, y, label = rows["X"], rows["y"], rows["label"]
 """
 _SCALED = """
 from sklearn import decomposition, linear_model, metrics, model_selection, pipeline, preprocessing
 scaled = lambda model: pipeline.make_pipeline(preprocessing.StandardScaler(), model)
 """
-#: What someone would write in place of each command, given a clean table whose layout they know.
-PEERS = {
-    "describe": """
+_REGRESS = """
+X, model = np.c_[X, label == "yes"], {}
+print(model.fit(X, y), metrics.r2_score(y, model_selection.cross_val_predict(model, X, y)))"""
+_CLASSIFY = """
+model = scaled({})
+print(metrics.log_loss(label, model_selection.cross_val_predict(model, np.c_[X, y], label, method="predict_proba")))"""
+#: Each command's function, and what someone would write in its place, given a clean table whose layout they know.
+COMMANDS = {
+    "describe": (
+        "describe",
+        """
 from scipy import stats
 for x in [*X.T, y]:
     print(stats.describe(x), stats.ttest_1samp(x, 0).confidence_interval(), np.quantile(x, [.25, .5, .75]))
     print(stats.quantile_test(x).confidence_interval())
 print(np.unique(label, return_counts=True))""",
-    "regress": _SCALED
-    + """
-X, model = np.c_[X, label == "yes"], linear_model.LinearRegression()
-print(model.fit(X, y).coef_, metrics.r2_score(y, model_selection.cross_val_predict(model, X, y)))""",
-    "classify": _SCALED
-    + """
-model = scaled(linear_model.LogisticRegression())
-print(metrics.log_loss(label, model_selection.cross_val_predict(model, np.c_[X, y], label, method="predict_proba")))""",
-    "pca": _SCALED + "print(scaled(decomposition.PCA()).fit(np.c_[X, y])[-1].components_)",
+    ),
+    "regress": ("regress", _SCALED + _REGRESS.format("linear_model.LinearRegression()")),
+    "classify": ("classify", _SCALED + _CLASSIFY.format("linear_model.LogisticRegression()")),
+    "pca": ("principal_components", _SCALED + "print(scaled(decomposition.PCA()).fit(np.c_[X, y])[-1].components_)"),
+}
+REGRESSIONS = {
+    "ridge": "scaled(linear_model.RidgeCV(len(y) * np.logspace(2, -6, 13)))",
+    "lasso": "scaled(linear_model.LassoCV(alphas=13, cv=2 if len(y) > 10_000 else 5))",
+    "bayes": "scaled(linear_model.BayesianRidge())",
+    "robust": None,
+}
+CLASSIFIERS = {
+    "svm": "calibrated(svm.LinearSVC())",
+    "kernel-svm": "calibrated(svm.SVC())",
+    "neighbours": "neighbors.KNeighborsClassifier()",
+    "tree": "tree.DecisionTreeClassifier()",
+    "bagging": "ensemble.BaggingClassifier(n_estimators=25)",
+}
+_CALIBRATED = """
+from sklearn import calibration, ensemble, neighbors, svm, tree
+calibrated = lambda model: calibration.CalibratedClassifierCV(model, method="temperature", cv=3, ensemble=False)
+"""
+#: Each experiment's setting of size, and its tiny, usual and tenfold values. The work grows as the points' square.
+EXPERIMENTS = {
+    "bias": ("trials", (50, 5000, 50_000)),
+    "capacity": ("trials", (4, 200, 2000)),
+    "dimensions": ("points", (20, 500, 1600)),
 }
 
 
@@ -60,23 +90,29 @@ def numeric_table(rows: int) -> Path:
     return path
 
 
-def tables() -> None:
-    text = SCRATCH / "texts.csv"
-    numbers = numeric_table(ROWS["tenfold"])
-    with text.open("w", newline="") as file:
-        cells = ["plain words and no more " * 8, 'she said, "yes" and went away ' * 6, "two\nlines of words " * 11]
-        csv.writer(file).writerows([("label", "text")] + [("ab"[i % 2], cells[i % 3]) for i in range(250_000)])
+def text_table(rows: int) -> Path:
+    """Return a table of labels and texts, two thirds of which are quoted."""
+    path = SCRATCH / f"texts-{rows}.csv"
+    if not path.exists():
+        cells = ["plain words and no more " * 4, 'she said, "yes" and went away ' * 3, "two\nlines of words " * 5]
+        with path.open("w", newline="") as file:
+            csv.writer(file).writerows([("label", "text")] + [("ab"[i % 2], cells[i % 3]) for i in range(rows)])
+    return path
 
+
+def tables() -> None:
     def stream(path: Path) -> None:
         with path.open(newline="") as file:
             deque(csv.reader(file), maxlen=0)
 
-    for name, path in (("text", text), ("numbers", numbers)):
-        ours = call(lambda path=path: deque(Table(path).rows(), maxlen=0), 1)
-        report(f"Stream {path.stat().st_size / 1e6:.0f} MB of {name}", ours, "csv", call(partial(stream, path), 1))
-    ours = call(lambda: [column.numbers() for column in Table(numbers).columns(range(10))], 1)
-    peer = call(lambda: np.loadtxt(numbers, delimiter=",", skiprows=1, usecols=range(10)), 1)
-    report("Read those numbers", ours, "numpy.loadtxt", peer)
+    for rows in ROWS.values():
+        numbers = numeric_table(rows)
+        for name, path in (("text", text_table(rows)), ("numbers", numbers)):
+            ours = call(lambda path=path: deque(Table(path).rows(), maxlen=0))
+            report(f"Stream {rows:,} rows of {name}", ours, "csv", call(partial(stream, path)))
+        ours = call(lambda path=numbers: [column.numbers() for column in Table(path).columns(range(10))])
+        peer = call(partial(np.loadtxt, numbers, delimiter=",", skiprows=1, usecols=range(10)))
+        report(f"Read {rows:,} rows as numbers", ours, "numpy.loadtxt", peer)
 
 
 def estimation() -> None:
@@ -123,25 +159,51 @@ def inference() -> None:
 
 
 def commands(size: str) -> None:
-    path, repeats = numeric_table(ROWS[size]), 1 if size == "tenfold" else 2
-    for name, script in PEERS.items():
-        ours = process(NGRAM, "stats", name, path, repeats=repeats)
-        peer = process(sys.executable, "-c", _LOAD + script, path, repeats=repeats)
+    path = numeric_table(ROWS[size])
+    for name, (_, script) in COMMANDS.items():
+        ours = process(NGRAM, "stats", name, path, repeats=2)
+        peer = process(sys.executable, "-c", f"path = {str(path)!r}" + _LOAD + script, repeats=2)
         report(f"stats {name}, {ROWS[size]:,} rows", ours, "script", peer)
+    for name, (setting, values) in EXPERIMENTS.items():
+        value = values[list(ROWS).index(size)]
+        report(f"stats {name}, {value:,} {setting}", process(NGRAM, "stats", name, f"--{setting}", value))
+
+
+def calls() -> None:
+    for function, script in COMMANDS.values():
+        for rows in ROWS.values():
+            _race(function, rows, script)
+    for name, (setting, values) in EXPERIMENTS.items():
+        for value in values:
+            run = partial(getattr(analysis, f"{name}_experiment"), **{setting: value})
+            report(f"{name}_experiment(), {value:,} {setting}", call(run, 1 if value == values[-1] else 2))
 
 
 def methods() -> None:
-    for method in ("ridge", "lasso", "bayes", "robust"):
-        run = process(NGRAM, "stats", "regress", numeric_table(ROWS["usual"]), "--method", method)
-        report(f"stats regress --method {method}, {ROWS['usual']:,} rows", run)
-    for experiment in ("bias", "capacity", "dimensions"):
-        report(f"stats {experiment}", process(NGRAM, "stats", experiment))
+    for method, model in REGRESSIONS.items():
+        for rows in ROWS.values():
+            _race("regress", rows, model and _SCALED + _REGRESS.format(model), method=method)
+    for method, model in CLASSIFIERS.items():
+        for rows in (100, 5000):
+            _race("classify", rows, _SCALED + _CALIBRATED + _CLASSIFY.format(model), method=method)
+
+
+def _race(function: str, rows: int, script: str | None, **settings: str) -> None:
+    """Report a call of `analysis`, and the peer's script in this same warm process."""
+
+    def best(run):
+        with redirect_stdout(io.StringIO()):
+            return first if (first := call(run, 1)).seconds > 1.5 else call(run, 2 if first.seconds > 0.2 else 5)
+
+    logging.getLogger("ngramlab").setLevel(logging.ERROR)
+    path, ours = numeric_table(rows), partial(getattr(analysis, function), **settings)
+    ours(numeric_table(2000))  # Compiles.
+    peer = script and best(partial(exec, compile(_LOAD + script, "peer", "exec"), {"path": path}))
+    job = f"{function}({', '.join(map(repr, settings.values()))}), {rows:,} rows"
+    report(job, best(partial(ours, path)), "script", peer)
 
 
 JOBS = {
-    "tables": tables,
-    "estimation": estimation,
-    "inference": inference,
     **{size: partial(commands, size) for size in ROWS},
-    "methods": methods,
+    **{job.__name__: job for job in (calls, methods, tables, estimation, inference)},
 }

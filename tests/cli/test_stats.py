@@ -148,8 +148,25 @@ def test_a_table_that_cannot_be_used_gets_its_cause(ngram, command, table, cause
     assert cause in ngram("stats", command, "-", stdin=table, status=1).stderr
 
 
+def test_folds_always_mean_cross_validation_and_skipping_it_has_its_own_flag(run, ngram):
+    for command in ("regress", "classify"):
+        for folds in (0, 1):
+            assert "x>=2" in ngram("stats", command, SEEDS, "--folds", folds, status=2).stderr
+    found = run("regress", LINE, "--no-cross-validation")
+    assert found["folds"] is found["cross_validated_rmse"] is None
+
+
+def test_held_out_error_does_not_depend_on_the_units_even_without_an_intercept(run):
+    rows = np.random.default_rng(0).normal(size=(30, 3)) @ np.triu(np.ones((3, 3)))
+    tables = ["a,b,y\n" + "".join(f"{a * unit},{b},{y}\n" for a, b, y in rows) for unit in (1, 1e-20)]
+    for flag in ("--intercept", "--no-intercept"):
+        plain, tiny = (run("regress", table, flag)["cross_validated_rmse"] for table in tables)
+        assert tiny == pytest.approx(plain)
+
+
 def test_contradictory_options_and_unknown_categories_are_refused(ngram):
     assert "--penalty" in ngram("stats", "regress", HOUSES, "--penalty", 1, status=2).stderr
+    assert "--steps" in ngram("stats", "regress", HOUSES, "--steps", 9, status=2).stderr
     Path("new.csv").write_text("area,age,district\n90,5,Hills\n90,5,moon\n")
     assert "Line 3 of new.csv: 'moon'" in ngram("stats", "regress", HOUSES, "--predict", "new.csv", status=1).stderr
 

@@ -16,6 +16,7 @@ from sklearn.preprocessing import StandardScaler
 import ngramlab.estimators
 from ngramlab.errors import InputError, ModelError, UsageError
 from ngramlab.estimators.bagging import BaggingClassifier, BaggingRegressor
+from ngramlab.estimators.bayesian import BayesianRegression
 from ngramlab.estimators.calibration import Calibrated, Calibrator
 from ngramlab.estimators.chain import Chain
 from ngramlab.estimators.checks import column_names
@@ -31,7 +32,7 @@ from ngramlab.estimators.logistic import LogisticRegression
 from ngramlab.estimators.mixtures import GaussianMixture
 from ngramlab.estimators.neighbours import NearestNeighbours, NeighboursClassifier, NeighboursRegressor
 from ngramlab.estimators.pca import PCA
-from ngramlab.estimators.regression import BayesianRegression, LeastSquares, Ridge
+from ngramlab.estimators.regression import LeastSquares, Ridge
 from ngramlab.estimators.robust import RobustRegression
 from ngramlab.estimators.selection import GridSearch
 from ngramlab.estimators.sgd import SGD

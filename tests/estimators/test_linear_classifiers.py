@@ -5,12 +5,13 @@ from sklearn import linear_model, svm
 from sklearn.calibration import CalibratedClassifierCV
 from sklearn.frozen import FrozenEstimator
 
-from ngramlab.estimators.calibration import Calibrated, Calibrator, log_softmax
+from ngramlab.estimators.calibration import Calibrated, Calibrator
 from ngramlab.estimators.checks import check_matrix
 from ngramlab.estimators.linear_svm import LinearSVM
 from ngramlab.estimators.logistic import LogisticRegression
 from ngramlab.estimators.metrics import calibration_error
 from ngramlab.estimators.neighbours import NeighboursClassifier
+from ngramlab.estimators.probability import log_softmax
 from ngramlab.estimators.products import product, transposed_product
 from ngramlab.estimators.sgd import SGD
 from ngramlab.estimators.splits import k_fold
@@ -126,6 +127,20 @@ def test_logistic_regression_agrees_with_scikit_learn(form, classes, settings):
     theirs = linear_model.LogisticRegression(solver="newton-cg", tol=1e-10, **settings).fit(X, y, weights)
     assert ours.converged_ and np.allclose(ours.coef_, theirs.coef_, atol=1e-4)
     assert np.allclose(ours.predict_proba(X), theirs.predict_proba(X), atol=1e-5)
+
+
+@pytest.mark.parametrize("settings", [{"C": 30}, {"fit_intercept": False}])
+@pytest.mark.parametrize(("form", "gram_rows"), [(np.array, 5000), (sp.csr_array, 5000), (sp.csr_array, 0)])
+@pytest.mark.parametrize("classes", [2, 6])
+def test_wide_logistic_regression_agrees_too_even_with_repeated_rows(form, gram_rows, classes, settings, monkeypatch):
+    monkeypatch.setattr("ngramlab.estimators.newton.GRAM_ROWS", gram_rows)
+    X, y = data(80, 300, classes)
+    X[-3:] = X[:3]
+    theirs = linear_model.LogisticRegression(solver="newton-cg", tol=1e-10, **settings).fit(X, y)
+    for dtype, tolerance in ((float, 1e-5), (np.float32, 2e-3)):
+        ours = LogisticRegression(tol=1e-8, **settings).fit(form(X.astype(dtype)), y)
+        assert ours.converged_ and np.allclose(ours.coef_, theirs.coef_, atol=10 * tolerance)
+        assert np.allclose(ours.predict_proba(X), theirs.predict_proba(X), atol=tolerance)
 
 
 def test_columns_in_wild_units_do_not_stop_the_default_solvers():

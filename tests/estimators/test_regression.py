@@ -4,10 +4,11 @@ from scipy import stats
 from sklearn import linear_model, preprocessing
 
 from ngramlab.errors import InputError, UsageError
+from ngramlab.estimators.bayesian import BayesianRegression
 from ngramlab.estimators.checks import column_names
 from ngramlab.estimators.features import PolynomialFeatures, Standardiser
 from ngramlab.estimators.lasso import Lasso
-from ngramlab.estimators.regression import BayesianRegression, LeastSquares, Ridge
+from ngramlab.estimators.regression import LeastSquares, Ridge
 from ngramlab.estimators.sgd import SGD
 
 
@@ -23,6 +24,8 @@ def data(rows=80, columns=5, seed=0):
     [
         (LeastSquares(), linear_model.LinearRegression(), (80, 5)),
         (Ridge(3), linear_model.Ridge(3), (80, 5)),
+        (Ridge(3), linear_model.Ridge(3), (9000, 20)),
+        (Lasso(0.1, tol=1e-12), linear_model.Lasso(0.1, tol=1e-12, max_iter=10**5), (9000, 20)),
         (Ridge(3), linear_model.Ridge(3), (20, 50)),
         (Ridge(0), linear_model.LinearRegression(), (20, 50)),
         (Lasso(0.1, tol=1e-12), linear_model.Lasso(0.1, tol=1e-12, max_iter=10**5), (80, 5)),
@@ -34,6 +37,20 @@ def test_coefficients_agree_with_scikit_learn(ours, theirs, shape, intercept):
         model.set_params(fit_intercept=intercept).fit(*data(*shape))
     assert np.allclose(ours.coef_, theirs.coef_, atol=1e-6) and np.isclose(ours.intercept_, theirs.intercept_)
     assert np.array_equal(ours.coef_ == 0, theirs.coef_ == 0)
+
+
+@pytest.mark.parametrize("offset", [0, 1e6])
+@pytest.mark.parametrize("likeness", [1, 0.03, 1e-5])
+def test_a_long_problem_keeps_the_digits_of_one_plain_qr(offset, likeness):
+    X, y = data(30_000)
+    X[:, 4] = X[:, 0] + likeness * X[:, 4]
+    X += offset - X.mean(axis=0)
+    R = np.linalg.qr(np.c_[X - X.mean(axis=0), y - y.mean()], mode="r")
+    errors = abs(R[5, 5]) / np.sqrt(30_000 - 6) * np.linalg.norm(np.linalg.inv(R[:5, :5]), axis=1)
+    model = LeastSquares().fit(X, y)
+    assert np.allclose(model.coef_, np.linalg.solve(R[:5, :5], R[:5, 5]), rtol=0, atol=1e-8 * errors)
+    assert np.allclose(model.standard_errors_, errors, rtol=1e-10, atol=0)
+    assert np.allclose(Standardiser().fit_transform(X), stats.zscore(X), atol=1e-7)
 
 
 def test_errors_and_intervals_follow_the_textbook_formulas_for_a_line():

@@ -50,7 +50,8 @@ def principal_components(
     design = frame.design(columns, outcome, categories=False)
     X, n = design.X, len(design.X)
     if standardise:
-        X = estimators.Standardiser().fit_transform(X) * np.sqrt((n - 1) / n)
+        X = estimators.Standardiser().fit_transform(X)
+        X *= np.sqrt((n - 1) / n)
     pca = estimators.PCA(components).fit(X)
     if components is None and len(pca.components_) < X.shape[1] < n:
         unexplained = np.flatnonzero((pca.components_**2).sum(axis=0) < 1 - 1e-6)

@@ -69,7 +69,7 @@ class Description(Displayed, list[NumberSummary | TextSummary]):
 
 
 def describe(
-    source: Source, columns: Sequence[Choice] = (), *, level: float = 0.95, resamples: int = 0, seed: int = 0
+    source: Source, columns: Sequence[Choice] = (), *, level: float = 0.95, resamples: int | None = None, seed: int = 0
 ) -> Description:
     """Summarise the chosen columns, or all. With `resamples`, numbers get bootstrap intervals instead of formulas'."""
     frame = Frame(source)
@@ -79,27 +79,28 @@ def describe(
     )
 
 
-def _describe_numbers(column: Column, level: float, resamples: int, seed: int) -> NumberSummary:
+def _describe_numbers(column: Column, level: float, resamples: int | None, seed: int) -> NumberSummary:
     x = numbers(column)
     x = x[~np.isnan(x)]
     if len(x) < len(column.lines):
         log.warning(
             "Column %r lacks %s of %s values.", column.name, f"{len(column.lines) - len(x):,}", f"{len(column.lines):,}"
         )
-    varies = x.min() < x.max()
+    ordered = np.sort(x)
+    varies = ordered[0] < ordered[-1]
     if not varies:
         log.warning("Column %r is constant.", column.name)
         mean = median = moments.Estimate(float(x[0]), *([0.0, x[0], x[0]] if len(x) > 1 else [None] * 3))
         deviation = moments.Estimate(*[0.0 if len(x) > 1 else None] * 4)
-    elif resamples and len(x) > 2:
+    elif resamples is not None and len(x) > 2:
         statistics = np.mean, partial(np.std, ddof=1), np.median
         mean, deviation, median = (bootstrap(x, statistic, resamples, level, seed=seed) for statistic in statistics)
     else:
-        estimators = moments.estimate_mean, moments.estimate_deviation, moments.estimate_median
-        mean, deviation, median = (estimate(x, level) for estimate in estimators)
+        mean, deviation = moments.estimate_mean(x, level), moments.estimate_deviation(x, level)
+        median = moments.estimate_median(ordered, level)
     biased = moments.variance(x, unbiased=False) if varies else 0.0
     z = (x - mean.estimate) / (biased**0.5 or 1)
-    lower, upper = np.quantile(x, [0.25, 0.75]).tolist()
+    lower, upper = np.interp(np.array([0.25, 0.75]) * (len(x) - 1), np.arange(len(x), dtype=float), ordered).tolist()
     return NumberSummary(
         name=column.name,
         count=len(x),
@@ -113,10 +114,10 @@ def _describe_numbers(column: Column, level: float, resamples: int, seed: int) -
         biased_variance=biased,
         median=median.estimate,
         median_interval=(median.low, median.high),
-        minimum=float(x.min()),
+        minimum=float(ordered[0]),
         quartiles=(lower, upper),
-        maximum=float(x.max()),
-        skewness=float((z * z * z).mean()) if varies else None,
+        maximum=float(ordered[-1]),
+        skewness=float(np.einsum("i,i,i->", z, z, z) / len(x)) if varies else None,
         autocorrelation=float((z[1:] * z[:-1]).sum() / len(x)) if varies else None,
         level=level,
         values=x,

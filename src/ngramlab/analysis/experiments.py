@@ -4,15 +4,16 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import partial
+from statistics import NormalDist
 from typing import Any
 
 import numpy as np
-from scipy import special
 
 from ngramlab import estimators
 from ngramlab.display import Displayed
 from ngramlab.estimators.checks import Array, check_count, check_number
 from ngramlab.progress import task
+from ngramlab.threads import thread_map
 
 SIZES = (2, 5, 10, 30, 100, 1000)
 LIMIT_SIZES = (1, 5, 30, 200)
@@ -66,16 +67,18 @@ def bias_experiment(sizes: Sequence[int] = SIZES, trials: int = 5000, seed: int 
     check_count("The number of different sizes", len(sizes), 2)
     check_count("trials", trials, 10, 1_000_000)
     studies, limits = [], []
+    simulate = partial(estimators.simulate, sizes=sizes, trials=trials, seed=seed)
+    runs = thread_map(lambda pair: simulate(pair[0], estimators.Normal.known(), pair[1]), _ESTIMATORS.values())
     with task("Simulating", len(_ESTIMATORS)) as advance:
-        for name, (statistic, parameter) in _ESTIMATORS.items():
-            run = estimators.simulate(statistic, estimators.Normal.known(), parameter, sizes, trials, seed)
+        for name, run in zip(_ESTIMATORS, runs, strict=True):
             errors = run.bias, run.bias_error, run.variance, run.mean_squared_error
             studies.append(EstimatorStudy(name, *errors, run.efficiency, run.is_consistent))
             advance(1)
     means = estimators.simulate(np.mean, lambda random, n: random.exponential(size=n), 1, LIMIT_SIZES, trials, seed)
     for size, values in zip(LIMIT_SIZES, means.estimates, strict=True):
         z = np.sort(values - 1) * math.sqrt(size)
-        gap = np.abs(special.ndtr(z) - (np.arange(trials) + 0.5) / trials).max() + 0.5 / trials
+        normal = np.array(list(map(NormalDist().cdf, z.tolist())))
+        gap = np.abs(normal - (np.arange(trials) + 0.5) / trials).max() + 0.5 / trials
         limits.append(MeanOfSkewed(size, float(np.mean((z - z.mean()) ** 3) / z.std() ** 3), float(gap), z))
     return BiasExperiment(trials, np.array(sizes), studies, limits)
 
@@ -170,13 +173,13 @@ def dimensions_experiment(
     return DimensionsExperiment(points, shell, [_dimension(d, points, shell, seed) for d in wanted])
 
 
-def log10_ball_volume(d: Any) -> Any:
+def log10_ball_volume(d: float) -> float:
     """Return the logarithm of π^(d/2) / Γ(d/2 + 1)."""
-    return (d / 2 * math.log(math.pi) - special.gammaln(d / 2 + 1)) / math.log(10)
+    return (d / 2 * math.log(math.pi) - math.lgamma(d / 2 + 1)) / math.log(10)
 
 
 def _dimension(d: int, points: int, shell: float, seed: int) -> Dimension:
-    log10_volume = float(log10_ball_volume(d))
+    log10_volume = log10_ball_volume(d)
     log10_share, sampled = log10_volume - d * math.log10(2), (None, None)
     if log10_share > -3.5:
         darts = estimators.expectation(

@@ -4,11 +4,10 @@ from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 import numpy as np
-from scipy import special
 
 from ngramlab import estimators
 from ngramlab.estimators.checks import Array
-from ngramlab.estimators.moments import tails
+from ngramlab.estimators.moments import normal_reach, tails
 
 #: The robust fit names a row as an outlier when it lies this many of the errors' scales from the fit.
 _OUTLIER_SCALES = 5
@@ -40,6 +39,10 @@ class Fit:
     model: Any
     judged: Any
 
+    def held_out(self, X: Array, y: Array, folds: int, seed: int) -> Array:
+        """Return each row's prediction by a model that did not see it."""
+        return estimators.cross_predict(self.judged, X, y, folds, seed=seed)
+
     def coefficients(self, names: list[str], level: float) -> list[Coefficient]:
         """Return the coefficients of these names: the slopes, after the intercept if that is named too."""
         figures = self._figures(level).T[-len(names) :].tolist()
@@ -62,8 +65,12 @@ class LeastSquaresFit(Fit):
     def __init__(self, X: Array, y: Array, settings: Settings) -> None:
         self.model = estimators.LeastSquares(settings.intercept).fit(X, y)
         # The same fit, but it survives a fold that lacks a rare category.
-        scaling = [estimators.Standardiser()] if settings.intercept else []
-        self.judged = estimators.Chain([*scaling, estimators.Ridge(0, settings.intercept)])
+        self.judged = estimators.Ridge(0, settings.intercept)
+
+    def held_out(self, X: Array, y: Array, folds: int, seed: int) -> Array:
+        # Scaling only keeps small columns from passing for rounding. It changes no prediction, so it can see all rows.
+        X = estimators.Standardiser().fit_transform(X) if self.model.fit_intercept else X / np.abs(X).max(axis=0)
+        return super().held_out(X, y, folds, seed)
 
     def prediction_intervals(self, X: Array, level: float) -> Array:
         return self.model.predict_interval(X, level)
@@ -72,12 +79,14 @@ class LeastSquaresFit(Fit):
         return {"residual_std": self.model.residual_std_, "degrees_of_freedom": self.model.degrees_of_freedom_}
 
     def _figures(self, level: float) -> Array:
+        from scipy.special import stdtr
+
         model = self.model
         intervals = model.confidence_intervals(level)
         estimates = np.r_[model.intercept_, model.coef_][-len(intervals) :]
         errors = np.r_[model.intercept_standard_error_, model.standard_errors_][-len(intervals) :]
         t = np.divide(np.abs(estimates), errors, out=np.where(estimates, np.inf, 0), where=errors > 0)
-        return np.vstack([estimates, errors, intervals.T, 2 * special.stdtr(model.degrees_of_freedom_, -t)])
+        return np.vstack([estimates, errors, intervals.T, 2 * stdtr(model.degrees_of_freedom_, -t)])
 
 
 class StandardisedFit(Fit):
@@ -143,10 +152,12 @@ class RobustFit(Fit):
         self.is_outlier = np.abs(y - self.model.predict(X)) > _OUTLIER_SCALES * self.model.scale_
 
     def prediction_intervals(self, X: Array, level: float) -> Array:
+        from scipy.special import stdtrit
+
         random = np.random.default_rng(self.seed)
         draws = random.choice(np.concatenate(self.model.draws_), _PREDICTIVE_DRAWS)
         # One draw of the noise from each of as many equal slices of probability is steadier than free draws.
-        noise = special.stdtrit(draws[:, -1], (np.arange(len(draws)) + 0.5) / len(draws)) * draws[:, -2]
+        noise = stdtrit(draws[:, -1], (np.arange(len(draws)) + 0.5) / len(draws)) * draws[:, -2]
         blocks = np.array_split(X, len(X) // 1000 + 1)
         outcomes = (block @ draws[:, 1:-2].T + (draws[:, 0] + noise) for block in blocks)
         return np.vstack([np.quantile(outcome, tails(level), axis=1).T for outcome in outcomes])
@@ -181,4 +192,4 @@ def _less_error(model: Any, X: Array, y: Array) -> float:
 
 
 def _normal_intervals(means: Array, deviations: Array, level: float) -> Array:
-    return means + deviations * special.ndtri(tails(level))[:, None]
+    return means + np.outer([-1, 1], normal_reach(level) * deviations)

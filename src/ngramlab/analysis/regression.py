@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from ngramlab import estimators
-from ngramlab.analysis.linear_fits import FITS, Coefficient, Settings
+from ngramlab.analysis.linear_fits import FITS, Coefficient, Fit, Settings
 from ngramlab.analysis.variables import Choice, Design, Frame, Source, numbers
 from ngramlab.display import Displayed
 from ngramlab.errors import InputError, UsageError
@@ -38,7 +38,7 @@ class Regression(Displayed):
     r_squared: float
     #: On the fitted rows, and on rows held out of each of `folds`.
     rmse: float
-    folds: int
+    folds: int | None
     cross_validated_rmse: float | None
     cross_validated_r_squared: float | None
     #: What only this method has: the noise, the penalty, the chains' diagnostics.
@@ -60,7 +60,7 @@ def regress(
     intercept: bool = True,
     penalty: float | None = None,
     steps: int | None = None,
-    folds: int = 5,
+    folds: int | None = 5,
     level: float = 0.95,
     predict: Source | None = None,
     seed: int = 0,
@@ -68,11 +68,16 @@ def regress(
     """Fit `target` (by default the column `y` or `target`, or the last numeric one) to `columns` (the usable rest).
 
     Numeric columns enter with all their products up to `degree`. Penalties act on standardised columns, and the
-    coefficients are given in the table's own units. `predict` is a table of new rows.
+    coefficients are given in the table's own units. `predict` is a table of new rows. `folds=None` skips the
+    cross-validation.
     """
     check_choice("method", method, FITS)
     if penalty is not None and method not in ("ridge", "lasso"):
         raise UsageError(f"{method} takes no penalty. Leave out --penalty, or give --method ridge or lasso.")
+    if steps is not None and method != "robust":
+        raise UsageError(f"{method} takes no steps. Leave out --steps, or give --method robust.")
+    if folds is not None:
+        check_count("folds", folds, 2)
     if not intercept and method not in ("least-squares", "robust"):
         raise UsageError(f"{method} centres the columns, so it needs its intercept. Leave out --no-intercept.")
     frame = Frame(source)
@@ -86,8 +91,8 @@ def regress(
     with column_names(names):
         fit = FITS[method](X, y, Settings(intercept, penalty, steps, seed))
     fitted = fit.model.predict(X)
-    folds = min(check_count("folds", folds, 0), len(y))
-    held_out = _held_out(fit.judged, X, y, folds, seed)
+    folds = folds and min(folds, len(y))
+    held_out = _held_out(fit, X, y, folds, seed) if folds else None
     error, total = estimators.mean_squared_error(y, fitted), float(y.var() if intercept else np.mean(y**2))
     held_out_error = None if held_out is None else estimators.mean_squared_error(y, held_out)
 
@@ -103,7 +108,7 @@ def regress(
         coefficients=fit.coefficients(["intercept", *names] if intercept else names, level),
         r_squared=1 - error / total,
         rmse=error**0.5,
-        folds=folds,
+        folds=None if held_out is None else folds,
         cross_validated_rmse=None if held_out_error is None else held_out_error**0.5,
         cross_validated_r_squared=None if held_out_error is None else 1 - held_out_error / total,
         details=fit.details(design.lines),
@@ -136,9 +141,9 @@ def _expand(design: Design, rows: Array, degree: int) -> tuple[Array, list[str]]
     return np.hstack([powers.transform(rows[:, :numeric]), rows[:, numeric:]]), names
 
 
-def _held_out(model: Any, X: Array, y: Array, folds: int, seed: int) -> Array | None:
+def _held_out(fit: Fit, X: Array, y: Array, folds: int, seed: int) -> Array | None:
     try:
-        return estimators.cross_predict(model, X, y, folds, seed=seed) if folds else None
+        return fit.held_out(X, y, folds, seed)
     except InputError:
         log.warning("Did not cross-validate: without one fold, the rows are too few or a column is collinear.")
         return None

@@ -18,6 +18,8 @@ level = click.option(
     "--level",
     type=click.FloatRange(0, 1, min_open=True, max_open=True),
     default=0.95,
+    show_default=True,
+    metavar="P",
     help="The intervals' coverage.",
 )
 predict = click.option("--predict", type=_TABLE, metavar="TABLE", help="Predict the target for these new rows.")
@@ -28,25 +30,30 @@ def target(meaning: str) -> options.Decorator:
 
 
 def count(name: str, default: int | None, meaning: str, low: int = 1) -> options.Decorator:
-    return click.option(name, type=click.IntRange(min=low), default=default, metavar="N", help=meaning)
+    return click.option(
+        name, type=click.IntRange(min=low), default=default, show_default=True, metavar="N", help=meaning
+    )
 
 
 def counts(name: str, default: str, meaning: str) -> options.Decorator:
     def parse(context: click.Context, parameter: click.Parameter, text: str) -> list[int]:
         return [click.INT(part, parameter, context) for part in text.split(",")]
 
-    return click.option(name, default=default, callback=parse, metavar="N,N,...", help=meaning)
+    return click.option(name, default=default, show_default=True, callback=parse, metavar="N,N,...", help=meaning)
+
+
+folds = count("--folds", 5, "Cross-validate in N folds.", low=2)
 
 
 def views(command: Callable[..., Any]) -> Callable[..., Any]:
     return options.plot(options.as_json(command))
 
 
-@click.group(context_settings={"show_default": True})
+@click.group()
 def stats_command() -> None:
     """Estimate, regress and classify on a table; run experiments.
 
-    TABLE is CSV, TSV, JSON Lines or a workbook, or - for standard input.
+    TABLE is CSV, TSV, Markdown, JSON Lines or a workbook, or - for standard input.
 
     \b
     Example:
@@ -60,7 +67,7 @@ def stats_command() -> None:
 @table
 @columns
 @level
-@count("--bootstrap", 0, "Take intervals from this many resamples instead of formulas.", low=0)
+@count("--bootstrap", None, "Take intervals from this many resamples instead of formulas.", low=2)
 @options.seed()
 @views
 @table_layout
@@ -85,13 +92,17 @@ def describe(path: Path, layout: dict[str, Any], plot: Path | None, as_json: boo
     "--method",
     type=click.Choice(["least-squares", "ridge", "lasso", "bayes", "robust"]),
     default="least-squares",
+    show_default=True,
     help="robust has Student's t errors, sampled by MCMC.",
 )
-@count("--degree", 1, "Add powers and products of the columns up to this degree.")
-@click.option("--intercept/--no-intercept", default=True, help="Whether to fit a constant term.")
-@click.option("--penalty", type=click.FloatRange(min=0), help="For ridge and lasso.  [default: cross-validated]")
-@count("--steps", None, "For robust, the length of each chain.  [default: 4,000 or more]", low=4)
-@count("--folds", 5, "Folds of cross-validation, or 0 for none.", low=0)
+@count("--degree", 1, "Add powers and products up to this degree.")
+@click.option("--intercept/--no-intercept", default=True, help="Fit a constant term.  [default: yes]")
+@click.option(
+    "--penalty", type=click.FloatRange(min=0), metavar="X", help="For ridge and lasso.  [default: cross-validated]"
+)
+@count("--steps", None, "For robust, the length of each chain.  [default: chosen]", low=4)
+@folds
+@click.option("--no-cross-validation", is_flag=True, help="Leave out the error on held-out rows, which saves time.")
 @level
 @predict
 @options.seed()
@@ -107,6 +118,8 @@ def regress(path: Path, layout: dict[str, Any], plot: Path | None, as_json: bool
     """
     from ngramlab.analysis import regression
 
+    if settings.pop("no_cross_validation"):
+        settings["folds"] = None
     settings["predict"] = _open(settings["predict"], layout | {"sheet": None})
     _show(regression.regress(_open(path, layout), **settings), stats_output.print_regression, plot, as_json)
 
@@ -119,10 +132,11 @@ def regress(path: Path, layout: dict[str, Any], plot: Path | None, as_json: bool
     "--method",
     type=click.Choice(["logistic", "svm", "kernel-svm", "neighbours", "tree", "bagging"]),
     default="logistic",
+    show_default=True,
     help="The classifier.",
 )
 @count("--components", None, "Reduce the columns to this many principal components first.")
-@count("--folds", 5, "Folds of cross-validation.", low=2)
+@folds
 @level
 @predict
 @options.seed()
@@ -146,7 +160,7 @@ def classify(path: Path, layout: dict[str, Any], plot: Path | None, as_json: boo
 @target("A column of labels, to leave out and to colour the plot by.")
 @columns
 @count("--components", None, "How many to keep.  [default: all]")
-@click.option("--standardise/--no-standardise", default=True, help="Give every column the same variance first.")
+@click.option("--standardise/--no-standardise", default=True, help="Give all columns one variance.  [default: yes]")
 @click.option("--coordinates", is_flag=True, help="Print each row's coordinates instead of the components.")
 @views
 @table_layout
@@ -189,7 +203,14 @@ def bias(plot: Path | None, as_json: bool, **settings: Any) -> None:
 @stats_command.command()
 @count("--degree", 12, "The highest degree, which is also the one that is penalised.")
 @count("--rows", 15, "Points in each data set.", low=3)
-@click.option("--noise", type=click.FloatRange(min=0), default=0.3, help="The noise's standard deviation.")
+@click.option(
+    "--noise",
+    type=click.FloatRange(min=0),
+    default=0.3,
+    show_default=True,
+    metavar="X",
+    help="The noise's standard deviation.",
+)
 @count("--trials", 200, "Data sets for each model.", low=4)
 @options.seed()
 @views
@@ -210,7 +231,14 @@ def capacity(plot: Path | None, as_json: bool, **settings: Any) -> None:
 @stats_command.command()
 @counts("--dimensions", "1,2,3,5,10,20,50,100,1000", "The numbers of dimensions.")
 @count("--points", 500, "Random points whose distances are measured.", low=3)
-@click.option("--shell", type=click.FloatRange(0, 1, min_open=True), default=0.05, help="The shell's thickness.")
+@click.option(
+    "--shell",
+    type=click.FloatRange(0, 1, min_open=True),
+    default=0.05,
+    show_default=True,
+    metavar="X",
+    help="The shell's thickness.",
+)
 @options.seed()
 @views
 def dimensions(plot: Path | None, as_json: bool, **settings: Any) -> None:

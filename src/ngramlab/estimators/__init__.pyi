@@ -2,6 +2,7 @@
 
 from .bagging import BaggingClassifier as BaggingClassifier
 from .bagging import BaggingRegressor as BaggingRegressor
+from .bayesian import BayesianRegression as BayesianRegression
 from .belief import Beliefs as Beliefs
 from .belief import propagate_beliefs as propagate_beliefs
 from .calibration import Calibrated as Calibrated
@@ -18,6 +19,9 @@ from .contract import Estimator as Estimator
 from .contract import Regressor as Regressor
 from .contract import Transformer as Transformer
 from .contract import clone as clone
+from .diagnostics import Chains as Chains
+from .diagnostics import effective_size as effective_size
+from .diagnostics import r_hat as r_hat
 from .distributions import Bernoulli as Bernoulli
 from .distributions import Categorical as Categorical
 from .distributions import MultivariateNormal as MultivariateNormal
@@ -60,18 +64,14 @@ from .moments import estimate_median as estimate_median
 from .moments import estimate_proportion as estimate_proportion
 from .moments import standard_error as standard_error
 from .moments import variance as variance
-from .monte_carlo import Chains as Chains
-from .monte_carlo import effective_size as effective_size
 from .monte_carlo import expectation as expectation
 from .monte_carlo import metropolis as metropolis
-from .monte_carlo import r_hat as r_hat
 from .neighbours import NearestNeighbours as NearestNeighbours
 from .neighbours import NeighboursClassifier as NeighboursClassifier
 from .neighbours import NeighboursRegressor as NeighboursRegressor
 from .pca import PCA as PCA
 from .probability import ProbabilityTable as ProbabilityTable
 from .probability import log_posterior as log_posterior
-from .regression import BayesianRegression as BayesianRegression
 from .regression import LeastSquares as LeastSquares
 from .regression import Ridge as Ridge
 from .resampling import Bootstrap as Bootstrap

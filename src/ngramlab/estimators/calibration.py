@@ -12,6 +12,7 @@ import numpy as np
 from ngramlab.errors import InputError
 from ngramlab.estimators.checks import Array, check_labels, check_vector, check_weights, encode_labels
 from ngramlab.estimators.contract import Classifier, Wrapper, class_scores, clone, score_columns
+from ngramlab.estimators.probability import log_softmax
 from ngramlab.estimators.selection import Folds, cross_predict, make_folds
 
 #: Scores bend at these quantiles of the runner-up's score.
@@ -89,13 +90,6 @@ class Calibrated(Wrapper):
         """Return each class's probability for each row. The most probable is the one that `predict` gives."""
         scores = class_scores(self._fitted(), X)
         return self.calibrator_.predict_proba(_logits(self.estimator_, scores))
-
-
-def log_softmax(scores: Array) -> Array:
-    """Return ln(exp(s) / Σ exp(s)) for each row s, without overflow."""
-    shifted = scores - scores.max(axis=1, keepdims=True)
-    shifted -= np.log(np.exp(shifted).sum(axis=1, keepdims=True))
-    return shifted
 
 
 def _logits(model: Any, scores: Array) -> Array:

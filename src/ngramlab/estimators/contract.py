@@ -6,6 +6,7 @@ that end in `_` and returns `self`. What it learns is plain arrays and numbers, 
 
 import copy
 import inspect
+from functools import cache
 from typing import Any, ClassVar, Self, TypeVar
 
 from ngramlab.errors import InputError, ModelError, UsageError
@@ -14,6 +15,7 @@ from ngramlab.estimators.metrics import accuracy, r_squared
 from ngramlab.progress import log
 
 Cloned = TypeVar("Cloned")
+_signature: Any = cache(inspect.signature)
 
 
 class Estimator:
@@ -25,7 +27,7 @@ class Estimator:
 
     def get_params(self, deep: bool = True) -> dict[str, Any]:
         """Return the settings. With `deep`, those of nested estimators appear too, as `outer__inner`."""
-        params = {name: getattr(self, name) for name in inspect.signature(type(self)).parameters}
+        params = {name: getattr(self, name) for name in _signature(type(self)).parameters}
         if deep:
             for outer, part in self._parts().items():
                 params[outer] = part

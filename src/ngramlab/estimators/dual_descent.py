@@ -6,26 +6,18 @@ G_i = y_i (v·x_i + b) - 1 + a_i / 2c_i, with v = s Σ a_i y_i x_i. That v is w 
 copy of the data is made. One pass over a row serves every lane.
 """
 
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
 from ngramlab.compiled import kernel, prefetch
 from ngramlab.estimators.checks import Array, Matrix
 from ngramlab.estimators.lanes import aligned_zeros, load, plus, store, times, zeros
+from ngramlab.estimators.newton import Solution
 from ngramlab.estimators.products import AHEAD, column_of, csr_arrays, row_times
 
 #: Going past each minimum, as in successive over-relaxation, saves about a quarter of the sweeps.
 OVERSHOOT = 1.3
-
-
-class Solution(NamedTuple):
-    """A column of weights and an intercept for each lane. Given a Gram matrix, the weights are a_i y_i."""
-
-    weights: Array
-    intercepts: Array
-    epochs: int
-    converged: bool
 
 
 def descend(
@@ -43,6 +35,7 @@ def descend(
 
     `signed_costs` holds y_i c_i, a column a lane, with 0 for a row that the lane leaves out. A row that lies well
     beyond the margin in every lane is skipped until the rest have converged, and then all are checked again.
+    Given a Gram matrix, the weights that result are a_i y_i.
     """
     (n, lanes), arrays = signed_costs.shape, csr_arrays(X)
     width, random = (0,) * lanes, np.random.default_rng(seed)

@@ -12,6 +12,8 @@ import numpy as np
 from ngramlab.errors import InputError, UsageError
 from ngramlab.estimators.checks import Array, check_count
 from ngramlab.estimators.contract import Transformer
+from ngramlab.estimators.products import column_means
+from ngramlab.estimators.scatter import centred_blocks
 
 MAX_TERMS = 100_000
 
@@ -67,16 +69,20 @@ class Standardiser(Transformer):
 
     def fit(self, X: Any, y: Any = None) -> Self:
         X = self._fit_input(X)
-        self.mean_ = X.mean(axis=0, dtype=float)
-        centred = X - self.mean_.astype(X.dtype)
-        deviation = np.sqrt(np.einsum("ij,ij->j", centred, centred, dtype=float) / len(X))
-        self.scale_ = np.where((np.ptp(X, axis=0) > 0) & (deviation > 0), deviation, 1.0)
+        self.mean_ = column_means(X)
+        squares = sum(np.einsum("ij,ij->j", A, A, dtype=float) for _, A in centred_blocks(X, self.mean_))
+        deviation = np.sqrt(squares / len(X))
+        # The mean of equal values is rounded, which gives them a deviation.
+        doubtful = np.flatnonzero(deviation < 1e-6 * np.abs(self.mean_))
+        deviation[doubtful] *= np.ptp(X[:, doubtful], axis=0) > 0
+        self.scale_ = np.where(deviation > 0, deviation, 1.0)
         return self
 
     def transform(self, X: Any) -> Array:
         X = self._input(X)
-        Z = X - self.mean_.astype(X.dtype)
-        Z /= self.scale_.astype(X.dtype)
+        Z, scale = np.empty_like(X), self.scale_.astype(X.dtype)
+        for rows, centred in centred_blocks(X, self.mean_):
+            np.divide(centred, scale, out=Z[rows])
         return Z
 
     def inverse_transform(self, Z: Any) -> Array:

@@ -19,7 +19,7 @@ from ngramlab.estimators.checks import Array, Matrix, check_choice, is_sparse
 from ngramlab.estimators.probability import check_counts
 
 CORRECTIONS = (None, "miller-madow", "grassberger")
-_LN2 = math.log(2)
+_LN2, _TINY = math.log(2), float(np.finfo(float).tiny)
 
 
 def entropy(counts: Any, correction: str | None = None, axis: int | None = None) -> Any:
@@ -107,8 +107,8 @@ def js_divergence(p_counts: Any, q_counts: Any, correction: str | None = None) -
     m, n = p_counts.sum(), q_counts.sum()
     p, q = p_counts / m, q_counts / n
     mixture = (p + q) / 2
-    of_mixture, of_p, of_q = (-(shares * _log(shares, None)).sum() / _LN2 for shares in (mixture, p, q))
-    bits = float(of_mixture - (of_p + of_q) / 2)
+    of_mixture, of_p, of_q = (-float(np.vdot(shares, _log(shares, None))) for shares in (mixture, p, q))
+    bits = (of_mixture - (of_p + of_q) / 2) / _LN2
     if correction is None:
         return max(bits, 0.0)
     variance = (p * (1 - p) / m + q * (1 - q) / n) / 4
@@ -119,12 +119,14 @@ def js_divergence(p_counts: Any, q_counts: Any, correction: str | None = None) -
 
 def _log(counts: Array, correction: str | None) -> Array:
     """Return f(n), and something finite where n is zero."""
-    n = np.where(counts > 0, counts, 1.0)
+    if correction is None:
+        return np.log(np.maximum(counts, _TINY))
+    n = np.maximum(counts, 1)
     if correction == "grassberger":
         from scipy.special import digamma
 
         return digamma(np.floor(n / 2) + 0.5) + _LN2
-    return np.log(n) - 0.5 / n if correction else np.log(n)
+    return np.log(n) - 0.5 / n
 
 
 def _sum(counts: Matrix, axis: int | None) -> Array:
@@ -153,7 +155,7 @@ def _checked_joint(joint: Any) -> Matrix:
 
 
 def _checked_pair(p_counts: Any, q_counts: Any, correction: str | None) -> tuple[Array, Array]:
-    p, q = (_checked(counts, correction, sparse=False) for counts in (p_counts, q_counts))
+    p, q = _checked(p_counts, correction, sparse=False), _checked(q_counts, correction, sparse=False)
     if p.shape != q.shape:
         raise InputError(f"The counts have shapes {p.shape} and {q.shape}. Count both over the same categories.")
     return p.ravel(), q.ravel()

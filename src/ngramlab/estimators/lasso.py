@@ -8,6 +8,7 @@ import numpy as np
 from ngramlab.compiled import fast_math_kernel
 from ngramlab.estimators.checks import Array, check_count, check_number
 from ngramlab.estimators.regression import LinearRegressor
+from ngramlab.estimators.scatter import BLOCK_CELLS, triangle
 
 
 @dataclass(eq=False)
@@ -23,10 +24,15 @@ class Lasso(LinearRegressor):
     tol: float = 1e-6
 
     def fit(self, X: Any, y: Any) -> Self:
-        X, y = self._centred(X, y)
+        X, y = self._data(X, y)
         penalty = check_number("alpha", self.alpha, above=True) * len(X)
         limit, gap = check_count("max_iter", self.max_iter), check_number("tol", self.tol) * (y @ y)
-        w, steps, converged = _descend(np.ascontiguousarray(X.T), y, penalty, gap, limit)
+        if X.size > BLOCK_CELLS and X.shape[1] <= min(len(X) / 4, 1000):  # The triangle is the same problem, smaller.
+            R = triangle(X, self.x_mean_, y)
+            columns, y = R[:, :-1].T.copy(), R[:, -1].copy()
+        else:
+            columns = np.subtract(X.T, self.x_mean_[:, None], order="C")
+        w, steps, converged = _descend(columns, y, penalty, gap, limit)
         self._note_convergence(converged, steps, "Raise alpha or max_iter, or standardise the columns.")
         self._set_slopes(w)
         return self

@@ -20,9 +20,10 @@ from ngramlab.estimators.checks import (
     encode_labels,
     is_sparse,
 )
-from ngramlab.estimators.dual_descent import Solution, descend
+from ngramlab.estimators.dual_descent import descend
 from ngramlab.estimators.lanes import NARROW, WIDE, aligned_zeros
-from ngramlab.estimators.linear import FEW_COLUMNS, LinearClassifier, Loss, class_weights, newton
+from ngramlab.estimators.linear import LinearClassifier, class_weights
+from ngramlab.estimators.newton import FEW_COLUMNS, Loss, Solution, newton
 from ngramlab.estimators.products import product, squared_lengths, transposed_product
 from ngramlab.estimators.sgd import SGD
 from ngramlab.progress import task
@@ -89,7 +90,7 @@ class LinearSVM(LinearClassifier):
                 else:
                     scores = product(problems.X, solution.weights, folds[fit - 1][1]) + solution.intercepts
                     held_out[fit - 1][:, outputs] = scores[:, lanes]
-            return solution.epochs, solution.converged
+            return solution.steps, solution.converged
 
         blocks, endings = list(problems.blocks()), []
         with task("Training", len(blocks)) as advance:
@@ -193,11 +194,11 @@ class _Problems:
             shortfall = np.maximum(1 - signs[rows] * scores, 0)
             bends = 2 * costs[rows] * (shortfall > 0)
             pull = bends * shortfall
-            return Loss(float(np.sum(pull * shortfall)) / 2, -signs[rows] * pull, bends, lambda change: bends * change)
+            return Loss(float(np.vdot(pull, shortfall)) / 2, -signs[rows] * pull, bends, lambda change: bends * change)
 
         if svm.solver is None:
             penalty = 1.0 if svm.fit_intercept else None
-            return Solution(*newton(self.X, loss, self.outputs, penalty, svm.tol / 1000, svm.max_iter))
+            return newton(self.X, loss, self.outputs, penalty, svm.tol / 1000, svm.max_iter)
         W, b = svm.solver.fit_linear(
             self.X, lambda scores, rows: loss(scores, rows).slopes, self.outputs, 1, 2 * costs.mean(), svm.fit_intercept
         )

@@ -5,9 +5,10 @@ from typing import Any, Self
 
 import numpy as np
 
-from ngramlab.estimators.calibration import log_softmax
 from ngramlab.estimators.checks import Array, check_count, check_number, check_weights, encode_labels
-from ngramlab.estimators.linear import LinearClassifier, Loss, class_weights, newton
+from ngramlab.estimators.linear import LinearClassifier, class_weights
+from ngramlab.estimators.newton import Loss, newton
+from ngramlab.estimators.probability import log_softmax
 from ngramlab.estimators.sgd import SGD
 
 
@@ -53,12 +54,14 @@ class LogisticRegression(LinearClassifier):
 
 
 def _binary_loss(scores: Array, codes: Array, costs: Array) -> Loss:
+    """With the margin m = ±score, the loss is ln(1 + e^-|m|) - min(m, 0), which cannot overflow."""
     signs, costs = 2.0 * codes[:, None] - 1, costs[:, None]
     margins = signs * scores
     small = np.exp(-np.abs(margins))
-    value = np.sum(costs * (np.log1p(small) - np.minimum(margins, 0)))
-    bends = costs * small / (1 + small) ** 2
-    slopes = -costs * signs * np.where(margins < 0, 1, small) / (1 + small)
+    value = np.vdot(costs, np.log1p(small) - np.minimum(margins, 0))
+    shares = costs / (1 + small)
+    bends = shares * small / (1 + small)
+    slopes = -signs * shares * np.where(margins < 0, 1, small)
     return Loss(float(value), slopes, bends, lambda change: bends * change)
 
 

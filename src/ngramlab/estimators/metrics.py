@@ -6,7 +6,15 @@ from typing import Any
 import numpy as np
 
 from ngramlab.errors import InputError
-from ngramlab.estimators.checks import Array, check_choice, check_count, check_labels, check_matrix, check_vector
+from ngramlab.estimators.checks import (
+    Array,
+    check_choice,
+    check_count,
+    check_labels,
+    check_matrix,
+    check_vector,
+    encode,
+)
 
 
 @dataclass(frozen=True)
@@ -42,7 +50,7 @@ def accuracy(y: Any, predicted: Any) -> float:
 def confusion(y: Any, predicted: Any) -> Confusion:
     """Count each pair of true and predicted label, over every class that occurs in either."""
     y, predicted = _label_pair(y, predicted)
-    classes, codes = np.unique(np.concatenate([y, predicted]), return_inverse=True)
+    classes, codes = encode(np.concatenate([y, predicted]))
     k = len(classes)
     return Confusion(classes, np.bincount(codes[: len(y)] * k + codes[len(y) :], minlength=k * k).reshape(k, k))
 
@@ -113,7 +121,7 @@ def _refuse_mixed_kinds(y: Array, other: Array) -> None:
 def _probabilities_and_truth(y: Any, probabilities: Any, classes: Any) -> tuple[Array, Array]:
     P = check_matrix(probabilities)
     y = check_labels(y, len(P))
-    classes = np.unique(y) if classes is None else check_labels(classes, name="classes")
+    classes = encode(y)[0] if classes is None else check_labels(classes, name="classes")
     _refuse_mixed_kinds(y, classes)
     if len(classes) != P.shape[1]:
         raise InputError(f"There are {P.shape[1]} columns of probabilities for {len(classes)} classes. Pass classes.")

@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from statistics import NormalDist
 from typing import Any
 
 import numpy as np
@@ -48,14 +49,12 @@ def estimate_deviation(x: Any, level: float = 0.95) -> Estimate:
 
     ln s² has the variance (kurtosis - (n - 3)/n) / (n - 1). The chi-squared interval assumes a kurtosis of 3.
     """
-    from scipy.special import ndtri
-
     x = check_vector(x, name="x")
-    n, s, z = len(x), math.sqrt(variance(x)), float(ndtri(tails(level)[1]))
+    n, s, z = len(x), math.sqrt(variance(x)), normal_reach(level)
     if n <= max(4, z) or s == 0:
         return Estimate(s, *[0.0 if s == 0 else None] * 3)
     trim = int(n / (2 * math.sqrt(n - 4)))
-    trimmed_mean = np.partition(x, [trim, n - 1 - trim])[trim : n - trim].mean() if 2 * trim < n else np.median(x)
+    trimmed_mean = np.sort(x)[trim : n - trim].mean() if 2 * trim < n else np.median(x)
     kurtosis = n * float(np.square(np.square((x - trimmed_mean) / s)).sum()) / (n - 1) ** 2
     error, c = math.sqrt((kurtosis - (n - 3) / n) / (n - 1)) / 2, n / (n - z)
     low, high = (s * math.sqrt(c) * math.exp(side * z * c * error) for side in (-1, 1))
@@ -67,7 +66,7 @@ def estimate_median(x: Any, level: float = 0.95) -> Estimate:
 
     It covers at least `level`. With too few values for that, the interval is None.
     """
-    from scipy.special import bdtrik, ndtri
+    from scipy.special import bdtrik
 
     x = np.sort(check_vector(x, name="x"))
     n, tail = len(x), tails(level)[0]
@@ -76,18 +75,21 @@ def estimate_median(x: Any, level: float = 0.95) -> Estimate:
         return Estimate(median, None, None, None)
     k = int(bdtrik(tail, n, 0.5))
     low, high = float(x[k]), float(x[n - 1 - k])
-    return Estimate(median, (low - high) / (2 * float(ndtri(tail))), low, high)
+    return Estimate(median, (high - low) / (2 * normal_reach(level)), low, high)
 
 
 def estimate_proportion(successes: int, trials: int, level: float = 0.95) -> Estimate:
     """Return a proportion with Wilson's interval, which stays inside 0 to 1 and is sound near both."""
-    from scipy.special import ndtri
-
     n = check_count("trials", trials)
-    p, z = check_count("successes", successes, 0, n) / n, float(ndtri(tails(level)[1]))
+    p, z = check_count("successes", successes, 0, n) / n, normal_reach(level)
     centre, half = p + z * z / (2 * n), z * math.sqrt(p * (1 - p) / n + (z / (2 * n)) ** 2)
     low, high = ((centre + side * half) / (1 + z * z / n) for side in (-1, 1))
     return Estimate(p, math.sqrt(p * (1 - p) / n), low if p > 0 else 0.0, high if p < 1 else 1.0)
+
+
+def normal_reach(level: float) -> float:
+    """Return how many standard deviations a normal's central interval reaches on each side."""
+    return NormalDist().inv_cdf(tails(level)[1])
 
 
 def tails(level: float) -> tuple[float, float]:

@@ -1,52 +1,20 @@
-"""Expectations by sampling: directly, by importance weights, or along Metropolis chains with their diagnostics."""
+"""Expectations by sampling: directly, by importance weights, or along Metropolis chains."""
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from scipy import special
 
 from ngramlab.errors import InputError
 from ngramlab.estimators.checks import Array, check_count, check_matrix, check_vector
-from ngramlab.estimators.moments import Estimate, tails
+from ngramlab.estimators.diagnostics import MIN_EFFECTIVE_SIZE, Chains
+from ngramlab.estimators.moments import Estimate, normal_reach
 from ngramlab.estimators.probability import check_logs, log_posterior
 from ngramlab.estimators.simulation import sampler
 from ngramlab.progress import log, task
 
-#: Chains count as converged when every R-hat is below the first, and every effective size above the second.
-MAX_R_HAT, MIN_EFFECTIVE_SIZE = 1.05, 100
 _WARMUP_STAGES = (0.1, 0.15, 0.25, 0.35, 0.15)
-
-
-@dataclass(frozen=True)
-class Chains:
-    """Draws with shape (chains, steps, parameters), and for each parameter the evidence that they can be trusted."""
-
-    draws: Array
-    acceptance: float
-    r_hat: Array
-    effective_size: Array
-
-    @property
-    def converged(self) -> bool:
-        return bool(self.r_hat.max() < MAX_R_HAT and self.effective_size.min() > MIN_EFFECTIVE_SIZE)
-
-    @property
-    def pooled(self) -> Array:
-        """All the draws, with a row each."""
-        return self.draws.reshape(-1, self.draws.shape[2])
-
-    @property
-    def monte_carlo_error(self) -> Array:
-        """How far each mean may be from the one that endless chains would give."""
-        return self.pooled.std(axis=0) / np.sqrt(self.effective_size)
-
-    def summary(self, level: float = 0.95) -> Estimate:
-        """Return each parameter's mean, standard deviation and central credible interval."""
-        low, high = np.quantile(self.pooled, tails(level), axis=0)
-        return Estimate(self.pooled.mean(axis=0), self.pooled.std(axis=0, ddof=1), low, high)
 
 
 def expectation(
@@ -69,7 +37,7 @@ def expectation(
         log.warning("The weights leave %.0f effective draws. Draw from nearer the target.", 1 / (w @ w))
     mean = float(w @ f)
     error = float(np.linalg.norm(w * (f - mean)))
-    return Estimate(mean, error, *(mean + error * special.ndtri(tails(level))).tolist())
+    return Estimate(mean, error, mean - error * normal_reach(level), mean + error * normal_reach(level))
 
 
 def metropolis(
@@ -109,7 +77,7 @@ def metropolis(
             if stage < len(_WARMUP_STAGES) - 1:
                 root, size = _reshaped(root * size * math.sqrt(d) / 2.38, draws), 2.38 / math.sqrt(d)
         draws, acceptance, _ = _walk(density, points, root, size, steps, random, advance, tune=False)
-    result = Chains(draws, acceptance, r_hat(draws), effective_size(draws))
+    result = Chains.of(draws, acceptance)
     if not result.converged:
         log.warning(
             "The chains did not converge (R-hat %.2f, %.0f effective draws). Take more steps.",
@@ -118,34 +86,26 @@ def metropolis(
     return result
 
 
-def r_hat(draws: Any) -> Array:
-    """Return √(variance of all draws / variance within half-chains) for each parameter: near 1 once chains agree."""
-    _, within, overall = _split_variances(draws)
-    return np.sqrt(np.divide(overall, within, out=np.full_like(within, np.inf), where=within > 0))
+def independent_metropolis(
+    log_density: Callable[[Array], Array], peak: Array, root: Array, steps: int, seed: int, chains: int = 4
+) -> Chains:
+    """Sample from a density that is close to the normal at `peak` with the covariance `root` `root`'.
 
-
-def effective_size(draws: Any) -> Array:
-    """Return how many independent draws the chains are worth: N / (1 + 2 Σ autocorrelations).
-
-    The sum runs over Geyer's initial monotone sequence of pairs of lags.
+    Every proposal is a fresh draw from a Student's t of that shape, so `log_density` gets them all in one call, and
+    each one accepted is an independent draw. Where few are accepted, the guess was poor: use `metropolis`.
     """
-    halves, within, overall = _split_variances(draws)
-    m, n, d = halves.shape
-    spectrum = np.abs(np.fft.rfft(halves - halves.mean(axis=1, keepdims=True), 2 * n, axis=1)) ** 2
-    autocovariance = np.fft.irfft(spectrum.mean(axis=0), axis=0)[: n - n % 2] / n
-    correlation = 1 - (within - autocovariance) / np.where(overall > 0, overall, 1)
-    pairs = np.minimum.accumulate(correlation.reshape(-1, 2, d).sum(axis=1)).clip(min=0)
-    return m * n / np.maximum(2 * pairs.sum(axis=0) - 1, 1 / math.log10(m * n))
-
-
-def _split_variances(draws: Any) -> tuple[Array, Array, Array]:
-    draws = np.atleast_3d(draws)
-    n = draws.shape[1] // 2
-    if n < 2 or not np.isfinite(draws).all():
-        raise InputError("Give finite draws with shape (chains, steps, parameters), and four steps or more.")
-    halves = np.concatenate([draws[:, :n], draws[:, -n:]])
-    within = halves.var(axis=1, ddof=1).mean(axis=0)
-    return halves, within, within * (n - 1) / n + halves.mean(axis=1).var(axis=0, ddof=1)
+    random, d = np.random.default_rng(seed), len(peak)
+    freedom = 10 + 4 * d
+    z = random.standard_normal((chains * steps, d)) / np.sqrt(
+        random.gamma(freedom / 2, 2 / freedom, (chains * steps, 1))
+    )
+    points = peak + z @ root.T
+    log_weights = (log_density(points) + (freedom + d) / 2 * np.log1p((z * z).sum(axis=1) / freedom)).tolist()
+    held = list(range(len(points)))
+    for i, allowance in enumerate(random.standard_exponential(len(points)).tolist()):
+        if i % steps and not log_weights[i] + allowance > log_weights[held[i - 1]]:
+            held[i] = held[i - 1]
+    return Chains.of(points[held].reshape(chains, steps, d), len(set(held)) / len(held))
 
 
 def _scatter(density: Callable[[Array], Array], start: Array, offsets: Array) -> Array:

@@ -10,6 +10,7 @@ from ngramlab.estimators.checks import Array, Matrix, check_count, check_matrix,
 from ngramlab.estimators.contract import Transformer
 from ngramlab.estimators.eigen import all_eigenvectors, leading_eigenvectors, positive_signs, significant
 from ngramlab.estimators.products import column_means, less_means, product, total_variance, transposed_product
+from ngramlab.estimators.scatter import centred_blocks, scatter
 from ngramlab.progress import log
 
 
@@ -63,9 +64,15 @@ def principal_axes(X: Matrix, mean: Array, count: int) -> tuple[Array, Array, fl
     With A the centred data, these are the eigenvalues of A'A. It has those of AA' too, and the smaller is used.
     """
     (n, d), small = X.shape, min(X.shape)
-    total = n * total_variance(X, mean)
-    if total == 0:
-        raise InputError("All rows are the same, so they have no principal components. Give rows that differ.")
+    is_whole = not is_sparse(X) and small <= 500 + 10 * count
+    if is_whole and d <= n:
+        S = scatter(X, mean)
+        # Equal rows still differ from their rounded mean.
+        total = _some_variance(0.0 if S.trace() < 1e-12 * n * (mean @ mean) and (X[0] == X).all() else S.trace())
+        values, vectors = all_eigenvectors(S, count)
+        kept = max(1, significant(values, X.dtype, total if X.dtype == float else 0))
+        return values[:kept], vectors[:, :kept].astype(X.dtype), total
+    total = _some_variance(n * total_variance(X, mean))
     # Centring inside the products needs no copy, but costs the digits by which the mean outweighs the spread.
     offset = n * float(np.sum(mean**2))
     if not is_sparse(X) and offset > 4 * total / (1 if X.dtype == float else small):
@@ -77,12 +84,11 @@ def principal_axes(X: Matrix, mean: Array, count: int) -> tuple[Array, Array, fl
     def backward(V: Array) -> Array:
         return transposed_product(X, less_means(V))
 
-    if is_sparse(X) or small > 500 + 10 * count:
+    if is_whole:
+        values, vectors = all_eigenvectors(less_means(less_means(X @ X.T).T), count)
+    else:
         times = (lambda V: forward(backward(V))) if d > n else lambda W: backward(forward(W))
         values, vectors = leading_eigenvectors(times, small, count, X.dtype)
-    else:
-        scatter = X.T @ X - n * np.outer(mean, mean) if d <= n else less_means(less_means(X @ X.T).T)
-        values, vectors = all_eigenvectors(scatter, count)
     kept = max(1, significant(values, X.dtype, offset))
     values, vectors = values[:kept], vectors[:, :kept].astype(X.dtype)
     return values, vectors if d <= n else backward(vectors / np.sqrt(values).astype(X.dtype)), total
@@ -92,10 +98,19 @@ def centred_product(X: Matrix, mean: Array, W: Array) -> Array:
     """Return (X - mean) W in the precision of `X`."""
     if is_sparse(X):
         return product(X, W) - (mean.astype(W.dtype) @ W).astype(X.dtype)
-    return product(X - mean.astype(X.dtype), W)
+    out, W = np.empty((len(X), W.shape[1]), X.dtype), W.astype(X.dtype)
+    for rows, centred in centred_blocks(X, mean):
+        np.matmul(centred, W, out=out[rows])
+    return out
 
 
 def note_dropped(found: int, wanted: int) -> None:
     """Warn if the data spans fewer dimensions than were asked for."""
     if found < wanted:
         log.warning("Only %d of the %d components asked for have any variance. The rest are dropped.", found, wanted)
+
+
+def _some_variance(total: float) -> float:
+    if total == 0:
+        raise InputError("All rows are the same, so they have no principal components. Give rows that differ.")
+    return float(total)

@@ -2,6 +2,7 @@
 of thousands of small probabilities does not underflow.
 """
 
+import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -119,6 +120,13 @@ def log_posterior(log_likelihood: Any, log_prior: Any = 0.0) -> Array:
     return joint - evidence
 
 
+def log_softmax(scores: Array) -> Array:
+    """Return ln(exp(s) / Σ exp(s)) for each row s, without overflow."""
+    shifted = scores - scores.max(axis=1, keepdims=True)
+    shifted -= np.log(np.exp(shifted).sum(axis=1, keepdims=True))
+    return shifted
+
+
 def check_counts(counts: Any, *, sparse: bool = False, empty: bool = False) -> Matrix:
     """Return counts or probabilities as floats: finite, none negative and, unless `empty` is allowed, not all zero."""
     if is_sparse(counts) and sparse:
@@ -127,8 +135,8 @@ def check_counts(counts: Any, *, sparse: bool = False, empty: bool = False) -> M
         values = counts.data
     else:
         counts = values = _floats(counts, "The counts")
-    total = values.sum()
-    if not np.isfinite(total) or values.min(initial=0) < 0 or not (total > 0 or empty):
+    total = float(values.sum())
+    if not math.isfinite(total) or values.min(initial=0) < 0 or not (total > 0 or empty):
         raise InputError("The counts are negative, missing or all zero. Give counts from 0 up, some of them positive.")
     return counts
 

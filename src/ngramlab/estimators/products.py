@@ -75,7 +75,7 @@ def column_means(X: Matrix) -> Array:
     """Return the mean of each column, in double precision."""
     if is_sparse(X):
         return _column_powers(*csr_arrays(X), X.shape[1], False) / X.shape[0]
-    if X.dtype == float and X.size > 10 * THREAD_WORK:
+    if X.dtype == float and X.size > THREAD_WORK:
         return np.ones(len(X)) @ X / len(X)
     return np.einsum("ij->j", X, dtype=float) / len(X)
 

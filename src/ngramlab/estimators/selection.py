@@ -22,6 +22,8 @@ from ngramlab.estimators.checks import (
     check_labels,
     check_matrix,
     check_number,
+    encode,
+    is_sparse,
 )
 from ngramlab.estimators.contract import Wrapper, class_scores, clone
 from ngramlab.estimators.splits import k_fold, split
@@ -50,7 +52,7 @@ def cross_validate(
     """Return the held-out score of each fold."""
     X, y = _checked(X, y)
     pairs = make_folds(estimator, X, y, folds, groups, seed)
-    return np.array([_scores(estimator, X, y, train, [test], scoring)[0] for train, test in pairs])
+    return np.array([_scores([estimator], X, y, train, [test], scoring)[0, 0] for train, test in pairs])
 
 
 def cross_predict(
@@ -65,13 +67,14 @@ def cross_predict(
     X, y = _checked(X, y)
     pairs, results = make_folds(estimator, X, y, folds, groups, seed), []
     for train, test in pairs:
-        model, rows = _fit(estimator, X, y, train), take_rows(estimator, X, test, train)
+        model = clone(estimator).fit(*_part(estimator, X, y, train, train))
+        rows = _part(estimator, X, None, test, train)[0]
         result = class_scores(model, rows) if method == "scores" else getattr(model, method)(rows)
         if method != "predict":
             floor = result.min() if method == "scores" and hasattr(model, "decision_function") else 0.0
-            result = in_columns(result, model.classes_, np.unique(y), floor)
+            result = in_columns(result, model.classes_, encode(y)[0], floor)
         results.append(result)
-    return np.concatenate(results)[np.argsort(np.concatenate([test for _, test in pairs]), kind="stable")]
+    return np.concatenate(results).take(np.argsort(np.concatenate([test for _, test in pairs]), kind="stable"), axis=0)
 
 
 @dataclass(eq=False)
@@ -95,7 +98,7 @@ class GridSearch(Wrapper):
         pairs = make_folds(self.estimator, X, y, self.folds, groups, self.seed)
         candidates = [dict(zip(self.grid, values, strict=True)) for values in product(*self.grid.values())]
         models = [clone(clone(self.estimator).set_params(**candidate)) for candidate in candidates]
-        scores = np.array([cross_validate(model, X, y, pairs, scoring=self.scoring) for model in models])
+        scores = np.hstack([_scores(models, X, y, train, [test], self.scoring) for train, test in pairs])
         best = int(scores.mean(axis=1).argmax())
         self.estimator_, self.candidates_, self.scores_ = models[best].fit(X, y), candidates, scores
         self.best_params_, self.best_score_ = candidates[best], float(scores[best].mean())
@@ -121,7 +124,7 @@ def learning_curve(
         if check_number("A share", share, 0, 1, above=True) < 1:
             labels = y[train] if _classifies(estimator) else None
             train = train[split(len(train), (share, 1 - share), labels=labels, seed=seed)[0]]
-        sizes[s, f], scores[s, f] = len(train), _scores(estimator, X, y, train, [train, test], scoring)
+        sizes[s, f], scores[s, f] = len(train), _scores([estimator], X, y, train, [train, test], scoring)[0]
     return Curve(tuple(round(size) for size in sizes.mean(axis=1)), scores[..., 0], scores[..., 1])
 
 
@@ -140,9 +143,8 @@ def capacity_curve(
     """Score the model at each value of one setting, such as a degree or a penalty, to show under- and overfitting."""
     X, y = _checked(X, y)
     pairs = make_folds(estimator, X, y, folds, groups, seed)
-    scores = np.empty((len(values), len(pairs), 2))
-    for (v, value), (f, (train, test)) in product(enumerate(values), enumerate(pairs)):
-        scores[v, f] = _scores(clone(estimator).set_params(**{setting: value}), X, y, train, [train, test], scoring)
+    models = [clone(estimator).set_params(**{setting: value}) for value in values]
+    scores = np.stack([_scores(models, X, y, train, [train, test], scoring) for train, test in pairs], axis=1)
     return Curve(tuple(values), scores[..., 0], scores[..., 1])
 
 
@@ -156,11 +158,6 @@ def make_folds(estimator: Any, X: Any, y: Any, folds: Folds, groups: Any, seed: 
     if not pairs:
         raise UsageError("folds is empty. Give a number, or pairs of training and held-out row numbers.")
     return pairs
-
-
-def take_rows(estimator: Any, X: Matrix, rows: Array, train: Array) -> Matrix:
-    """Return these rows as input for a model trained on the rows `train`."""
-    return X[np.ix_(rows, train)] if getattr(estimator, "takes_gram", False) else X[rows]
 
 
 def in_columns(scores: Array, seen: Array, classes: Array, floor: float = 0.0) -> Array:
@@ -179,14 +176,25 @@ def _checked(X: Any, y: Any) -> tuple[Matrix, Any]:
     return X, None if y is None else check_labels(y, X.shape[0])
 
 
-def _fit(estimator: Any, X: Matrix, y: Any, train: Array) -> Any:
-    return clone(estimator).fit(take_rows(estimator, X, train, train), None if y is None else y[train])
+def _part(estimator: Any, X: Matrix, y: Any, rows: Array, train: Array) -> tuple[Matrix, Any]:
+    """Return these rows as input for a model trained on the rows `train`, and their targets."""
+    X = X[rows] if is_sparse(X) else X.take(rows, axis=0)
+    return X[:, train] if getattr(estimator, "takes_gram", False) else X, None if y is None else y[rows]
 
 
-def _scores(estimator: Any, X: Matrix, y: Any, train: Array, parts: list[Array], scoring: Scoring) -> list[float]:
-    model = _fit(estimator, X, y, train)
-    data = [(take_rows(estimator, X, rows, train), None if y is None else y[rows]) for rows in parts]
-    scores = [scoring(model, *pair) if scoring else model.score(*pair) for pair in data]
-    if np.isnan(scores).any():
-        raise InputError(f"The score of {model} on a fold is not a number. Check the scoring function.")
+def _scores(estimators: list[Any], X: Matrix, y: Any, train: Array, parts: list[Array], scoring: Scoring) -> Array:
+    """Return the score of each estimator on each of `parts`, once it is fitted on `train`."""
+    scores = np.empty((len(estimators), len(parts)))
+    data: dict[bool, list[tuple[Matrix, Any]]] = {}
+    for e, estimator in enumerate(estimators):
+        if (form := getattr(estimator, "takes_gram", False)) not in data:
+            training = _part(estimator, X, y, train, train)
+            data[form] = [
+                training,
+                *(training if rows is train else _part(estimator, X, y, rows, train) for rows in parts),
+            ]
+        model = clone(estimator).fit(*data[form][0])
+        scores[e] = [scoring(model, *pair) if scoring else model.score(*pair) for pair in data[form][1:]]
+        if np.isnan(scores[e]).any():
+            raise InputError(f"The score of {model} on a fold is not a number. Check the scoring function.")
     return scores

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from ngramlab.errors import InputError, UsageError
-from ngramlab.estimators.checks import Array, check_count, check_labels, check_number
+from ngramlab.estimators.checks import Array, check_count, check_labels, check_number, encode
 
 
 def split(
@@ -75,7 +75,8 @@ def _deal_rows(label: Array, share: Array, random: np.random.Generator) -> Array
         turns = np.repeat(np.arange(len(share)), sizes)[np.argsort(times, kind="stable")]
     shuffled = random.permutation(len(label))
     part = np.empty(len(label), int)
-    part[shuffled[np.argsort(label[shuffled], kind="stable")]] = turns
+    narrow = label.astype(np.min_scalar_type(label.max()))  # numpy has a radix sort for up to 16 bits.
+    part[shuffled[np.argsort(narrow[shuffled], kind="stable")]] = turns
     return part
 
 
@@ -99,4 +100,4 @@ def _deal_groups(label: Array, group: Array, share: Array, random: np.random.Gen
 
 
 def _codes(values: Any, rows: int, name: str) -> Array:
-    return np.unique(check_labels(values, rows, name), return_inverse=True)[1]
+    return encode(check_labels(values, rows, name))[1]

@@ -78,7 +78,7 @@ def plot_dimensions(result: DimensionsExperiment, path: Path | str | None) -> Fi
     with picture(path, 12, 4) as figure:
         volume, shell, distances = figure.subplots(1, 3)
         d = np.linspace(1, 25, 200)
-        volume.plot(d, 10 ** log10_ball_volume(d), label="formula")
+        volume.plot(d, [10 ** log10_ball_volume(x) for x in d], label="formula")
         darts = [(one.dimensions, one.sampled_volume, one.sampled_volume_error) for one in found if one.sampled_volume]
         if darts:
             x, y, error = np.array(darts).T

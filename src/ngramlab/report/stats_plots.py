@@ -24,7 +24,7 @@ def plot_result(result: Any, path: Path | str | None = None) -> Figure:
     """Draw the result of any analysis or experiment, and save it to `path` if there is one."""
     draw: dict[type, Any] = {
         Description: _plot_description,
-        list: _plot_description,
+        list: _plot_description,  # A slice of a description.
         Regression: _plot_regression,
         Classification: _plot_classification,
         Components: _plot_components,

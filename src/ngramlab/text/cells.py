@@ -4,7 +4,7 @@ import re
 import unicodedata
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from functools import lru_cache
+from itertools import filterfalse
 
 from ngramlab.progress import log
 
@@ -29,6 +29,8 @@ _NUMBER = {
     )
     for decimal, group in (".,", ",.")
 }
+#: The commonest form that needs no thought. Three decimals could be thousands.
+_PLAIN_FRACTION = re.compile(r"-?\d+\.(?:\d{4,}|\d\d?)")
 _PLAIN = {decimal: str.maketrans(decimal, ".", group + " ") for decimal, group in (".,", ",.")}
 
 
@@ -70,8 +72,8 @@ def is_number(cell: str) -> bool:
 
 def mostly_numbers(cells: Sequence[str]) -> bool:
     """Whether more than half of the values that are present are numbers."""
-    present = [cell for cell in cells if not is_missing(cell)]
-    return 2 * sum(map(is_number, present)) > len(present)
+    others = list(filterfalse(decimal_marks, filterfalse(_PLAIN_FRACTION.fullmatch, cells)))
+    return len(cells) - len(others) > len(others) - sum(map(is_missing, others))
 
 
 def is_prose(cell: str) -> bool:
@@ -81,13 +83,16 @@ def is_prose(cell: str) -> bool:
 
 def decimal_mark(cells: Sequence[str]) -> str | None:
     """Return the decimal mark that these cells show, if they show just one."""
-    shown = {marks for cell in cells if ("," in cell or "." in cell) and len(marks := decimal_marks(cell)) == 1}
+    shown = {decimal_marks(cell) for cell in cells if "," in cell or "." in cell} & {".", ","}
     return shown.pop() if len(shown) == 1 else None
 
 
 def decimal_marks(cell: str) -> str:
     """Return the decimal marks with which a cell is a number: none, either or both."""
-    return _marks(cell) if len(cell) <= 100 else ""
+    if _PLAIN_FRACTION.fullmatch(cell):
+        return "."
+    text = _bare(cell) if len(cell) <= 100 else ""
+    return "." * bool(_NUMBER["."].fullmatch(text)) + "," * bool(_NUMBER[","].fullmatch(text))
 
 
 def written_number(cell: str, mark: str) -> float:
@@ -103,12 +108,6 @@ def unit(cell: str) -> str:
 def has_mark(cell: str, mark: str) -> bool:
     """Whether a number holds this point or comma, in any of its forms."""
     return mark in _bare(cell)
-
-
-@lru_cache(1 << 12)  # The search for the header asks about the same cells many times.
-def _marks(cell: str) -> str:
-    text = _bare(cell)
-    return "." * bool(_NUMBER["."].fullmatch(text)) + "," * bool(_NUMBER[","].fullmatch(text))
 
 
 def _bare(cell: str) -> str:
