@@ -56,6 +56,10 @@ class Budget:
         """How many pieces of work may be under way at once."""
         return min(2 * thread_count(), max(self.memory // _TASK_BYTES, 2))
 
+    def share(self, share: float) -> "Budget":
+        """Return the budget of one of several models that are open together."""
+        return Budget(BASELINE_BYTES + int((self.memory - BASELINE_BYTES) * share), self.temp_dir)
+
     def temporary_file(self) -> IO[bytes]:
         return tempfile.TemporaryFile(dir=self.temp_dir, prefix="ngram-")
 

@@ -388,7 +388,7 @@ class LanguageModel:
         self.stored.store.check()
         Trie(self.stored, self.stored.order, self.smoother, self.budget).load_all()
         if self._has_parts:
-            self.adaptive_scorer.predictor.load_all()  # type: ignore[attr-defined]
+            self.adaptive_scorer.predictor.load_all()
 
     def __repr__(self) -> str:
         return f"<LanguageModel {self.path or 'in memory'}: order {self.order}, {self.tokenizer}>"

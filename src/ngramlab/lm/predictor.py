@@ -23,3 +23,6 @@ class Predictor(Protocol):
 
     def distribution(self, context: Ids) -> Floats:
         """Return the probability of every id after `context`."""
+
+    def load_all(self) -> None:
+        """Read, and so verify, every block."""

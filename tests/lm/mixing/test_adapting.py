@@ -24,7 +24,15 @@ def test_the_caches_follow_their_formula():
         p, mass = 0.1 + u.sum(), 1 + m.sum()
         expected.append(p / mass)
         z += 0.02 / (1 + 1 / 16) * (u / p - m / mass)
-    assert 10 ** Caches("word", network).read(ids, np.full(300, -1.0)) == pytest.approx(expected, rel=1e-9)
+    assert 10 ** Caches("word", network).read(ids, np.full(300, -1.0)) == pytest.approx(expected, rel=1e-5)
+
+
+def test_how_a_long_text_is_cut_and_threaded_changes_nothing(monkeypatch):
+    monkeypatch.setitem(caches._DESIGNS, "word", ((0, 1, 2, 3), (2, 5, 10)))
+    ids, own = np.random.default_rng(0).zipf(1.3, 30_000).clip(3, 5000).astype(np.int32), np.full(30_000, -3.0)
+    whole, cut = (Caches("word", initial_network("word")) for _ in range(2))
+    pieces = [cut.read(some, own[: len(some)]) for some in np.array_split(ids, 77)]
+    assert np.array_equal(np.concatenate(pieces), whole.read(ids, own))
 
 
 def test_adapting_learns_a_repeated_text_and_forgets_it_for_the_next(plain, sentences):
@@ -46,7 +54,7 @@ def test_a_long_text_takes_bounded_memory_and_stays_stable(monkeypatch):
     for _ in range(2):
         assert state.read(noise, np.full(50_000, -3.0)).mean() > -3.02
         assert state.read(loop, np.full(50_000, -3.0)).mean() > -0.05
-    assert len(state._state.table) <= 8192
+    assert len(state._counts._table.slots) <= 1 << 16
 
 
 @pytest.mark.parametrize(

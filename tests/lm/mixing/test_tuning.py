@@ -32,7 +32,7 @@ def test_no_single_move_improves_the_classes():
 
 
 def test_clustering_finds_the_parts_of_speech(plain):
-    classes = list(class_maps(plain.stored))[1]
+    classes = class_maps(plain.stored)[1]
     kinds = [name[0] for name in plain.vocabulary.names]
     members = Counter(zip(classes[3:], kinds[3:], strict=True))
     purity = sum(max(n for (c, _), n in members.items() if c == k) for k in set(classes[3:])) / len(kinds[3:])
@@ -41,7 +41,7 @@ def test_clustering_finds_the_parts_of_speech(plain):
 
 @pytest.mark.parametrize("places", [(1, 1, 1), (WORD, SKIP, 2, WORD), (WORD, 2)])
 def test_derived_counts_are_those_of_the_text(plain, sentences, places):
-    maps, pattern, n = np.stack(list(class_maps(plain.stored))), Pattern(places), len(places)
+    maps, pattern, n = class_maps(plain.stored), Pattern(places), len(places)
     lines = [plain.vocabulary.ids(["<s>", *line.split(), "</s>"]).tolist() for line in sentences(600, 0)]
     found = [tuple(line[i : i + n]) for line in lines for i in range(len(line) - n + 1)]
     expected = Counter(

@@ -2,7 +2,6 @@
 
 from collections import Counter
 from collections.abc import Callable
-from functools import partial
 
 import numpy as np
 import regex
@@ -30,7 +29,7 @@ def cache_maker(stored: StoredModel, predictor: Predictor) -> Callable[[], Cache
     network = initial_network(unit)
     if is_tuned(stored):
         network = read_matrix(stored.store, "tuning.caches", network.shape)
-    return partial(Caches, unit, network)
+    return Caches(unit, network).fork
 
 
 class Adapter:

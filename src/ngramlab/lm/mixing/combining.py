@@ -14,7 +14,7 @@ from ngramlab.lm.linked import LOG10_ZERO, Run
 from ngramlab.lm.mixing.files import MAX_NESTING, include, nesting
 from ngramlab.lm.mixing.heldout import read_dev
 from ngramlab.lm.mixing.linear import Mixture
-from ngramlab.lm.mixing.weights import fit_weights
+from ngramlab.lm.mixing.weights import fit_weights, perplexity
 from ngramlab.lm.predictor import Floats
 from ngramlab.lm.probabilities import write_runs
 from ngramlab.lm.smoothing import DEFAULT
@@ -56,10 +56,8 @@ def mix(models: "Sequence[LanguageModel]", weights: Any, dev: Corpus | None, tar
         ids = read_dev(dev, tokenizer, vocabulary, sources)
         P = np.stack(list(thread_map(lambda component: component.probabilities(ids)[ids != START], mixture.components)))
         mixture.weights = fit_weights(P)
-        with np.errstate(divide="ignore"):
-            *alone, record["perplexity"] = np.exp(-np.log([*P, mixture.weights @ P]).mean(axis=1)).tolist()
-        for component, perplexity in zip(record["components"], alone, strict=True):
-            component["perplexity"] = perplexity
+        for scored, p in zip([*record["components"], record], [*P, mixture.weights @ P], strict=True):
+            scored["perplexity"] = perplexity(p)
     elif weights is None:
         log.info("The weights are equal. Give --dev to fit them, or --weights.")
 
@@ -97,12 +95,11 @@ def _shared_tokenizer(models: "Sequence[LanguageModel]") -> Tokenizer:
     trained = [model for model in models if model.stored.header.tokens]
     first = (trained or models)[0]
     for model in models:
+        differences = ""
         if model.tokenizer.unit != first.tokenizer.unit:
             differences = f"unit is {model.tokenizer.unit} against {first.tokenizer.unit}"
-        else:
-            differences = tokenizer_differences(_reading(model.tokenizer), _reading(first.tokenizer)) * (
-                model in trained
-            )
+        elif model in trained:
+            differences = tokenizer_differences(_reading(model.tokenizer), _reading(first.tokenizer))
         if differences:
             raise ModelError(
                 f"{_name(model)} and {_name(first)} read text differently: {differences}. Train one again."

@@ -1,7 +1,5 @@
 """Word classes, class n-grams and skip n-grams, all derived from a model's stored counts."""
 
-from collections.abc import Iterator
-
 import numpy as np
 from scipy.sparse import csr_array
 
@@ -27,10 +25,9 @@ _DAMPING = 0.6
 _PRUNED_FROM = 4
 
 
-def class_maps(stored: StoredModel) -> Iterator[Ids]:
-    """Yield each id's class in every map, beginning with the map in which every token is its own class."""
+def class_maps(stored: StoredModel) -> Ids:
+    """Return each id's class, a row a map, beginning with the map in which every token is its own class."""
     size = stored.sizes[1]
-    yield np.arange(size, dtype=np.int32)
     pairs = np.repeat(np.arange(size), np.diff(stored.children(1, 0, size))), stored.tokens(2, 0, stored.sizes[2])
     count = stored.read("count", 2)
     continuation = adjusted(count, stored.read("continuation", 2) if stored.order > 2 else None)
@@ -47,7 +44,8 @@ def class_maps(stored: StoredModel) -> Iterator[Ids]:
             bigrams = bigrams.power(_DAMPING, float).rint()
         return exchange(bigrams, max(min(round((size - len(SPECIAL)) ** power), most), 1))
 
-    yield from reversed(list(thread_map(cluster, reversed(_MAPS))))
+    slowest_first = list(thread_map(cluster, reversed(_MAPS)))
+    return np.stack([np.arange(size, dtype=np.int32), *reversed(slowest_first)])
 
 
 def emission_counts(stored: StoredModel) -> Counts:

@@ -9,13 +9,14 @@ class. An unseen context has no mass. Only the word model's unigrams pass their 
 distribution, so tuning gives a token that was never seen no source of probability that it lacked before.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy import float32, int32, uint64
+from numpy.typing import NDArray
 
 from ngramlab.compiled import inline_kernel, kernel
 from ngramlab.lm.branches import Counts
@@ -69,6 +70,10 @@ class Experts(NamedTuple):
     M: Any
     features: Any
 
+    def only(self, tokens: NDArray[np.bool_]) -> "Experts":
+        """Return the marked columns."""
+        return Experts(*(rows.compress(tokens, axis=1) for rows in self))
+
 
 class Panel:
     """Consults parts. `maps[k]` holds each id's class in map k, and `frequency` divides a class among its ids.
@@ -93,7 +98,7 @@ class Panel:
         """Return the experts for every id."""
         return self._experts(ids, list(self._walk(ids)))
 
-    def distribution(self, context: Ids, weigh: Any) -> Floats:
+    def distribution(self, context: Ids, weigh: Callable[[Any], Any]) -> Floats:
         """Return the probability of every id after `context`, where `weigh(features)` gives the experts' weights."""
         ids = np.append(context, END).astype(np.int32)
         found = list(self._walk(ids))

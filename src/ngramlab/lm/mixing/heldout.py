@@ -9,7 +9,7 @@ from ngramlab.text.corpus import Corpus, Source
 from ngramlab.text.encoder import Encoder
 from ngramlab.text.spans import Ids
 from ngramlab.text.tokenizer import Tokenizer
-from ngramlab.text.vocabulary import START, UNKNOWN, Vocabulary
+from ngramlab.text.vocabulary import END, UNKNOWN, Vocabulary
 
 
 def read_dev(dev: Corpus, tokenizer: Tokenizer, vocabulary: Vocabulary, trained_on: Iterable[Source]) -> Ids:
@@ -18,7 +18,7 @@ def read_dev(dev: Corpus, tokenizer: Tokenizer, vocabulary: Vocabulary, trained_
     digests = {source.digest for source in trained_on}
     if repeated := [source.name for source in dev.sources if source.digest in digests]:
         raise InputError(f"A model was trained on the text of {repeated[0]}. Give --dev text that it has not seen.")
-    if not (ids > START + 1).any() and (ids == UNKNOWN).any():
+    if not (ids > END).any() and (ids == UNKNOWN).any():
         raise InputError("No token of the --dev text is in the vocabulary. Give text like that to be predicted.")
     return ids
 

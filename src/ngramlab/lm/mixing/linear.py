@@ -58,4 +58,4 @@ class Mixture:
     def load_all(self) -> None:
         """Read every block."""
         for component in self.components:
-            component.predictor.load_all()  # type: ignore[attr-defined]
+            component.predictor.load_all()

@@ -11,8 +11,8 @@ from ngramlab.lm.memory import Budget
 from ngramlab.lm.mixing.files import MAX_NESTING, is_mixture, is_tuned, read_matrix
 from ngramlab.lm.mixing.linear import Mixture
 from ngramlab.lm.mixing.report import Tuning
-from ngramlab.lm.mixing.tuned import Tuned, share_of
-from ngramlab.lm.predictor import Floats
+from ngramlab.lm.mixing.tuned import Tuned
+from ngramlab.lm.predictor import Floats, Predictor
 from ngramlab.lm.smoothing import Smoother
 from ngramlab.lm.stored import StoredModel
 from ngramlab.lm.trie import Trie
@@ -46,14 +46,14 @@ class _Member(NamedTuple):
     smoother: Smoother
 
 
-def open_predictor(stored: StoredModel, order: int, smoother: Smoother, budget: Budget) -> Trie | Tuned | Mixture:
+def open_predictor(stored: StoredModel, order: int, smoother: Smoother, budget: Budget) -> Predictor:
     """Return the probabilities of any stored model. The order and the smoother apply to a plain one."""
     if is_tuned(stored):
         return Tuned.load(stored, budget)
     if not is_mixture(stored):
         return Trie(stored, order, smoother, budget)
     members = _members(stored)
-    predictors = [open_predictor(*member, share_of(budget, 1 / len(members))) for member in members]
+    predictors = [open_predictor(*member, budget.share(1 / len(members))) for member in members]
     with stored.store.verifying():
         if not all(predictor.normalised for predictor in predictors):
             raise ValueError("a component gives no probabilities")

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from ngramlab.compiled import inline_kernel, kernel
-from ngramlab.lm.memory import BASELINE_BYTES, Budget
+from ngramlab.lm.memory import Budget
 from ngramlab.lm.mixing.experts import Panel, Part, find_depths, finish_experts
 from ngramlab.lm.mixing.files import read_matrix
 from ngramlab.lm.mixing.gate import HIDDEN, Gate, mix_experts, weigh
@@ -61,7 +61,7 @@ class Tuned:
             parts = []
             for pattern, model in zip([Pattern((WORD,) * stored.order), *patterns], models, strict=True):
                 _verify(pattern, model, maps, stored.order)
-                parts.append(Part(pattern, model, share_of(budget, sum(model.sizes) / grams)))
+                parts.append(Part(pattern, model, budget.share(sum(model.sizes) / grams)))
             panel = Panel(parts, maps, frequency)
             hidden = read_matrix(store, f"{prefix}hidden", (HIDDEN, panel.feature_count + 1), np.float32)
             output = read_matrix(store, f"{prefix}output", (len(panel.roles), HIDDEN + 1), np.float32)
@@ -98,7 +98,7 @@ class Tuned:
         return self._index
 
     def _search(self, ids: Ids) -> Floats:
-        if len(ids) > 4 * _CHUNK:
+        if len(ids) > 4 * _CHUNK:  # Reading all at once is quicker than as it is needed.
             self.load_all()
         p = np.empty(len(ids))
         for start in range(0, len(ids), _CHUNK):
@@ -147,11 +147,6 @@ def _aligned(rows: int, lanes: int) -> Any:
     spacious = np.zeros(rows * lanes + 16, np.float32)
     start = -np.int64(spacious.ctypes.data) % 64 // 4
     return spacious[start : start + rows * lanes].reshape(rows, lanes)
-
-
-def share_of(budget: Budget, share: float) -> Budget:
-    """Return the budget of one of several tries."""
-    return Budget(BASELINE_BYTES + int((budget.memory - BASELINE_BYTES) * share), budget.temp_dir)
 
 
 def _verify(pattern: Pattern, model: StoredModel, maps: Ids, order: int) -> None:

@@ -1,26 +1,27 @@
 """Tuning: derive parts from a model's counts, keep those that help on held-out text, and learn how to weigh them."""
 
-from collections.abc import Callable
 from dataclasses import asdict
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from ngramlab import progress
 from ngramlab.errors import ModelError
+from ngramlab.lm.branches import Counts
+from ngramlab.lm.memory import Budget
 from ngramlab.lm.mixing.caches import Caches, initial_network
 from ngramlab.lm.mixing.deriving import candidates, class_maps, derive, emission_counts
 from ngramlab.lm.mixing.experts import Experts, Panel, Part
 from ngramlab.lm.mixing.files import include, is_mixture, require_plain
-from ngramlab.lm.mixing.gate import fit_gate
+from ngramlab.lm.mixing.gate_fitting import fit_gate
 from ngramlab.lm.mixing.heldout import read_dev, thinned
 from ngramlab.lm.mixing.patterns import WORD, Pattern
 from ngramlab.lm.mixing.report import Step, Tuning
-from ngramlab.lm.mixing.tuned import Tuned, share_of
-from ngramlab.lm.mixing.weights import fit_weights, perplexity
+from ngramlab.lm.mixing.tuned import Tuned
+from ngramlab.lm.mixing.weights import fit_weights, mixed, perplexity
 from ngramlab.lm.predictor import Floats
 from ngramlab.lm.smoothing import Smoother
-from ngramlab.lm.stored import KIND, StoredModel
+from ngramlab.lm.stored import KIND
 from ngramlab.store.reader import Store
 from ngramlab.store.views import create_ngram_views
 from ngramlab.store.writer import Destination, Writer
@@ -37,84 +38,85 @@ LEAST_GAIN = 0.001
 FITTED_TOKENS = 300_000
 #: A derived expert's weight before any text has been seen, where the word model's experts have 1.
 _USUAL_WEIGHT = 0.25
+#: When to stop fitting constant weights, which need only rank the parts and start the gate.
+_TOLERANCE, _STEPS = 1e-5, 60
 
 
 def tune(model: "LanguageModel", dev: Corpus, target: Destination) -> Store:
     """Write the tuned model of a model's counts."""
     _require_tunable(model)
-    stored, tokenizer, budget = model.stored, model.tokenizer, model.budget
-    ids = read_dev(dev, tokenizer, stored.vocabulary, stored.sources)
-    sample, frequency, patterns = thinned(ids, FITTED_TOKENS), emission_counts(stored), candidates(stored)
+    stored, unit, budget = model.stored, model.tokenizer.unit, model.budget.share(1 / 3)
+    ids = read_dev(dev, model.tokenizer, stored.vocabulary, stored.sources)
+    patterns, base = candidates(stored), Part(Pattern((WORD,) * stored.order), stored, budget)
     with progress.task("Tuning", len(patterns) + 6) as advance:
-        maps = np.stack(list(class_maps(stored)))
+        maps, frequency = class_maps(stored), emission_counts(stored)
         advance(4)
-
-        def consult(parts: list[Part]) -> Experts:
-            experts = Panel(parts, maps, frequency).consult(sample)
-            return Experts(*(rows.compress(sample != START, axis=1) for rows in experts))
-
-        def part(pattern: Pattern, model: StoredModel) -> Part:
-            return Part(pattern, model, share_of(budget, 1 / 3))
-
-        selection = _Selection(consult, base := part(Pattern((WORD,) * stored.order), stored))
-        before = _perplexity(ids, base.trie.log10_probs(ids))
+        selection = _Selection(base, maps, frequency, thinned(ids, FITTED_TOKENS))
         for pattern in patterns:
-            selection.offer(pattern.name(maps), part(pattern, derive(stored, pattern, maps, budget)))
+            selection.offer(Part(pattern, derive(stored, pattern, maps, model.budget), budget))
             advance(1)
-        experts = consult(selection.parts)
-        tuned = Tuned(Panel(selection.parts, maps, frequency), fit_gate(experts, selection.weights), budget)
-        selection.note(
-            "weights by context", float(np.exp(-np.log(tuned.gate.probabilities(experts)).mean(dtype=float)))
-        )
+        tuned = selection.gated()
         advance(1)
         static = tuned.log10_probs(ids)
-        network = _practise(tokenizer.unit, ids, static)
-        after, adapted = _perplexity(ids, static), _perplexity(ids, Caches(tokenizer.unit, network).read(ids, static))
-        report = Tuning(
-            before, after, adapted, int(np.count_nonzero(ids != START)), experts.U.shape[1], selection.steps
-        )
-
-        def fill(writer: Writer) -> None:
-            include(writer, stored, "", without=("tuning.",))
-            writer.meta("sources", [asdict(source) for source in stored.sources])
-            create_ngram_views(writer, stored.vocabulary.names.tolist(), stored.order, tokenizer.separator)
-            kept = selection.parts[1:]
-            writer.meta("tuning.record", {"patterns": [p.pattern.places for p in kept], "report": asdict(report)})
-            arrays = {"classes": maps, "frequency": frequency, "caches": network, **tuned.gate._asdict()}
-            for name, values in arrays.items():
-                writer.append(f"tuning.{name}", values)
-            for k, one in enumerate(kept):
-                include(writer, one.stored, f"tuning.{k}.")
-
-        return target.write(KIND, fill)
+        network = _practise(unit, ids, static)
+        stages = base.trie.log10_probs(ids), static, Caches(unit, network).read(ids, static)
+        before, after, adapted = (perplexity(10 ** log10_probs[ids != START]) for log10_probs in stages)
+        report = Tuning(before, after, adapted, int((ids != START).sum()), selection.tokens, selection.steps)
+        arrays = {"classes": maps, "frequency": frequency, "caches": network, **tuned.gate._asdict()}
+        return target.write(KIND, lambda writer: _write(writer, selection.parts, arrays, report))
 
 
 class _Selection:
-    """The parts kept so far, their experts on the held-out text, and their best constant weights."""
+    """The parts kept so far, their experts on some held-out ids, and their best constant weights."""
 
-    def __init__(self, consult: Callable[[list[Part]], Experts], base: Part) -> None:
-        self._consult = consult
-        self._U, self._M, _ = consult([base])
+    def __init__(self, base: Part, maps: Ids, frequency: Counts, ids: Ids) -> None:
+        self._maps, self._frequency, self._ids = maps, frequency, ids
+        self._U, self._M, _ = self._consult([base])
         self._usual = np.ones(len(base.levels))
-        self._best = perplexity(self._usual, self._U, self._M)
-        self.steps = [Step("Kneser-Ney", self._best, 0.0)]
-        self.parts, self.weights = [base], fit_weights(self._U, self._M, self._usual, 1e-5, 60)
-        self.note("a weight for each order", perplexity(self.weights, self._U, self._M))
+        self._best = perplexity(mixed(self._usual, self._U, self._M))
+        self._weights = fit_weights(self._U, self._M, self._usual, _TOLERANCE, _STEPS)
+        self.parts, self.tokens, self.steps = [base], self._U.shape[1], [Step("Kneser-Ney", self._best, 0.0)]
+        self._note("a weight for each order", mixed(self._weights, self._U, self._M))
 
-    def offer(self, name: str, part: Part) -> None:
+    def offer(self, part: Part) -> None:
+        """Keep a part if it gains enough."""
         new, count = self._consult([self.parts[0], part]), len(part.levels)
         U, M = np.vstack((self._U, new.U[-count:])), np.vstack((self._M, new.M[-count:]))
         usual = np.append(self._usual, [_USUAL_WEIGHT] * count)
-        weights = fit_weights(U, M, usual, 1e-5, 60)
-        if self.note(name, perplexity(weights, U, M), LEAST_GAIN):
+        weights = fit_weights(U, M, usual, _TOLERANCE, _STEPS)
+        if self._note(part.pattern.name(self._maps), mixed(weights, U, M), LEAST_GAIN):
             self.parts.append(part)
-            self._U, self._M, self._usual, self.weights = U, M, usual, weights
+            self._U, self._M, self._usual, self._weights = U, M, usual, weights
 
-    def note(self, name: str, perplexity: float, least_gain: float = -np.inf) -> bool:
-        gain = 1 - perplexity / self._best
-        self.steps.append(Step(name, perplexity, gain, kept := gain >= least_gain))
-        self._best = perplexity if kept else self._best
+    def gated(self) -> Tuned:
+        """Return the model of the kept parts, with weights that depend on the context."""
+        experts = self._consult(self.parts)
+        gate = fit_gate(experts, self._weights)
+        self._note("weights by context", gate.probabilities(experts))
+        # The tries are loaded by now, so it gets no room for an index.
+        return Tuned(Panel(self.parts, self._maps, self._frequency), gate, Budget(0))
+
+    def _consult(self, parts: list[Part]) -> Experts:
+        return Panel(parts, self._maps, self._frequency).consult(self._ids).only(self._ids != START)
+
+    def _note(self, name: str, p: Any, least_gain: float = -np.inf) -> bool:
+        reached = perplexity(p)
+        gain = 1 - reached / self._best
+        self.steps.append(Step(name, reached, gain, kept := gain >= least_gain))
+        self._best = reached if kept else self._best
         return kept
+
+
+def _write(writer: Writer, parts: list[Part], arrays: dict[str, Any], report: Tuning) -> None:
+    stored, derived = parts[0].stored, parts[1:]
+    include(writer, stored, "", without=("tuning.",))
+    writer.meta("sources", stored.store.meta("sources"))
+    create_ngram_views(writer, stored.vocabulary.names.tolist(), stored.order, stored.header.tokenizer.separator)
+    writer.meta("tuning.record", {"patterns": [part.pattern.places for part in derived], "report": asdict(report)})
+    for name, values in arrays.items():
+        writer.append(f"tuning.{name}", values)
+    for k, part in enumerate(derived):
+        include(writer, part.stored, f"tuning.{k}.")
 
 
 def _practise(unit: str, ids: Ids, log10_probs: Floats) -> Floats:
@@ -128,10 +130,6 @@ def _practise(unit: str, ids: Ids, log10_probs: Floats) -> Floats:
         caches.read(ids[start : start + length], log10_probs[start : start + length])
         network = caches.network
     return network
-
-
-def _perplexity(ids: Ids, log10_probs: Floats) -> float:
-    return float(10 ** (-log10_probs.sum() / np.count_nonzero(ids != START)))
 
 
 def _require_tunable(model: "LanguageModel") -> None:

@@ -22,7 +22,7 @@ def fit_weights(U: Any, M: Any = None, usual: Floats | None = None, tol: float =
     g, strength = (np.ones(len(U)), 1e-9) if usual is None else (usual, _PRIOR_TOKENS)
     prior_rate, previous = strength / g, -np.inf
     for _ in range(steps):
-        p, mass = _mixed(g, U), g.sum() if M is None else _mixed(g, M)
+        p, mass = _dot(g, U), g.sum() if M is None else _dot(g, M)
         likelihood = np.log(p / mass).mean(dtype=float)
         if abs(likelihood - previous) < tol:
             break
@@ -32,10 +32,16 @@ def fit_weights(U: Any, M: Any = None, usual: Floats | None = None, tol: float =
     return g / g.sum()
 
 
-def perplexity(g: Floats, U: Any, M: Any) -> float:
-    """Return the mixture's perplexity."""
-    return float(np.exp(-np.log(_mixed(g, U) / _mixed(g, M)).mean(dtype=float)))
+def mixed(g: Floats, U: Any, M: Any) -> Any:
+    """Return each token's p."""
+    return _dot(g, U) / _dot(g, M)
 
 
-def _mixed(g: Floats, rows: Any) -> Any:
+def perplexity(p: Any) -> float:
+    """Return the perplexity of tokens that have these probabilities."""
+    with np.errstate(divide="ignore"):
+        return float(np.exp(-np.log(p).mean(dtype=float)))
+
+
+def _dot(g: Floats, rows: Any) -> Any:
     return np.maximum(np.einsum("e,ei->i", g.astype(rows.dtype), rows), 1e-30)
