@@ -99,11 +99,11 @@ class KenLM:
 
     def train(self, source, folder):
         texts, labels = read(source)
-        self._build(list(map(self._cut, texts)), labels, emptied(folder), 2)
+        self._build([self._cut(text.lower()) for text in texts], labels, emptied(folder), 2)
 
     def attribute(self, source, folder):
         texts, truth = read(source)
-        return judged(self._likeliest(list(map(self._cut, texts)), folder), truth)
+        return judged(self._likeliest([self._cut(text.lower()) for text in texts], folder), truth)
 
     def both(self, known, test):
         with tempfile.TemporaryDirectory() as folder:
@@ -118,7 +118,7 @@ class KenLM:
             print(*self._likeliest([text], folder))
 
     def _cut(self, text, unit="word"):
-        return " ".join(TOKEN.findall(text.lower()) if unit == "word" else "▁".join(text.lower().split()))
+        return " ".join(TOKEN.findall(text) if unit == "word" else "▁".join(text.split()))
 
     def _build(self, texts, labels, folder, order):
         size = len({token for text in texts for token in text.split()})

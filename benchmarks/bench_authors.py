@@ -101,14 +101,19 @@ def spliced_accuracy(model, test, texts=100):
 def absent_author(groups=3):
     """Leave out each third of the authors in turn, and test on their passages."""
     known, test = Works.read(data("novels") / "train"), Works.read(data("novels") / "test").documents
-    names, answers = sorted(set(test.labels)), []
-    for group in range(groups):
-        absent = names[group::groups]
-        model = AuthorModel.train(known.take(np.flatnonzero(~np.isin(known.documents.labels, absent))))
-        answers += model.attribute_many(test.take(np.flatnonzero(np.isin(test.labels, absent))), explain=False)
-    sure = np.mean([answer.label is not None and answer.probability > 0.9 for answer in answers])
-    none = np.mean([answer.label is None for answer in answers])
-    show("novels, true author left out", f"{sure:.1%} to someone else above 0.9; {none:.1%} none of these")
+    names = sorted(set(test.labels))
+    for method in METHODS:
+        answers = []
+        for group in range(groups):
+            absent = names[group::groups]
+            others = known.take(np.flatnonzero(~np.isin(known.documents.labels, absent)))
+            theirs = test.take(np.flatnonzero(np.isin(test.labels, absent)))
+            answers += AuthorModel.train(others, method=method).attribute_many(theirs, explain=False)
+        sure = np.mean([answer.label is not None and answer.probability > 0.9 for answer in answers])
+        none = np.mean([answer.label is None for answer in answers])
+        show(
+            f"novels, true author left out, {method}", f"{sure:.1%} to someone else above 0.9; {none:.1%} none of these"
+        )
 
 
 def train_and_test(method, *reading):

@@ -31,6 +31,13 @@ def test_compare_shows_plain_figures_beside_its_verdict(ngram, corpora):
     assert "two different" in ngram("authors", "compare", "a b", *candidates[:2] * 2, status=2).stderr
 
 
+def test_compare_keeps_case_unless_told_as_the_other_commands_do(ngram):
+    Path("loud.txt").write_text("THE SEA IS WIDE AND THE SHIP IS SMALL . " * 9)
+    Path("soft.txt").write_text("the ship is wide and the sea is small . " * 9)
+    compare = ("authors", "compare", "the sea is wide", "--with", "loud.txt", "--with", "soft.txt", "--json")
+    assert [ngram(*compare, *more).records[0]["label"] for more in ([], ["--lowercase"])] == ["soft", "loud"]
+
+
 def test_compare_on_the_lecture_texts(ngram, real_data):
     romeo, trial, macbeth, metamorphosis = (
         real_data("lecture") / f"{name}.txt" for name in ("romeo_juliet", "the_trial", "macbeth", "metamorphosis")

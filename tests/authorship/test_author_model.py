@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 from ngramlab import InputError, LanguageModel, ModelError, UsageError
 from ngramlab.authorship.model import KIND, AuthorModel
 from ngramlab.authorship.training import METHODS
+from ngramlab.authorship.works import Works
 from ngramlab.store.reader import Store
 from ngramlab.store.writer import destination
 
@@ -225,6 +226,12 @@ def test_the_disputed_papers_go_to_madison(real_data, method):
     folder = real_data("federalist")
     answers = AuthorModel.train(folder / "known", method=method).attribute_many(folder / "disputed")
     assert [answer.label for answer in answers] == ["madison"] * 12
+
+
+def test_likelihood_allows_for_the_text_that_its_folds_lacked(real_data):
+    known, place = Works.read(real_data("c50") / "train").documents, np.arange(2500) % 50
+    model = AuthorModel.train(known.take(np.flatnonzero(place < 36)), method="likelihood")
+    assert model.evaluate(known.take(np.flatnonzero(place >= 36))).calibration_error < 0.07
 
 
 def test_c50_is_accurate_and_calibrated(real_data):

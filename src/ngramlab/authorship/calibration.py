@@ -10,9 +10,9 @@ All of it is learnt at several lengths of text, and interpolated between them.
 """
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from itertools import repeat
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -76,6 +76,16 @@ class Calibration:
     ) -> "Calibration":
         """Learn from the scores of the same passages, by the authors `codes`, cut to each length, with its weights."""
         return cls(list(weights[0]), lengths, list(map(_fit_level, weights, held_out, repeat(codes))), len(codes))
+
+    def sharpened(self, factor: float) -> "Calibration":
+        """Return the calibration with its logits multiplied. The case for "none of these" is weighed as before."""
+        levels = [
+            replace(
+                level, sharpness=_as_stored(level.sharpness * factor), listed=_as_stored(level.listed / [factor, 1])
+            )
+            for level in self.levels
+        ]
+        return replace(self, levels=levels)
 
     def judge(self, scores: Scores, sizes: Array) -> Judgement:
         """Weigh texts of these lengths. Below the shortest length learnt, the evidence shrinks to nothing."""
@@ -155,7 +165,12 @@ def _fit_level(weights: dict[str, float], scores: Scores, codes: Array) -> Level
     pooled = scores["likelihood"][:, -1]
     usual = np.array([pooled.mean(), max(pooled.std(), 0.05)])
     parts = (shares, centre, spread, [sharpness], usual, listed, verification)
-    return Level(*(np.array(part, "f4").astype(float) for part in parts))  # Rounded as the file will round them.
+    return Level(*map(_as_stored, parts))
+
+
+def _as_stored(values: Any) -> Array:
+    """Round as the file will, so that a model answers the same before and after it is saved."""
+    return np.array(values, np.float32).astype(float)
 
 
 def _log_ratio(true: Array, false: Array, balance: Array) -> Array:

@@ -73,7 +73,7 @@ def compare(
     unit: str | None = None,
     order: int | None = None,
     alphabet: str | None = None,
-    lowercase: bool = True,
+    lowercase: bool = False,
     seed: int = 0,
     encoding: str | None = None,
     strip_gutenberg: bool = False,

@@ -10,7 +10,7 @@ from functools import cached_property
 from typing import NamedTuple, Self
 
 import numpy as np
-from numba import uint64
+from numpy import uint64
 
 from ngramlab.authorship.method import Evidence, heaviest
 from ngramlab.authorship.views import Views

@@ -114,6 +114,11 @@ def learn(works: Works, method: str = "combined", mask: bool = False) -> Learnt:
 
     scorers, calibration = _fit(method, texts, passages)
     counts = np.bincount(codes[np.unique(work, return_index=True)[1]])
+    if method == "likelihood" and counts.min() > 1:
+        # The folds' language models had only part of the text, and noise falls with the root of its amount. With one
+        # work by an author, calibration already promises too much.
+        folds = len(np.unique(passages.fold))
+        calibration = calibration.sharpened((folds / (folds - 1)) ** 0.5)
     authors = list(map(Author, names, counts.tolist(), tokens.astype(int).tolist()))
     known = fingerprints(texts.unmasked)
     return Learnt(method, authors, documents, passages.length, texts.mask, scorers, calibration, known)

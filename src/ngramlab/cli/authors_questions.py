@@ -24,10 +24,10 @@ _details = click.option("--details", is_flag=True, help="Show the tables even fo
 @click.argument("inputs", nargs=-1, metavar="QUESTIONED...")
 @click.option("--with", "candidates", multiple=True, required=True, type=document_options.PATH, help="A candidate.")
 @document_options.text
-@click.option("--unit", type=click.Choice(["word", "char"]), help="What a token is.  [default: word]")
+@options.unit()
 @click.option("--order", type=int, metavar="N", help="The longest n-gram.  [default: 2 words, 4 characters]")
-@click.option("--alphabet", metavar="SET", help="Keep only these characters, such as a-z, and spaces.")
-@click.option("--lowercase/--keep-case", default=True, help="Whether to ignore case.  [default: lowercase]")
+@options.alphabet
+@options.lowercase
 @options.seed()
 @options.encoding
 @options.strip_gutenberg

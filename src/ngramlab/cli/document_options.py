@@ -17,6 +17,7 @@ KERNELS = click.Choice(["cosine", "intersection", "jaccard", "rbf"])
 docs = click.argument("docs", nargs=-1, required=True, type=PATH, metavar="DOCS...")
 inputs = click.argument("inputs", nargs=-1, metavar="[INPUT]...")
 text = click.option("--text", "texts", multiple=True, help="A text, even if it looks like a path.")
+text_column = click.option("--text-column", metavar="NAME", help="By name, or by number from 1.  [default: detected]")
 weighting = click.option("--weighting", type=click.Choice(["tfidf", "count", "binary"]), help="What a count becomes.")
 
 
@@ -32,7 +33,7 @@ def reading(command: Callable[..., Any]) -> Callable[..., Any]:
     for option in (
         click.option("--lines", is_flag=True, help="Take each line of a plain file as a document."),
         click.option("--label-column", metavar="NAME", help="By name, or by number from 1.  [default: detected]"),
-        click.option("--text-column", metavar="NAME", help="By name, or by number from 1.  [default: detected]"),
+        text_column,
     ):
         decorated = option(decorated)
     return decorated

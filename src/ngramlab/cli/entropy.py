@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from ngramlab.cli import options
+from ngramlab.cli import document_options, options
 from ngramlab.cli.output import print_json, print_line, print_table
 
 if TYPE_CHECKING:
@@ -22,24 +22,22 @@ _FIGURES = {
 
 
 @click.command("entropy")
-@click.argument(
-    "paths", nargs=-1, type=click.Path(path_type=Path, allow_dash=True, readable=False), metavar="[FILE]..."
-)
+@click.argument("paths", nargs=-1, type=document_options.PATH, metavar="[FILE]...")
 @click.option(
     "-m", "--model", "model_path", type=options.FILE, help="Measure a model.  [default: ngram.db, if no text]"
 )
-@click.option("--unit", type=click.Choice(["word", "char"]), help="What a symbol is.  [default: char]")
-@click.option("--alphabet", metavar="SET", help="Keep only these characters, such as a-z, and spaces.")
-@click.option("--lowercase", is_flag=True, help="Ignore case.")
-@click.option("--pretokenized", is_flag=True, help="A sentence a line, split at white space, unchanged.")
-@click.option(
-    "--split", type=click.Choice(["auto", "sentence", "line", "none"]), help="Where sentences end.  [default: none]"
-)
+@options.unit("char")
+@options.alphabet
+@options.lowercase
+@options.pretokenized
+@options.split(None)
 @click.option("--order", type=int, metavar="N", help="Where the curve by order ends.  [default: 6 characters, 3 words]")
 @click.option("--held-out", type=click.Path(path_type=Path), help="Text to test on.  [default: a tenth of each FILE]")
-@click.option("--top", type=click.IntRange(min=0), default=10, metavar="N", help="List N symbols and pairs; 0 for all.")
+@click.option(
+    "--top", type=click.IntRange(min=0), default=10, metavar="N", help="Rows to list; 0 is all.  [default: 10]"
+)
 @options.encoding
-@click.option("--text-column", metavar="NAME", help="A table's column of text.  [default: detected]")
+@document_options.text_column
 @options.strip_gutenberg
 @options.plot
 @options.as_json
@@ -137,7 +135,7 @@ def _column(report: "EntropyReport") -> dict[str, str]:
 def _print_symbols(report: "EntropyReport", top: int, whose: str) -> None:
     symbols = report.symbols[: top or None]
     rows: list[list[Any]] = [
-        [_quoted(row.symbol), row.count]
+        [_visible(row.symbol), row.count]
         + [_rounded(value) for value in (row.entropy_after_bits, row.corrected_bits, row.choices, row.information_bits)]
         for row in symbols
     ]
@@ -149,14 +147,14 @@ def _print_symbols(report: "EntropyReport", top: int, whose: str) -> None:
     if ties := report.ties(top):
         join = ("" if report.unit == "char" else " ").join
         rows = [
-            [_quoted(join((tie.first, tie.second))), tie.count, _rounded(tie.information_bits), _rounded(tie.strength)]
+            [_visible(join((tie.first, tie.second))), tie.count, _rounded(tie.information_bits), _rounded(tie.strength)]
             for tie in ties
         ]
         print_line()
         print_table([f"Tied pairs{whose}", "count", "bits", "strength"], rows)
 
 
-def _quoted(text: str) -> str:
+def _visible(text: str) -> str:
     return text.replace(" ", "␣") if len(text) < 3 else text
 
 

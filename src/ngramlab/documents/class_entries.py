@@ -7,7 +7,7 @@ sixteen models at a time. Tokens go in tiles, an order at a time, so that their 
 from typing import Any, NamedTuple
 
 import numpy as np
-from numba import uint64
+from numpy import uint64
 from numpy.typing import NDArray
 
 from ngramlab.compiled import kernel, prefetch

@@ -7,7 +7,7 @@ longest, plus how many distinct n-grams one token longer end in it.
 from typing import Any, NamedTuple
 
 import numpy as np
-from numba import uint64
+from numpy import uint64
 from numpy.typing import NDArray
 
 from ngramlab.compiled import kernel
