@@ -24,6 +24,14 @@ def test_k_means_finds_blobs_largest_first_even_far_from_the_origin():
         assert np.mean(KMeans(3).fit(rows).labels_ == BLOBS) > 0.99
 
 
+def test_k_means_is_the_same_whether_runs_or_rows_share_the_threads(monkeypatch):
+    rows, found = np.random.default_rng(0).normal(size=(9000, 4)), []
+    for threads in "127":
+        monkeypatch.setenv("NGRAM_THREADS", threads)
+        found.append(KMeans(20, n_init=2, tol=0.01).fit(rows).centres_.tobytes())
+    assert len(set(found)) == 1
+
+
 def test_no_cluster_stays_empty_and_too_few_different_rows_are_refused():
     assert set(KMeans(3, init=[X[0], X[0] + 1e3, X[0] + 2e3]).fit(X).labels_) == {0, 1, 2}
     with pytest.raises(InputError, match="only 2 different rows"):

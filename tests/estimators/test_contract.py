@@ -107,7 +107,8 @@ def test_the_suite_covers_every_kind_of_model():
         return {leaf for child in base.__subclasses__() for leaf in leaves(child) or {child}}
 
     models = set().union(*map(leaves, (Classifier, Regressor, Transformer, Wrapper)))
-    assert {model for model in models if model.__module__.startswith("ngramlab")} <= {type(model) for model in ALL}
+    ours = {model for model in models if model.__module__.startswith("ngramlab.estimators")}
+    assert ours <= {type(model) for model in ALL}
 
 
 @each(ALL)

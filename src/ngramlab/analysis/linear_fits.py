@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ngramlab import estimators
+from ngramlab.analysis.penalties import PenaltySearch
 from ngramlab.estimators.checks import Array
 from ngramlab.estimators.moments import normal_reach, tails
 
@@ -101,11 +102,10 @@ class StandardisedFit(Fit):
 
     def _fit_penalised(self, model: Any, penalties: Array, X: Array, y: Array, settings: Settings) -> None:
         """Use the penalty given, or else the best of `penalties`, chosen afresh inside each fold."""
-        if settings.penalty is not None:
+        if settings.penalty is None:
+            self._fit(PenaltySearch(model, penalties.tolist(), settings.seed), X, y)
+        else:
             self._fit(replace(model, alpha=settings.penalty), X, y)
-            return
-        folds = 2 if len(y) < 10 or len(y) > 10_000 else 5
-        self._fit(estimators.GridSearch(model, {"alpha": penalties.tolist()}, folds, _less_error, settings.seed), X, y)
 
     def details(self, lines: Array) -> dict[str, Any]:
         return {"penalty": self.linear.alpha}
@@ -185,10 +185,6 @@ FITS: dict[str, Any] = {
     "bayes": BayesFit,
     "robust": RobustFit,
 }
-
-
-def _less_error(model: Any, X: Array, y: Array) -> float:
-    return -estimators.mean_squared_error(y, model.predict(X))
 
 
 def _normal_intervals(means: Array, deviations: Array, level: float) -> Array:

@@ -1,6 +1,7 @@
 """Probabilities from scores, by one temperature fitted on held-out scores.
 
 A sigmoid for each class can make another class the most probable than the one predicted. One temperature cannot.
+The two small searches are written out, since importing scipy's optimisers would take longer than they do.
 """
 
 from dataclasses import dataclass

@@ -12,6 +12,7 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
+from ngramlab.compiled import kernel
 from ngramlab.errors import InputError, UsageError
 
 Array: TypeAlias = NDArray[Any]
@@ -191,13 +192,21 @@ def _as_csr(X: Matrix, dtype: Any) -> Matrix:
     # Compiled loops trust the indices. Seen as unsigned, a negative one is too large as well.
     if X.nnz and X.indices.view(f"u{X.indices.itemsize}").max() >= X.shape[1]:
         raise InputError(f"The sparse matrix has an entry outside its {X.shape[1]} columns. Build it again.")
-    if not X.has_canonical_format:
-        from ngramlab.estimators.repeats import has_repeats
-
-        if has_repeats(X.indptr, X.indices, X.shape[1]):
-            X = X.copy()
-            X.sum_duplicates()
+    if not X.has_canonical_format and _has_repeats(X.indptr, X.indices, X.shape[1]):
+        X = X.copy()
+        X.sum_duplicates()
     return X
+
+
+@kernel
+def _has_repeats(starts: Any, indices: Any, columns: int) -> bool:
+    """Return whether some row names a column more than once. scipy could tell only by sorting or copying it."""
+    last_row, found = np.full(columns, -1, np.int32), False
+    for i in range(len(starts) - 1):
+        for j in indices[starts[i] : starts[i + 1]]:
+            found |= last_row[np.uint64(j)] == i
+            last_row[np.uint64(j)] = i
+    return found
 
 
 def _refuse_missing(X: Matrix, bounded: bool) -> None:

@@ -23,6 +23,8 @@ from ngramlab.estimators.checks import (
 from ngramlab.estimators.contract import Estimator
 from ngramlab.estimators.moments import variance
 from ngramlab.estimators.probability import check_counts
+from ngramlab.estimators.products import column_means
+from ngramlab.estimators.scatter import centred_product, scatter
 
 Seed = int | np.random.Generator
 #: A fit of Student's t keeps the degrees of freedom in this range. At the top it is a normal in all but name.
@@ -152,9 +154,8 @@ class MultivariateNormal(Distribution):
         from scipy.linalg.lapack import dpotrf
 
         names, X = getattr(X, "columns", None), self._fit_input(X, min_rows=2)
-        mean = X.mean(axis=0)
-        centred = X - mean
-        S = centred.T @ centred / (len(X) - bool(self.unbiased))
+        mean = column_means(X)
+        S = scatter(X, mean) / (len(X) - bool(self.unbiased))
         root, failed_at = dpotrf(S)
         flat = np.flatnonzero(root.diagonal() ** 2 <= 1e-13 * S.diagonal() + (1e-14 * mean) ** 2)
         if failed_at or len(flat):
@@ -170,7 +171,7 @@ class MultivariateNormal(Distribution):
 
     def _log_density(self, X: Any) -> Array:
         L = np.linalg.cholesky(self.covariance_)
-        Z = (self._input(X) - self.mean_) @ np.linalg.inv(L).T
+        Z = centred_product(self._input(X), self.mean_, np.linalg.inv(L).T)
         return -(np.einsum("ij,ij->i", Z, Z) + len(L) * math.log(2 * math.pi)) / 2 - np.log(L.diagonal()).sum()
 
     def _draw(self, random: np.random.Generator, count: int) -> Array:

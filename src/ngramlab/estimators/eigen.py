@@ -42,7 +42,8 @@ def leading_eigenvectors(times: Callable[[Array], Array], size: int, count: int,
             continue
         values, vectors = all_eigenvectors(T[:used, :used], used)
         residuals = np.linalg.norm(Q[used : used + block] @ W.T @ vectors[new, :count], axis=0)
-        done = (residuals <= eps**0.65 * np.abs(values[:count]) + 4 * eps * np.abs(values).max()).all()
+        allowed = eps**0.65 * np.abs(values[:count]) + 4 * eps * np.abs(values).max()
+        done = (residuals <= allowed).all()
         if done or (used == room and restarts == MAX_RESTARTS):
             if not done:
                 log.warning("The eigenvectors did not converge, as their eigenvalues are nearly equal. Ask for more.")
@@ -52,7 +53,9 @@ def leading_eigenvectors(times: Callable[[Array], Array], size: int, count: int,
             Q[:used] = vectors[:, :used].T.astype(dtype) @ Q[:room]
             Q[used : used + block] = Q[room:]
             T[:used, :used] = np.diag(values[:used])
-        next_check = used + used // 8
+        # A block gains about a digit. On a small matrix a check costs more than a block too many.
+        digits_left = int(np.log10((residuals / (allowed + 1e-300)).max())) if size < 1000 else 0
+        next_check = used + max(used // 8, block * (digits_left * 2 // 3))
 
 
 def all_eigenvectors(A: Array, count: int) -> tuple[Array, Array]:

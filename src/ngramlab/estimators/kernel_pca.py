@@ -10,8 +10,9 @@ from ngramlab.estimators.checks import Array, Matrix, check_count, check_square,
 from ngramlab.estimators.contract import Transformer
 from ngramlab.estimators.eigen import all_eigenvectors, leading_eigenvectors, positive_signs, significant
 from ngramlab.estimators.kernels import Kernel, KernelName, kernel_of, unit_rows
-from ngramlab.estimators.pca import centred_product, note_dropped, principal_axes
+from ngramlab.estimators.pca import note_dropped, principal_axes
 from ngramlab.estimators.products import column_means
+from ngramlab.estimators.scatter import centred_product
 from ngramlab.progress import log, task
 
 #: The most rows whose whole Gram matrix is held: 576 MB in single precision.

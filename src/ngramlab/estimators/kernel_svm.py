@@ -153,15 +153,8 @@ def _violators(rising: Array, falling: Array, kept: Array) -> Array:
 def _optimise(rows: Array, slots: Array, chosen: Array, c: Array, g: Array, low: Array, high: Array, tol: float) -> int:
     """Solve for the `chosen` coefficients, with the others fixed, bring all of `g` up to date, and count the steps."""
     q = len(chosen)
-    K, diagonal, new, slope, floor, ceiling = (
-        np.empty((q, q)),
-        np.empty(q),
-        c[chosen],
-        g[chosen],
-        low[chosen],
-        high[chosen],
-    )
-    filled, merit = np.zeros(q, np.bool_), np.empty(q)
+    new, slope, floor, ceiling = c[chosen], g[chosen], low[chosen], high[chosen]
+    K, filled, diagonal, merit = np.empty((q, q)), np.zeros(q, np.bool_), np.empty(q), np.empty(q)
     for s in range(q):
         diagonal[s] = rows[slots[s], chosen[s]]
     for done in range(100 * q):

@@ -3,6 +3,7 @@
 Hamerly's bounds skip the rows that cannot have changed cluster, and only those that did change update the sums.
 """
 
+from collections import deque
 from dataclasses import dataclass
 from typing import Any, NamedTuple, Self
 
@@ -13,8 +14,8 @@ from ngramlab.errors import InputError
 from ngramlab.estimators.checks import Array, Matrix, check_count, check_matrix, check_number, dense, is_sparse
 from ngramlab.estimators.contract import Transformer
 from ngramlab.estimators.lanes import aligned_zeros
-from ngramlab.estimators.products import column_of, csr_arrays, product, squared_lengths, total_variance
-from ngramlab.threads import thread_map
+from ngramlab.estimators.products import THREAD_WORK, column_of, csr_arrays, product, squared_lengths, total_variance
+from ngramlab.threads import thread_count, thread_map
 
 CHUNK = 4096
 
@@ -54,13 +55,20 @@ class KMeans(Transformer):
         lengths, still = squared_lengths(X), check_number("tol", self.tol) * total_variance(X) / X.shape[1]
         if self.init is None:
             randoms = np.random.default_rng(check_count("seed", self.seed, 0)).spawn(check_count("n_init", self.n_init))
-            starts = (_spread_out(X, lengths, k, random) for random in randoms)
+            # Whole runs share the threads better than the steps of one do.
+            by_run = len(randoms) >= thread_count() and X.size * k > THREAD_WORK
+
+            def run(random: np.random.Generator) -> _Run:
+                return _lloyd(
+                    X, lengths, _spread_out(X, lengths, k, random), still, limit, map if by_run else thread_map
+                )
+
+            best = min((thread_map if by_run else map)(run, randoms), key=lambda run: run.inertia)
         else:
             given = check_matrix(self.init)
             if given.shape != (k, X.shape[1]):
                 raise InputError(f"init has shape {given.shape}. Give {k} centres of {X.shape[1]} columns.")
-            starts = (given - origin for _ in range(1))
-        best = min((_lloyd(X, lengths, start, still, limit) for start in starts), key=lambda run: run.inertia)
+            best = _lloyd(X, lengths, given - origin, still, limit, thread_map)
         order = np.argsort(-np.bincount(best.labels, minlength=k), kind="stable")
         self.centres_, self.labels_ = best.centres.T[order] + origin, np.argsort(order)[best.labels]
         self.inertia_ = best.inertia
@@ -93,8 +101,9 @@ def _spread_out(X: Matrix, lengths: Array, k: int, random: np.random.Generator) 
     """Pick each next centre as the best of a few rows, drawn in proportion to their squared distance from the rest."""
     chosen, nearest = [], np.full(len(lengths), np.inf)
     candidates = random.integers(len(lengths), size=1)
+    every = np.arange(len(lengths))  # Naming the rows keeps the product from BLAS, whose threads would rival ours.
     for _ in range(k):
-        products = np.ascontiguousarray(product(X, dense(X[candidates]).T))
+        products = np.ascontiguousarray(product(X, dense(X[candidates]).T, every))
         chosen.append(candidates[_best_candidate(products, lengths, candidates, nearest)])
         totals = np.cumsum(nearest)
         if len(chosen) < k and totals[-1] == 0:
@@ -104,8 +113,11 @@ def _spread_out(X: Matrix, lengths: Array, k: int, random: np.random.Generator) 
     return dense(X[np.array(chosen)])
 
 
-def _lloyd(X: Matrix, lengths: Array, start: Array, still: float, limit: int) -> _Run:
-    """Centres are columns here. `upper` bounds a row's distance to its centre, and `lower` that to any other."""
+def _lloyd(X: Matrix, lengths: Array, start: Array, still: float, limit: int, mapping: Any) -> _Run:
+    """Centres are columns here. `upper` bounds a row's distance to its centre, and `lower` that to any other.
+
+    `mapping` is `map` or `thread_map`, for the chunks of rows.
+    """
     (n, d), k, arrays = X.shape, len(start), csr_arrays(X)
     centres, sums, sizes = aligned_zeros((d, k), X.dtype), np.zeros((d, k)), np.zeros(k, np.int64)
     centres[:] = start.T
@@ -116,8 +128,7 @@ def _lloyd(X: Matrix, lengths: Array, start: Array, still: float, limit: int) ->
         def chunk(rows: Array) -> None:
             _two_nearest(np.ascontiguousarray(product(X, centres, rows)), rows, lengths, squares, nearest, upper, lower)
 
-        for _ in thread_map(chunk, np.array_split(rows, 1 + len(rows) // CHUNK)):
-            pass
+        deque(mapping(chunk, np.array_split(rows, 1 + len(rows) // CHUNK)), 0)
 
     rows, converged = np.arange(n), False
     for step in range(1, limit + 1):  # noqa: B007

@@ -105,9 +105,8 @@ class GaussianMixture(Estimator):
                 squares, log_determinants = self._mahalanobis(columns)
         except (np.linalg.LinAlgError, FloatingPointError):
             raise InputError("A component has collapsed on too few rows. Raise floor, or ask for fewer.") from None
-        joint = (np.log(self.weights_) - (len(columns) * np.log(2 * np.pi) + log_determinants) / 2)[
-            :, None
-        ] - squares / 2
+        peaks = np.log(self.weights_) - (len(columns) * np.log(2 * np.pi) + log_determinants) / 2
+        joint = peaks[:, None] - squares / 2
         top = joint.max(axis=0)
         joint -= top
         shares = np.exp(np.maximum(joint, -300, out=joint), out=joint)  # Numbers near underflow are slow to work with.

@@ -56,11 +56,13 @@ def newton(
     roughly by conjugate gradients, and halved until it lowers the objective.
     """
     scores = np.zeros((X.shape[0], outputs))
-    now, first, eps = loss(scores), 0.0, float(np.finfo(X.dtype).eps)
+    now, first, assumed, eps = loss(scores), 0.0, np.inf, float(np.finfo(X.dtype).eps)
     space = _space(X, intercept_penalty, now.bends)
     W, rounding = np.zeros((space.size + 1, outputs), X.dtype), 30 * eps * np.sqrt(now.value)
     for step in range(max_iter + 1):
-        gradient, precondition = space.gradient(W, now.slopes), space.preconditioner(now.bends)
+        if not 0.5 < (bend := float(now.bends.sum()) / now.bends.size + 1e-12) / assumed < 2:
+            precondition, assumed = space.preconditioner(bend), bend
+        gradient = space.gradient(W, now.slopes)
         uphill = space.move(precondition(gradient))
         length = np.sqrt(abs(space.dot(gradient, uphill)))
         first = first or length
@@ -167,9 +169,9 @@ class _Columns:
     def weights(self, P: Array) -> tuple[Array, Array]:
         return P[:-1], P[-1] - self.mean.astype(float) @ P[:-1]
 
-    def preconditioner(self, bends: Array) -> Callable[[Array], Array]:
-        """Return the product with a rough inverse of the Hessian."""
-        bend, moments = float(bends.sum()) / bends.size + 1e-12, self.moments
+    def preconditioner(self, bend: float) -> Callable[[Array], Array]:
+        """Return the product with a rough inverse of the Hessian: the one it would have if every row had this bend."""
+        moments = self.moments
         if moments.ndim == 1:
             # Most eigenvalues of a wide problem equal the penalty, which scaling would spoil. Only outliers are scaled.
             sizes = np.append(np.maximum(bend * moments[:-1] / 100, 1), bend * moments[-1] + self.penalty)
@@ -200,9 +202,9 @@ class _Rows(_Columns):
         super().__init__(X, intercept_penalty)
         X, self.size = self.X, self.X.shape[0]
         self.moments = np.append(np.zeros(self.size), self.size)
-        # The Gram matrix costs about as much as one product with a column for every 64 rows.
+        # The Gram matrix costs one product with a column for every 64 rows, and is then ten times as quick an entry.
         self.gram = None
-        if self.size <= min(GRAM_ROWS, 100 * max(outputs, 8)):
+        if self.size <= min(GRAM_ROWS, 100 * max(outputs, 8)) and self.size**2 <= 10 * X.size:
             self.gram = shared_sums(X, X, False) if is_sparse(X) else X @ X.T
 
     def dot(self, gradient: Array, move: _Move) -> float:

@@ -10,7 +10,7 @@ from ngramlab.estimators.checks import Array, Matrix, check_count, check_matrix,
 from ngramlab.estimators.contract import Transformer
 from ngramlab.estimators.eigen import all_eigenvectors, leading_eigenvectors, positive_signs, significant
 from ngramlab.estimators.products import column_means, less_means, product, total_variance, transposed_product
-from ngramlab.estimators.scatter import centred_blocks, scatter
+from ngramlab.estimators.scatter import centred_product, scatter
 from ngramlab.progress import log
 
 
@@ -92,16 +92,6 @@ def principal_axes(X: Matrix, mean: Array, count: int) -> tuple[Array, Array, fl
     kept = max(1, significant(values, X.dtype, offset))
     values, vectors = values[:kept], vectors[:, :kept].astype(X.dtype)
     return values, vectors if d <= n else backward(vectors / np.sqrt(values).astype(X.dtype)), total
-
-
-def centred_product(X: Matrix, mean: Array, W: Array) -> Array:
-    """Return (X - mean) W in the precision of `X`."""
-    if is_sparse(X):
-        return product(X, W) - (mean.astype(W.dtype) @ W).astype(X.dtype)
-    out, W = np.empty((len(X), W.shape[1]), X.dtype), W.astype(X.dtype)
-    for rows, centred in centred_blocks(X, mean):
-        np.matmul(centred, W, out=out[rows])
-    return out
 
 
 def note_dropped(found: int, wanted: int) -> None:

@@ -25,13 +25,13 @@ def product(X: Matrix, W: Array, rows: Array | None = None) -> Array:
     """Return X W, or X[rows] W, in the precision of `X`."""
     W = np.ascontiguousarray(W, X.dtype)
     if not is_sparse(X) and (rows is None or W.shape[1] > 4 * len(WIDE)):
-        return (X if rows is None else X[rows]) @ W
+        return (X if rows is None else X.take(rows, axis=0)) @ W
     if not is_sparse(X) and W.shape[1] > len(WIDE):  # One set of lanes at a time stays in the nearest cache.
         return np.hstack([product(X, W[:, low : low + len(WIDE)], rows) for low in range(0, W.shape[1], len(WIDE))])
     rows, k = np.arange(X.shape[0]) if rows is None else rows, W.shape[1]
     W, width = _in_lanes(W)
     out, arrays = np.empty((len(rows), W.shape[1]), X.dtype), csr_arrays(X)
-    work = X.size * len(rows) // X.shape[0] // (1 if is_sparse(X) else 8)
+    work = _work(X.size * len(rows) // X.shape[0], W) // (1 if is_sparse(X) else 8)
     in_slices(lambda part: _gather(*arrays, rows[part], W, out[part], width), len(rows), work)
     return out[:, :k]
 
@@ -44,7 +44,8 @@ def transposed_product(X: Matrix, V: Array, presence: bool = False) -> Array:
     k, arrays = V.shape[1], csr_arrays(X)
     V, width = _in_lanes(V)
     # The number of partial sums follows from the data alone, so rounding does not depend on the threads.
-    parts = 1 if X.nnz < max(THREAD_WORK, 4 * X.shape[1]) else 2 if X.nnz < 200 * X.shape[1] else 8
+    is_small = _work(X.nnz, V) < THREAD_WORK or X.nnz < 4 * X.shape[1]
+    parts = 1 if is_small else 2 if X.nnz < 200 * X.shape[1] else 8
 
     def partial_sum(bounds: tuple[int, int]) -> Array:
         out = aligned_zeros((X.shape[1], V.shape[1]), X.dtype)
@@ -138,6 +139,11 @@ def row_times(indices: Any, values: Array, first: int, end: int, W: Array, offse
     for q in range(p, end):
         a = plus(a, times(values[np.uint64(q)], load(W, column_of(indices, q, first) * k + offset, width)))
     return plus(plus(a, b), plus(c, d))
+
+
+def _work(entries: int, W: Array) -> int:
+    """Threads pay for themselves from about a millisecond: half a million entries in sixteen lanes."""
+    return entries * W.shape[1] // 40
 
 
 def _in_lanes(W: Array) -> tuple[Array, tuple[int, ...]]:

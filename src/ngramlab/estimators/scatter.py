@@ -1,10 +1,11 @@
-"""Sums of squares and products about the mean, for dense data, without a centred copy of it."""
+"""Sums of squares and products about the mean, without a centred copy of the data."""
 
 from collections.abc import Iterator
 
 import numpy as np
 
-from ngramlab.estimators.checks import Array
+from ngramlab.estimators.checks import Array, Matrix, is_sparse
+from ngramlab.estimators.products import product
 
 #: A block of rows with about this many cells stays in the cache.
 BLOCK_CELLS = 1 << 16
@@ -45,6 +46,16 @@ def triangle(X: Array, mean: Array, y: Array) -> Array:
             pass
     parts = [np.linalg.qr(np.column_stack([block, y[rows]]), mode="r") for rows, block in centred_blocks(X, mean)]
     return np.asarray(parts[0] if len(parts) == 1 else np.linalg.qr(np.vstack(parts), mode="r"))
+
+
+def centred_product(X: Matrix, mean: Array, W: Array) -> Array:
+    """Return (X - mean) W in the precision of `X`."""
+    if is_sparse(X):
+        return product(X, W) - (mean.astype(W.dtype) @ W).astype(X.dtype)
+    out, W = np.empty((len(X), W.shape[1]), X.dtype), W.astype(X.dtype)
+    for rows, centred in centred_blocks(X, mean):
+        np.matmul(centred, W, out=out[rows])
+    return out
 
 
 def centred_blocks(X: Array, mean: Array) -> Iterator[tuple[slice, Array]]:

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from ngramlab.errors import UsageError
-from ngramlab.estimators.checks import Array, Matrix, check_count, check_number
+from ngramlab.estimators.checks import Array, Matrix, check_count, check_number, is_sparse
 from ngramlab.estimators.contract import Estimator
 from ngramlab.progress import log
 
@@ -80,13 +80,11 @@ class SGD(Estimator):
             out[d] = slopes.sum(axis=0) if intercept else 0
             return out
 
-        # A batch's curvature is about that of all rows, plus one row's share of its own.
-        direction = np.ones(d)
+        # A batch's curvature is about that of all rows, found by power iteration, plus one row's share of its own.
+        direction = np.ones(d)  # Its squares could overflow, hence `hypot`.
         for _ in range(4):
             direction = X.T @ (X @ (direction / (math.hypot(*direction) or 1))) / n
-        values = X.data if hasattr(X, "nnz") else X
-        spread = math.hypot(*direction) + np.vdot(values, values) / n / min(
-            n, check_count("batch_size", self.batch_size)
-        )
+        values, batch_size = X.data if is_sparse(X) else X, min(n, check_count("batch_size", self.batch_size))
+        spread = math.hypot(*direction) + np.vdot(values, values) / n / batch_size
         w = self.minimise(gradient, np.zeros((d + 1, outputs)), n, float(bend * (spread + 1) + alpha / n))
         return w[:d], w[d]

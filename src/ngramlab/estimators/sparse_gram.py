@@ -63,10 +63,8 @@ def _fill(
         for i in range(first if same else 0, len(out)):
             total, start = zeros(table, width), x_starts[i]
             for p in range(start, x_starts[i + 1]):
-                x, y = (
-                    x_values[np.uint64(p)],
-                    load(table, slots[np.uint64(column_of(x_indices, p, start))] * BLOCK, width),
-                )
+                slot = slots[np.uint64(column_of(x_indices, p, start))]
+                x, y = x_values[np.uint64(p)], load(table, slot * BLOCK, width)
                 total = plus(least(x, y), total) if minimum else plus(times(x, y), total)
             store(sums, 0, total)
             for lane in range(count):
