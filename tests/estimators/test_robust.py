@@ -58,3 +58,12 @@ def test_fresh_proposals_give_the_posterior_of_the_random_walk(errors, monkeypat
     error = np.hypot(fresh.monte_carlo_error, walked.monte_carlo_error)
     assert np.all(np.abs(ours.estimate - theirs.estimate) < 4 * error)
     assert ours.standard_error == pytest.approx(theirs.standard_error, rel=0.15)
+
+
+@pytest.mark.parametrize(("noise", "share"), [(1, 0.15), (0, 0), (0, 0.4)])
+def test_a_long_table_with_huge_outliers_or_no_noise_converges(noise, share):
+    X, _ = long_table("normal")
+    random = np.random.default_rng(1)
+    y = 1 + X @ [2, -1] + random.normal(0, noise, 3000) + random.normal(0, 1e9, 3000) * (random.random(3000) < share)
+    model = est.RobustRegression(steps=0).fit(X, y)
+    assert model.converged_ and model.coef_ == pytest.approx([2, -1], abs=0.1 * noise + 1e-4)

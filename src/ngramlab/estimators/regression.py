@@ -20,7 +20,7 @@ from ngramlab.estimators.checks import (
 from ngramlab.estimators.contract import Regressor
 from ngramlab.estimators.moments import tails
 from ngramlab.estimators.products import column_means
-from ngramlab.estimators.scatter import scatter, triangle
+from ngramlab.estimators.scatter import centred_product, scatter, triangle
 from ngramlab.estimators.sgd import SGD
 
 #: A column counts as collinear when the earlier ones explain all but this share of its length.
@@ -74,9 +74,10 @@ class LeastSquares(LinearRegressor):
         #: R⁻¹, whose product with its transpose is (X'X)⁻¹.
         self.inverse_root_ = np.linalg.inv(R[:d, :d])
         self._set_slopes(np.linalg.solve(R[:d, :d], R[:d, d]))
+        residuals = y - centred_product(X, self.x_mean_, self.coef_[:, None])[:, 0]
         self.n_rows_, self.degrees_of_freedom_ = n, freedom
-        self.residual_std_ = float(abs(R[d, d]) / np.sqrt(freedom))
-        self.r_squared_ = float(1 - R[d, d] ** 2 / (y @ y)) if y.any() else 1.0
+        self.residual_std_ = float(np.sqrt(residuals @ residuals / freedom))
+        self.r_squared_ = float(1 - residuals @ residuals / (y @ y)) if y.any() else 1.0
         self.standard_errors_ = self.residual_std_ * np.linalg.norm(self.inverse_root_, axis=1)
         self.intercept_standard_error_ = float(self.residual_std_ * np.sqrt(self._leverage(np.zeros((1, d)))[0]))
         return self

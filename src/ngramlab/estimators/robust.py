@@ -1,7 +1,7 @@
 """Linear regression with Student's t errors, which lets outliers be outliers instead of pulling the line."""
 
 import math
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
@@ -46,12 +46,16 @@ class RobustRegression(LinearRegressor):
         basis[1:, 1:] = plain.inverse_root_
         Q = np.vstack([np.full(n, basis[0, 0]), plain.inverse_root_.T @ (X - plain.x_mean_).T])
         Q, basis = (Q, basis) if self.fit_intercept else (Q[1:], basis[:, 1:])
-        posterior = _Posterior(Q, y, _LEAST_SCALE * (float(np.abs(y).mean()) or 1.0))
-        mode, steps, converged = posterior.mode(check_count("max_iter", self.max_iter))
+        floor, limit = _LEAST_SCALE * (float(np.abs(y).mean()) or 1.0), check_count("max_iter", self.max_iter)
+        origin, log_scale = _Posterior(Q, y, floor).start(limit)
+        # The rest is measured from there, since the posterior may be narrower than the coefficients' rounding.
+        posterior = _Posterior(Q, y - origin @ Q, floor)
+        mode, steps, converged = posterior.mode(log_scale, limit)
         self._note_convergence(converged, steps, "Raise max_iter.")
 
         def parameters(points: Array) -> Array:
-            return np.concatenate([points[..., :-2] @ basis.T, np.exp(points[..., -2:]) + np.array([0, 1])], axis=-1)
+            coefficients = (origin + points[..., :-2]) @ basis.T
+            return np.concatenate([coefficients, np.exp(points[..., -2:]) + np.array([0, 1])], axis=-1)
 
         found = parameters(mode)
         if self.steps != 0:
@@ -96,19 +100,24 @@ class _Posterior:
             total += t_log_likelihood(z, v)
         return total
 
-    def mode(self, limit: int) -> tuple[Array, int, bool]:
-        """Return the peak, the steps taken and whether it was reached.
-
-        Reweighting always climbs, and with the most forgiving tails, v = 1, it first leaves the outliers behind.
-        Newton's steps then finish quickly. They stop when the next would gain under 0.001.
-        """
+    def start(self, limit: int) -> tuple[Array, float]:
+        """Return coefficients and ln s that leave outliers behind, by reweighting with the heaviest tails, v = 1."""
         point = np.r_[self.Q @ self.y, 0, -np.inf]
         point[-2] = math.log(np.median(np.abs(self._residuals(point))) + self.floor)
+        for _ in range(limit):
+            before, point = point, self._reweighted(point)
+            if abs(point[-2] - before[-2]) < 0.03:
+                break
+        return point[:-2], point[-2]
+
+    def mode(self, log_scale: float, limit: int) -> tuple[Array, int, bool]:
+        """Return the peak, the steps taken and whether it was reached.
+
+        Reweighting always climbs, and Newton's steps finish quickly. They stop when the next would gain under 0.001.
+        """
+        point = np.r_[np.zeros(len(self.Q)), log_scale, 0]
         for step in range(1, limit + 1):
             point = self._reweighted(point)
-            if step < 10:
-                continue
-            point[-1] = max(point[-1], -8) if step > 10 else 0
             gradient, root = self._shape(point)
             move = root @ (root.T @ gradient)
             if gradient @ move < 2e-3:
@@ -126,11 +135,7 @@ class _Posterior:
             if chains.converged and chains.acceptance > 0.5:
                 return chains
         steps = steps or 400 * max(len(mode), 10)
-        # The walk is in units of the peak's width, which may be far below the size of the coefficients.
-        walk = metropolis(
-            lambda z: self.log_density(mode + z @ root.T), 0 * mode, steps, warmup=steps // 3, batched=True, seed=seed
-        )
-        return replace(walk, draws=mode + walk.draws @ root.T)
+        return metropolis(self.log_density, mode, steps, warmup=steps // 3, scale=root, batched=True, seed=seed)
 
     def _residuals(self, point: Array) -> Array:
         return self.y - point[:-2] @ self.Q
@@ -141,7 +146,8 @@ class _Posterior:
         weights = (v + 1) / (v + (residuals * math.exp(-point[-2])) ** 2)
         weighted = self.Q * weights
         move = np.linalg.lstsq(weighted @ self.Q.T, weighted @ residuals)[0]
-        variance = (weights @ (residuals - move @ self.Q) ** 2 + 2 * self.floor**2) / len(weights)
+        total = weights.sum() if v == 1 else len(weights)  # The first is quicker, but moves the prior's floor a little.
+        variance = (weights @ (residuals - move @ self.Q) ** 2 + 2 * self.floor**2) / total
         return np.r_[point[:-2] + move, math.log(variance) / 2, point[-1]]
 
     def _shape(self, point: Array) -> tuple[Array, Array]:
