@@ -65,3 +65,9 @@ def test_merge_equals_training_together(ngram, trained):
     assert perplexity(ngram, "merged.db") == perplexity(ngram, "both.db")
     ngram("train", "two.txt", "--pretokenized", "--lowercase", "--order", 3, "-m", "two.db")
     assert "lowercase" in ngram("merge", "ngram.db", "two.db", "-o", "other.db", status=1).stderr
+
+
+def test_an_exported_mixture_is_described_as_its_file(ngram, trained):
+    ngram("mix", "ngram.db", "ngram.db")
+    assert ngram("export", "m.arpa", "-m", "mixed.db", "--json").records[0]["ngrams"] == trained["ngrams"]
+    assert "no counts" in ngram("mix", "ngram.db", "ngram.db", "-o", "m.counts", status=2).stderr

@@ -9,6 +9,7 @@ from exchanging import arpa_of, assert_same_scores, lines, log10_prob
 
 from ngramlab import LanguageModel, ModelError, UsageError
 from ngramlab.lm import linked, memory
+from ngramlab.lm.pruning import methods
 from ngramlab.lm.pruning.sizes import Size
 
 TEXT = [*lines(1), "once", "twice twice"]
@@ -87,6 +88,15 @@ def test_a_size_in_bytes_is_nearly_filled(tmp_path):
     assert 0.9 * limit < (tmp_path / "small.db").stat().st_size <= limit
     model.prune(size="50kB arpa").export(tmp_path / "small.arpa")
     assert 48_000 < (tmp_path / "small.arpa").stat().st_size <= 50_000
+
+
+def test_trials_and_results_that_do_not_fit_in_memory_have_no_name(tmp_path, monkeypatch):
+    expected, names, write = train().prune(size="20kB arpa"), [], methods.write_runs
+    monkeypatch.setattr(methods, "write_runs", lambda *given: (names.extend(tmp_path.iterdir()), write(*given)))
+    pruned = train(memory="1M", temp_dir=tmp_path).prune(size="20kB arpa")
+    assert pruned.stored.store._query("pragma database_list")[0][2].startswith(str(tmp_path))
+    assert not names and not list(tmp_path.iterdir())
+    assert_same_scores(pruned, expected, lines(2), 0)
 
 
 def test_a_model_within_the_size_stays_as_it_is(caplog):

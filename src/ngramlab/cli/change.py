@@ -1,13 +1,12 @@
 """`ngram prune` and `merge`."""
 
-import tempfile
 from pathlib import Path
 from typing import Any
 
 import click
 
 from ngramlab.cli import options
-from ngramlab.cli.exchange import print_exported
+from ngramlab.cli.exchange import exported
 from ngramlab.cli.info import print_info
 from ngramlab.errors import UsageError
 
@@ -59,11 +58,7 @@ def prune_command(
     if not replace:
         Destination(output).refuse_to_overwrite()
     size = f"{size} arpa" if size and size.upper().endswith("B") else size
-    with tempfile.TemporaryDirectory(dir=settings["temp_dir"], prefix="ngram-") as folder:
-        pruned = model.prune(Path(folder, "pruned.db"), counts=counts, entropy=entropy, size=size)
-        pruned.export(output, replace=replace)
-        print_exported(pruned.info(), output, as_json)
-        pruned.stored.store.close()
+    print_info(exported(model.prune(counts=counts, entropy=entropy, size=size), output, None, replace), as_json)
 
 
 @click.command("merge")

@@ -12,6 +12,7 @@ from ngramlab.errors import UsageError
 
 if TYPE_CHECKING:
     from ngramlab.lm.inspection import Info
+    from ngramlab.lm.model import LanguageModel
 
 _FILE_OR_PIPE = click.Path(dir_okay=False, path_type=Path, allow_dash=True, readable=False)
 _format = click.option("--format", type=click.Choice(["arpa", "counts"]), help="[default: from the file's suffix]")
@@ -77,11 +78,17 @@ def export_command(
     if piped and as_json:
         raise UsageError("The model goes to standard output, so --json cannot. Leave it out.")
     model = LanguageModel.open(model_path, **settings)
-    model.export(Path("-") if piped else file, format=format, replace=replace)
-    if not piped:
-        print_exported(model.info(), file, as_json)
+    if piped:
+        model.export(Path("-"), format=format)
+    else:
+        print_info(exported(model, file, format, replace), as_json)
 
 
-def print_exported(info: "Info", file: Path, as_json: bool) -> None:
-    """Describe a model as the file that it was written to."""
-    print_info(changed(info, path=str(file), bytes=file.stat().st_size), as_json)
+def exported(model: "LanguageModel", file: Path, format: str | None, replace: bool) -> "Info":
+    """Export a model, and describe it as the file that it became. A mixture's n-grams are known once it is flat."""
+    from ngramlab.lm.mixing.flattening import exportable
+
+    stored = exportable(model, file, format)
+    flat = model if stored is model.stored else type(model)(stored.store, budget=model.budget)
+    flat.export(file, format=format, replace=replace)
+    return changed(model.info(), ngrams=flat.info().ngrams, path=str(file), bytes=file.stat().st_size)

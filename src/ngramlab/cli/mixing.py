@@ -1,15 +1,15 @@
 """`ngram mix` and `tune`."""
 
-import dataclasses
 from pathlib import Path
 from typing import Any
 
 import click
 
 from ngramlab.cli import options
-from ngramlab.cli.exchange import print_exported
+from ngramlab.cli.exchange import exported
 from ngramlab.cli.info import print_info
 from ngramlab.cli.output import print_json, print_line, print_table
+from ngramlab.errors import UsageError
 
 _DEV = click.Path(path_type=Path, allow_dash=True, readable=False)
 
@@ -42,18 +42,17 @@ def mix_command(models: tuple[Path, ...], output: Path, dev: tuple[Path, ...], a
       ngram mix a.db b.db --weights 0.7,0.3 -o mixed.arpa
     """
     from ngramlab.lm.exchange.formats import named_format
-    from ngramlab.lm.mixing.flattening import exportable
     from ngramlab.lm.model import LanguageModel
+    from ngramlab.store.writer import Destination
 
-    exported = named_format(output) is not None
-    mixture = LanguageModel.mix(models, None if exported else output, dev=list(dev) or None, **settings)
-    info: Any = mixture.info()
-    if exported:
-        flat = LanguageModel(exportable(mixture, output, None).store, budget=mixture.budget)
-        flat.export(output, replace=settings["replace"])
-        print_exported(dataclasses.replace(info, ngrams=flat.info().ngrams), output, as_json)
-    else:
-        print_info(info, as_json)
+    format = named_format(output)
+    if format == "counts":
+        raise UsageError(f"A mixture has no counts to write to {output}. End the name in .db or .arpa, or use merge.")
+    if format and not settings["replace"]:
+        Destination(output).refuse_to_overwrite()
+    mixture = LanguageModel.mix(models, None if format else output, dev=list(dev) or None, **settings)
+    info: Any = exported(mixture, output, format, settings["replace"]) if format else mixture.info()
+    print_info(info, as_json)
     if dev and not as_json:
         print_line()
         print_table(("model", "weight", "dev perplexity"), [*info.components, ("mixture", 1.0, info.perplexity)])

@@ -17,7 +17,7 @@ from ngramlab.compiled import kernel, prefetch
 from ngramlab.lm.branches import Counts, Level, grams
 from ngramlab.lm.lookup import FIRST_UNIGRAM, NONE, ROOT, Nodes, find_child, index_tokens, token_array
 from ngramlab.lm.memory import Arena, Budget, Spool
-from ngramlab.lm.trie import Trie
+from ngramlab.lm.trie import Trie, node_dtype
 from ngramlab.text.spans import Ids
 from ngramlab.text.vocabulary import START
 from ngramlab.threads import thread_map
@@ -63,10 +63,10 @@ class LinkedTrie:
         self.sizes, self.starts, self.uniform, self.budget = sizes, starts, uniform, budget
         self.order = len(sizes) - 1
         self.interpolates = uniform >= 0
-        self._arenas = [Arena(budget, (28 + extra_bytes) * starts[-1])]
+        self._arenas = [Arena(budget, (20 + extra_bytes) * starts[-1])]
         self.token, self.weight = self.zeros(np.int32, 0), self.zeros(np.float32, 0)
-        self.children, self.backoff = self.zeros(np.int64, 0), self.zeros(np.float32, 0)
-        self.shorter, self.value = self.zeros(np.int64), self.zeros(np.float32)
+        self.children, self.backoff = self.zeros(node_dtype(starts[-1]), 0), self.zeros(np.float32, 0)
+        self.shorter, self.value = self.zeros(self.children.dtype), self.zeros(np.float32)
         self._finish_backoffs: Callable[[Nodes, Nodes], None] | None = None
 
     @classmethod
@@ -92,7 +92,7 @@ class LinkedTrie:
             starts = [ROOT, *(FIRST_UNIGRAM + np.cumsum([0] + [size + 1 for size in sizes[1:]])).tolist()]
             new = cls(sizes, starts, math.nan, budget, extra_bytes)
             new.token, new.weight = token_array(starts[-1], new._arenas[0].zeros), new.zeros(np.float32)
-            new.children, new.backoff = new.zeros(np.int64, order - 1), new.zeros(np.float32, order - 1)
+            new.children, new.backoff = new.zeros(new.children.dtype, order - 1), new.zeros(np.float32, order - 1)
             new.children[starts[:order]] = starts[1:-1]
             new.children[ROOT + 1] = FIRST_UNIGRAM + sizes[1]
             for n, offset, spooled in waiting:
@@ -116,6 +116,10 @@ class LinkedTrie:
         """Hand back the memory of arrays that files back."""
         for arena in self._arenas:
             arena.release()
+
+    def drop_weights(self) -> None:
+        """Free what only linking needs, once every order is linked."""
+        self.weight, self._finish_backoffs = self.zeros(np.float32, 0), None
 
     def nodes(self, n: int) -> slice:
         """Return the nodes of one order."""
@@ -143,13 +147,13 @@ class LinkedTrie:
     def link(self, span: Span, remember: bool = True) -> tuple[Values, Values]:
         """Return p(w | h) and p(w | h') for a span, in the form of `value`. All lower orders must have been linked."""
         size = span.grams.stop - span.grams.start
-        links = self.shorter[span.grams] if remember else np.empty(size, np.int64)
+        links = self.shorter[span.grams] if remember else np.empty(size, self.shorter.dtype)
         full = self.value[span.grams] if remember else np.empty(size, np.float32)
         lower = np.empty(size, np.float32)
         arrays = self.token, self.children, self.weight, self.backoff, self.shorter, self.value
         _link(*arrays, self.uniform, span.contexts.start, span.contexts.stop, links, lower, full)
         if self._finish_backoffs and span.n < self.order:
-            self._finish_backoffs(np.arange(span.grams.start, span.grams.stop), links)
+            self._finish_backoffs(np.arange(span.grams.start, span.grams.stop), links.astype(np.int64))
         return full, lower
 
     def log10(self, values: Values) -> Values:
@@ -193,7 +197,9 @@ class LinkedTrie:
             if keep:
                 below = offsets[0] + np.flatnonzero(keep(slice(offsets[0], offsets[-1])))
                 first, stop = np.searchsorted(below, first), np.searchsorted(below, stop)
-            return run._replace(log10_backoff=self.log10(self.backoff[nodes][kept]), fanout=stop - first)
+            return run._replace(
+                log10_backoff=self.log10(self.backoff[nodes][kept]), fanout=(stop - first).astype(np.int64)
+            )
 
         for n in range(1, self.order + 1):
             yield from self.each(n, cut)

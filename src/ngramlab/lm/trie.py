@@ -48,7 +48,7 @@ class Trie:
         for size in stored.sizes[: order + 1]:
             self.starts.append(self.starts[-1] + (size // BLOCK + 1) * BLOCK)
         contexts, nodes = self.starts[-2:]
-        node_type = np.dtype(np.int32 if nodes < _NARROW_NODES else np.int64)
+        node_type = node_dtype(nodes)
         self.arena = Arena(budget, 8 * nodes + (4 + node_type.itemsize) * contexts)
         zeros = self.arena.zeros
         self.arrays = Arrays(
@@ -193,6 +193,11 @@ class Trie:
             self._left_over[contexts], backoff[contexts] = backoff[contexts], 0
         self._loaded.update(blocks)
         state[blocks[0] : blocks[-1] + 1] = READY
+
+
+def node_dtype(nodes: int) -> np.dtype[Any]:
+    """Return the type that numbers so many nodes."""
+    return np.dtype(np.int32 if nodes < _NARROW_NODES else np.int64)
 
 
 @kernel

@@ -3,6 +3,7 @@
 import json
 import os
 import sqlite3
+import tempfile
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
@@ -125,6 +126,25 @@ class Destination:
         except sqlite3.OperationalError as error:
             raise no_room(self.path, error) from None
         return Store.open(self.path)
+
+
+class Scratch(Destination):
+    """Like memory, for a model too large for it: a temporary file that has no name, and so is never left behind."""
+
+    def __init__(self, folder: Path | None) -> None:
+        super().__init__(None)
+        self._folder = Path(folder or tempfile.gettempdir())
+
+    def _put(self, build: Callable[[sqlite3.Connection], None]) -> Store:
+        if os.name != "posix":  # Elsewhere an open file cannot lose its name.
+            return super()._put(build)
+        try:
+            with tempfile.NamedTemporaryFile(dir=self._folder, prefix="ngram-") as file:
+                connection = _connect(file.name)
+            build(connection)
+        except (sqlite3.OperationalError, OSError) as error:
+            raise no_room(self._folder, error) from None
+        return Store(connection)
 
 
 @contextmanager

@@ -64,6 +64,14 @@ def test_lower_orders_that_are_not_listed_are_derived(load, orders):
     assert_same_scores(model, train(texts), lines(3), 0)
 
 
+def test_a_count_stands_where_only_the_totals_of_two_orders_agree(load):
+    counts = counted(["a b c", "a b c", "a d c"], range(1, 4))
+    counts["a b"] -= 1
+    counts["a d"] += 1
+    model = load(counts)
+    assert (model.count("a b"), model.count("a d")) == (2, 2)
+
+
 def test_counts_that_were_cut_off_leave_their_mass_to_the_lower_order(load):
     cut = {gram: count for gram, count in counted(lines(1), range(1, 5)).items() if count > 2 or " " not in gram}
     model = load({gram.replace("s>", "S>"): count for gram, count in cut.items()})

@@ -7,19 +7,23 @@ Web 1T, and is kept as pruned mass.
 
 from collections.abc import Iterator
 from contextlib import closing
+from typing import Any
 
 import numpy as np
+from numpy import uint64
 
+from ngramlab.compiled import kernel
 from ngramlab.errors import InputError
 from ngramlab.lm.branches import Branch, Counts, Level, adjusted, sum_children
-from ngramlab.lm.counting import BATCH_TOKENS, Counter
+from ngramlab.lm.counting import BATCH_TOKENS, MAX_ORDER, Counter
 from ngramlab.lm.exchange.parsing import LineError, parse_counts, renumber
 from ngramlab.lm.memory import Budget, Spool, Spooled
 from ngramlab.text.spans import Ids
-from ngramlab.text.vocabulary import END, Vocabulary
+from ngramlab.text.vocabulary import END, SPECIAL, Vocabulary
 from ngramlab.threads import thread_map
 
 _MAX_TOTAL = 2.0**62
+_SCRAMBLE = np.uint64(0x9E3779B97F4A7C15)
 
 
 class CountReader:
@@ -27,8 +31,9 @@ class CountReader:
 
     def __init__(self, blocks: Iterator[bytes], name: str, budget: Budget) -> None:
         self.vocabulary = Vocabulary()
-        #: Whether each id occurs in the file.
-        self.used = np.zeros(0, bool)
+        self._special: set[int] = set()
+        #: For each order, a weighted sum of hashes that is 0 if the order above adds up to exactly its counts.
+        self._unexplained = np.zeros(MAX_ORDER + 1, np.uint64)
         #: Whether some counts were cut off. `count` finds out.
         self.cut = False
         #: How many n-grams `count` left out for crossing a sentence's edge.
@@ -44,6 +49,11 @@ class CountReader:
             raise
         self.order = max(n for n, _, _ in self._waiting)
 
+    @property
+    def used(self) -> Counts:
+        """The ids that occur in the file."""
+        return np.array([*self._special, *range(len(SPECIAL), len(self.vocabulary))])
+
     def count(self, ids: Ids, size: int) -> Iterator[Branch]:
         """Return the branches, in a vocabulary of `size` tokens where the file's id i is `ids[i]`."""
         counter, unigrams = Counter(self.order, self._budget), np.zeros(size, np.int64)
@@ -57,6 +67,8 @@ class CountReader:
                 ends = rows[:, -1] == END
                 totals[n] += counts.sum()
                 going_on[n] += counts[~ends].sum()
+                if {n - 1, n + 1} <= listed and not (self._unexplained[n] or self.left_out):
+                    rows, counts, ends = rows[ends], counts[ends], ends[ends]  # The rest add nothing to their children.
                 for k in range(n, 0, -1):
                     if k < n and k in listed:
                         break
@@ -76,14 +88,10 @@ class CountReader:
         try:
             for block, orders, counts in thread_map(parse_counts, blocks):
                 ids = self.vocabulary.span_ids(block.padded, block.words, grow=True)
-                if len(self.used) < len(self.vocabulary):
-                    self.used = np.append(self.used, np.zeros(2 * len(self.vocabulary) - len(self.used), bool))
-                self.used[ids] = True
-                starts = np.cumsum(orders) - orders
-                for n in np.flatnonzero(np.bincount(orders)).tolist():
-                    if len(chosen := np.flatnonzero((orders == n) & (counts > 0))):
-                        rows = np.lib.stride_tricks.sliding_window_view(ids, n)[starts[chosen]]
-                        self._waiting.append((n, self._spool.put(rows), self._spool.put(counts[chosen])))
+                self._special |= {k for k in range(len(SPECIAL)) if k not in self._special and k in ids}
+                for n, rows, their_counts in _by_order(ids, orders, counts):
+                    _balance(rows, their_counts, self._unexplained)
+                    self._waiting.append((n, self._spool.put(rows), self._spool.put(their_counts)))
                 line, total = line + block.lines, total + counts.sum(dtype=float)
         except LineError as error:
             raise error.located(self._name, line) from None
@@ -143,3 +151,27 @@ class CountReader:
         lost = lost * (level.token != END)
         share = np.where(below > 0, below_adjusted / np.maximum(below, 1), 1)
         return level._replace(lost_count=lost, lost_adjusted=np.ceil(lost * share).astype(np.int64))
+
+
+def _by_order(ids: Ids, orders: Ids, counts: Counts) -> Iterator[tuple[int, Ids, Counts]]:
+    """Yield each order's rows of ids and their counts, but for counts of zero."""
+    if len(orders) and orders.min() == orders.max() and counts.all():  # As in most blocks of most files.
+        yield int(orders[0]), ids.reshape(len(orders), -1), counts.copy()
+        return
+    starts = np.cumsum(orders) - orders
+    for n in np.flatnonzero(np.bincount(orders)).tolist():
+        if len(chosen := np.flatnonzero((orders == n) & (counts > 0))):
+            yield n, np.lib.stride_tricks.sliding_window_view(ids, n)[starts[chosen]], counts[chosen]
+
+
+@kernel
+def _balance(rows: Ids, counts: Counts, unexplained: Any) -> None:
+    """Add count × hash(n-gram) to its order but at a sentence's end. Take count × hash(context) off below."""
+    n = rows.shape[1]
+    for i in range(len(rows)):
+        context = gram = uint64(1)
+        for k in range(n):
+            mixed = (gram + uint64(rows[i, k])) * _SCRAMBLE
+            context, gram = gram, (mixed ^ mixed >> uint64(29)) * _SCRAMBLE
+        unexplained[n - 1] -= uint64(counts[i]) * (context ^ context >> uint64(32) | uint64(1))
+        unexplained[n] += uint64(counts[i] * (rows[i, n - 1] != END)) * (gram ^ gram >> uint64(32) | uint64(1))

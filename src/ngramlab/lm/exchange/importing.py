@@ -103,7 +103,7 @@ class _Import:
 
     def from_counts(self, lines: Iterator[bytes], writer: Writer) -> None:
         reader = CountReader(lines, self._name, self._budget)
-        header, vocabulary, ids = self._interpret(reader.vocabulary, np.flatnonzero(reader.used), reader.order)
+        header, vocabulary, ids = self._interpret(reader.vocabulary, reader.used, reader.order)
         vocabulary, ranks = vocabulary.sorted()
         branches = reader.count(ranks[ids], len(vocabulary))
         _note_left_out(reader.left_out)

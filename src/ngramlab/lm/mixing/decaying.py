@@ -178,14 +178,14 @@ def _decayed(table: _Table, under: _Table, decay: Any, key: float, row: int, now
     rows = table.rows
     if len(under.slots) > 1 and row == 0:
         rows, row = under.rows, _find(under, key)[1]
-    age = now - np.int64(rows[uint64(row), _TIME])
+    age: Any = now - np.int64(rows[uint64(row), _TIME])
     fine, coarse = age & (_FINE - 1), min(_FINE + (age >> _FINE_BITS), len(decay) - 1)
     left = times(load(decay, fine * ROW, _WHOLE_ROW), load(decay, coarse * ROW, _WHOLE_ROW))
     return times(left, load(rows, row * ROW, _WHOLE_ROW))
 
 
 @inline_kernel
-def _find(table: _Table, key: float) -> tuple[Any, int]:
+def _find(table: _Table, key: float) -> tuple[Any, Any]:
     """Return a key's slot and its row, or else the empty slot where it belongs and row 0."""
     rows, slots = table
     slot = _first_slot(slots, key)

@@ -1,10 +1,8 @@
 """The three ways to prune. Only count thresholds leave a model that holds counts."""
 
 import math
-import tempfile
 from collections.abc import Sequence
-from dataclasses import asdict, replace
-from pathlib import Path
+from dataclasses import replace
 
 import numpy as np
 
@@ -23,8 +21,10 @@ from ngramlab.lm.smoothing import Smoother
 from ngramlab.lm.stored import KIND, StoredModel
 from ngramlab.lm.trie import Trie
 from ngramlab.store.reader import Store
-from ngramlab.store.writer import Destination, Writer
+from ngramlab.store.writer import Destination, Scratch, Writer
 from ngramlab.text.vocabulary import START
+
+_BYTES_A_GRAM = 16
 
 
 def prune(
@@ -40,6 +40,7 @@ def prune(
     """Write the pruned form of a model, as it is at that order and with that smoother."""
     if sum(setting is not None for setting in (counts, entropy, size)) != 1:
         raise UsageError("Pruning needs one rule. Give --counts, --entropy or --size, and only one of them.")
+    target = target if target.path else _unnamed(sum(stored.sizes[: order + 1]), budget)
     pruner = _Pruner(stored, order, smoother, budget)
     if counts is not None:
         return pruner.by_counts(target, parse_thresholds(counts, order))
@@ -49,6 +50,11 @@ def prune(
         if before > after:
             progress.log.info("Order %d: removed %s of %s n-grams.", n, f"{before - after:,}", f"{before:,}")
     return store
+
+
+def _unnamed(grams: int, budget: Budget) -> Destination:
+    """Return where to keep a model of up to so many n-grams that has no path."""
+    return Destination(None) if _BYTES_A_GRAM * grams < budget.spare // 8 else Scratch(budget.temp_dir)
 
 
 class _Pruner:
@@ -61,13 +67,13 @@ class _Pruner:
         stored.require_counts("pruning by counts")
 
         def fill(writer: Writer) -> None:
-            writer.meta("sources", [asdict(source) for source in stored.sources])
+            writer.meta("sources", stored.store.meta("sources"))
             branches, frequency = stored.branches(self._order), stored.read("count", 1)
             write_counts(writer, self._header, stored.vocabulary, branches, thresholds, frequency, earlier=stored)
 
         return target.write(KIND, fill)
 
-    def by_entropy(self, target: Destination, threshold: float | None) -> Store:
+    def by_entropy(self, target: Destination, threshold: object) -> Store:
         """Drop the n-grams that, each alone, would raise the model's perplexity by less than that share."""
         if not isinstance(threshold, int | float) or not 0 <= threshold < math.inf:
             raise UsageError(f"The entropy threshold cannot be {threshold!r}. Give a small number, such as 1e-8.")
@@ -92,6 +98,7 @@ class _Pruner:
             return self.by_counts(target, []) if stored.has("count", 1) else self._write(target, self._linked(0)[0])
         model, lower = self._linked(36)
         expected = ExpectedCounts(model, lower, stored)
+        del lower
         ranking = Ranking(model, expected.losses())
 
         def make(destination: Destination, count: int) -> Store:
@@ -99,14 +106,12 @@ class _Pruner:
 
         if size.unit == "n-grams":
             return make(target, size.amount)
-        with tempfile.TemporaryDirectory(dir=self._budget.temp_dir, prefix="ngram-") as folder:
 
-            def trial(count: int) -> tuple[Store, int]:
-                in_memory = 32 * count < self._budget.spare // 8
-                store = make(Destination(None if in_memory else Path(folder, f"{count}.db")), count)
-                return store, self._bytes(StoredModel(store), size)
+        def trial(count: int) -> tuple[Store, int]:
+            store = make(_unnamed(count, self._budget), count)
+            return store, self._bytes(StoredModel(store), size)
 
-            return target.copy(largest_within(size.amount, fewest, most, trial))
+        return target.copy(largest_within(size.amount, fewest, most, trial))
 
     def _linked(self, extra_bytes: int) -> tuple[LinkedTrie, Values]:
         """Return the model, linked and normalised, and p(w | h') for each of its n-grams."""
@@ -124,11 +129,12 @@ class _Pruner:
             model.run(n, work)
         if trie.counted:
             model.value[FIRST_UNIGRAM + START] = model.interpolates  # Never predicted; KenLM writes log10 1 for it.
+        model.drop_weights()
         return model, lower
 
     def _write(self, target: Destination, model: LinkedTrie, *cut: str) -> Store:
         def fill(writer: Writer) -> None:
-            writer.meta("sources", [asdict(source) for source in self._stored.sources])
+            writer.meta("sources", self._stored.store.meta("sources"))
             header = replace(self._header, cuts=[*self._header.cuts, *cut])
             write_runs(writer, header, self._stored.vocabulary, model.runs())
 

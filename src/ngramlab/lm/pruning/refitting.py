@@ -44,18 +44,21 @@ class ExpectedCounts:
             self._from_training_counts(stored)
         else:
             self._from_nothing()
+        del self._lower, self._arrivals
 
     def losses(self) -> Values:
         """Return what each node is worth: Stolcke's loss in the model p(w | h) = T(hw) / N(h)."""
         model = self._model
-        loss, marginal = model.zeros(np.float32), model.zeros(np.float32)
+        loss, marginal = model.zeros(np.float32), model.zeros(np.float32, model.order - 1)
 
         def work(span: Span) -> None:
             count = self._count[span.grams]
-            marginal[span.grams] = np.minimum(count / np.maximum(model.spread(span, self._context), 1e-300), 1)
+            p = _ratios(count, model.spread(span, self._context))
+            if span.n < model.order:
+                marginal[span.grams] = p
             lower = marginal.take(model.shorter[span.grams])
-            plain = losses(model, span, self._context[span.contexts], marginal[span.grams], lower)
-            loss[span.grams] = plain * (_ORDER_PENALTY ** (span.n - 2) * count / (count + _DOUBT))
+            loss[span.grams] = losses(model, span, self._context[span.contexts], p, lower)
+            _discount(loss[span.grams], count, _ORDER_PENALTY ** (span.n - 2))
 
         for n in range(1, model.order + 1):
             model.run(n, work)
@@ -133,22 +136,24 @@ class ExpectedCounts:
         """Count one token drawn after each context. `_arrivals` is how often a draw starts at or backs off to it."""
         model = self._model
 
-        def back_off(span: Span) -> None:
-            nodes = span.grams
-            leaving = self._arrivals[nodes] * model.linear(model.backoff[nodes]) - self._context[nodes]
-            _add_at(self._arrivals, model.shorter[nodes], leaving)
+        def back_off(span: Span) -> tuple[Nodes, Any]:
+            h = span.grams
+            return model.shorter[h], self._arrivals[h] * model.linear(model.backoff[h]) - self._context[h]
 
-        def emit(span: Span) -> None:
+        def emit(span: Span) -> tuple[Nodes, Any]:
             h, hw = span.contexts, span.grams
             figures = model.linear(model.backoff[h]), model.linear(model.value[hw]), self._lower[hw]
             offsets = model.children[h.start : h.stop + 1]
             passed = _emit(offsets, self._arrivals[h], *figures, model.token[hw], self._count[hw], span.n == top)
-            _add_at(self._count, model.shorter[hw], passed)
+            return model.shorter[hw], passed
 
+        # One thread adds, in trie order, so that the sums round the same every time.
         for n in range(top - 1, 0, -1):
-            model.run(n, back_off, threaded=False)
+            for suffixes, leaving in model.each(n, back_off):
+                _add_at(self._arrivals, suffixes, leaving)
         for n in range(top, 0, -1):
-            model.run(n, emit, threaded=False)
+            for suffixes, passed in model.each(n, emit):
+                _add_at(self._count, suffixes, passed)
 
     def _kept(self, values: Any, keep: Keep, new: LinkedTrie, order: int) -> Any:
         kept = new.zeros(np.float64, order)
@@ -159,6 +164,20 @@ class ExpectedCounts:
                 place += len(some)
                 new.release()
         return kept
+
+
+@kernel
+def _ratios(count: Any, context: Any) -> Values:
+    p = np.empty(len(count), np.float32)
+    for k in range(len(p)):
+        p[k] = min(count[k] / max(context[k], 1e-300), 1.0)
+    return p
+
+
+@kernel
+def _discount(loss: Values, count: Any, penalty: float) -> None:
+    for k in range(len(loss)):
+        loss[k] *= penalty * count[k] / (count[k] + _DOUBT)
 
 
 @kernel
