@@ -1,12 +1,13 @@
 """`ngramlab.kenlm` against the module that it stands in for."""
 
 import copy
+import math
 import pickle
 
 import pytest
 from exchanging import lines
 
-from ngramlab import LanguageModel
+from ngramlab import InputError, LanguageModel, ModelError
 from ngramlab import kenlm as ours
 
 TEXTS = [*lines(2, 40), "w1 new  w2\tw3", "<unk> w1"]
@@ -61,6 +62,31 @@ def test_states_forget_what_cannot_matter_and_are_hashable(model):
 
     one, same, other = after("w1 new w2"), after("w3 newer w2"), after("w3")
     assert len({one, same, other, copy.copy(one)}) == 2 and (one < other) != (other < one)
+
+
+def test_a_state_from_a_larger_model_is_refused(model):
+    small, state = ours.Model(LanguageModel.train(["a b"], order=2)), ours.State()
+    model.BaseScore(state, "w9", state)
+    with pytest.raises(InputError, match="another model"):
+        small.BaseScore(state, "a", state)
+
+
+def test_a_unigram_model_keeps_no_state():
+    model, state = ours.Model(LanguageModel.train(["a a b"], order=1, smoothing="mle")), ours.State()
+    model.BeginSentenceWrite(state)
+    assert 10 ** model.BaseScore(state, b"a", state) == pytest.approx(0.5) and state == ours.State()
+    assert model.BaseScore(state, "new", state) == -math.inf
+
+
+def test_text_that_is_not_unicode_is_an_unknown_word(model):
+    assert model.score("w1 \udcff") == model.score(b"w1 \xff") == pytest.approx(model.score("w1 new"))
+
+
+def test_what_has_no_states_is_refused_by_name():
+    plain = LanguageModel.train(lines(1), order=2, pretokenized=True)
+    for model, reason in ((plain.tune(lines(2)), "is tuned"), (LanguageModel.mix([plain, plain]), "Export it")):
+        with pytest.raises(ModelError, match=reason):
+            ours.Model(model)
 
 
 def test_a_model_goes_to_another_process_as_its_path(model):

@@ -3,37 +3,44 @@
 As there, a sentence is split at ASCII white space and nothing else is changed, and scores are log10 probabilities.
 """
 
+import math
 import os
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
-from ngramlab.compiled import kernel
-from ngramlab.errors import ModelError
+from ngramlab.compiled import borrowing_kernel, bound_to_types, inline_kernel
+from ngramlab.errors import InputError, ModelError
 from ngramlab.lm import model as own
 from ngramlab.lm.exchange.formats import BLANKS
-from ngramlab.lm.lookup import NONE, locate, probabilities
+from ngramlab.lm.lookup import FIRST_UNIGRAM, NONE, READY, ROOT, Nodes, find_child, interpolate
+from ngramlab.lm.mixing.files import is_mixture, require_plain
 from ngramlab.lm.scoring import Scorer
 from ngramlab.lm.trie import Trie
 from ngramlab.store.reader import format_version
+from ngramlab.store.schema import BLOCK_BITS
 from ngramlab.text.spans import Ids
 from ngramlab.text.tokenizer import Tokenizer
 from ngramlab.text.vocabulary import END, START, UNKNOWN
 
 __all__ = ["FullScoreReturn", "LanguageModel", "Model", "State"]
 
-_REMEMBERED_STEPS = 1 << 16
+#: Ids travel as bytes, which are the quickest thing to join, cut and hand to a kernel.
+_ID_BYTES = 4
+_UNKNOWN, _START, _END = (np.int32(token).tobytes() for token in (UNKNOWN, START, END))
+_WORD = re.compile(r"[^ \t-\r]+")
 
 
 @dataclass(order=True, unsafe_hash=True, slots=True)
 class State:
     """The words that can still affect a score. Two states are equal if they hold the same ones."""
 
-    context: tuple[int, ...] = ()
+    context: bytes = b""
 
 
 @dataclass(frozen=True, slots=True)
@@ -55,57 +62,74 @@ class Model:
             is_own = format_version(file) is not None
             model = own.LanguageModel.open(file) if is_own else own.LanguageModel.import_file(file, format="arpa")
             self.path = os.fsencode(file.resolve())
-        if not isinstance(model.predictor, Trie):
+        if is_mixture(model.stored):
             raise ModelError(f"{model.stored.store.name} is a mixture. Export it as ARPA, and open that.")
-        self.order, self._model, self._trie = model.order, model, model.predictor
-        self._ids = {token: index for index, token in enumerate(model.vocabulary.encoded())}
+        require_plain(model.stored, "KenLM's interface")
+        self.order, self._model = model.order, model
+        self._trie = trie = cast(Trie, model.predictor)
+        packed = np.arange(len(model.vocabulary), dtype=np.int32).view(f"V{_ID_BYTES}").tolist()
+        self._ids: dict[Any, bytes] = dict(zip(model.vocabulary.names.tolist(), packed, strict=True))
         if model.tokenizer.unit == "char":
-            self._ids |= {name.encode(): self._ids.get(blank.encode(), UNKNOWN) for blank, name in BLANKS.items()}
+            self._ids |= {name: self._ids.get(blank, _UNKNOWN) for blank, name in BLANKS.items()}
         #: The quick way for a plain sentence. It reads line ends and a literal `<s>` otherwise than KenLM does.
-        self._scorer = Scorer(self._trie, Tokenizer(pretokenized=True)) if model.tokenizer.unit == "word" else None
-        self._step = lru_cache(_REMEMBERED_STEPS)(self._take_step)
+        self._scorer = Scorer(trie, Tokenizer(pretokenized=True)) if model.tokenizer.unit == "word" else None
+        arrays = *trie.arrays, trie.uniform
+        self._step: Any = partial(bound_to_types(_step, *arrays, b""), *arrays) if trie.direct else lambda _: (0.0, 0)
+        #: For each matched length, the part of the ids that the next state keeps. Stupid back-off pays for contexts
+        #: that are not stored, so it must remember them too.
+        kept = (min(n if trie.normalised else self.order, self.order - 1) for n in range(self.order + 1))
+        self._kept = [slice(-_ID_BYTES * n, None) if n else slice(0) for n in kept]
 
     def score(self, sentence: str | bytes, bos: bool = True, eos: bool = True) -> float:
         """Return a sentence's log10 probability, after `<s>` if `bos`, and with `</s>` if `eos`."""
-        if self._scorer and bos and eos and type(sentence) is str and sentence.isprintable() and "s>" not in sentence:
-            return self._scorer.score(sentence).log10_prob
-        ids = self._encode(sentence, bos, eos)
-        return float(self._log10_probs(ids, bos).sum())
+        is_plain = type(sentence) is str and "\n" not in sentence and "\r" not in sentence and "s>" not in sentence
+        if is_plain and bos and eos and self._scorer:
+            try:
+                return self._scorer.score(sentence)[0]  # type: ignore[arg-type]
+            except InputError:  # It holds a lone surrogate, which makes an unknown word.
+                pass
+        return float(self._trie.log10_probs(self._encode(sentence, bos, eos)).sum())
 
     def perplexity(self, sentence: str | bytes) -> float:
         """Return the perplexity of a sentence's words and its end."""
-        return 10.0 ** (-self.score(sentence) / (len(_bytes(sentence).split()) + 1))
+        return 10.0 ** (-self.score(sentence) / (len(_WORD.findall(_text(sentence))) + 1))
 
     def full_scores(
         self, sentence: str | bytes, bos: bool = True, eos: bool = True
     ) -> Iterator[tuple[float, int, bool]]:
         """Yield (log10 probability, matched length, is unknown) for each word, and for `</s>` if `eos`."""
         ids = self._encode(sentence, bos, eos)
-        lengths = self._matched(self._trie.locate(ids))[int(bos) :]
-        unknown = ids[int(bos) :] == UNKNOWN
-        return zip(self._log10_probs(ids, bos).tolist(), lengths.tolist(), unknown.tolist(), strict=True)
+        columns = self._trie.log10_probs(ids), self._matched(ids), ids == UNKNOWN
+        return zip(*(column[bool(bos) :].tolist() for column in columns), strict=True)
 
     def BeginSentenceWrite(self, state: State) -> None:
         """Make `state` the start of a sentence."""
-        state.context = (START,)[: self.order - 1]
+        state.context = _START[self._kept[1]]
 
     def NullContextWrite(self, state: State) -> None:
         """Make `state` the empty context."""
-        state.context = ()
+        state.context = b""
 
     def BaseScore(self, in_state: State, word: str | bytes, out_state: State) -> float:
         """Return a word's log10 probability after `in_state`, and put the state that follows in `out_state`."""
-        log10_prob, _, out_state.context = self._step(in_state.context, self._ids.get(_bytes(word), UNKNOWN))
+        ids = in_state.context + (self._ids.get(word) or self._id(word))
+        log10_prob, length = self._step(ids)
+        if not length:
+            log10_prob, length = self._slow_step(ids)
+        out_state.context = ids[self._kept[length]]
         return log10_prob
 
     def BaseFullScore(self, in_state: State, word: str | bytes, out_state: State) -> FullScoreReturn:
         """Like `BaseScore`, with the matched length and whether the word is unknown."""
-        token = self._ids.get(_bytes(word), UNKNOWN)
-        log10_prob, length, out_state.context = self._step(in_state.context, token)
-        return FullScoreReturn(log10_prob, length, token == UNKNOWN)
+        ids = in_state.context + self._id(word)
+        log10_prob, length = self._step(ids)
+        if not length:
+            log10_prob, length = self._slow_step(ids)
+        out_state.context = ids[self._kept[length]]
+        return FullScoreReturn(log10_prob, length, ids.endswith(_UNKNOWN))
 
     def __contains__(self, word: str | bytes) -> bool:
-        return self._ids.get(_bytes(word), UNKNOWN) != UNKNOWN
+        return self._id(word) != _UNKNOWN
 
     def __repr__(self) -> str:
         return f"<Model from {os.fsdecode(self.path) or 'memory'}>"
@@ -113,43 +137,60 @@ class Model:
     def __reduce__(self) -> tuple[Any, ...]:
         return type(self), (self._model if self._model.path or not self.path else self.path,)
 
+    def _id(self, word: str | bytes) -> bytes:
+        return self._ids.get(_text(word), _UNKNOWN)
+
     def _encode(self, sentence: str | bytes, bos: bool, eos: bool) -> Ids:
-        words = [self._ids.get(word, UNKNOWN) for word in _bytes(sentence).split()]
-        return np.array([START] * bool(bos) + words + [END] * bool(eos), np.int32)
+        words = [self._ids.get(word, _UNKNOWN) for word in _WORD.findall(_text(sentence))]
+        return np.frombuffer(bytearray().join([_START * bool(bos), *words, _END * bool(eos)]), np.int32)
 
-    def _log10_probs(self, ids: Ids, bos: bool) -> np.ndarray:
-        return self._trie.log10_probs(ids)[int(bos) :]
+    def _matched(self, ids: Ids) -> np.ndarray:
+        return self.order - np.argmax(self._trie.locate(ids)[::-1] != NONE, axis=0)
 
-    def _matched(self, nodes: np.ndarray) -> np.ndarray:
-        return len(nodes) - np.argmax(nodes[::-1] != NONE, axis=0)
-
-    def _take_step(self, context: tuple[int, ...], token: int) -> tuple[float, int, tuple[int, ...]]:
-        trie, ids = self._trie, np.array((*context, token), np.int32)
-        log10_prob, length = _last_step(*trie.arrays, self.order, trie.uniform, ids) if trie.direct else (0.0, 0)
-        if not length:
-            log10_prob, length = float(trie.log10_probs(ids)[-1]), int(self._matched(trie.locate(ids))[-1])
-        # Stupid back-off pays for contexts that are not stored, so it must remember them too.
-        kept = min(length if trie.normalised else len(ids), self.order - 1)
-        return log10_prob, length, (*context, token)[len(ids) - kept :]
+    def _slow_step(self, packed: bytes) -> tuple[float, int]:
+        """Do what `_step` could not: read the blocks that it lacked, or apply a smoothing that it does not know."""
+        ids = np.frombuffer(bytearray(packed), np.int32)
+        if len(ids) > self.order or ids.view(np.uint32).max() >= len(self._trie.vocabulary):
+            raise InputError("The state comes from another model. Begin again with BeginSentenceWrite.")
+        length = int(self._matched(ids)[-1])
+        log10_prob, succeeded = self._step(packed)  # If it now can, it rounds as it will next time.
+        return log10_prob if succeeded else float(self._trie.log10_probs(ids)[-1]), length
 
 
 LanguageModel = Model
 
 
-@kernel
-def _last_step(
-    token: Ids, children: Any, weight: Any, backoff: Any, state: Any, order: int, uniform: float, ids: Ids
+@borrowing_kernel
+def _step(
+    token: Ids, children: Nodes, weight: Any, backoff: Any, state: Any, uniform: float, packed: bytes
 ) -> tuple[float, int]:
-    """Return the last id's log10 probability and matched length. The length is 0 if a block was not ready."""
-    p, nodes = np.empty(len(ids)), np.zeros((order, len(ids) + 1), np.int64)
-    if not probabilities(token, children, weight, backoff, state, order, uniform, ids, p):
-        return 0.0, 0
-    locate(token, children, state, ids, nodes)
-    length = order
-    while nodes[length - 1, len(ids)] == NONE:
-        length -= 1
-    return np.log10(p[-1]) if uniform >= 0 else p[-1], length
+    """Return the last id's log10 probability and matched length.
+
+    The length is 0 if a block was not ready, or if the ids do not fit the trie.
+    """
+    count, linear = len(packed) // _ID_BYTES, uniform >= 0
+    for k in range(count):
+        if _unpacked(packed, k) >= children[ROOT + 1] - children[ROOT]:
+            return 0.0, 0
+    last = _unpacked(packed, count - 1)
+    p, length = weight[FIRST_UNIGRAM + last] + (backoff[ROOT] * uniform if linear else 0.0), 1
+    for start in range(count - 2, -1, -1):
+        context = gram = FIRST_UNIGRAM + _unpacked(packed, start)
+        for k in range(start + 1, count):
+            context, block = gram, gram >> BLOCK_BITS
+            if block >= len(state) or (context != NONE and state[block] != READY):
+                return 0.0, 0
+            gram = find_child(token, children, context, _unpacked(packed, k))
+        p = interpolate(weight[gram], backoff[context], p, linear)
+        length = length if gram == NONE else count - start
+    return 0.0 if last == START else math.log10(p) if linear else p, length
 
 
-def _bytes(text: str | bytes) -> bytes:
-    return text if isinstance(text, bytes) else text.encode(errors="replace")
+@inline_kernel
+def _unpacked(packed: bytes, k: int) -> int:
+    at = _ID_BYTES * k
+    return packed[at] | packed[at + 1] << 8 | packed[at + 2] << 16 | packed[at + 3] << 24
+
+
+def _text(text: str | bytes) -> str:
+    return text.decode(errors="surrogateescape") if isinstance(text, bytes) else text
