@@ -1,5 +1,6 @@
 """The compiled reader against the one that takes a row at a time, and its numbers against `float`."""
 
+import json
 import random
 
 import numpy as np
@@ -37,10 +38,10 @@ def test_packed_rows_are_those_read_one_by_one(tmp_path, monkeypatch, delimiter,
     path.write_text("\n".join(map(row, rows)), "utf-8")
     monkeypatch.setattr("ngramlab.text.decoding.CHUNK_BYTES", 997)
     monkeypatch.setattr("ngramlab.text.tables.SAMPLE_ROWS", 10)
-    monkeypatch.setattr("ngramlab.text.tables._BULK_BYTES", 1 << 30)
+    monkeypatch.setattr("ngramlab.text.tables.BULK_BYTES", 1 << 30)
     slowly, taken = read(path, delimiter), []
-    monkeypatch.setattr("ngramlab.text.tables._BULK_BYTES", 1)
-    monkeypatch.setattr("ngramlab.text.bulk.pack", lambda *given: taken.append(pack(*given)) or taken[-1])
+    monkeypatch.setattr("ngramlab.text.tables.BULK_BYTES", 1)
+    monkeypatch.setattr("ngramlab.text.tables.pack", lambda *given: taken.append(pack(*given)) or taken[-1])
     assert read(path, delimiter) == slowly
     assert sum(len(packed.lines) for packed in taken) > 1000
 
@@ -65,6 +66,13 @@ def test_what_is_not_surely_a_number_is_left():
     assert parsed([".5", "5.", "007", "1e22"]).tolist() == [0.5, 5, 7, 1e22]
     np.testing.assert_array_equal(parsed(["1,5", "1.5", "2"], ","), [1.5, np.nan, 2])
     np.testing.assert_array_equal(parsed(["1,5", "1.5", "102"], ""), [np.nan, np.nan, 102])
+
+
+@pytest.mark.parametrize("label", ["é", "a\0b"])
+def test_rows_of_other_formats_are_packed_too(tmp_path, label):
+    (tmp_path / "t.jsonl").write_text("".join(json.dumps({"x": i / 7, "kind": label}) + "\n" for i in range(2500)))
+    x, kind = Table(tmp_path / "t.jsonl").columns()
+    assert x.numbers().tolist() == [i / 7 for i in range(2500)] and kind.labels.counts() == {label: 2500}
 
 
 @pytest.mark.parametrize("written", ["NA", "", "$1", "1e-300", "0.12345678901234567890"])

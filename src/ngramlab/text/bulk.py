@@ -14,6 +14,8 @@ from ngramlab.estimators.checks import Array
 from ngramlab.text.delimited import Lines, Row
 from ngramlab.text.numerals import parse_numbers
 
+#: Fewer bytes than this are not worth loading or calling compiled code for.
+BULK_BYTES = 1 << 14
 _TAB, _NEWLINE, _SPACE, _QUOTE = b'\t\n "'
 
 
@@ -54,6 +56,15 @@ def pack(lines: Lines, places: Sequence[int], header: list[str] | None) -> Packe
     first = lines.skip(used, passed)
     starts = starts[: rows * len(places) + 1].copy()
     return Packed(offsets[:rows].astype(np.int64) + first, len(places), data[: starts[-1]].copy(), starts)
+
+
+def pack_rows(lines: Array, rows: Sequence[list[str]]) -> Packed | None:
+    """Pack rows that have been read already, if they are long enough to gain by it and hold no zero byte."""
+    data = np.frombuffer(bytearray("\0".join(map("\0".join, rows)) + "\0", "utf-8", "surrogatepass"), np.uint8)
+    ends = np.flatnonzero(data == 0)
+    if not BULK_BYTES <= len(data) < 1 << 31 or len(ends) != len(rows) * len(rows[0]):
+        return None
+    return Packed(lines, len(rows[0]), data, np.r_[0, ends + 1].astype(np.int32))
 
 
 def _split(data: Array) -> list[str]:

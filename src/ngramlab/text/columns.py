@@ -4,12 +4,13 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import TYPE_CHECKING, NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from ngramlab.errors import InputError
 from ngramlab.estimators.checks import Array
+from ngramlab.text.bulk import Packed, pack_rows
 from ngramlab.text.cells import (
     decimal_marks,
     has_mark,
@@ -20,9 +21,6 @@ from ngramlab.text.cells import (
     written_number,
 )
 from ngramlab.text.delimited import Row
-
-if TYPE_CHECKING:
-    from ngramlab.text.bulk import Packed
 
 
 class Notation(NamedTuple):
@@ -71,13 +69,16 @@ class Coded(NamedTuple):
         return int(np.argmax(self.codes == self.texts.index(text)))
 
 
-def read_block(notation: Notation, run: "Listed | Packed") -> Block:
+def read_block(notation: Notation, run: Listed | Packed) -> Block:
     """Return a run of rows in the form that columns keep."""
-    if not isinstance(run, Listed):
-        return Block(run.lines, run.text, run.numbers(notation.sure_mark))
-    lines, rows = zip(*run, strict=True)
-    grid = np.array(rows, dtype="T")
-    return Block(np.array(lines), lambda j, rows: grid[rows, j].tolist(), np.broadcast_to(np.nan, grid.T.shape))
+    packed: Any = run
+    if isinstance(run, Listed):
+        numbers, rows = zip(*run, strict=True)
+        lines = np.array(numbers)
+        if (packed := pack_rows(lines, rows)) is None:
+            columns = np.array(rows, dtype="T").T
+            return Block(lines, lambda j, at: columns[j, at].tolist(), np.broadcast_to(np.nan, columns.shape))
+    return Block(packed.lines, packed.text, packed.numbers(notation.sure_mark))
 
 
 @dataclass(frozen=True, eq=False)

@@ -46,9 +46,9 @@ class Lines:
 
     def peek(self) -> list[str]:
         """Return the lines from which the layout is judged, and keep them."""
-        taken = list(islice(self, SAMPLE_ROWS))
-        self.give_back(taken)
-        return [line for _, line in taken]
+        if len(self._returned) < SAMPLE_ROWS:
+            self.give_back(list(islice(self, SAMPLE_ROWS)))
+        return [line for _, line in islice(self._returned, SAMPLE_ROWS)]
 
     def give_back(self, taken: list[tuple[int, str]]) -> None:
         self._returned.extendleft(reversed(taken))

@@ -11,10 +11,10 @@ from collections.abc import Iterator, Sequence
 from functools import partial
 from itertools import chain, islice, zip_longest
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from ngramlab.errors import InputError, UsageError
 from ngramlab.progress import Advance, log
+from ngramlab.text.bulk import BULK_BYTES, Packed, pack
 from ngramlab.text.cells import LABEL_NAMES, TEXT_NAMES, decimal_mark, is_prose, key, mostly_numbers
 from ngramlab.text.columns import Column, Listed, Notation, read_block
 from ngramlab.text.decoding import display_name
@@ -22,12 +22,6 @@ from ngramlab.text.delimited import SAMPLE_ROWS, Row
 from ngramlab.text.headers import count_titles, is_header, is_units
 from ngramlab.text.records import JSON_SUFFIXES, WORKBOOK_SUFFIXES, format_suffix, read_records
 from ngramlab.threads import thread_map
-
-if TYPE_CHECKING:
-    from ngramlab.text.bulk import Packed
-
-#: Fewer bytes than this are not worth loading or calling compiled code for.
-_BULK_BYTES = 1 << 14
 
 
 def is_table(path: Path) -> bool:
@@ -136,7 +130,7 @@ class Table:
             found = [i for i in short if key(self.names[i]) != "id" and not mostly_numbers(self._sample[i])]
         return next(iter(found), None)
 
-    def _runs(self) -> Iterator["Listed | Packed"]:
+    def _runs(self) -> Iterator[Listed | Packed]:
         """Yield all the rows in runs: packed where they are regular, and otherwise read one by one.
 
         The first run empties the sample, so that the file's own lines come next.
@@ -148,13 +142,11 @@ class Table:
         while run := list(islice(rows, count)):
             yield Listed(run)
             count = SAMPLE_ROWS
-            while lines and len(lines.at_hand()) >= _BULK_BYTES:
-                from ngramlab.text.bulk import pack
-
+            while lines and len(lines.at_hand()) >= BULK_BYTES:
                 packed = pack(lines, self._places, self._header)
                 if len(packed.lines):
                     yield packed
-                if len(packed.data) < _BULK_BYTES:
+                if len(packed.data) < BULK_BYTES:
                     break
                 count = 1  # After a long run, the row in doubt is likely to be a lone one.
         if self._spilled:
