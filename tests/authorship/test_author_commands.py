@@ -1,3 +1,4 @@
+import json
 import math
 import shutil
 import subprocess
@@ -66,6 +67,16 @@ def test_folders_names_and_tables_give_one_model(ngram, corpora, voices, voices_
         assert (info["labels"], info["documents"]) == (list(voices), 9)
         (answer,) = ngram("authors", "attribute", letter, "--json").records
         assert (answer["source"], answer["label"], answer["scores"]) == (str(letter), "naturalist", expected.scores)
+
+
+def test_a_column_of_works_comes_through_a_pipe_and_needs_a_table(ngram, corpora, voices):
+    rows = [
+        {"author": name, "book": "AaB"[k], "text": text} for name, own in voices.items() for k, text in enumerate(own)
+    ]
+    train, table = ("authors", "train", "--work-column", "book"), "".join(json.dumps(row) + "\n" for row in rows)
+    (info,) = ngram(*train, "-", "--label-column", "author", "--json", stdin=table).records
+    assert [author["works"] for author in info["authors"]] == [2, 2, 2]
+    assert "for tables alone" in ngram(*train, corpora / "voices", "--replace", status=2).stderr
 
 
 def test_commands_answer_in_words_pictures_and_json(ngram, corpora, voices_model):

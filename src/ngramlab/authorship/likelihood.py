@@ -186,7 +186,7 @@ def _mark_first_uses(ids: Array, offsets: Array, places: Array, is_first: Array)
         start = offsets[text]
         for i in range(start + 1, offsets[text + 1]):
             before, token = ids[uint64(i - 1)], ids[uint64(i)]
-            slot = ((uint64(before) << uint64(20)) + uint64(token)) * uint64(0x9E3779B97F4A7C15) >> uint64(40) & last
+            slot = ((uint64(before) << uint64(20)) + uint64(token)) * uint64(0x9E3779B97F4A7C15) >> uint64(32) & last
             j = places[slot]
             while (j > start) & ((ids[uint64(j)] != token) | (ids[uint64(max(j - 1, 0))] != before)):
                 slot = (slot + uint64(1)) & last

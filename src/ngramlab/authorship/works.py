@@ -9,10 +9,11 @@ from typing import Any
 import numpy as np
 
 from ngramlab.authorship.views import Views, divide, passage_counts
-from ngramlab.errors import InputError
+from ngramlab.errors import InputError, UsageError
 from ngramlab.estimators.checks import Array
 from ngramlab.estimators.splits import k_fold
 from ngramlab.progress import log
+from ngramlab.text.cells import merge_labels
 from ngramlab.text.decoding import STDIN, display_name, read_text
 from ngramlab.text.documents import Document, Documents, read_documents, stream_documents
 from ngramlab.text.gutenberg import has_boilerplate, strip_boilerplate
@@ -39,11 +40,13 @@ class Works:
         if isinstance(inputs, Works):
             return inputs
         strip = options.pop("strip_gutenberg", False)
-        documents = read_documents(inputs, labels, **options)
+        documents = read_documents(inputs, labels, extra_column=work_column, **options)
         own = _less_boilerplate(map(Document, documents.sources, documents.labels, documents.texts), strip)
         documents = replace(documents, texts=[document.text for document in own])
         if work_column is not None:
-            works = read_documents(inputs, **options | {"label_column": work_column}).labels
+            if len(documents.extras) != len(documents):
+                raise UsageError("--work-column is for tables alone. Put the files of one work in a folder instead.")
+            works = merge_labels(documents.extras)
         names = list(map(_work_folder, documents.sources, documents.labels) if works is None else map(str, works))
         if len(names) != len(documents):
             raise InputError(

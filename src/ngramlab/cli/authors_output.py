@@ -49,7 +49,7 @@ def show_evaluation(result: AuthorEvaluation, plot: Path | None, as_json: bool) 
         "None of these": f"{result.none_of_these:.1%}",
         "Not among the candidates": ", ".join(f"{name} ({count:,})" for name, count in result.unknown_authors.items()),
     }
-    evaluating.show(result, "author", more, plot, as_json)
+    evaluating.show(result, "author", [figures for figures in result.classes if figures.documents], more, plot, as_json)
     if result.mistakes and not as_json:
         worst = sorted(result.mistakes, key=lambda mistake: -mistake.probability)[:_MISTAKES]
         rows = [(m.source, m.author, m.label or NOBODY, chance(m.probability)) for m in worst]

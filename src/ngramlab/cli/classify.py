@@ -149,7 +149,7 @@ def evaluate(
         evaluating.refuse_training(name for name in training if name != "seed")
         result = DocumentClassifier.open(model_path).evaluate(list(docs), **reading)
     copies = f"{result.duplicates:,}, kept beside their originals" if folds and result.duplicates else ""
-    evaluating.show(result, "label", {"Copies": copies}, plot, as_json)
+    evaluating.show(result, "label", result.classes, {"Copies": copies}, plot, as_json)
 
 
 @classify_command.command()

@@ -10,7 +10,7 @@ from ngramlab.cli.output import print_json, print_line, print_table
 from ngramlab.errors import UsageError
 
 if TYPE_CHECKING:
-    from ngramlab.documents.evaluation import Evaluation
+    from ngramlab.documents.evaluation import ClassFigures, Evaluation
 
 folds = click.option(
     "--folds", type=click.IntRange(min=2), metavar="N", help="Cross-validate in N folds, instead of using a model."
@@ -23,8 +23,15 @@ def refuse_training(settings: Iterable[str]) -> None:
         raise UsageError(f"--{name.replace('_', '-')} is a setting for training. Give --folds too, or leave it out.")
 
 
-def show(result: "Evaluation", noun: str, more: dict[str, Any], plot: Path | None, as_json: bool) -> None:
-    """Draw the confusion matrix, and print the figures: the usual ones, any `more`, and those of each `noun`."""
+def show(
+    result: "Evaluation",
+    noun: str,
+    classes: list["ClassFigures"],
+    more: dict[str, Any],
+    plot: Path | None,
+    as_json: bool,
+) -> None:
+    """Draw the confusion matrix, and print the figures: the usual ones, any `more`, and those of these `classes`."""
     if plot:
         from ngramlab.report.documents import draw_confusion
 
@@ -42,5 +49,5 @@ def show(result: "Evaluation", noun: str, more: dict[str, Any], plot: Path | Non
     }
     print_table((), [row for row in (figures | more).items() if row[1]])
     print_line()
-    rows = [(c.label, c.documents, *(f"{x:.3f}" for x in (c.precision, c.recall, c.f1))) for c in result.classes]
-    print_table((noun, "documents", "precision", "recall", "F1"), [row for row in rows if row[1]])
+    rows = [(c.label, c.documents, *(f"{x:.3f}" for x in (c.precision, c.recall, c.f1))) for c in classes]
+    print_table((noun, "documents", "precision", "recall", "F1"), rows)

@@ -28,7 +28,7 @@ from ngramlab.text.documents import Document, in_batches, read_documents, stream
 PathLike = str | os.PathLike[str]
 
 #: Inputs are answered in batches of at most about this many characters, and this many probabilities.
-_BATCH_CHARS, _BATCH_CELLS = 4 << 20, 1 << 20
+_BATCH_CHARS, _BATCH_CELLS = 16 << 20, 1 << 20
 
 
 @dataclass(frozen=True)

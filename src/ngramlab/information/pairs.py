@@ -78,19 +78,19 @@ class Pairs:
     def __init__(self, vocabulary: Vocabulary, counts: Array, blocks: list[_Block], one_stream: bool) -> None:
         size, self.names, self.counts = len(vocabulary), vocabulary.names, counts
         self.counts[[START, END] if one_stream else START] = 0
-        self._blocks = [block for block in (_inside(block, size, one_stream) for block in blocks) if len(block.pairs)]
-        if not self._blocks:
+        blocks = [block for block in (_inside(block, size, one_stream) for block in blocks) if len(block.pairs)]
+        if not blocks:
             raise InputError("There are no two neighbouring symbols to measure. Give more text, or a wider --alphabet.")
-        pairs = np.sort(np.concatenate([block.pairs for block in self._blocks]))
+        pairs = np.sort(np.concatenate([block.pairs for block in blocks]))
         pairs = pairs[np.diff(pairs, prepend=-1) > 0]
-        #: Where each block's pairs stand among all.
-        self._places = list(thread_map(lambda block: np.searchsorted(pairs, block.pairs), self._blocks))
-        self._together = np.zeros(len(pairs), np.int64)
-        for places, block in zip(self._places, self._blocks, strict=True):
-            self._together[places] += block.counts
-        first, self._second = np.divmod(pairs, size)
-        self._first = np.where(first == START, END, first)
-        self.joint = csr_array((self._together, (self._first, self._second)), (size, size))
+        placed = list(thread_map(lambda block: (np.searchsorted(pairs, block.pairs), block.counts), blocks))
+        together = np.zeros(len(pairs), np.int64)
+        for places, times in placed:
+            together[places] += times
+        first, second = np.divmod(pairs, size)
+        first[first == START] = END
+        self.joint = csr_array((together, (first, second)), (size, size))
+        self._margins = _margins(self.joint.sum(axis=1)[first], self.joint.sum(axis=0)[second], together, placed)
 
     @classmethod
     def of_text(cls, ids: Array, vocabulary: Vocabulary, one_stream: bool) -> "Pairs":
@@ -129,7 +129,7 @@ class Pairs:
         ]
         return [
             Bits(plug_in, corrected, max(corrected - margin, 0.0), max(corrected + margin, 0.0))
-            for plug_in, corrected, margin in zip(*values, self._margins().tolist(), strict=True)
+            for plug_in, corrected, margin in zip(*values, self._margins.tolist(), strict=True)
         ]
 
     def symbols(self) -> list[Symbol]:
@@ -155,22 +155,20 @@ class Pairs:
     def _pointwise(self) -> tuple[Array, Array, Array, Array]:
         return information.pointwise_information(self.joint)
 
-    def _margins(self) -> Array:
-        """Return half the width of each figure's interval. Within a single block, positions count as independent."""
-        total = self._together.sum()
-        x, y, xy = (
-            -np.log2(counts / total)
-            for counts in (self.joint.sum(axis=1)[self._first], self.joint.sum(axis=0)[self._second], self._together)
-        )
-        values = np.column_stack((y, xy, xy - x, x + y - xy))
-        if len(self._blocks) == 1:
-            p = self._together / total
-            return NormalDist().inv_cdf(0.975) * np.sqrt(p @ (values - p @ values) ** 2 / total)
-        means = [
-            counts / counts.sum() @ values.take(places, axis=0)
-            for places, (_, counts) in zip(self._places, self._blocks, strict=True)
-        ]
-        return np.array([(mean.high - mean.low) / 2 for mean in map(estimate_mean, np.transpose(means))])
+
+def _margins(firsts: Array, seconds: Array, together: Array, blocks: list[tuple[Array, Array]]) -> Array:
+    """Return half the width of each figure's interval, given the counts of each pair's two symbols and of the pair.
+
+    A block is the places of its pairs and their counts. If there is only one, positions count as independent.
+    """
+    total = together.sum()
+    x, y, xy = (-np.log2(counts / total) for counts in (firsts, seconds, together))
+    values = np.column_stack((y, xy, xy - x, x + y - xy))
+    if len(blocks) == 1:
+        p = together / total
+        return NormalDist().inv_cdf(0.975) * np.sqrt(p @ (values - p @ values) ** 2 / total)
+    means = [times / times.sum() @ values.take(places, axis=0) for places, times in blocks]
+    return np.array([(mean.high - mean.low) / 2 for mean in map(estimate_mean, np.transpose(means))])
 
 
 def _inside(block: _Block, size: int, one_stream: bool) -> _Block:

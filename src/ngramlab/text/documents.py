@@ -40,6 +40,8 @@ class Documents:
     texts: list[str]
     #: The absolute paths of the files that were read, for a model's "sources" record.
     files: list[str] = field(default_factory=list)
+    #: The cells of the `extra_column` of the tables that were read. `take` drops them.
+    extras: list[str] = field(default_factory=list)
 
     def __len__(self) -> int:
         return len(self.texts)
@@ -80,7 +82,7 @@ def read_documents(
     if labelled and None in merged:
         remedy = "Label it or remove it." if any(merged) else "Give a folder for each label, a table, or labels."
         raise InputError(f"{sources[merged.index(None)]} has no label. {remedy}")
-    return Documents(sources, merged, texts, reader.files)
+    return Documents(sources, merged, texts, reader.files, reader.extras)
 
 
 def stream_documents(inputs: Any, **options: Any) -> Iterator[Document]:
@@ -114,7 +116,7 @@ class _Purpose(NamedTuple):
 class Reader:
     """Turns paths and texts into documents.
 
-    With `lines`, each line of a plain file is a document. `text_column` and `label_column` are names or numbers from 1.
+    With `lines`, each line of a plain file is a document. Columns are names or numbers from 1.
     `layout` holds the settings of `Table`.
     """
 
@@ -126,15 +128,17 @@ class Reader:
         text_column: str | int | None = None,
         label_column: str | int | None = None,
         lines: bool = False,
+        extra_column: str | int | None = None,
         **layout: Any,
     ) -> None:
         if unknown := layout.keys() - {"delimiter", "decimal", "header", "sheet"}:
             raise UsageError(f"There is no setting {min(unknown)!r}. Check its spelling.")
         self.encoding, self.lines, self.layout = encoding, lines, layout
-        self.text_column, self.label_column = text_column, label_column
+        self.text_column, self.label_column, self.extra_column = text_column, label_column, extra_column
         self.whole, self.labels_needed, self.lone_file_by_lines = purpose
         self.files: list[str] = []
         self.names: list[str] = []
+        self.extras: list[str] = []
 
     def read(self, inputs: Any) -> Iterator[Document]:
         if isinstance(inputs, Documents):
@@ -227,7 +231,10 @@ class Reader:
             raise InputError(f"Found no column of labels in {name}. Name one with --label-column.")
         with_labels = "" if label is None else f", and labels from {table.names[label]!r}"
         progress.log.info("Reading text from %r of %s%s.", table.names[text], name, with_labels)
+        extra = None if self.extra_column is None else table.find(self.extra_column)
         for line, cells in table.rows():
+            if extra is not None:
+                self.extras.append(cells[extra])
             if label is not None and self.labels_needed and not cells[label].strip():
                 raise InputError(f"Line {line:,} of {name} has no label. Label it or remove it.")
             yield Document(f"{name}:{line}", None if label is None else cells[label], cells[text])
