@@ -118,7 +118,7 @@ def test_size_beats_the_other_rules_on_real_text(real_data, tmp_path):
 def test_the_result_depends_on_neither_threads_nor_memory(tmp_path, monkeypatch):
     expected = arpa_of(train().prune(size=400), tmp_path)
     start = memory.Arena.__init__
-    monkeypatch.setattr(memory.Arena, "__init__", lambda self, budget, total: start(self, budget, 1 << 40))
+    monkeypatch.setattr(memory.Arena, "__init__", lambda self, budget, *_: start(self, budget, 1 << 40))
     monkeypatch.setenv("NGRAM_THREADS", "3")
     assert arpa_of(train(memory="1M").prune(size=400), tmp_path) == expected
 

@@ -122,17 +122,22 @@ class FolderSpool:
 
 
 class Arena:
-    """Allocates zeroed arrays that take no memory until written. Files back them if `total` exceeds the budget."""
+    """Allocates zeroed arrays that take no memory until written. Files back them if `total` exceeds the budget.
 
-    def __init__(self, budget: Budget, total: int) -> None:
-        self._budget = budget
+    numpy asks for pages of 2 MB, each cleared whole at its first write. `sparse` arrays get small ones.
+    """
+
+    def __init__(self, budget: Budget, total: int, sparse: bool = False) -> None:
+        self._budget, self._sparse = budget, sparse
         self.on_disk = total > max(budget.spare, _ALWAYS_IN_MEMORY)
         self._maps: list[mmap.mmap] = []
 
     def zeros(self, length: int, dtype: DTypeLike) -> NDArray[Any]:
-        if not self.on_disk or not length:
+        if not (self.on_disk or self._sparse) or not length:
             return np.zeros(length, dtype)
         size = length * np.dtype(dtype).itemsize
+        if not self.on_disk:
+            return np.frombuffer(mmap.mmap(-1, size, access=mmap.ACCESS_COPY), dtype)
         with self._budget.temporary_file() as file:
             try:
                 file.truncate(size)

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy import uint64
 
-from ngramlab.compiled import borrowing_kernel, bound_to_types, kernel
+from ngramlab.compiled import borrowing_kernel, bound_to_types, inline_kernel, kernel
 from ngramlab.lm.lookup import probabilities
 from ngramlab.lm.predictor import Floats, Predictor
 from ngramlab.lm.scores import Score, Scores, TokenScores
@@ -50,6 +50,8 @@ class Scorer:
         self._score_line: Any = None
         if isinstance(predictor, Trie) and predictor.direct and tokenizer == _PRETOKENIZED and not new_caches:
             self._score_line = partial(self._bind_line_kernel, predictor)
+        elif tokenizer == _PRETOKENIZED and not new_caches:
+            self._score_line = getattr(predictor, "score_line", None)  # A tuned model has a kernel of its own.
 
     def score(self, text: str) -> Score:
         """Score one text."""
@@ -217,15 +219,29 @@ def _score_line(
     uniform: float,
 ) -> tuple[float, int, int, float, int]:
     """Run the stages for one pretokenized line in a single call. The total is NaN if a block was not ready."""
+    ids = line_ids(padded, slots, text, offsets)
+    probs = np.empty(len(ids))
+    if not (len(ids) and probabilities(token, children, weight, backoff, state, order, uniform, ids, probs)):
+        return math.nan, 0, 0, 0.0, 0
+    return line_figures(padded, chars, ids, probs, uniform >= 0)
+
+
+@inline_kernel
+def line_ids(padded: bytes, slots: Any, text: Any, offsets: Any) -> Ids:
+    """Return the ids of one pretokenized line, given a vocabulary's table."""
     no, zero = len(padded) < 0, len(padded) * 0  # Literals would each compile the callees again.
     spans = find_spans(padded, no)
     items = np.empty(len(spans), np.int32)
     find_ids(slots, text, offsets, zero, padded, spans, items, no)
-    ids, _ = mark_sentences(items, zero + BY_EVERY_LINE, items[:0], np.zeros(STATE_SIZE, np.int64))
-    probs = np.empty(len(ids))
-    if not (len(ids) and probabilities(token, children, weight, backoff, state, order, uniform, ids, probs)):
-        return math.nan, 0, 0, 0.0, 0
-    for i in range(len(probs) if uniform >= 0 else 0):
+    return mark_sentences(items, zero + BY_EVERY_LINE, items[:0], np.zeros(STATE_SIZE, np.int64))[0]
+
+
+@inline_kernel
+def line_figures(
+    padded: bytes, chars: int, ids: Ids, probs: Floats, linear: bool
+) -> tuple[float, int, int, float, int]:
+    """Return the first fields of a line's `Score`, from probabilities that are `linear` or log10."""
+    for i in range(len(probs) if linear else 0):
         probs[i] = math.log2(probs[i]) * _LOG10_OF_2
-    total, tokens, oov, oov_total = _sum(ids, probs, zero, len(ids))
+    total, tokens, oov, oov_total = _sum(ids, probs, len(padded) * 0, len(ids))
     return total, tokens, oov, oov_total, chars + (padded[len(padded) - len(_END_OF_TEXT) - 1] != -LINE_END)

@@ -34,7 +34,10 @@ _NARROW_NODES = 2**31
 class Trie:
     """Gives probabilities of token ids, with the `Weights` of these settings. Threads may share it."""
 
-    def __init__(self, stored: StoredModel, order: int, smoother: Smoother | None, budget: Budget) -> None:
+    def __init__(
+        self, stored: StoredModel, order: int, smoother: Smoother | None, budget: Budget, sparse: bool = False
+    ) -> None:
+        """`sparse` suits a trie of which little will be read."""
         self.stored, self.order, self.smoother = stored, order, smoother
         self.vocabulary = stored.vocabulary
         self._weights = weights = Weights(stored, order, smoother)
@@ -49,7 +52,7 @@ class Trie:
             self.starts.append(self.starts[-1] + (size // BLOCK + 1) * BLOCK)
         contexts, nodes = self.starts[-2:]
         node_type = node_dtype(nodes)
-        self.arena = Arena(budget, 8 * nodes + (4 + node_type.itemsize) * contexts)
+        self.arena = Arena(budget, 8 * nodes + (4 + node_type.itemsize) * contexts, sparse)
         zeros = self.arena.zeros
         self.arrays = Arrays(
             lookup.token_array(nodes, zeros),

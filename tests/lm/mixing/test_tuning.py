@@ -86,7 +86,7 @@ def test_the_index_gives_the_same_scores_to_the_last_bit(request, sentences, mon
     ids[np.random.default_rng(0).integers(len(ids), size=200)] = GAP
     for some in (ids, ids[3:4], ids[5:30], ids[:0], ids[:252], ids[:253]):
         assert np.array_equal(indexed.log10_probs(some), searching.log10_probs(some))
-    assert indexed._index and not searching._index
+    assert indexed._indexed and not searching._indexed
 
 
 def test_an_index_whose_tags_could_not_be_exact_is_not_used(tuned, sentences, monkeypatch):
@@ -94,18 +94,25 @@ def test_an_index_whose_tags_could_not_be_exact_is_not_used(tuned, sentences, mo
     expected = tuned.score_many(texts).log10_prob
     monkeypatch.setattr(index, "_MAX_REACH", 0)
     assert np.array_equal(model.score_many(texts).log10_prob, expected)
-    assert model.predictor._index is None
+    assert model.predictor._indexed is None
 
 
 def test_only_a_long_job_with_room_builds_the_index(tuned, sentences, tmp_path):
     tuned.save(tmp_path / "tuned.db")
     roomy, tight = (LanguageModel.open(tmp_path / "tuned.db", memory=memory) for memory in ("2G", "100M"))
     roomy.score("d1 n1")
-    assert roomy.predictor._index is None
+    assert roomy.predictor._indexed is None
     texts = sentences(100, 3) * 100
     assert np.array_equal(roomy.score_many(texts).log10_prob, tight.score_many(texts).log10_prob)
-    assert roomy.predictor._index is not None
-    assert tight.predictor._index is None
+    assert roomy.predictor._indexed is not None
+    assert tight.predictor._indexed is None
+
+
+def test_one_line_scores_the_same_with_the_index(tuned, sentences):
+    searching, indexed = (LanguageModel(tuned.stored.store, budget=Budget(size)) for size in (1, 1 << 31))
+    indexed.score_many(sentences(100, 3))
+    for text in (*sentences(5, 4), "", "\n", "zebra <s> d1\n", " ".join(sentences(90, 4)), "d1 n1\nv1"):
+        assert indexed.score(text)[:5] == pytest.approx(searching.score(text)[:5], rel=1e-12)
 
 
 def test_tuning_helps_on_other_text_and_reports_truly(plain, tuned, sentences):

@@ -42,10 +42,12 @@ class Part:
     pattern: Pattern
     stored: StoredModel
     budget: Budget
+    #: Whether its trie will serve only short queries.
+    sparse: bool = False
 
     @cached_property
     def trie(self) -> Trie:
-        return Trie(self.stored, self.stored.order, Smoother(), self.budget)
+        return Trie(self.stored, self.stored.order, Smoother(), self.budget, self.sparse)
 
     @cached_property
     def weights(self) -> Weights:

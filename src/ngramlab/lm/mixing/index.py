@@ -31,6 +31,8 @@ _SIGN, _MAGNITUDE = -(1 << 31), (1 << 31) - 1
 _LOAD = 0.75
 _MAX_REACH = 1 << 10
 _GRAMS_A_READ = 1 << 16
+#: With fewer ids than this, one level's work is too short to hide the wait for the next.
+_FEW = 64
 WORK_ROWS = 4
 
 
@@ -158,8 +160,9 @@ def look_up(index: Index, classes: Ids, depth: Ids, work: Any, weight: Values, b
             _read_contexts(table, level, depth, own, backoff[e], types[e])
             _aim(table, level, classes[level.class_map, : len(depth)], own)
             done += 1
-        for i in range(len(depth) if first else 0):
-            prefetch(table, work[levels[first, 1], 1, i])
+        for k in range(first, (done if len(depth) < _FEW else first + 1) if first else 0):
+            for i in range(len(depth)):
+                prefetch(table, work[levels[k, 1], 1, i])
         for k in range(first, done):
             level, coming = _level(levels[k]), work[levels[min(k + 1, done - 1), 1], 1]
             _find(table, level, work[level.part], coming, weight[max(level.expert, 0), : len(depth)])
