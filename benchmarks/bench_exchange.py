@@ -1,7 +1,7 @@
 """Export, import and pruning against KenLM, whose programs must be on PATH."""
 
 import json
-from functools import cache
+from functools import cache, partial
 
 from benchmarks.harness import NGRAM, ROOT, SCRATCH, Run, call, data, process, report
 from ngramlab import LanguageModel
@@ -112,12 +112,12 @@ def module():
     lines = (data("ptb") / "ptb.valid.txt").read_text().splitlines()
     LanguageModel.train(data("ptb") / "ptb.train.txt", pretokenized=True).export(ARPA, replace=True)
     ours, theirs = own.Model(ARPA), kenlm.Model(str(ARPA))
-    runs = [call(lambda model=model: [model.score(line) for line in lines]) for model in (ours, theirs)]
-    report("ngramlab.kenlm, score", runs[0], "kenlm", runs[1])
-    ours.BaseScore(own.State(), "the", own.State())
-    first, again = (call(lambda: walk(own, ours), repeats=1) for _ in range(2))
-    note = f"{again.seconds:.3g} s when the steps are remembered"
-    report("ngramlab.kenlm, BaseScore", first, "kenlm", call(lambda: walk(kenlm, theirs)), note)
+    for name, job in {
+        "score": lambda _, model: [model.score(line) for line in lines],
+        "full_scores": lambda _, model: [list(model.full_scores(line)) for line in lines],
+        "BaseScore": walk,
+    }.items():
+        report(f"ngramlab.kenlm, {name}", call(partial(job, own, ours)), "kenlm", call(partial(job, kenlm, theirs)))
     ARPA.unlink()
 
 

@@ -5,19 +5,21 @@ KenLM's programs must be on PATH. `compressors` needs pyppmd.
 
 import json
 import lzma
-import sys
 from functools import cache, partial
 
-from benchmarks.bench_lm import PROBING, kenlm_build, models
-from benchmarks.harness import NGRAM, SCRATCH, call, data, process, report
+from benchmarks import texts
+from benchmarks.bench_lm import kenlm_build
+from benchmarks.grid import Job, Peer, steady, table
+from benchmarks.harness import NGRAM, SCRATCH, Run, call, data, process, report
 from ngramlab import LanguageModel
 
 FOLDER = SCRATCH / "mixing"
-KENLM_LOOP = "import kenlm, sys; m = kenlm.Model(sys.argv[1]); print(sum(map(m.score, open(sys.argv[2]))))"
+#: The default for words. For characters, the most that KenLM loads as it is usually built.
+ORDERS = {"word": 5, "char": 6}
 
 
 @cache
-def texts(name):
+def splits(name):
     """Return the paths of a data set's training, held-out and test text."""
     FOLDER.mkdir(parents=True, exist_ok=True)
     paths = [FOLDER / f"{name}.{part}.txt" for part in ("train", "valid", "test")]
@@ -34,7 +36,7 @@ def texts(name):
 
 def tune(name, label, *options):
     """Train and tune with the defaults, and score the test text in each way."""
-    train, valid, test = texts(name)
+    train, valid, test = splits(name)
     plain, tuned = FOLDER / f"{label}.db", FOLDER / f"{label}.tuned.db"
     process(NGRAM, "train", train, "-m", plain, "--replace", *options)
     run = process(NGRAM, "tune", "-m", plain, "--dev", valid, "--replace")
@@ -54,28 +56,60 @@ def speed(name):
     """Time the model that the job of that name tuned."""
     import kenlm
 
-    train, _, test = texts(name)
+    train, _, test = splits(name)
     tuned, binary = FOLDER / f"{name}.tuned.db", FOLDER / f"{name}.probing"
-    if name == "novels":  # KenLM's model of the whole training text, which the lm suite builds.
-        models()
-        binary = PROBING
-    elif not binary.exists():
+    if not binary.exists():
         kenlm_build(train, FOLDER / f"{name}.arpa", binary)
         (FOLDER / f"{name}.arpa").unlink()
     lines = test.read_text().splitlines()
+    peer = process("query", "-v", "summary", binary, stdin=test, repeats=2)
+    report(f"`score` the {name} test text", process(NGRAM, "score", test, "-m", tuned, repeats=2), "query", peer)
+    report(f"`score` one sentence, {name}", process(NGRAM, "score", lines[5], "-m", tuned, repeats=2))
     ours, theirs = LanguageModel.open(tuned), kenlm.Model(str(binary))
-    for job, some in ((f"score_many, {name} test", lines), ("The same, ten times over", lines * 10))[
-        : 2 if name == "ptb" else 1
-    ]:
-        peer = call(lambda some=some: [theirs.score(line) for line in some])
-        report(job, call(lambda some=some: ours.score_many(some), 4), "kenlm loop", peer)
-    peer = call(lambda: [theirs.score(line) for line in lines[:3000]])
-    report("3,000 score calls", call(lambda: [ours.score(line) for line in lines[:3000]]), "kenlm loop", peer)
-    peer = process(sys.executable, "-c", KENLM_LOOP, binary, test)
-    report("ngram score, whole process", process(NGRAM, "score", test, "-m", tuned), "kenlm loop", peer)
+    peer = call(lambda: [theirs.score(line) for line in lines])
+    report(f"`score_many`, {name}, indexed", call(lambda: ours.score_many(lines), 4), "kenlm loop", peer)
+    report(f"A `score` call a line, {name}", call(lambda: [ours.score(line) for line in lines]), "kenlm loop", peer)
     adapter, typed = ours.adapter().add("\n".join(lines[:1000]) + "\n"), " ".join(lines[1000:1050])[:300]
     keys = call(lambda: [adapter.add(key).next(complete=True) for key in typed], 2)
-    report("300 keystrokes, each with completions", keys)
+    report(f"300 keystrokes with completions, {name}", keys)
+
+
+def jobs(unit, name):
+    """From the middle of an input, hold out 5% to tune on and 10% to score. KenLM scores with the plain model."""
+    FOLDER.mkdir(parents=True, exist_ok=True)
+    train, dev, test, plain, tuned = (FOLDER / file for file in ("train.txt", "dev.txt", "test.txt", "a.db", "b.db"))
+    text = texts.UNFAMILIAR[name]() if name in texts.UNFAMILIAR else texts.english(texts.SIZES[name])
+    lines = text.splitlines(keepends=True)
+    a, b, c = (len(lines) * percent // 100 for percent in (45, 50, 60))
+    for path, some in {train: lines[:a] + lines[c:], dev: lines[a:b], test: lines[b:c]}.items():
+        path.write_text("".join(some))
+    model = LanguageModel.train(train, plain, unit=unit, order=ORDERS[unit], split="line", replace=True)
+    perplexities = []
+
+    def score(path, adapt):
+        perplexities.append(LanguageModel.open(path).score_file(test, adapt=adapt).perplexity)
+
+    def query():
+        arpa, binary, cut = FOLDER / "a.arpa", FOLDER / "a.bin", FOLDER / "cut.txt"
+        model.export(arpa, replace=True)
+        process("build_binary", arpa, binary)
+        tokens = (scored.token.replace(" ", "<space>") for scored in model.score_tokens(test.read_text()))
+        cut.write_text(" ".join(tokens).replace("</s>", "\n"))
+        run = steady(process, "query", "-v", "summary", binary, stdin=cut)
+        return Peer("query", run, Run(run.seconds))
+
+    yield Job("`tune`", ("tune", "-m", plain, "--dev", dev, "-o", tuned, "--replace"), partial(model.tune, dev))
+    figures = [model.score_file(test).perplexity]
+    for title, path, adapt, peer in (
+        ("`score`, tuned", tuned, False, query),
+        ("`score --adapt`", plain, True, None),
+        ("`score --adapt`, tuned", tuned, True, None),
+    ):
+        yield Job(title, ("score", test, "-m", path, *["--adapt"] * adapt), partial(score, path, adapt), peer)
+        figures.append(perplexities[-1])
+    print(
+        f"| Perplexity, {name} | " + "plain {:.4g}, tuned {:.4g}, adapting {:.4g}, both {:.4g} | | | |".format(*figures)
+    )
 
 
 def ptb():
@@ -106,7 +140,7 @@ def compressors():
     """Give the test text's bits a character: alone, and as what it adds to the training text."""
     import pyppmd
 
-    train, _, test = (path.read_bytes() for path in texts("novels"))
+    train, _, test = (path.read_bytes() for path in splits("novels"))
     for name, compress, before in (
         ("xz -9, after the last 8 MB", partial(lzma.compress, preset=9), train[-8_000_000:]),
         ("PPMd, order 6", partial(pyppmd.compress, max_order=6, mem_size=1 << 30), train),
@@ -118,7 +152,7 @@ def compressors():
 
 def mix():
     """Mix models of the two halves of the Penn Treebank's training text, and export the mixture."""
-    train, valid, test = texts("ptb")
+    train, valid, test = splits("ptb")
     lines = train.read_text().splitlines()
     halves = [FOLDER / "first.db", FOLDER / "second.db"]
     for path, half in zip(halves, (lines[: len(lines) // 2], lines[len(lines) // 2 :]), strict=True):
@@ -130,5 +164,10 @@ def mix():
 
 
 JOBS = {
-    job.__name__: job for job in (ptb, ptb_speed, mix, novels, novels_speed, characters, ptb_characters, compressors)
+    **{
+        job.__name__: job
+        for job in (ptb, ptb_speed, mix, novels, novels_speed, characters, ptb_characters, compressors)
+    },
+    "word_sizes": partial(table, partial(jobs, "word")),
+    "character_sizes": partial(table, partial(jobs, "char")),
 }

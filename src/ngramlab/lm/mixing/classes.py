@@ -8,13 +8,13 @@ where N[c, d] adds up the weights of the bigrams from class c to class d.
 """
 
 import math
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy import uint64
 from scipy.sparse import csr_array
 
-from ngramlab.compiled import kernel
+from ngramlab.compiled import inline_kernel, kernel
 from ngramlab.lm.predictor import Floats
 from ngramlab.text.spans import Ids
 from ngramlab.text.vocabulary import SPECIAL
@@ -22,6 +22,16 @@ from ngramlab.text.vocabulary import SPECIAL
 _SWEEPS = 8
 _TABULATED = 1 << 16
 _FIXED = len(SPECIAL)
+
+
+class _Tallies(NamedTuple):
+    #: The transpose of N, and N itself: every candidate's cell lies in one row.
+    N: Any
+    #: f(N + 1) - f(N), since most of a word's links have the weight 1.
+    rise: Any
+    margins: Any
+    #: f of the smaller numbers.
+    table: Floats
 
 
 def exchange(bigrams: csr_array, size: int, sweeps: int = _SWEEPS) -> Ids:
@@ -33,34 +43,28 @@ def exchange(bigrams: csr_array, size: int, sweeps: int = _SWEEPS) -> Ids:
     classes[words] = _FIXED + np.minimum(np.arange(len(words)), size - 1)
 
     pairs, width = after.tocoo(), size + _FIXED
-    N = np.zeros((2, width, width), np.int64)  # Its transpose, and itself: every candidate's cell lies in one row.
+    N = np.zeros((2, width, width), np.int64)
     np.add.at(N[1], (classes[pairs.row], classes[pairs.col]), pairs.data)
     N[0] = N[1].T
     margins = N[::-1].sum(axis=2)
     x = np.arange(float(_TABULATED))
-    table = x * np.log(np.maximum(x, 1))
+    tallies = _Tallies(N, np.empty(N.shape), margins, x * np.log(np.maximum(x, 1)))
+    _fill_rises(tallies)
     offsets = np.stack((after.indptr, before.indptr)).astype(np.int64)
     neighbours = np.stack((after.indices, before.indices)).astype(np.int32)
     weights = np.stack((after.data, before.data))
     for _ in range(sweeps):
-        if _sweep(words, offsets, neighbours, weights, totals, table, classes, N, margins) <= len(words) // 200:
+        if _sweep(words, offsets, neighbours, weights, totals, classes, tallies) <= len(words) // 200:
             break
     return classes
 
 
 @kernel
 def _sweep(
-    words: Ids,
-    offsets: Any,
-    neighbours: Any,
-    weights: Any,
-    totals: Any,
-    table: Floats,
-    classes: Ids,
-    N: Any,
-    margins: Any,
+    words: Ids, offsets: Any, neighbours: Any, weights: Any, totals: Any, classes: Ids, tallies: _Tallies
 ) -> int:
     """Move each word to its best class, and return how many moved. Side 0 is what follows it; side 1 what precedes."""
+    N, rise, margins, table = tallies
     width, moved = N.shape[1], 0
     links, linked, sizes = np.zeros((2, width), np.int64), np.empty((2, width), np.int64), np.zeros(2, np.int64)
     gain = np.empty(width)
@@ -77,7 +81,7 @@ def _sweep(
                         linked[side, sizes[side]] = d
                         sizes[side] += 1
                     links[side, d] += weights[side, k]
-        _shift(N, margins, links, linked, sizes, repeats, totals[:, word], old, -1)
+        _shift(tallies, links, linked, sizes, repeats, totals[:, word], old, -1)
 
         for c in range(width):
             # The cell from c to c gains from both sides at once, which the loop below counts apart.
@@ -90,31 +94,46 @@ def _sweep(
         for side in range(2):
             for d in linked[side, : sizes[side]]:
                 row, added = N[side, d], links[side, d]
-                for c in range(width):
-                    gain[c] += _f(row[c] + added, table) - _f(row[c], table)
+                if added == 1:
+                    for c in range(width):
+                        gain[c] += rise[side, d, c]
+                else:
+                    for c in range(width):
+                        gain[c] += _f(row[c] + added, table) - _f(row[c], table)
         best = _FIXED + np.argmax(gain[_FIXED:])
         if gain[best] > gain[old] + 1e-6:
             classes[word] = best
             moved += 1
 
-        _shift(N, margins, links, linked, sizes, repeats, totals[:, word], classes[word], 1)
+        _shift(tallies, links, linked, sizes, repeats, totals[:, word], classes[word], 1)
         links[:] = 0
     return moved
 
 
 @kernel
 def _shift(
-    N: Any, margins: Any, links: Any, linked: Any, sizes: Any, repeats: int, totals: Any, c: int, sign: int
+    tallies: _Tallies, links: Any, linked: Any, sizes: Any, repeats: int, totals: Any, c: int, sign: int
 ) -> None:
     """Put a word's bigrams into class c, or with the sign -1 take them out."""
+    N, rise, margins, table = tallies
     for side in range(2):
         for d in linked[side, : sizes[side]]:
             N[side, d, c] += sign * links[side, d]
             N[1 - side, c, d] += sign * links[side, d]
-        N[side, c, c] += sign * repeats
+            rise[side, d, c] = rise[1 - side, c, d] = _f(N[side, d, c] + 1, table) - _f(N[side, d, c], table)
         margins[side, c] += sign * totals[side]
+    for side in range(2):
+        N[side, c, c] += sign * repeats
+        rise[side, c, c] = _f(N[side, c, c] + 1, table) - _f(N[side, c, c], table)
 
 
 @kernel
+def _fill_rises(tallies: _Tallies) -> None:
+    cells, rise = tallies.N.ravel(), tallies.rise.ravel()
+    for k in range(len(cells)):
+        rise[k] = _f(cells[k] + 1, tallies.table) - _f(cells[k], tallies.table)
+
+
+@inline_kernel
 def _f(x: int, table: Floats) -> float:
     return table[uint64(x)] if uint64(x) < _TABULATED else x * math.log(x)
