@@ -18,13 +18,14 @@ from ngramlab.lm.memory import Budget
 from ngramlab.lm.stored import Header
 from ngramlab.lm.trie import Trie
 from ngramlab.store.views import create_ngram_views
-from ngramlab.store.writer import Writer
+from ngramlab.store.writer import Destination, Scratch, Writer
 from ngramlab.text.spans import Ids
 from ngramlab.text.vocabulary import START, Vocabulary
 from ngramlab.threads import thread_map
 
 #: The log10 probability of a token that has no unigram, as in KenLM.
 LOG10_MISSING = -100.0
+_BYTES_A_GRAM = 16
 
 
 class Entries(NamedTuple):
@@ -110,6 +111,11 @@ def write_runs(writer: Writer, header: Header, vocabulary: Vocabulary, runs: Ite
     header.write(writer, vocabulary, prefix)
     if not prefix:
         create_ngram_views(writer, vocabulary.names.tolist(), header.order, header.tokenizer.separator, counted=False)
+
+
+def unnamed(grams: int, budget: Budget) -> Destination:
+    """Return where to keep a model of up to so many n-grams that has no path."""
+    return Destination(None) if _BYTES_A_GRAM * grams < budget.spare // 8 else Scratch(budget.temp_dir)
 
 
 def require_probabilities(trie: Trie) -> None:

@@ -99,7 +99,7 @@ class _Import:
             raise ArpaReader(self.read(), self._name).find_repeat() from None
         for _ in lines:  # A compressed file's checksum comes last.
             pass
-        self._write_source(writer)
+        self._write_source(writer, header)
 
     def from_counts(self, lines: Iterator[bytes], writer: Writer) -> None:
         reader = CountReader(lines, self._name, self._budget)
@@ -110,7 +110,7 @@ class _Import:
         if reader.cut:
             header = replace(header, cuts=["pruned before it was imported"])
         write_counts(writer, header, vocabulary, branches)
-        self._write_source(writer)
+        self._write_source(writer, header)
 
     def _renumbered(self, entries: Iterator[Entries], ids: Ids) -> Iterator[Entries]:
         left_out = 0
@@ -138,11 +138,11 @@ class _Import:
         ids = vocabulary.ids(tokens, grow=True)
         pretokenized = unit == "word" if self._pretokenized is None else self._pretokenized
         tokenizer = Tokenizer(unit, pretokenized, lowercase=self._lowercase)
-        self._split = "sentence" if unit == "word" and not pretokenized else "line"
-        return Header(tokenizer, order, DEFAULT, self._split), vocabulary, ids
+        split = "sentence" if unit == "word" and not pretokenized else "line"
+        return Header(tokenizer, order, DEFAULT, split), vocabulary, ids
 
-    def _write_source(self, writer: Writer) -> None:
-        writer.meta("sources", [asdict(Source(self.source_name, self._digest.hexdigest(), self._split, 0))])
+    def _write_source(self, writer: Writer, header: Header) -> None:
+        writer.meta("sources", [asdict(Source(self.source_name, self._digest.hexdigest(), header.usual_split, 0))])
 
 
 def _refuse_binary(source: Path) -> None:

@@ -21,10 +21,10 @@ from ngramlab.lm.memory import Budget
 from ngramlab.lm.mixing.files import is_mixture, is_tuned
 from ngramlab.lm.mixing.linear import Mixture
 from ngramlab.lm.predictor import Predictor
-from ngramlab.lm.probabilities import Entries, entries, write_probabilities
+from ngramlab.lm.probabilities import Entries, entries, unnamed, write_probabilities
 from ngramlab.lm.stored import KIND, StoredModel
 from ngramlab.lm.trie import Trie
-from ngramlab.store.writer import Destination, Writer
+from ngramlab.store.writer import Writer
 from ngramlab.text.spans import Ids
 from ngramlab.text.vocabulary import END, GAP, START
 from ngramlab.threads import thread_map
@@ -49,15 +49,16 @@ def exportable(model: "LanguageModel", path: Path, format: str | None) -> Stored
 
 
 def flatten(stored: StoredModel, mixture: Mixture, budget: Budget) -> StoredModel:
-    """Return the back-off model, in memory, and say what it loses."""
+    """Return the back-off model, with no path, and say what it loses."""
     tries = list(_tries(mixture, stored.store.name))
+    grams = sum(sum(trie.stored.sizes[1 : trie.order + 1]) for trie in tries)
 
     def fill(writer: Writer) -> None:
         writer.meta("sources", [])
-        listed = _entries(mixture, tries, budget)
+        listed = _entries(mixture, tries, grams, budget)
         write_probabilities(writer, stored.header, mixture.vocabulary, listed, budget, renormalise=True)
 
-    flat = StoredModel(Destination(None).write(KIND, fill))
+    flat = StoredModel(unnamed(grams, budget).write(KIND, fill))
     bits = divergence(mixture, Trie(flat, flat.order, None, budget))
     progress.log.info(
         "One back-off model only approximates the mixture. On text drawn from the mixture that costs about "
@@ -91,7 +92,7 @@ def _tries(predictor: Predictor, name: str) -> Iterator[Trie]:
         raise ModelError(f"{name} mixes a tuned model, and ARPA has no word classes or skip n-grams. Mix plain models.")
 
 
-def _entries(mixture: Mixture, tries: list[Trie], budget: Budget) -> Iterator[Entries]:
+def _entries(mixture: Mixture, tries: list[Trie], grams: int, budget: Budget) -> Iterator[Entries]:
     """Yield each n-gram once, for the first trie that stores it."""
     earlier: list[tuple[Trie, Ids]] = []
 
@@ -105,7 +106,7 @@ def _entries(mixture: Mixture, tries: list[Trie], budget: Budget) -> Iterator[En
         log10_prob[rows[:, -1] == START] = LOG10_ZERO
         return len(some.grams), Entries(rows[:, 1:], log10_prob.astype(np.float32))
 
-    with progress.task("Flattening", sum(sum(trie.stored.sizes[1 : trie.order + 1]) for trie in tries)) as advance:
+    with progress.task("Flattening", grams) as advance:
         for trie in tries:
             renumber = mixture.vocabulary.ids(trie.vocabulary.names)
             for count, scored in thread_map(partial(score, renumber), entries(trie, budget)):

@@ -13,7 +13,7 @@ from ngramlab.lm.exchange.exporting import arpa_text
 from ngramlab.lm.linked import LinkedTrie, Span, Values
 from ngramlab.lm.lookup import FIRST_UNIGRAM
 from ngramlab.lm.memory import Budget
-from ngramlab.lm.probabilities import require_probabilities, write_runs
+from ngramlab.lm.probabilities import require_probabilities, unnamed, write_runs
 from ngramlab.lm.pruning.ranking import Ranking, stolcke_losses
 from ngramlab.lm.pruning.refitting import ExpectedCounts
 from ngramlab.lm.pruning.sizes import Size, largest_within
@@ -21,10 +21,8 @@ from ngramlab.lm.smoothing import Smoother
 from ngramlab.lm.stored import KIND, StoredModel
 from ngramlab.lm.trie import Trie
 from ngramlab.store.reader import Store
-from ngramlab.store.writer import Destination, Scratch, Writer
+from ngramlab.store.writer import Destination, Writer
 from ngramlab.text.vocabulary import START
-
-_BYTES_A_GRAM = 16
 
 
 def prune(
@@ -40,7 +38,7 @@ def prune(
     """Write the pruned form of a model, as it is at that order and with that smoother."""
     if sum(setting is not None for setting in (counts, entropy, size)) != 1:
         raise UsageError("Pruning needs one rule. Give --counts, --entropy or --size, and only one of them.")
-    target = target if target.path else _unnamed(sum(stored.sizes[: order + 1]), budget)
+    target = target if target.path else unnamed(sum(stored.sizes[: order + 1]), budget)
     pruner = _Pruner(stored, order, smoother, budget)
     if counts is not None:
         return pruner.by_counts(target, parse_thresholds(counts, order))
@@ -50,11 +48,6 @@ def prune(
         if before > after:
             progress.log.info("Order %d: removed %s of %s n-grams.", n, f"{before - after:,}", f"{before:,}")
     return store
-
-
-def _unnamed(grams: int, budget: Budget) -> Destination:
-    """Return where to keep a model of up to so many n-grams that has no path."""
-    return Destination(None) if _BYTES_A_GRAM * grams < budget.spare // 8 else Scratch(budget.temp_dir)
 
 
 class _Pruner:
@@ -108,7 +101,7 @@ class _Pruner:
             return make(target, size.amount)
 
         def trial(count: int) -> tuple[Store, int]:
-            store = make(_unnamed(count, self._budget), count)
+            store = make(unnamed(count, self._budget), count)
             return store, self._bytes(StoredModel(store), size)
 
         return target.copy(largest_within(size.amount, fewest, most, trial))
