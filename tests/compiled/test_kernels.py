@@ -27,8 +27,11 @@ def reversed_ramp(n):
 
 
 def run(folder, code):
+    environment = os.environ | {"NUMBA_CACHE_DIR": str(folder / "cache")}
     prelude = "import logging, sys; logging.basicConfig(level='INFO'); "
-    done = subprocess.run([sys.executable, "-B", "-c", prelude + code], cwd=folder, capture_output=True, text=True)
+    done = subprocess.run(
+        [sys.executable, "-B", "-c", prelude + code], cwd=folder, env=environment, capture_output=True, text=True
+    )
     assert done.returncode == 0, done.stderr
     return done.stdout.strip(), "Compiling" in done.stderr
 
@@ -62,3 +65,12 @@ def test_cached_code_serves_a_new_caller_and_the_users_own_numba_code(folder):
         "print(first + caller.reversed_ramp(3) + numba.njit(lambda: numpy.ones(3, numpy.int64))())"
     )
     assert run(folder, code) == ("[3 3 3]", True)
+
+
+@pytest.mark.parametrize("suffix", ["nbi", "nbc"])
+def test_a_cache_that_cannot_be_read_is_made_again(folder, suffix):
+    code = "import callee; print(callee.ramp(3))"
+    run(folder, code)
+    (entry,) = folder.rglob(f"*.{suffix}")
+    entry.write_bytes(entry.read_bytes().replace(b"numba.core", b"numba.gone"))
+    assert [run(folder, code), run(folder, code)] == [("[0 1 2]", True), ("[0 1 2]", False)]

@@ -7,6 +7,7 @@ function in front of it must. numba itself is imported only when the first kerne
 from collections.abc import Callable
 from functools import cached_property, update_wrapper
 from importlib import import_module
+from pathlib import Path
 from typing import Any, TypeVar, cast
 
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -68,8 +69,8 @@ class Kernel:
 
     def _files(self) -> set[str]:
         """Return the source files of this kernel and of all that it calls."""
-        named = (self.function.__globals__.get(name) for name in self.function.__code__.co_names)
-        callees = (value._files() for value in named if isinstance(value, Kernel) and value is not self)
+        named = [self.function.__globals__.get(name) for name in self.function.__code__.co_names]
+        callees = (value._files() for value in named if isinstance(value, Kernel | _Instruction) and value is not self)
         return {self.function.__code__.co_filename}.union(*callees)
 
 
@@ -80,6 +81,9 @@ class _Instruction:
     @property
     def _numba_type_(self) -> Any:
         return import_module("ngramlab.compiled.instructions").type_of(self._name)
+
+    def _files(self) -> set[str]:
+        return {str(Path(__file__).with_name("instructions.py"))}
 
 
 #: `prefetch(array, index)` starts to fetch that element of the flattened array. Any index is safe.

@@ -53,7 +53,11 @@ def _quick_cache() -> Any:
         _impl_class = Entries
 
         def load_overload(self, sig: Any, target_context: Any) -> Any:
-            return self._load_overload(sig, target_context)
+            try:
+                return self._load_overload(sig, target_context)
+            except Exception:  # An entry is damaged, or names a type that an upgrade has moved. Compile it again.
+                self.flush()
+                return None
 
     return QuickCache
 
