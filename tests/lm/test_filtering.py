@@ -52,7 +52,10 @@ def test_json_records_keep_their_bytes_and_unreadable_ones_are_counted(ngram, mo
     first = json.loads(ngram("filter", "in.jsonl.gz", "--scores").stdout.splitlines()[0])
     assert first == json.loads(good[0]) | {"ngram_perplexity": pytest.approx(model.score("w1 w8").perplexity)}
     assert "--replace" in ngram("filter", "in.jsonl.gz", "--keep", 1, "-o", "out.jsonl.gz", status=1).stderr
-    assert "Choose from text, x, y" in ngram("filter", "in.jsonl.gz", "--keep", 1, "--field", "body", status=1).stderr
+    assert (
+        "Choose from text, x, y"
+        in ngram("filter", "in.jsonl.gz", "--keep", 1, "--text-column", "body", status=1).stderr
+    )
 
 
 def test_a_json_array_is_not_taken_for_lines_of_text(ngram, model):

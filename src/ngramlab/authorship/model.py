@@ -1,6 +1,5 @@
 """`AuthorModel`: attribution, verification and segmentation in Python. The commands call the same methods."""
 
-import os
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import partial
@@ -24,8 +23,7 @@ from ngramlab.estimators.splits import k_fold
 from ngramlab.store.reader import Store
 from ngramlab.store.writer import Destination, Writer, destination
 from ngramlab.text.documents import Document, in_batches, stream_documents
-
-PathLike = str | os.PathLike[str]
+from ngramlab.text.inputs import PathLike
 
 KIND = "authorship model"
 _batches = partial(in_batches, chars=4 << 20, most=2000)

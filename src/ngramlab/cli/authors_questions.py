@@ -1,13 +1,12 @@
 """The commands of `ngram authors` that take questioned texts: compare, attribute, verify and segment."""
 
-import os
 from itertools import chain, islice
 from pathlib import Path
 from typing import Any
 
 import click
 
-from ngramlab.cli import document_options, options
+from ngramlab.cli import document_options, inputs, options
 
 stored_model = options.model("authors.db")
 unlisted = click.option(
@@ -21,9 +20,9 @@ _details = click.option("--details", is_flag=True, help="Show the tables even fo
 
 
 @click.command()
-@click.argument("inputs", nargs=-1, metavar="QUESTIONED...")
-@click.option("--with", "candidates", multiple=True, required=True, type=document_options.PATH, help="A candidate.")
-@document_options.text
+@click.argument("arguments", nargs=-1, metavar="QUESTIONED...")
+@click.option("--with", "candidates", multiple=True, required=True, type=options.INPUT, help="A candidate.")
+@inputs.text
 @options.unit()
 @click.option("--order", type=int, metavar="N", help="The longest n-gram.  [default: 2 words, 4 characters]")
 @options.alphabet
@@ -35,7 +34,7 @@ _details = click.option("--details", is_flag=True, help="Show the tables even fo
 @options.html
 @options.as_json
 def compare(
-    inputs: tuple[str, ...],
+    arguments: tuple[str, ...],
     candidates: tuple[Path, ...],
     texts: tuple[str, ...],
     details: bool,
@@ -55,13 +54,13 @@ def compare(
     from ngramlab.authorship import comparison
     from ngramlab.cli.authors_output import show
 
-    show(comparison.compare(_questioned(inputs, texts), candidates, **settings), None, html, as_json, details)
+    show(comparison.compare(_questioned(arguments, texts), candidates, **settings), None, html, as_json, details)
 
 
 @click.command()
-@document_options.inputs
+@document_options.arguments
 @stored_model
-@document_options.text
+@inputs.text
 @click.option(
     "--top", type=click.IntRange(min=0), default=5, metavar="N", help="Authors to list; 0 is all.  [default: 5]"
 )
@@ -72,7 +71,7 @@ def compare(
 @options.html
 @options.as_json
 def attribute(
-    inputs: tuple[str, ...],
+    arguments: tuple[str, ...],
     model_path: Path,
     texts: tuple[str, ...],
     reading: dict[str, Any],
@@ -95,23 +94,23 @@ def attribute(
     from ngramlab.cli.authors_output import DETAILED, show
 
     model = AuthorModel.open(model_path)
-    documents = stream_questioned(_questioned(inputs, texts), **reading)
+    documents = stream_questioned(_questioned(arguments, texts), **reading)
     first = list(islice(documents, DETAILED + 1))
     explain = bool(details or html or as_json or len(first) <= DETAILED)  # A line a text has no room for evidence.
     show(model.attribute_many(chain(first, documents), explain=explain, **settings), model, html, as_json, details)
 
 
 @click.command()
-@document_options.inputs
+@document_options.arguments
 @stored_model
-@document_options.text
+@inputs.text
 @click.option("--author", "authors", multiple=True, metavar="NAME", help="The claimed author.  [default: each in turn]")
 @document_options.reading
 @options.strip_gutenberg
 @options.html
 @options.as_json
 def verify(
-    inputs: tuple[str, ...],
+    arguments: tuple[str, ...],
     model_path: Path,
     texts: tuple[str, ...],
     authors: tuple[str, ...],
@@ -132,13 +131,13 @@ def verify(
     from ngramlab.cli.authors_output import show
 
     model = AuthorModel.open(model_path)
-    show(model.verify_many(_questioned(inputs, texts), authors or None, **settings, **reading), model, html, as_json)
+    show(model.verify_many(_questioned(arguments, texts), authors or None, **settings, **reading), model, html, as_json)
 
 
 @click.command()
-@click.argument("inputs", nargs=-1, metavar="[INPUT]")
+@click.argument("arguments", nargs=-1, metavar="[INPUT]")
 @stored_model
-@document_options.text
+@inputs.text
 @click.option("--author", "authors", multiple=True, metavar="NAME", help="One of the possible authors.  [default: all]")
 @click.option(
     "--run-words", type=float, default=400, metavar="N", help="The expected length of a part.  [default: 400]"
@@ -149,7 +148,7 @@ def verify(
 @options.html
 @options.as_json
 def segment(
-    inputs: tuple[str, ...],
+    arguments: tuple[str, ...],
     model_path: Path,
     texts: tuple[str, ...],
     authors: tuple[str, ...],
@@ -168,7 +167,7 @@ def segment(
     from ngramlab.cli.authors_output import show
 
     model = AuthorModel.open(model_path)
-    result = model.segment(_questioned(inputs, texts), authors or None, **settings)
+    result = model.segment(_questioned(arguments, texts), authors or None, **settings)
     if plot:
         from ngramlab.report.segment_plot import plot_segments
 
@@ -176,15 +175,9 @@ def segment(
     show([result], model, html, as_json)
 
 
-def _questioned(inputs: tuple[str, ...], texts: tuple[str, ...]) -> list[Any]:
-    """Return a path or a document for each argument. A mistyped path must never be judged as a text."""
-    from ngramlab.text.corpus import looks_like_path
+def _questioned(arguments: tuple[str, ...], texts: tuple[str, ...]) -> list[Any]:
+    """Return a path or a document for each argument."""
     from ngramlab.text.documents import Document
 
-    def is_path(argument: str) -> bool:
-        words = argument.split()
-        return os.path.lexists(argument) or len(words) == 1 or (len(words) < 12 and looks_like_path("".join(words)))
-
-    arguments = document_options.or_standard_input(inputs, texts)
-    items = [Path(argument) if is_path(argument) else argument for argument in arguments]
-    return [Document(f"text {k}", None, x) if isinstance(x, str) else x for k, x in enumerate([*items, *texts], 1)]
+    found = enumerate(inputs.resolve(arguments, texts, passages=True), 1)
+    return [item if isinstance(item, Path) else Document(f"text {k}", None, item) for k, item in found]

@@ -1,6 +1,5 @@
 """`ngram classify`: train, predict, evaluate and explain."""
 
-import os
 import sys
 from collections.abc import Iterator
 from itertools import chain, islice, zip_longest
@@ -9,7 +8,7 @@ from typing import Any
 
 import click
 
-from ngramlab.cli import document_options, evaluating, options
+from ngramlab.cli import document_options, evaluating, inputs, options
 from ngramlab.cli.info import print_classifier
 from ngramlab.cli.output import print_json, print_line, print_table, printable
 from ngramlab.display import chance
@@ -75,14 +74,14 @@ def train(docs: tuple[Path, ...], model_path: Path, reading: dict[str, Any], as_
 
 
 @classify_command.command()
-@document_options.inputs
+@document_options.arguments
 @_model
-@document_options.text
+@inputs.text
 @click.option("--top", type=click.IntRange(min=0), metavar="N", help="Labels to show; 0 is all.  [default: 1; JSON: 0]")
 @document_options.reading
 @options.as_json
 def predict(
-    inputs: tuple[str, ...],
+    arguments: tuple[str, ...],
     model_path: Path,
     texts: tuple[str, ...],
     top: int | None,
@@ -102,7 +101,7 @@ def predict(
 
     model = DocumentClassifier.open(model_path)
     top = int(not as_json) if top is None else top
-    verdicts = model.predict_many(_documents(inputs, texts, reading), top=top)
+    verdicts = model.predict_many(_documents(arguments, texts, reading), top=top)
     if as_json:
         for verdict in verdicts:
             print_json(vars(verdict))
@@ -153,15 +152,15 @@ def evaluate(
 
 
 @classify_command.command()
-@document_options.inputs
+@document_options.arguments
 @_model
-@document_options.text
+@inputs.text
 @click.option("--label", metavar="NAME", help="The class to explain.  [default: all, or an input's likeliest]")
 @click.option("--top", type=click.IntRange(min=0), default=10, metavar="N", help="Words to show.  [default: 10]")
 @document_options.reading
 @options.as_json
 def explain(
-    inputs: tuple[str, ...],
+    arguments: tuple[str, ...],
     model_path: Path,
     texts: tuple[str, ...],
     label: str | None,
@@ -179,7 +178,7 @@ def explain(
     from ngramlab.documents.classifier import DocumentClassifier
 
     model = DocumentClassifier.open(model_path)
-    if not inputs and not texts:
+    if not arguments and not texts:
         classes = {name: model.class_words(name, top) for name in ([label] if label else model.labels)}
         if as_json:
             for name, own in classes.items():
@@ -187,7 +186,7 @@ def explain(
         else:
             print_table(("label", "words"), ((name, ", ".join(w for w, _ in own)) for name, own in classes.items()))
         return
-    for number, document in enumerate(_documents(inputs, texts, reading)):
+    for number, document in enumerate(_documents(arguments, texts, reading)):
         why = model.explain(document.text, label, top, document.source)
         if as_json:
             print_json(why)
@@ -202,18 +201,12 @@ def explain(
             print_table((f"for {why.label}", "log odds", f"for {why.rival}", "log odds"), rows)
 
 
-def _documents(inputs: tuple[str, ...], texts: tuple[str, ...], reading: dict[str, Any]) -> Iterator[Any]:
-    """Yield the documents that the arguments hold or name. With none, read standard input."""
-    from ngramlab.text.corpus import looks_like_path
+def _documents(arguments: tuple[str, ...], texts: tuple[str, ...], reading: dict[str, Any]) -> Iterator[Any]:
+    """Yield the documents that the arguments hold or name."""
     from ngramlab.text.documents import Document, stream_documents
 
-    for argument in document_options.or_standard_input(inputs, texts):
-        if argument == "-" or os.path.lexists(argument) or (looks_like_path(argument) and "://" not in argument):
-            yield from stream_documents(Path(argument), **reading)
+    for item in inputs.resolve(arguments, texts):
+        if isinstance(item, Path):
+            yield from stream_documents(item, **reading)
         else:
-            yield Document(_shortened(argument), None, argument)
-    yield from (Document(_shortened(text), None, text) for text in texts)
-
-
-def _shortened(text: str) -> str:
-    return text if len(text) <= 60 else text[:57] + "..."
+            yield Document(item if len(item) <= 60 else item[:57] + "...", None, item)

@@ -1,23 +1,19 @@
 """The options that settle how documents are read and which features they get."""
 
 import re
-import sys
 from collections.abc import Callable
 from functools import wraps
-from pathlib import Path
 from typing import Any
 
 import click
 
+from ngramlab.cli import options
 from ngramlab.cli.table_options import table_layout
 
-PATH = click.Path(path_type=Path, allow_dash=True, readable=False)
 KERNELS = click.Choice(["cosine", "intersection", "jaccard", "rbf"])
 
-docs = click.argument("docs", nargs=-1, required=True, type=PATH, metavar="DOCS...")
-inputs = click.argument("inputs", nargs=-1, metavar="[INPUT]...")
-text = click.option("--text", "texts", multiple=True, help="A text, even if it looks like a path.")
-text_column = click.option("--text-column", metavar="NAME", help="By name, or by number from 1.  [default: detected]")
+docs = click.argument("docs", nargs=-1, required=True, type=options.INPUT, metavar="DOCS...")
+arguments = click.argument("arguments", nargs=-1, metavar="[INPUT]...")
 weighting = click.option("--weighting", type=click.Choice(["tfidf", "count", "binary"]), help="What a count becomes.")
 
 
@@ -33,17 +29,10 @@ def reading(command: Callable[..., Any]) -> Callable[..., Any]:
     for option in (
         click.option("--lines", is_flag=True, help="Take each line of a plain file as a document."),
         click.option("--label-column", metavar="NAME", help="By name, or by number from 1.  [default: detected]"),
-        text_column,
+        options.text_column,
     ):
         decorated = option(decorated)
     return decorated
-
-
-def or_standard_input(inputs: tuple[str, ...], texts: tuple[str, ...]) -> tuple[str, ...]:
-    """Return the INPUT arguments, or - if nothing at all is given."""
-    if not inputs and not texts and sys.stdin.isatty():
-        raise click.UsageError("Give texts, files or folders, or pipe text in.")
-    return inputs or ("-",) * (not texts)
 
 
 def given(settings: dict[str, Any]) -> dict[str, Any]:

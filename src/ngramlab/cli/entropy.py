@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from ngramlab.cli import document_options, options
+from ngramlab.cli import options
 from ngramlab.cli.output import print_json, print_line, print_table
 
 if TYPE_CHECKING:
@@ -22,7 +22,7 @@ _FIGURES = {
 
 
 @click.command("entropy")
-@click.argument("paths", nargs=-1, type=document_options.PATH, metavar="[FILE]...")
+@click.argument("paths", nargs=-1, type=options.INPUT, metavar="[FILE]...")
 @click.option(
     "-m", "--model", "model_path", type=options.FILE, help="Measure a model.  [default: ngram.db, if no text]"
 )
@@ -37,7 +37,7 @@ _FIGURES = {
     "--top", type=click.IntRange(min=0), default=10, metavar="N", help="Rows to list; 0 is all.  [default: 10]"
 )
 @options.encoding
-@document_options.text_column
+@options.text_column
 @options.strip_gutenberg
 @options.plot
 @options.as_json

@@ -1,17 +1,16 @@
 """`ngram filter`."""
 
-import sys
 from pathlib import Path
 from typing import Any
 
 import click
 
-from ngramlab.cli import options
+from ngramlab.cli import inputs, options
 from ngramlab.progress import log
 
 
 @click.command("filter")
-@click.argument("paths", nargs=-1, type=click.Path(path_type=Path, allow_dash=True, readable=False), metavar="PATH...")
+@click.argument("paths", nargs=-1, type=options.INPUT, metavar="PATH...")
 @options.model()
 @click.option("--max-perplexity", type=float, metavar="P", help="Keep the records at or under this perplexity.")
 @click.option("--keep", type=float, metavar="SHARE", help="Keep the best share, such as 0.3.")
@@ -19,7 +18,7 @@ from ngramlab.progress import log
 @click.option(
     "--max-oov", type=float, default=0.5, metavar="SHARE", help="Drop records with more unknown tokens.  [default: 0.5]"
 )
-@click.option("--field", metavar="NAME", help="The JSON field that holds the text.  [default: text]")
+@options.text_column
 @click.option("--scores", is_flag=True, help="Add its perplexity to each record.")
 @click.option("-o", "--output", type=options.FILE, default="-", help="Write here, compressed if the suffix says so.")
 @options.replace
@@ -55,13 +54,12 @@ def filter_command(
     from ngramlab.lm.model import LanguageModel
     from ngramlab.store.files import created
 
-    if not paths and sys.stdin.isatty():
-        raise click.UsageError("Name the files to filter, or pipe records in.")
+    sources = inputs.or_standard_input(paths)
     share = Budget.of(memory).memory // (2 if against else 1)
     model = LanguageModel.open(model_path, order=order, smoothing=smoothing, memory=share, temp_dir=temp_dir)
     general = LanguageModel.open(against, memory=share, temp_dir=temp_dir) if against else None
     with created(output, replace) as file:
-        report = filter_records(model, paths or ["-"], file, against=general, **settings)
+        report = filter_records(model, sources, file, against=general, **settings)
     counts = (f"{count:,}" for count in (report.kept, report.dropped, report.hopeless, report.unreadable))
     log.info("Records kept: %s. Dropped: %s (empty or mostly unknown: %s). Unreadable: %s.", *counts)
     if plot:

@@ -8,8 +8,13 @@ import click
 
 Decorator = Callable[[Any], Any]
 FILE = click.Path(dir_okay=False, path_type=Path)
+#: A file, a folder or -. The library says what is wrong with it.
+INPUT = click.Path(path_type=Path, allow_dash=True, readable=False)
 
 as_json = click.option("--json", "as_json", is_flag=True, help="Print one JSON object a line.")
+text_column = click.option(
+    "--text-column", metavar="NAME", help="The column or JSON field of text.  [default: detected]"
+)
 encoding = click.option("--encoding", metavar="NAME", help="The input's encoding.  [default: detected]")
 
 
@@ -54,8 +59,6 @@ smoothing = click.option(
     metavar="NAME",
     help="modified-kneser-ney, kneser-ney[:D], absolute[:D], witten-bell, katz, add-k[:K], mle or stupid-backoff[:F].",
 )
-
-
 alphabet = click.option("--alphabet", metavar="SET", help="Keep only these characters, such as a-z, and spaces.")
 lowercase = click.option("--lowercase", is_flag=True, help="Ignore case.")
 pretokenized = click.option("--pretokenized", is_flag=True, help="A sentence a line, split at white space, unchanged.")

@@ -1,7 +1,5 @@
 """`ngram score`."""
 
-import os
-import sys
 from collections.abc import Iterable
 from functools import partial
 from pathlib import Path
@@ -10,7 +8,7 @@ from typing import TYPE_CHECKING, NamedTuple
 import click
 
 from ngramlab import progress
-from ngramlab.cli import options
+from ngramlab.cli import inputs, options
 from ngramlab.errors import InputError, UsageError
 
 if TYPE_CHECKING:
@@ -34,9 +32,9 @@ class Input(NamedTuple):
 
 
 @click.command("score")
-@click.argument("inputs", nargs=-1, metavar="[TEXT|FILE|-]...")
+@click.argument("arguments", nargs=-1, metavar="[TEXT|FILE|-]...")
 @options.model()
-@click.option("--text", "texts", multiple=True, help="Score this as text, whatever it looks like.")
+@inputs.text
 @click.option("--file", "files", multiple=True, type=click.Path(path_type=Path), help="Score this file or folder.")
 @click.option(
     "--by",
@@ -53,7 +51,7 @@ class Input(NamedTuple):
 @options.scheduler
 @options.as_json
 def score_command(
-    inputs: tuple[str, ...],
+    arguments: tuple[str, ...],
     model_path: Path,
     texts: tuple[str, ...],
     files: tuple[Path, ...],
@@ -82,7 +80,7 @@ def score_command(
     from ngramlab.text.decoding import STDIN, split_lines, stored_bytes
     from ngramlab.text.encoder import batched
 
-    found = resolve_inputs(inputs, texts, files)
+    found = _inputs(arguments, texts, files)
     model = LanguageModel.open(model_path, order=order, smoothing=smoothing, memory=memory, temp_dir=temp_dir)
     paths = [item.content for item in found if isinstance(item.content, Path)]
     if scheduler and (by == "token" or (by == "input" and STDIN in paths)):
@@ -122,25 +120,17 @@ def _scorer(model: "LanguageModel", adapt: bool) -> "Scorer":
     return model.adaptive_scorer if adapt else model.scorer
 
 
-def resolve_inputs(arguments: Iterable[str], texts: Iterable[str], files: Iterable[Path]) -> list[Input]:
-    """Tell files from literal texts. With nothing named, the input is standard input."""
-    from ngramlab.text.corpus import looks_like_path
-    from ngramlab.text.decoding import STDIN, display_name
+def _inputs(arguments: tuple[str, ...], texts: tuple[str, ...], files: tuple[Path, ...]) -> list[Input]:
+    """Return an input for each text, and for each file that is named or lies in a named folder."""
+    from ngramlab.text.decoding import display_name
     from ngramlab.text.folders import list_files
 
-    contents: list[str | Path] = []
-    for argument in arguments:
-        if argument == "-" or os.path.exists(argument):  # noqa: PTH110 (Path's test raises on a long sentence.)
-            contents += list_files([Path(argument)])
-        elif looks_like_path(argument):
-            raise InputError(f"{argument} does not exist. Check the path, or use --text to take it as text.")
+    found, named = [], inputs.resolve(arguments, texts) if arguments or texts or not files else []
+    for item in (*named, *files):
+        if isinstance(item, Path):
+            found += [Input(display_name(path), path) for path in list_files([item])]
         else:
-            contents.append(argument)
-    contents += [*texts, *list_files(files)]
-    if not (arguments or texts or files):
-        if sys.stdin.isatty():
-            raise click.UsageError("Give a text or a file, or pipe text in.")
-        contents = [STDIN]
-    if not contents:
+            found.append(Input("text", item))
+    if not found:
         raise InputError("The folder holds no files. Name one that does.")
-    return [Input(display_name(item) if isinstance(item, Path) else "text", item) for item in contents]
+    return found

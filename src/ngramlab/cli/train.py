@@ -1,19 +1,18 @@
 """`ngram train`."""
 
-import sys
 from pathlib import Path
 from typing import Any
 
 import click
 from click.core import ParameterSource
 
-from ngramlab.cli import options
+from ngramlab.cli import inputs, options
 from ngramlab.cli.info import print_info
 from ngramlab.errors import UsageError
 
 
 @click.command("train")
-@click.argument("paths", nargs=-1, type=click.Path(path_type=Path, allow_dash=True, readable=False), metavar="PATH...")
+@click.argument("paths", nargs=-1, type=options.INPUT, metavar="PATH...")
 @options.model()
 @click.option("--order", type=int, metavar="N", help="The longest n-gram, up to 20.  [default: 5 words, 7 characters]")
 @options.tokenizer
@@ -25,7 +24,7 @@ from ngramlab.errors import UsageError
 @click.option("--add", is_flag=True, help="Add the text to the model, with the model's own settings.")
 @options.replace
 @options.encoding
-@click.option("--text-column", metavar="NAME", help="A table's column, or a JSON field, to read.  [default: found]")
+@options.text_column
 @options.strip_gutenberg
 @options.memory
 @options.temp_dir
@@ -52,10 +51,8 @@ def train_command(
       ngram train more.txt --add
     """
     from ngramlab.lm.model import LanguageModel
-    from ngramlab.text.decoding import STDIN, read_text
+    from ngramlab.text.decoding import read_text
 
-    if not paths and sys.stdin.isatty():
-        raise click.UsageError("Name the files or folders to train on, or pipe text in.")
     if add and replace:
         raise UsageError("--add keeps the model's counts, and --replace discards them. Give one of the two.")
     source = click.get_current_context().get_parameter_source
@@ -63,7 +60,7 @@ def train_command(
     given = {name: value for name, value in settings.items() if source(name) != ParameterSource.DEFAULT}
     if "vocabulary" in given:
         given["vocabulary"] = read_text(given["vocabulary"], reading["encoding"]).split()
-    corpus = list(paths) or [STDIN]
+    corpus = inputs.or_standard_input(paths)
     limits: dict[str, Any] = {"memory": memory, "temp_dir": temp_dir}
     if add:
         model = LanguageModel.open(model_path, **limits)

@@ -1,6 +1,5 @@
 """`DocumentClassifier`: training, prediction, evaluation and explanation in Python. The commands call the same."""
 
-import os
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, fields
 from functools import cached_property
@@ -24,8 +23,7 @@ from ngramlab.progress import log, some_of, task
 from ngramlab.store.reader import Store
 from ngramlab.store.writer import Destination, destination
 from ngramlab.text.documents import Document, in_batches, read_documents, stream_documents
-
-PathLike = str | os.PathLike[str]
+from ngramlab.text.inputs import PathLike
 
 #: Inputs are answered in batches of at most about this many characters, and this many probabilities.
 _BATCH_CHARS, _BATCH_CELLS = 16 << 20, 1 << 20

@@ -19,9 +19,10 @@ from ngramlab.lm.smoothing import DEFAULT
 from ngramlab.lm.training import new_header
 from ngramlab.progress import log
 from ngramlab.store.reader import format_version
-from ngramlab.text.corpus import Corpus, Inputs, paths_or_texts
+from ngramlab.text.corpus import Corpus
 from ngramlab.text.decoding import display_name
 from ngramlab.text.encoder import Encoder
+from ngramlab.text.inputs import Inputs, paths_or_texts
 from ngramlab.text.tokenizer import Tokenizer
 from ngramlab.text.vocabulary import SPECIAL
 

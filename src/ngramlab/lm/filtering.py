@@ -86,7 +86,7 @@ def filter_records(
     keep: float | None = None,
     against: LanguageModel | None = None,
     max_oov: float = 0.5,
-    field: str | None = None,
+    text_column: str | None = None,
     scores: bool = False,
     encoding: str | None = None,
     scheduler: str | None = None,
@@ -108,7 +108,7 @@ def filter_records(
             cluster.require_visible(one.path for one in models if one.path)
         advance = stack.enter_context(progress.task("Filtering", stored_bytes(paths)))
         least = max(one.scorer.sweep_chars for one in models)
-        blocks = partial(_blocks, paths, encoding, field, least)
+        blocks = partial(_blocks, paths, encoding, text_column, least)
         judged = _judged(blocks(advance), judge, cluster.map if cluster else map if least else thread_map)
         chosen: Iterator[tuple[_Block, Floats, Any]]
         if keep is None:

@@ -1,6 +1,5 @@
 """`LanguageModel`: training, scoring, prediction and sampling in Python. The commands call the same methods."""
 
-import os
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
@@ -29,15 +28,14 @@ from ngramlab.lm.training import VocabularyLimits, build, new_header
 from ngramlab.lm.trie import Trie
 from ngramlab.store.reader import Store, format_version
 from ngramlab.store.writer import destination
-from ngramlab.text.corpus import Corpus, Inputs
+from ngramlab.text.corpus import Corpus
 from ngramlab.text.decoding import display_name, read_chunks, text_chunks
+from ngramlab.text.inputs import Inputs, PathLike
 from ngramlab.text.tokenizer import Tokenizer
 from ngramlab.text.vocabulary import Vocabulary
 
 if TYPE_CHECKING:
     from ngramlab.lm.mixing.adapting import Adapter
-
-PathLike = str | os.PathLike[str]
 
 
 class LanguageModel:

@@ -1,12 +1,9 @@
 """A training corpus: files, folders, standard input or Python texts, read into one stream of token ids."""
 
-import os
-import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from itertools import chain
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import xxhash
@@ -25,16 +22,13 @@ from ngramlab.text.decoding import (
 from ngramlab.text.encoder import Encoder, batched
 from ngramlab.text.folders import list_files, note_skipped
 from ngramlab.text.gutenberg import has_boilerplate, strip_boilerplate
+from ngramlab.text.inputs import PYTHON_TEXTS, Inputs, paths_or_texts
 from ngramlab.text.spans import Ids
 from ngramlab.text.tables import Table, is_table
 from ngramlab.text.vocabulary import END, START
 from ngramlab.threads import thread_map
 
-Inputs = str | os.PathLike[str] | Iterable[str] | Iterable[os.PathLike[str]]
-PYTHON_TEXTS = "texts given in Python"
 _SMALL_FILE_BYTES = 4 << 20
-
-_PATH_LIKE = re.compile(r"\S*([/\\]\S*|\.(txt|text|md|csv|tsv|jsonl?|gz|bz2|xz|zst|tok|log|html?|xml))", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -184,41 +178,6 @@ class _Reading:
     def digested(self, text: str) -> str:
         self.digest.update(text.encode(errors="replace"))
         return text
-
-
-def paths_or_texts(inputs: Inputs) -> tuple[list[Path], Iterable[str]]:
-    """Tell whether a caller gave paths or texts. One of the two results is empty.
-
-    A `Path` is a path. So are strings, alone or in a list, if all exist, or all look like paths, or one is a file
-    that looks like a path. What any other iterable yields is text, and an open file is one text.
-    """
-    if hasattr(inputs, "read"):
-        return [], [inputs.read()]
-    if isinstance(inputs, bytes) or not isinstance(inputs, Iterable | os.PathLike):
-        raise InputError(f"Cannot read a {type(inputs).__name__}. Give paths or texts.")
-    items: Any = [inputs] if isinstance(inputs, str | os.PathLike) else inputs
-    if not isinstance(items, list | tuple):
-        items = iter(items)
-        first = next(items, None)
-        items = chain([] if first is None else [first], items)
-        return ([Path(item) for item in items], []) if isinstance(first, os.PathLike) else ([], items)
-    if any(isinstance(item, os.PathLike) for item in items) or _are_paths(items):
-        return [Path(item) for item in items], []
-    return [], items
-
-
-def looks_like_path(text: str) -> bool:
-    """Tell whether a string has no spaces, and a slash or a usual suffix."""
-    return len(text) < 4096 and _PATH_LIKE.fullmatch(text) is not None
-
-
-def _are_paths(items: Any) -> bool:
-    # Unlike Path's, os.path's tests take any string, however long.
-    return all(isinstance(item, str) for item in items) and (
-        all(map(os.path.exists, items))
-        or all(map(looks_like_path, items))
-        or any(looks_like_path(item) and os.path.isfile(item) for item in items[:1000])  # noqa: PTH113
-    )
 
 
 def _source_name(path: Path) -> str:

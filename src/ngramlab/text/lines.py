@@ -39,7 +39,7 @@ def text_field(block: bytes, field: str | None, name: str) -> str | None:
     records = [record for record in map(_parse, lines) if record is not None]
     if 2 * len(records) < len(lines) or not records:
         if field and lines:
-            raise InputError(f"{name} is not JSON Lines, so it has no field {field!r}. Leave out --field.")
+            raise InputError(f"{name} is not JSON Lines, so it has no field {field!r}. Leave out --text-column.")
         return None
     keys = list(dict.fromkeys(key for record in records for key, value in record.items() if isinstance(value, str)))
     for wanted in (field,) if field else ("text", "content", "body", "raw_content"):
@@ -47,7 +47,9 @@ def text_field(block: bytes, field: str | None, name: str) -> str | None:
             return found[0]
     if len(keys) == 1 and not field:
         return keys[0]
-    raise InputError(f"{name} has no text field {field or 'text'!r}. Choose from {some_of(keys, 10)} with --field.")
+    raise InputError(
+        f"{name} has no text field {field or 'text'!r}. Choose from {some_of(keys, 10)} with --text-column."
+    )
 
 
 def record_texts(lines: list[bytes], field: str | None) -> list[str | None]:
