@@ -238,20 +238,15 @@ def kernel_pca():
 
 
 def in_process(path, module, settings):
-    """Run a kernel PCA of a stored matrix as a whole process. Its output is the sum of the eigenvalues.
-
-    The process reads its own peak memory, since the figure that its parent is given starts from the parent's size.
-    """
+    """Run a kernel PCA of a stored matrix as a whole process. Its output is the sum of the eigenvalues."""
     code = f"""
-import re, scipy.sparse
+import scipy.sparse
 from {module} import KernelPCA
 model = KernelPCA(2, {settings})
 model.fit_transform(scipy.sparse.load_npz({str(path)!r}))
-print(model.eigenvalues_.sum(), re.search(r"VmHWM:\\s*(\\d+)", open("/proc/self/status").read())[1])
+print(format(model.eigenvalues_.sum(), ".5g"), end="")
 """
-    run = process(sys.executable, "-c", code)
-    eigenvalues, kilobytes = map(float, run.output.split())
-    return Run(run.seconds, kilobytes / 1000, f"{eigenvalues:.5g}")
+    return process(sys.executable, "-c", code)
 
 
 def cosine_map():
