@@ -1,6 +1,5 @@
 import io
 import sys
-import tempfile
 from pathlib import Path
 
 import pytest
@@ -45,12 +44,11 @@ def test_a_table_can_be_piped_in(ngram):
     assert len(ngram("classify", "predict", "--json", stdin=MESSAGES.read_text()).records) == 160
 
 
-def test_a_piped_table_leaves_no_named_copy_and_errors_name_the_pipe(ngram, tmp_path, monkeypatch):
-    (spool := tmp_path / "spool").mkdir()
-    monkeypatch.setattr(tempfile, "tempdir", str(spool))
-    monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BufferedReader(io.BytesIO(MESSAGES.read_bytes()))))
-    rows = stream_documents(Path("-"))
-    assert next(rows).source == "standard input:2" and not list(spool.iterdir())
+def test_a_piped_table_is_streamed_and_errors_name_the_pipe(ngram, monkeypatch):
+    pipe = io.BytesIO(b"label,text\n" + b"a,some words\n" * 1_000_000)
+    monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(pipe))
+    rows = stream_documents(Path("-"), encoding="utf-8")
+    assert next(rows) == ("standard input:2", None, "some words") and pipe.tell() < 3_000_000
     message = ngram("classify", "train", "-", stdin='{"text": "a", "label": "b"}\n{"text"\n', status=1).stderr
     assert "Line 2 of standard input" in message
 

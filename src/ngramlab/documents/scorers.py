@@ -18,9 +18,9 @@ from ngramlab.documents.recipes import Recipe
 from ngramlab.documents.states import load_state, save_state
 from ngramlab.documents.words import lacks_words
 from ngramlab.errors import InputError
-from ngramlab.estimators.calibration import Calibrator
+from ngramlab.estimators.calibration import Calibrator, class_logits
 from ngramlab.estimators.checks import Array
-from ngramlab.estimators.contract import clone, score_columns
+from ngramlab.estimators.contract import clone
 from ngramlab.estimators.linear_svm import LinearSVM
 from ngramlab.estimators.metrics import log_loss
 from ngramlab.store.reader import Store
@@ -55,7 +55,7 @@ class FeatureScorer:
 
         def held_out(candidate: Any) -> list[Array]:
             fits = (_fitted(candidate, X, codes, train) for train, _ in folds)
-            return list(map(_scores, fits, unseen))
+            return list(map(class_logits, fits, unseen))
 
         best, scores = _choose(candidates, held_out, codes, folds)
         return cls(features, reducer, best.fit(X, codes)), scores
@@ -81,7 +81,8 @@ class FeatureScorer:
 
     def scores(self, texts: Sequence[str]) -> tuple[Array, Array]:
         X = self.features.transform(texts)
-        return _scores(self.classifier, X if self.reducer is None else self.reducer.transform(X)), np.diff(X.indptr) > 0
+        rows = X if self.reducer is None else self.reducer.transform(X)
+        return class_logits(self.classifier, rows), np.diff(X.indptr) > 0
 
 
 class LikelihoodScorer:
@@ -149,10 +150,3 @@ def _fitted(classifier: Any, X: Any, codes: Array, train: Array) -> Any:
     if isinstance(classifier, LinearSVM):  # It passes over rows of weight 0, which saves copying the others.
         return clone(classifier).fit(X, codes, np.bincount(train, minlength=len(codes)))
     return clone(classifier).fit(X[train], codes[train])
-
-
-def _scores(classifier: Any, X: Any) -> Array:
-    """Return decision values, or shares of a vote on a like scale."""
-    if hasattr(classifier, "decision_function"):
-        return score_columns(classifier.decision_function(X))
-    return np.log(classifier.predict_proba(X) + 0.01)

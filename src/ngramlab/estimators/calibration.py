@@ -89,8 +89,13 @@ class Calibrated(Wrapper):
 
     def predict_proba(self, X: Any) -> Array:
         """Return each class's probability for each row. The most probable is the one that `predict` gives."""
-        scores = class_scores(self._fitted(), X)
-        return self.calibrator_.predict_proba(_logits(self.estimator_, scores))
+        logits = class_logits(self._fitted(), X)
+        return self.calibrator_.predict_proba(logits)
+
+
+def class_logits(classifier: Any, X: Any) -> Array:
+    """Return a fitted classifier's scores for each class, on the scale that a `Calibrator` takes."""
+    return _logits(classifier, class_scores(classifier, X))
 
 
 def _logits(model: Any, scores: Array) -> Array:

@@ -7,7 +7,6 @@ the text. To first order each figure is the mean of one value a position, such a
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import pairwise
-from statistics import NormalDist
 from typing import NamedTuple
 
 import numpy as np
@@ -16,7 +15,7 @@ from scipy.sparse import csr_array
 from ngramlab.errors import InputError
 from ngramlab.estimators import information
 from ngramlab.estimators.checks import Array
-from ngramlab.estimators.moments import estimate_mean
+from ngramlab.estimators.moments import estimate_mean, normal_reach
 from ngramlab.lm.stored import StoredModel
 from ngramlab.text.vocabulary import END, START, Vocabulary
 from ngramlab.threads import thread_map
@@ -166,7 +165,7 @@ def _margins(firsts: Array, seconds: Array, together: Array, blocks: list[tuple[
     values = np.column_stack((y, xy, xy - x, x + y - xy))
     if len(blocks) == 1:
         p = together / total
-        return NormalDist().inv_cdf(0.975) * np.sqrt(p @ (values - p @ values) ** 2 / total)
+        return normal_reach(0.95) * np.sqrt(p @ (values - p @ values) ** 2 / total)
     means = [times / times.sum() @ values.take(places, axis=0) for places, times in blocks]
     return np.array([(mean.high - mean.low) / 2 for mean in map(estimate_mean, np.transpose(means))])
 

@@ -5,7 +5,6 @@
 
 import os
 import re
-import tempfile
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from itertools import chain, islice, repeat
@@ -177,15 +176,17 @@ class Reader:
     def _file(self, path: Path, label: str | None, alone: bool) -> Iterator[Document]:
         name = display_name(path)
         if is_table(path):
-            yield from self._table(path, name)
+            yield from self._table(Table(path, self.encoding, **self.layout))
             return
-        rest = split_lines(read_chunks(path, self.encoding))
-        start = list(islice(rest, _SNIFFED_LINES))
-        lines, filled = chain(start, rest), [line for line in start if line.strip()]
+        rest = read_chunks(path, self.encoding)
+        start = list(islice(rest, 1))
+        chunks = chain(start, rest)
+        lines = split_lines(chunks)
+        filled = [line for line in "".join(start).split("\n", _SNIFFED_LINES)[:_SNIFFED_LINES] if line.strip()]
         if 2 * sum(bool(_FASTTEXT_LABEL.search(line)) for line in filled) >= max(len(filled), 1):
             yield from self._fasttext(name, lines)
         elif self.text_column is not None or (self.labels_needed and alone) or (not self.lines and _is_table(filled)):
-            yield from self._table(path, name) if path.is_file() else self._piped_table(name, lines)
+            yield from self._table(Table(path, chunks=chunks, **self.layout))
         elif self.lines or path == STDIN or (alone and self.lone_file_by_lines):
             yield from (document._replace(label=label) for document in self._lines(name, lines))
         else:
@@ -204,20 +205,8 @@ class Reader:
                 raise InputError(f"Line {number} of {name} has {len(labels)} labels. Give each line one __label__NAME.")
             yield Document(source, min(labels, default=None), _FASTTEXT_LABEL.sub("", line))
 
-    def _piped_table(self, name: str, lines: Iterable[str]) -> Iterator[Document]:
-        """A pipe cannot be opened again. Its copy has no name in any folder, so nothing outlives the process."""
-        with tempfile.TemporaryFile("w+", encoding="utf-8") as file:
-            file.writelines(line + "\n" for line in lines)
-            file.seek(0)
-            copy = f"/dev/fd/{file.fileno()}"
-            try:
-                yield from self._table(Path(copy), name, "utf-8")
-            except InputError as error:
-                raise InputError(str(error).replace(copy, name)) from None
-
-    def _table(self, path: Path, name: str, encoding: str | None = None) -> Iterator[Document]:
-        table = Table(path, encoding or self.encoding, **self.layout)
-        table.source = name
+    def _table(self, table: Table) -> Iterator[Document]:
+        name = table.source
         text, label = table.text_column(self.text_column), None
         try:
             label = table.label_column(self.label_column, text) if self.whole else None

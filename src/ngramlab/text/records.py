@@ -6,15 +6,15 @@ Titles, headers and empty rows are still there; `tables` sorts them out.
 import io
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from itertools import chain, islice, pairwise, takewhile
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from ngramlab.errors import InputError, UsageError
-from ngramlab.progress import Advance, log
+from ngramlab.progress import log
 from ngramlab.text.cells import key
-from ngramlab.text.decoding import display_name, is_compressed, open_bytes, read_chunks
+from ngramlab.text.decoding import display_name, is_compressed, open_bytes
 from ngramlab.text.delimited import SAMPLE_ROWS, Lines, Row, delimited_rows, find_delimiter
 
 WORKBOOK_SUFFIXES = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
@@ -35,16 +35,14 @@ class Records(NamedTuple):
     lines: Lines | None = None
 
 
-def read_records(
-    path: Path, encoding: str | None, delimiter: str | None, sheet: str | None, advance: Advance | None
-) -> Records:
-    """Return the rows of a file, telling its format from its suffix and its start."""
+def read_records(path: Path, chunks: Iterable[str], delimiter: str | None, sheet: str | None) -> Records:
+    """Return the rows of a file whose text, if it is text, is `chunks`. Its suffix and its start tell its format."""
     name, suffix = display_name(path), format_suffix(path)
     if suffix in WORKBOOK_SUFFIXES:
         return Records(_workbook_rows(path, sheet))
     if delimiter is not None and (len(delimiter) != 1 or delimiter in '"\r\n'):
         raise UsageError(f"{delimiter!r} cannot separate cells. Give one character, such as ';'.")
-    lines = _inside_fence(Lines(read_chunks(path, encoding, advance)), name)
+    lines = _inside_fence(Lines(chunks), name)
     start = lines.peek()
     first = next((line.strip() for line in start if line.strip()), "")
     if suffix in JSON_SUFFIXES or re.match(r'\[$|(\[\s*)?\{\s*"', first):

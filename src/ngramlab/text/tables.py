@@ -7,7 +7,7 @@ for line, cells in table.rows():
 """
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import partial
 from itertools import chain, islice, zip_longest
 from pathlib import Path
@@ -17,7 +17,7 @@ from ngramlab.progress import Advance, log
 from ngramlab.text.bulk import BULK_BYTES, Packed, pack
 from ngramlab.text.cells import LABEL_NAMES, TEXT_NAMES, decimal_mark, is_prose, key, mostly_numbers
 from ngramlab.text.columns import Column, Listed, Notation, read_block
-from ngramlab.text.decoding import display_name
+from ngramlab.text.decoding import display_name, read_chunks
 from ngramlab.text.delimited import SAMPLE_ROWS, Row
 from ngramlab.text.headers import count_titles, is_header, is_units
 from ngramlab.text.records import JSON_SUFFIXES, WORKBOOK_SUFFIXES, format_suffix, read_records
@@ -34,6 +34,7 @@ class Table:
 
     `names` holds the column names, with `column 2` and the like where the file gives none. Titles, empty rows and
     empty unnamed columns are left out. Each setting that is None is found from the first thousand rows.
+    `chunks` is the text of a file that the caller has opened already, since a pipe cannot be opened twice.
     """
 
     def __init__(
@@ -46,11 +47,13 @@ class Table:
         header: bool | None = None,
         sheet: str | None = None,
         advance: Advance | None = None,
+        chunks: Iterable[str] | None = None,
     ) -> None:
         if decimal not in (None, ".", ","):
             raise UsageError(f"{decimal!r} is no decimal mark. Give '.' or ','.")
         self.source = display_name(Path(path))
-        rest, self.delimiter, names, self._lines = read_records(Path(path), encoding, delimiter, sheet, advance)
+        chunks = read_chunks(Path(path), encoding, advance) if chunks is None else chunks
+        rest, self.delimiter, names, self._lines = read_records(Path(path), chunks, delimiter, sheet)
         # In JSON Lines, an object with empty fields is still a record.
         self._keeps_empty = names is not None
         start = list(islice((row for row in rest if self._keeps_empty or "".join(row[1]).strip()), SAMPLE_ROWS))
