@@ -6,7 +6,7 @@ docs/pruning.md has the formulas.
 """
 
 import math
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy import uint64
@@ -29,6 +29,20 @@ _PRIOR = 0.3
 _STEPS_FROM_COUNTS = 2
 #: Without counts, the steps end when less than this share of the tokens changes.
 _SETTLED, _MAX_STEPS = 1e-3, 40
+
+
+class _Tallies(NamedTuple):
+    """For each node of the pruned model: its links, T, N, and what the longer n-grams that end in it do to them."""
+
+    children: Nodes
+    shorter: Nodes
+    count: Any
+    context: Any
+    #: The counts that they take from it, and the draws that come to its context unable to give it.
+    taken: Any
+    blocked: Any
+    #: For a context, the draws that back off to it, less those that start at a longer one.
+    retries: Any
 
 
 class ExpectedCounts:
@@ -74,17 +88,17 @@ class ExpectedCounts:
         count = self._kept(self._count, keep, new, new.order)
         context = self._kept(self._context, keep, new, new.order - 1)
         context[ROOT] = self._context[ROOT]
-        marginal, taken, blocked, retries = (new.zeros(np.float64) for _ in range(4))
-        arrays = new.children, new.shorter, count, context, taken, blocked, retries
+        marginal = new.zeros(np.float64)
+        tallies = _Tallies(new.children, new.shorter, count, context, *(new.zeros(np.float64) for _ in range(3)))
 
         def share(span: Span) -> None:
             new.link(span)
             marginal[span.grams] = count[span.grams] / np.maximum(new.spread(span, context), 1e-300)
             if span.n > 1:
-                _share(*arrays, marginal, span.contexts.start, span.contexts.stop)
+                _share(tallies, marginal, span.contexts.start, span.contexts.stop)
 
         def estimate(span: Span) -> None:
-            _estimate(*arrays, new.token, new.weight, span.contexts.start, span.contexts.stop)
+            _estimate(tallies, new.token, new.weight, span.contexts.start, span.contexts.stop)
 
         for n in range(1, new.order + 1):
             new.run(n, share, threaded=False)
@@ -205,19 +219,9 @@ def _emit(
 
 
 @kernel
-def _share(
-    children: Nodes,
-    shorter: Nodes,
-    count: Any,
-    context: Any,
-    taken: Any,
-    blocked: Any,
-    retries: Any,
-    marginal: Any,
-    first: int,
-    stop: int,
-) -> None:
+def _share(tallies: _Tallies, marginal: Any, first: int, stop: int) -> None:
     """Tell each suffix what its longer n-grams take, and how many draws come to it unable to give their tokens."""
+    children, shorter, count, context, taken, blocked, retries = tallies
     for h in range(first, stop):
         suffix, failures, free = shorter[h], context[h], 1.0
         for hw in range(children[h], children[h + 1]):
@@ -230,19 +234,9 @@ def _share(
 
 
 @kernel
-def _estimate(
-    children: Nodes,
-    shorter: Nodes,
-    count: Any,
-    context: Any,
-    taken: Any,
-    blocked: Any,
-    retries: Any,
-    token: Ids,
-    log10_prob: Values,
-    first: int,
-    stop: int,
-) -> None:
+def _estimate(tallies: _Tallies, token: Ids, log10_prob: Values, first: int, stop: int) -> None:
+    """Replace the probabilities of some contexts' children by the refitted ones."""
+    children, _, count, context, taken, blocked, retries = tallies
     for h in range(first, stop):
         draws, failures, left, total = max(context[h] + retries[h], 0.0), context[h], 1.0, 0.0
         for hw in range(children[h], children[h + 1]):
