@@ -1,34 +1,24 @@
 """Every command on documents, authors and entropy, and its Python call, on three sizes and on unfamiliar text.
 
-A peer runs once, as a process that also times its own work after its imports. That time is set against our Python call.
+A peer is a process that also times its own work after its imports. That time is set against our Python call.
 """
 
 import json
 import sys
-from collections.abc import Callable
 from functools import cache, partial
-from typing import NamedTuple
 
 import ngramlab
 from benchmarks import texts
-from benchmarks.harness import NGRAM, ROOT, SCRATCH, Run, call, process, report
+from benchmarks.grid import Job, Peer, steady, table
+from benchmarks.harness import ROOT, SCRATCH, Run, process
 
 FOLDER = SCRATCH / "collections"
 LABELS = 10
 UNITS = {"word": "words", "char": "characters"}
 #: Characters to train on. As many again are tested.
 SIZES = {"tiny": 30_000, "usual": 750_000, "tenfold": 7_500_000}
-INPUTS = [*SIZES, *texts.UNFAMILIAR]
 SCIKIT_LEARN = ("scikit-learn", ROOT / "benchmarks" / "documents_peer.py")
 AUTHOR_PEERS = ROOT / "benchmarks" / "author_peers.py"
-
-
-class Job(NamedTuple):
-    name: str
-    arguments: tuple
-    function: Callable[[], object]
-    #: The peer's name, its script and that script's arguments.
-    peer: tuple = ()
 
 
 def documents(name):
@@ -37,13 +27,13 @@ def documents(name):
     model, stored = partial(ngramlab.DocumentClassifier.open, path), ("-m", path)
     for unit, chars in (("words", None), ("characters", (3, 4))):
         features, peer = ("--chars", "3-4") if chars else (), (*SCIKIT_LEARN, unit)
-        predicting = (*peer, "predict", test, pickled)
+        predicting = _peer(*peer, "predict", test, pickled)
         for job in (
             Job(
                 "classify train",
                 (train, *stored, "--replace", *features),
                 partial(ngramlab.DocumentClassifier.train, train, chars=chars),
-                (*peer, "train", train, pickled),
+                _peer(*peer, "train", train, pickled),
             ),
             Job("classify predict", (test, *stored), lambda: list(model().predict_many(test, top=1)), predicting),
             Job("classify evaluate", (test, *stored, "--json"), lambda: model().evaluate(test), predicting),
@@ -52,16 +42,16 @@ def documents(name):
                 "map",
                 (train, "--json", *features),
                 partial(ngramlab.map_documents, train, chars=chars),
-                (*peer, "map", train),
+                _peer(*peer, "map", train),
             ),
             Job(
                 "cluster",
                 (train, "--json", "--summary", *features),
                 partial(ngramlab.cluster_documents, train, chars=chars),
-                (*peer, "cluster", train),
+                _peer(*peer, "cluster", train),
             ),
         ):
-            yield f"`{job.name}`, {unit}", job
+            yield _titled(job, unit)
 
 
 def authors(name):
@@ -75,7 +65,7 @@ def authors(name):
 
     for method, peer in (("likelihood", "KenLM"), ("combined", "scikit-learn")):
         training, testing = (
-            (peer, AUTHOR_PEERS, peer, *step, saved) for step in (("train", train), ("attribute", test))
+            _peer(peer, AUTHOR_PEERS, peer, *step, saved) for step in (("train", train), ("attribute", test))
         )
         for job in (
             Job(
@@ -87,55 +77,45 @@ def authors(name):
             Job("authors attribute", (test, *stored), partial(attribute, explain=False), testing),
             Job("authors evaluate", (test, *stored, "--json"), lambda: model().evaluate(test), testing),
         ):
-            yield f"`{job.name}`, {method}", job
+            yield _titled(job, method)
     explaining = (test, *stored, "--json"), partial(attribute, explain=True)
-    yield "`authors attribute`, with evidence", Job("authors attribute", *explaining)
+    yield _titled(Job("authors attribute", *explaining), "with evidence")
     verifying = (test, *stored, "--author", "part 0"), lambda: list(model().verify_many(test, "part 0"))
-    yield "`authors verify`", Job("authors verify", *verifying)
-    yield "`authors segment`", Job("authors segment", (whole, *stored), lambda: model().segment(whole))
+    yield _titled(Job("authors verify", *verifying))
+    yield _titled(Job("authors segment", (whole, *stored), lambda: model().segment(whole)))
     candidates = [FOLDER / f"part {k}.txt" for k in range(LABELS)]
     for candidate, (text, _) in zip(candidates, _stretches(name, 5000), strict=True):
         candidate.write_text("\n".join(text))
     for unit in UNITS:
         arguments = (whole, *(part for known in candidates for part in ("--with", known)), "--unit", unit)
         function = partial(ngramlab.AuthorModel.compare, whole, candidates, unit=unit)
-        peer = ("KenLM", AUTHOR_PEERS, "KenLM", "compare", unit, whole, *candidates)
-        yield f"`authors compare`, {UNITS[unit]}", Job("authors compare", arguments, function, peer)
+        peer = _peer("KenLM", AUTHOR_PEERS, "KenLM", "compare", unit, whole, *candidates)
+        yield _titled(Job("authors compare", arguments, function, peer), UNITS[unit])
 
 
 def entropy(name):
+    FOLDER.mkdir(exist_ok=True)
     (path := FOLDER / "whole.txt").write_text("\n".join(text for known, _ in _stretches(name, 5000) for text in known))
     for unit in UNITS:
         function = partial(ngramlab.measure_entropy, path, unit=unit)
-        peer = ("NLTK", AUTHOR_PEERS, "NLTK", "entropy", unit, path)
-        yield f"`entropy`, {UNITS[unit]}", Job("entropy", (path, "--unit", unit), function, peer)
+        peer = _peer("NLTK", AUTHOR_PEERS, "NLTK", "entropy", unit, path)
+        yield _titled(Job("entropy", (path, "--unit", unit), function, peer), UNITS[unit])
 
 
-def table(family, inputs=INPUTS):
-    """Report each job on each input, and then print them all as one table."""
-    FOLDER.mkdir(exist_ok=True)
-    for _, job in family("tiny"):  # Compiles, and loads what the Python calls need.
-        process(NGRAM, *job.name.split(), *job.arguments)
-        job.function()
-    rows = {}
-    for name in inputs:
-        run_peer = cache(partial(process, sys.executable))
-        for title, job in family(name):
-            command, python = process(NGRAM, *job.name.split(), *job.arguments), call(job.function, 1)
-            cells = [f"{command.seconds:.2f} s, {command.peak_mb:,.0f} MB", f"{python.seconds:.3f} s"]
-            if job.peer:
-                whole = run_peer(*job.peer[1:])
-                found = findings(whole)
-                inner = Run(found.pop("seconds"))
-                report(f"{title}, {name}", command, job.peer[0], whole, _quality(command.output, found))
-                report(f"{title}, {name}, in Python", python, job.peer[0], inner)
-                ratios = (whole.seconds / command.seconds, inner.seconds / python.seconds)
-                cells = [f"{cell} ({ratio:.1f}x)" for cell, ratio in zip(cells, ratios, strict=True)]
-            rows.setdefault(title, []).append("; ".join(cells))
-    print(f"\n| Command; Python | {' | '.join(inputs)} |\n|---{'|---' * len(inputs)}|")
-    for title, cells in rows.items():
-        print(f"| {title} | {' | '.join(cells)} |")
-    print()
+def _titled(job, variant=""):
+    """Complete a job whose title is its command."""
+    title = f"`{job.title}`" + f", {variant}" * bool(variant)
+    return job._replace(title=title, arguments=(*job.title.split(), *job.arguments))
+
+
+def _peer(name, *script):
+    @cache
+    def run():
+        whole = steady(process, sys.executable, *script)
+        found = findings(whole)
+        return Peer(name, whole, Run(found.pop("seconds")), partial(_quality, theirs=found))
+
+    return run
 
 
 def findings(peer):
@@ -166,6 +146,7 @@ def _stretches(name, chars):
 
 
 def _tables(name, chars):
+    FOLDER.mkdir(exist_ok=True)
     paths, stretches = [FOLDER / "train.jsonl", FOLDER / "test.jsonl"], list(_stretches(name, chars))
     for side, path in enumerate(paths):
         rows = ({"label": f"part {k}", "text": text} for k, both in enumerate(stretches) for text in both[side])

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from benchmarks import texts
-from benchmarks.harness import NGRAM, Run, call, process, report
+from benchmarks.harness import NGRAM, Run, call, process, report, times
 
 INPUTS = [*texts.SIZES, *texts.UNFAMILIAR]
 
@@ -40,7 +40,7 @@ def table(jobs, inputs=INPUTS):
                 report(f"{job.title}, {name}", command, peer.name, peer.whole, peer.quality(command.output))
                 report(f"{job.title}, {name}, in Python", python, peer.name, peer.inner)
                 ratios = (peer.whole.seconds / command.seconds, peer.inner.seconds / python.seconds)
-                cells = [f"{cell} ({ratio:.1f}x)" for cell, ratio in zip(cells, ratios, strict=True)]
+                cells = [f"{cell} ({times(ratio)})" for cell, ratio in zip(cells, ratios, strict=True)]
             rows.setdefault(job.title, {})[name] = "; ".join(cells)
     print(f"\n| Command; Python | {' | '.join(inputs)} |\n|---{'|---' * len(inputs)}|")
     for title, cells in rows.items():

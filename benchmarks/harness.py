@@ -69,6 +69,10 @@ def call(function: Callable[[], object], repeats: int = 3) -> Run:
     return Run(min(times))
 
 
+def times(ratio: float) -> str:
+    return f"{ratio:.1f}x" if ratio >= 0.095 else f"{ratio:.1g}x"
+
+
 def report(job: str, ours: Run, peer_name: str = "", peer: Run | None = None, note: str = "") -> None:
     """Print one row: our time, the peer's, and how many times as fast we are."""
 
@@ -77,5 +81,5 @@ def report(job: str, ours: Run, peer_name: str = "", peer: Run | None = None, no
 
     if peer:
         ratios.append((peer.seconds / ours.seconds, job))
-    against = f"{peer_name}: {shown(peer)} | {peer.seconds / ours.seconds:.1f}x" if peer else " | "
+    against = f"{peer_name}: {shown(peer)} | {times(peer.seconds / ours.seconds)}" if peer else " | "
     print(f"| {job} | {shown(ours)} | {against} | {note} |", flush=True)
