@@ -73,6 +73,9 @@ def check_clean(table):
         f"# Prices\n\nBy town, in euros.\n\n```markdown\n{MARKDOWN}```",
         f"# Prices\n\nBy town, in euros.\n\n{MARKDOWN}\nThat is all.\n",
         CLEAN.replace(",", " | ").replace("town\n", "town\n-----+-----+-----\n") + "(3 rows)\n",
+        f"~~~~~~\nPrices\n~~~~~~\n{CLEAN}",
+        f'The "best" prices\n\n{MARKDOWN}',
+        f"Run this:\n```sh\nmake prices\n```\n{MARKDOWN}",
     ],
 )
 def test_a_table_reads_the_same_however_it_was_saved(table, content):
@@ -85,7 +88,7 @@ def test_what_is_skipped_is_named_and_lines_keep_their_numbers(table, caplog):
     assert list(table('a | b\n--|--\n"1 | x \\| y\n').rows()) == [(3, ['"1', "x | y"])]
 
 
-@pytest.mark.parametrize("row", ["NA,NA,", "three,2,", "?,unknown,Köln", "-,-,Köln"])
+@pytest.mark.parametrize("row", ["NA,NA,", "three,2,", "?,unknown,Köln", "-,-,Köln", "<5,,", "12o,,", "inf,#DIV/0!,"])
 def test_a_first_row_with_gaps_or_slips_is_not_taken_for_units(table, row):
     assert len(cells(table(CLEAN.replace("town\n", f"town\n{row}\n")))) == 4
 
@@ -93,6 +96,32 @@ def test_a_first_row_with_gaps_or_slips_is_not_taken_for_units(table, row):
 def test_markdown_inside_a_cell_is_text(table):
     text = f"Look:\n```\n{MARKDOWN}```\nThere."
     assert cells(table(f'label,text\na,"{text}"\nb,no more to say\n')) == [["a", text], ["b", "no more to say"]]
+
+
+@pytest.mark.parametrize("header", ["text", "label\ttext", "label,text"])
+@pytest.mark.parametrize("middle", ["~~~", "```\nx = 1\ny = 2\nz = 3\n```", "name | age\n---|---"])
+def test_a_fence_or_a_rule_among_unquoted_rows_drops_none(table, header, middle):
+    start = header.replace("label", "a").removesuffix("text")
+    content = f"{header}\n{start}good day\n{middle}\n{start}good night\n"
+    assert len(cells(table(content, header=True))) == content.count("\n") - 1
+
+
+def test_a_row_of_dashes_between_bars_does_not_start_the_table_again(table):
+    assert cells(table("x|y\n1|2\n3|4\n--|--\n5|6\n")) == [["1", "2"], ["3", "4"], ["--", "--"], ["5", "6"]]
+
+
+def test_a_fence_in_a_quoted_cell_does_not_close_the_one_round_the_table(table):
+    found = table('```csv\nlabel,text\na,"see\n```\nthis"\nb,good day\n```\n')
+    assert cells(found) == [["a", "see\n```\nthis"], ["b", "good day"]]
+
+
+def test_a_bare_bar_in_markdown_prose_does_not_cut_it_short(table):
+    found = table("| label | text |\n|---|---|\n| a | one two three four |\n| b | try this one now: ls|wc |\n")
+    assert cells(found) == [["a", "one two three four"], ["b", "try this one now: ls|wc"]]
+
+
+def test_a_document_in_brackets_is_no_unit(table):
+    assert len(cells(table("id,text\nt3a,[deleted]\n6,good day to you\n7,bad day to you\n"))) == 3
 
 
 @pytest.mark.parametrize("as_array", [False, True])

@@ -103,7 +103,7 @@ def delimited_rows(lines: Lines, delimiter: str, name: str) -> Iterator[Row]:
 def find_delimiter(start: list[str], suffix: str) -> str:
     """Return the character between cells: a space for aligned columns, and nothing for a single column."""
     lines = [line for line in start if line.strip() and not line.startswith("#")]
-    if not lines or key(lines[0].strip('"')) in set(TEXT_NAMES) - {"title"}:
+    if not lines or names_text(lines[0]):
         return ""
     if "," not in lines[0] and all(is_number(line) for line in lines[1:]) and not _is_aligned(lines):
         return ""  # One column of numbers, perhaps with decimal commas.
@@ -123,6 +123,11 @@ def find_delimiter(start: list[str], suffix: str) -> str:
     if candidates and (candidates[0] in lines[0] or 2 * sum(candidates[0] in line for line in lines) >= len(lines)):
         return candidates[0]
     return " " if _is_aligned(lines) else ""
+
+
+def names_text(line: str) -> bool:
+    """Whether a line is the header of a single column of text."""
+    return key(line.strip('"')) in set(TEXT_NAMES) - {"title"}
 
 
 def _is_aligned(lines: list[str]) -> bool:

@@ -1,5 +1,6 @@
 """Where a table starts, and whether its first rows hold names and units, judged from the rows below."""
 
+import re
 from collections import Counter
 from itertools import zip_longest
 
@@ -8,6 +9,8 @@ from ngramlab.text.delimited import Row
 from ngramlab.text.records import MAX_TITLE_ROWS
 
 _DASHES = ("-", "–", "—")
+#: Values that are no plain number, and no unit either: <5, 12o, 5 kg, inf, #DIV/0!. A unit may start with 1/ or 10^.
+_ODD_VALUE = re.compile(r"[<>≤≥~≈]|#[A-Z]|(?i:[+-]?inf(inity)?$)|(?!1/\D|10\^)[+-]?\.?\d")
 _KNOWN_NAMES = frozenset((*TEXT_NAMES, *LABEL_NAMES, "id", "name"))
 
 
@@ -48,12 +51,18 @@ def is_units(cells: list[str], below: list[list[str]]) -> bool:
     units = 0
     for cell, column in zip(map(str.strip, cells), _columns(below[:50], len(cells)), strict=True):
         if cell and mostly_numbers(column):
-            if is_number(cell) or is_prose(cell) or cell in column or (is_missing(cell) and cell not in _DASHES):
+            is_value = is_number(cell) or _ODD_VALUE.match(cell) or cell in column
+            if is_value or is_prose(cell) or (is_missing(cell) and cell not in _DASHES):
                 return False
             units += 1
-        elif cell not in ("", *_DASHES) and cell[0] + cell[-1] not in ("()", "[]"):
+        elif cell not in ("", *_DASHES) and not _is_note(cell, column):
             return False
     return units > 0
+
+
+def _is_note(cell: str, column: list[str]) -> bool:
+    """Whether a cell is a few words in brackets. Above prose, it is one more document."""
+    return cell[0] + cell[-1] in ("()", "[]") and not any(map(is_prose, [cell, *column]))
 
 
 def _votes(cells: list[str], below: list[list[str]]) -> list[float]:

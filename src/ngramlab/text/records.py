@@ -15,7 +15,7 @@ from ngramlab.errors import InputError, UsageError
 from ngramlab.progress import log
 from ngramlab.text.cells import key
 from ngramlab.text.decoding import display_name, is_compressed, open_bytes
-from ngramlab.text.delimited import SAMPLE_ROWS, Lines, Row, delimited_rows, find_delimiter
+from ngramlab.text.delimited import SAMPLE_ROWS, Lines, Row, delimited_rows, find_delimiter, names_text
 
 WORKBOOK_SUFFIXES = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
 JSON_SUFFIXES = (".jsonl", ".ndjson", ".json")
@@ -23,6 +23,7 @@ JSON_SUFFIXES = (".jsonl", ".ndjson", ".json")
 MAX_TITLE_ROWS = 30
 _FENCE = re.compile(r" *(`{3,}|~{3,}) *[\w-]* *")
 _RULE = re.compile(r"(?=.*[|+])[ |]*+(:?--++:?[ |+]*+|:-:?[ |+]*+|-:[ |+]*+)++")
+_MARK = re.compile(r"[\t|]|[,;](?! |$)")
 _SURROGATE = re.compile("[\ud800-\udfff]")
 
 
@@ -49,7 +50,7 @@ def read_records(path: Path, chunks: Iterable[str], delimiter: str | None, sheet
         return _json_records(lines, name, is_array=first.startswith("["))
     for number, (header, line) in enumerate(pairwise(_opening(start)), 1):
         if delimiter in (None, "|") and "|" in header and _RULE.fullmatch(line):
-            return Records(_markdown_rows(lines, number, name))
+            return Records(_markdown_rows(lines, number, name), "|")
     if declared := re.fullmatch(r'"?sep=(.)"?', start[0] if start else ""):
         delimiter = delimiter or declared[1]
         next(lines)
@@ -63,21 +64,49 @@ def format_suffix(path: Path) -> str:
 
 
 def _opening(start: list[str]) -> list[str]:
-    """Return the lines that may stand above a table. Those after a quote may lie inside a cell."""
-    return list(takewhile(lambda line: '"' not in line, start[: MAX_TITLE_ROWS + 2]))
+    """Return the lines that may stand above a table: not those inside a quoted cell, nor those after its first rows."""
+    opening = list(takewhile(lambda line: line.count('"') % 2 == 0, start[: MAX_TITLE_ROWS + 2]))
+    if opening and names_text(opening[0]):
+        return []
+    return opening[: _second_row(opening)]
+
+
+def _second_row(lines: list[str]) -> int | None:
+    """Return the index of the first line that looks like a row, and shares a delimiter with the line before it."""
+    marks = (set() if _RULE.fullmatch(line) else set(_MARK.findall(line)) for line in lines)
+    return next((i for i, (above, own) in enumerate(pairwise(marks), 1) if above & own), None)
 
 
 def _inside_fence(lines: Lines, name: str) -> Lines:
-    """Return only the lines in a code fence, if the text opens with one, as it does when copied from a page."""
-    fences = [i for i, line in enumerate(_opening(lines.peek())) if _FENCE.fullmatch(line)]
-    if not fences:
+    """Return only the lines in a code fence, if the table is in one, as it is when copied from a page."""
+    start = lines.peek()
+    opens = next((i for i, line in enumerate(_opening(start)) if _FENCE.fullmatch(line)), None)
+    if opens is None or not _holds_table(start, opens):
         return lines
-    *before, fence = (line.strip() for _, line in islice(lines, fences[0] + 1))
-    closing = fence[: len(fence) - len(fence.lstrip(fence[0]))]
-    inside = list(takewhile(lambda line: line.strip() != closing, (line for _, line in lines)))
-    if any(before) or any(line.strip() for _, line in lines):
-        log.warning("Read only the code fence that opens on line %s of %s.", fences[0] + 1, name)
-    return Lines(["\n" * (fences[0] + 1), "\n".join(inside)])
+    every = [line for _, line in lines]
+    closes = _fence_end(every, opens)
+    if "".join(every[:opens] + every[closes + 1 :]).strip():
+        log.warning("Read only the code fence that opens on line %s of %s.", opens + 1, name)
+    return Lines(["\n" * (opens + 1), "\n".join(every[opens + 1 : closes])])
+
+
+def _holds_table(start: list[str], opens: int) -> bool:
+    """Whether a fence holds rows, or most of the text. Tildes that are not closed are only a dividing line."""
+    closes = _fence_end(start, opens)
+    if closes == len(start) and "~" in start[opens]:
+        return False
+    inside, outside = start[opens + 1 : closes], start[:opens] + start[closes + 1 :]
+    return bool(_second_row(inside)) or len(inside) > sum(bool(line.strip()) for line in outside)
+
+
+def _fence_end(lines: list[str], opens: int) -> int:
+    """Return the index of the line that closes a fence, outside quoted cells if there is such a line."""
+    closing, quotes, ends = re.sub("[^`~]", "", lines[opens]), 0, []
+    for i, line in enumerate(lines[opens + 1 :], opens + 1):
+        quotes += line.count('"')
+        if line.strip() == closing:
+            ends.append((quotes % 2, i))
+    return min(ends)[1] if ends else len(lines)
 
 
 def _markdown_rows(lines: Lines, header: int, name: str) -> Iterator[Row]:
@@ -88,7 +117,7 @@ def _markdown_rows(lines: Lines, header: int, name: str) -> Iterator[Row]:
             skipped += [number] * bool(line.strip(" +-"))
         elif not _RULE.fullmatch(line):
             cells = re.split(r"(?<!\\)\|", line.strip().removeprefix("|"))
-            yield number, [cell.strip().replace("\\|", "|") for cell in cells]
+            yield number, [cell.strip().replace("\\|", "|") for cell in (cells if cells[-1] else cells[:-1])]
     if skipped:
         log.warning("Skipped the text outside the table in %s, first on line %s.", name, f"{skipped[0]:,}")
 
