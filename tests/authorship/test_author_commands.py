@@ -77,6 +77,8 @@ def test_a_column_of_works_comes_through_a_pipe_and_needs_a_table(ngram, corpora
     (info,) = ngram(*train, "-", "--label-column", "author", "--json", stdin=table).records
     assert [author["works"] for author in info["authors"]] == [2, 2, 2]
     assert "for tables alone" in ngram(*train, corpora / "voices", "--replace", status=2).stderr
+    blank = table.replace('"book": "B"', '"book": " "')
+    assert "names no work" in ngram(*train, "-", "--label-column", "author", "--replace", stdin=blank, status=1).stderr
 
 
 def test_commands_answer_in_words_pictures_and_json(ngram, corpora, voices_model):

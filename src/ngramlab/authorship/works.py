@@ -47,6 +47,8 @@ class Works:
             if len(documents.extras) != len(documents):
                 raise UsageError("--work-column is for tables alone. Put the files of one work in a folder instead.")
             works = merge_labels(documents.extras)
+            if "" in works:
+                raise InputError(f"{documents.sources[works.index('')]} names no work. Fill in its cell, or remove it.")
         names = list(map(_work_folder, documents.sources, documents.labels) if works is None else map(str, works))
         if len(names) != len(documents):
             raise InputError(
