@@ -155,6 +155,14 @@ def test_columns_in_wild_units_do_not_stop_the_default_solvers():
     )
 
 
+def test_a_sparse_matrix_far_from_the_origin_gives_the_same_probabilities():
+    X, y = data(120, 6)
+    y[0] = 7
+    far = sp.csr_array(X + 1e5)
+    exact = LogisticRegression(**TIGHT).fit(X, y).predict_proba(X)
+    assert np.allclose(LogisticRegression().fit(far, y).predict_proba(far), exact, atol=1e-3)
+
+
 @pytest.mark.parametrize("model", [LinearSVM, LogisticRegression])
 def test_sgd_comes_close_to_the_exact_classifier_and_failure_is_told(model, caplog):
     X, y = data(600)

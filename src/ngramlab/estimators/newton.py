@@ -142,7 +142,8 @@ class _Columns:
     def moments(self) -> Array:
         """[X 1]'[X 1] for a few dense columns, and otherwise its diagonal."""
         if is_sparse(self.X) or self.size > FEW_COLUMNS:
-            return np.append(column_squares(self.X), self.X.shape[0])
+            rows = self.X.shape[0]
+            return np.append(column_squares(self.X) - self.centres_late * rows * self.mean**2, rows)
         X = self.X.astype(float, copy=False)
         moments = np.full((self.size + 1, self.size + 1), float(len(X)))
         moments[:-1, :-1] = X.T @ X
