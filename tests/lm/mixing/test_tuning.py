@@ -1,4 +1,6 @@
+import threading
 from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
@@ -8,7 +10,7 @@ from scipy.special import xlogy
 from ngramlab import InputError, LanguageModel, ModelError
 from ngramlab.lm.branches import grams
 from ngramlab.lm.memory import Budget
-from ngramlab.lm.mixing import index
+from ngramlab.lm.mixing import experts, index
 from ngramlab.lm.mixing.classes import exchange
 from ngramlab.lm.mixing.deriving import class_maps, derive
 from ngramlab.lm.mixing.patterns import SKIP, WORD, Pattern
@@ -135,6 +137,20 @@ def test_one_held_out_sentence_does_no_harm(plain, sentences):
             model.score_many(sentences(300, 9)).total().perplexity
             < 1.02 * plain.score_many(sentences(300, 9)).total().perplexity
         )
+
+
+def test_threads_that_first_use_a_part_together_get_the_same_trie(plain, monkeypatch):
+    both_building = threading.Barrier(2, timeout=10)
+
+    def build(*_):
+        both_building.wait()
+        return object()
+
+    monkeypatch.setattr(experts, "Trie", build)
+    part = experts.Part(Pattern((WORD,) * plain.order), plain.stored, plain.budget)
+    with ThreadPoolExecutor(2) as pool:
+        first, second = pool.map(lambda _: part.trie, range(2))
+    assert first is second is part.trie
 
 
 def test_threads_and_tuning_again_change_nothing(plain, tuned, sentences, monkeypatch):

@@ -45,9 +45,13 @@ class Part:
     #: Whether its trie will serve only short queries.
     sparse: bool = False
 
-    @cached_property
+    @property
     def trie(self) -> Trie:
-        return Trie(self.stored, self.stored.order, Smoother(), self.budget, self.sparse)
+        """Made at its first use. Threads that race must all get the same one, which `cached_property` does not give."""
+        known = vars(self)
+        if "_trie" not in known:
+            known.setdefault("_trie", Trie(self.stored, self.stored.order, Smoother(), self.budget, self.sparse))
+        return known["_trie"]
 
     @cached_property
     def weights(self) -> Weights:
