@@ -10,7 +10,7 @@ from exchanging import lines
 from ngramlab import InputError, LanguageModel, ModelError
 from ngramlab import kenlm as ours
 
-TEXTS = [*lines(2, 40), "w1 new  w2\tw3", "<unk> w1"]
+TEXTS = [*lines(2, 40), "w1 new  w2\tw3", "<unk> w1", "", " ", "\t "]
 
 
 @pytest.fixture(scope="module")

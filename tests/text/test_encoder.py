@@ -111,6 +111,7 @@ def test_cutting_punctuation_off_early_changes_no_token(text):
 @pytest.mark.parametrize("tokenizer", [Tokenizer(), Tokenizer(split="line", lowercase=True), Tokenizer("char")])
 def test_cutting_unspaced_scripts_early_changes_no_token(tokenizer):
     pieces = [*"汉字かー豈〇々กิำ๑ဦ𠀀。！」，..?'’aA1\u3099\u200d\u3000\xad\n🏽", "汉字", "字.", "汉.字. ", "กข"]
+    pieces += "က၊။ក។៕"
     text = "".join(random.Random(0).choices(pieces, k=60_000))
     assert isolate(text.encode(), tokenizer).count("汉\r字".encode()) > 1000
     quick, plain = tokens_with_and_without_isolation(text, tokenizer)
@@ -180,3 +181,11 @@ def test_spacing_undoes_tokenising(text):
 def test_a_lone_quotation_mark_is_reported_and_attached():
     assert tidy('" Go on , then .') == ('"Go on, then.', False)
     assert tidy('Go on . "') == ('Go on."', False)
+
+
+@pytest.mark.parametrize("text", [" ", "\t\f ", " \n"])
+def test_a_pretokenized_line_of_blanks_is_an_empty_sentence_with_or_without_its_end(text):
+    encoder = Encoder(Tokenizer(pretokenized=True))
+    assert encoder.vocabulary.spell(encoder.documents([text])[0]) == ["<s>", "</s>"]
+    assert [token for ids in encoder.document(text) for token in encoder.vocabulary.spell(ids)] == ["<s>", "</s>"]
+    assert not any(map(len, encoder.document([""])))

@@ -23,6 +23,8 @@ from ngramlab.text.tokenizer import UNSPACED, Tokenizer
 from ngramlab.text.vocabulary import END, START, UNKNOWN, Vocabulary
 
 MAX_TOKEN_CHARS = 1 << 20
+#: A pretokenized text of these alone is an empty line, and so a sentence.
+_BLANKS = " \t\v\f"
 _BATCH_CHARS = 1 << 18
 _REMEMBERED_RUN_BYTES = 16 << 20
 
@@ -70,7 +72,7 @@ class Encoder:
         parts, offsets = [np.empty(0, np.int32)], [np.zeros(1, np.int64)]
         for batch in batched(texts):
             if self.tokenizer.pretokenized:
-                batch = [text or "\n" for text in batch]
+                batch = [text if text and (not text.isspace() or text.strip(_BLANKS)) else "\n" for text in batch]
             try:
                 data = b"\xff".join(map(str.encode, map(str.lower, batch) if self._lower_whole else batch)) + b"\xff"
             except UnicodeEncodeError:
@@ -117,12 +119,13 @@ class Encoder:
             raise InputError(f"The text holds {bad}, which is no character. Decode it with its own encoding.") from None
 
     def _pieces(self, chunks: Iterable[str]) -> Iterator[bytes]:
-        rest = ""
-        for chunk in chunks:
+        rest, only_blanks, is_empty = "", self.tokenizer.pretokenized, True
+        for chunk in filter(None, chunks):
+            only_blanks, is_empty = only_blanks and not chunk.strip(_BLANKS), False
             whole, rest = self._cut_between_tokens(rest + chunk)
             if whole:
                 yield self._utf8(whole)
-        yield self._utf8(rest) + b"\xff"
+        yield b"\n\xff" if only_blanks and not is_empty else self._utf8(rest) + b"\xff"
 
     def _items_of(self, data: bytes) -> Ids:
         """Return the ids and marks of text that is cut between tokens."""

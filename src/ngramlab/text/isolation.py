@@ -43,11 +43,14 @@ def _lone_after() -> NDArray[np.bool_]:
 
 @cache
 def _kinds() -> Bytes:
-    """Return for each code point of up to three bytes whether it is in a script without spaces, and a letter."""
+    """Return for each code point of up to three bytes whether it is in a script without spaces, and a letter.
+
+    A script's own full stop does not count: a cut after it would pass for the space that ends a sentence.
+    """
     kinds = np.zeros(1 << 16, np.uint8)
     characters = np.arange(len(kinds), dtype="<u4").tobytes().decode("utf-32-le", "surrogatepass")
-    for kind, members in ((_UNSPACED, UNSPACED), (_UNSPACED_LETTER, rf"[{UNSPACED}]&&\p{{L}}")):
-        for run in regex.finditer(f"(?V1)[{members}]+", characters):
+    for kind, only in ((_UNSPACED, r"\P{Sentence_Terminal}"), (_UNSPACED_LETTER, r"\p{L}")):
+        for run in regex.finditer(f"(?V1)[[{UNSPACED}]&&{only}]+", characters):
             kinds[run.start() : run.end()] = kind
     return kinds
 
