@@ -70,6 +70,7 @@ def check_clean(table):
         f"```csv\n{CLEAN}```\n",
         f"Here it is, as asked:\n\n~~~\n{CLEAN.replace(',', ';')}~~~\n\nIt has three rows, all complete.\n",
         MARKDOWN,
+        MARKDOWN.replace("|--:|:-:|---|", "|-|-|-|"),
         f"# Prices\n\nBy town, in euros.\n\n```markdown\n{MARKDOWN}```",
         f"# Prices\n\nBy town, in euros.\n\n{MARKDOWN}\nThat is all.\n",
         CLEAN.replace(",", " | ").replace("town\n", "town\n-----+-----+-----\n") + "(3 rows)\n",
@@ -118,6 +119,17 @@ def test_a_fence_in_a_quoted_cell_does_not_close_the_one_round_the_table(table):
 def test_a_bare_bar_in_markdown_prose_does_not_cut_it_short(table):
     found = table("| label | text |\n|---|---|\n| a | one two three four |\n| b | try this one now: ls|wc |\n")
     assert cells(found) == [["a", "one two three four"], ["b", "try this one now: ls|wc"]]
+
+
+def test_a_markdown_table_may_go_on_after_a_gap_but_another_is_refused(table):
+    first = "| a | b |\n|-|-|\n| x | y |\n| - | - |\n\nMore:\n\n"
+    assert cells(table(first + "| a | b |\n|---|---|\n| z | w |\n", header=True)) == [
+        ["x", "y"],
+        ["-", "-"],
+        ["z", "w"],
+    ]
+    with pytest.raises(InputError, match="Another table begins on line 8"):
+        cells(table(first + "| c | d |\n|---|---|\n| z | w |\n"))
 
 
 def test_a_document_in_brackets_is_no_unit(table):

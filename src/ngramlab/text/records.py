@@ -23,6 +23,8 @@ JSON_SUFFIXES = (".jsonl", ".ndjson", ".json")
 MAX_TITLE_ROWS = 30
 _FENCE = re.compile(r" *(`{3,}|~{3,}) *[\w-]* *")
 _RULE = re.compile(r"(?=.*[|+])[ |]*+(:?--++:?[ |+]*+|:-:?[ |+]*+|-:[ |+]*+)++")
+#: Under a header this is a rule too. Anywhere else it is a row of missing values.
+_SHORT_RULE = re.compile(r" *(\| *:?-:? *)+\| *")
 _MARK = re.compile(r"[\t|]|[,;](?! |$)")
 _SURROGATE = re.compile("[\ud800-\udfff]")
 
@@ -49,7 +51,7 @@ def read_records(path: Path, chunks: Iterable[str], delimiter: str | None, sheet
     if suffix in JSON_SUFFIXES or re.match(r'\[$|(\[\s*)?\{\s*"', first):
         return _json_records(lines, name, is_array=first.startswith("["))
     for number, (header, line) in enumerate(pairwise(_opening(start)), 1):
-        if delimiter in (None, "|") and "|" in header and _RULE.fullmatch(line):
+        if delimiter in (None, "|") and "|" in header and _is_header_rule(line):
             return Records(_markdown_rows(lines, number, name), "|")
     if declared := re.fullmatch(r'"?sep=(.)"?', start[0] if start else ""):
         delimiter = delimiter or declared[1]
@@ -73,7 +75,7 @@ def _opening(start: list[str]) -> list[str]:
 
 def _second_row(lines: list[str]) -> int | None:
     """Return the index of the first line that looks like a row, and shares a delimiter with the line before it."""
-    marks = (set() if _RULE.fullmatch(line) else set(_MARK.findall(line)) for line in lines)
+    marks = (set() if _is_header_rule(line) else set(_MARK.findall(line)) for line in lines)
     return next((i for i, (above, own) in enumerate(pairwise(marks), 1) if above & own), None)
 
 
@@ -109,15 +111,27 @@ def _fence_end(lines: list[str], opens: int) -> int:
     return min(ends)[1] if ends else len(lines)
 
 
+def _is_header_rule(line: str) -> bool:
+    return bool(_RULE.fullmatch(line) or _SHORT_RULE.fullmatch(line))
+
+
 def _markdown_rows(lines: Lines, header: int, name: str) -> Iterator[Row]:
-    """Yield the lines with bars, from the number `header` on, but for the rules."""
-    skipped = []
+    """Yield the lines with bars, from the number `header` on, but for the rules. A table may go on after a gap."""
+    skipped, gap = [], 0
+    names: list[str] = []
+    cells = names
     for number, line in lines:
         if number < header or "|" not in line:
             skipped += [number] * bool(line.strip(" +-"))
+            gap = gap if "+-" in line else number
+        elif number == header + 1 or (number == gap + 2 and _is_header_rule(line)):
+            names = names or cells
+            if cells != names:
+                raise InputError(f"Another table begins on line {number - 1:,} of {name}. Keep one table in a file.")
         elif not _RULE.fullmatch(line):
-            cells = re.split(r"(?<!\\)\|", line.strip().removeprefix("|"))
-            yield number, [cell.strip().replace("\\|", "|") for cell in (cells if cells[-1] else cells[:-1])]
+            parts = re.split(r"(?<!\\)\|", line.strip().removeprefix("|"))
+            cells = [cell.strip().replace("\\|", "|") for cell in (parts if parts[-1] else parts[:-1])]
+            yield number, cells
     if skipped:
         log.warning("Skipped the text outside the table in %s, first on line %s.", name, f"{skipped[0]:,}")
 
