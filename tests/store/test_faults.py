@@ -156,3 +156,11 @@ def test_output_that_cannot_be_written_is_an_error_however_short(model):
         )
     assert result.returncode == 1
     assert [b"No space left" in line for line in messages(result.stderr)] == [True]
+
+
+def test_closed_standard_streams_are_like_empty_ones(model):
+    def run(*command):
+        return subprocess.run([*NGRAM, *command], preexec_fn=lambda: os.closerange(0, 2), stderr=subprocess.PIPE)
+
+    assert run("sample").returncode == 0
+    assert b"no text in standard input" in run("train", "-m", "new.db").stderr

@@ -98,6 +98,9 @@ def ngram() -> None:
 
 def run() -> None:
     """Run `ngram` as a process."""
+    for name, mode in (("stdin", "r"), ("stdout", "w"), ("stderr", "w")):
+        if getattr(sys, name) is None:  # The caller closed it.
+            setattr(sys, name, open(os.devnull, mode))  # noqa: PTH123, SIM115
     for stream in (sys.stdout, sys.stderr):
         stream.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
     os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "16")  # Idle BLAS threads would spin while ours have work.
