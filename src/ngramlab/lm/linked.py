@@ -129,7 +129,7 @@ class LinkedTrie:
         """Yield `work(span)` for spans that cover the n-grams of one order and all their contexts, in trie order."""
         contexts = self.nodes(n - 1)
         offsets = self.children[contexts.start : contexts.stop + 1]
-        cuts = np.searchsorted(offsets, np.arange(offsets[0], offsets[-1], SPAN_NODES))
+        cuts = np.searchsorted(offsets, np.arange(offsets[0], offsets[-1], SPAN_NODES).astype(offsets.dtype))
         cuts = np.union1d(cuts, [*range(0, self.sizes[n - 1], 4 * SPAN_NODES), self.sizes[n - 1]]).tolist()
         spans = (
             Span(n, slice(contexts.start + a, contexts.start + b), slice(int(offsets[a]), int(offsets[b])))
@@ -177,7 +177,8 @@ class LinkedTrie:
         branch = [Level(self.token[first:stop], self.children[:0])]
         for n in range(span.n - 1, 0, -1):
             offsets = self.children[self.starts[n] : self.starts[n] + self.sizes[n] + 1]
-            a, b = np.searchsorted(offsets, [first, max(stop - 1, first)], "right") - 1
+            ends = np.array([first, max(stop - 1, first)], offsets.dtype)  # Or numpy converts all the offsets.
+            a, b = np.searchsorted(offsets, ends, "right") - 1
             below = offsets[a : b + 2].clip(first, stop) - first
             first, stop = self.starts[n] + a, self.starts[n] + a + len(below) - 1
             branch.insert(0, Level(self.token[first:stop], self.children[:0], None, below))
