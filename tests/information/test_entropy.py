@@ -167,3 +167,11 @@ def test_split_auto_finds_the_ends_as_training_does(ngram):
 
 def test_one_symbol_alone_is_refused(ngram):
     assert "Give more text" in ngram("entropy", stdin="a", status=1).stderr
+
+
+def test_columns_are_headed_by_file_names_unless_those_are_alike(ngram):
+    for name in ("a/x.txt", "b/x.txt", "b/y.txt"):
+        Path(name).parent.mkdir(exist_ok=True)
+        Path(name).write_text(f"the text of {name}")
+    assert ngram("entropy", "a/x.txt", "b/y.txt").stdout.split()[:2] == ["x.txt", "y.txt"]
+    assert ngram("entropy", "a/x.txt", "b/x.txt").stdout.split()[:2] == ["a/x.txt", "b/x.txt"]

@@ -75,13 +75,15 @@ def entropy_command(
         for report in reports:
             print_json(_record(report, top) | {"divergences": _seen_from(report.source, divergences)})
         return
-    _print_figures(reports)
+    names = _short_names([report.source for report in reports])
+    _print_figures(reports, names)
     if divergences:
         print_line()
-        rows = [[_rounded(value, 4) for value in vars(divergence).values()] for divergence in divergences]
+        values = (vars(divergence).values() for divergence in divergences)
+        rows = [[names[one], names[other], *(_rounded(x, 4) for x in figures)] for one, other, *figures in values]
         print_table(["Divergence in bits", "from", "symbols", "corrected", "pairs", "corrected"], rows)
     for report in reports:
-        _print_symbols(report, top, f" of {report.source}" * (len(reports) > 1))
+        _print_symbols(report, top, f" of {names[report.source]}" * (len(reports) > 1))
 
 
 def _is_text_piped() -> bool:
@@ -107,12 +109,18 @@ def _seen_from(source: str, divergences: list[Any]) -> list[dict[str, Any]]:
     return [row | {"source": source, "other": row["other" if row["source"] == source else "source"]} for row in own]
 
 
-def _print_figures(reports: list["EntropyReport"]) -> None:
+def _short_names(sources: list[str]) -> dict[str, str]:
+    """Call texts by their files' names if those differ. Paths would make each column too wide."""
+    names = {source: Path(source).name for source in sources}
+    return names if len({*names.values()}) == len(names) > 1 else {source: source for source in sources}
+
+
+def _print_figures(reports: list["EntropyReport"], headers: dict[str, str]) -> None:
     """Print a column a text."""
     columns = [_column(report) for report in reports]
     names = dict.fromkeys(name for column in sorted(columns, key=len, reverse=True) for name in column)
     rows = [[name, *(column.get(name, "-") for column in columns)] for name in names]
-    print_table(["", *(report.source for report in reports)], rows)
+    print_table(["", *(headers[report.source] for report in reports)], rows)
 
 
 def _column(report: "EntropyReport") -> dict[str, str]:
