@@ -101,7 +101,7 @@ class Pairs:
             own: Array = ids[stretch[0] : stretch[1] + 1].astype(np.int32 if size**2 < 2**31 else np.int64)
             return _Block(*np.unique(own[:-1] * size + own[1:], return_counts=True))
 
-        found = list(thread_map(count, pairwise(bounds)))
+        found = list(thread_map(count, pairwise(bounds.tolist())))
         counts = np.zeros(size, np.int64)
         for pairs, times in found:
             np.add.at(counts, pairs % size, times)
