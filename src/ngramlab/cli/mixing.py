@@ -11,8 +11,6 @@ from ngramlab.cli.info import print_info
 from ngramlab.cli.output import print_json, print_line, print_table
 from ngramlab.errors import UsageError
 
-_DEV = click.Path(path_type=Path, allow_dash=True, readable=False)
-
 
 @click.command("mix")
 @click.argument("models", nargs=-1, required=True, type=options.FILE, metavar="MODEL...")
@@ -25,7 +23,7 @@ _DEV = click.Path(path_type=Path, allow_dash=True, readable=False)
     help="A model, or a file ending in .arpa.",
 )
 @click.option("--weights", metavar="0.7,0.3", help="One weight a model.  [default: equal]")
-@click.option("--dev", multiple=True, type=_DEV, metavar="FILE", help="Fit the weights to this held-out text.")
+@click.option("--dev", multiple=True, type=options.INPUT, metavar="FILE", help="Fit the weights to this held-out text.")
 @options.replace
 @options.encoding
 @options.memory
@@ -60,7 +58,9 @@ def mix_command(models: tuple[Path, ...], output: Path, dev: tuple[Path, ...], a
 
 @click.command("tune")
 @options.model()
-@click.option("--dev", multiple=True, required=True, type=_DEV, metavar="FILE", help="Held-out text to fit to.")
+@click.option(
+    "--dev", multiple=True, required=True, type=options.INPUT, metavar="FILE", help="Held-out text to fit to."
+)
 @click.option("-o", "--output", type=options.FILE, help="The tuned model.  [default: MODEL.tuned.db]")
 @options.replace
 @options.encoding

@@ -37,11 +37,9 @@ def _comparison(operator: str) -> Any:
 
     def compare(typing_context: Any, array: Any, start: Any, value: Any) -> Any:
         def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-            vector = ir.VectorType(cgutils.int32_t, _COMPARED)
-            data = context.make_array(array)(context, builder, arguments[0]).data
-            values = builder.load(builder.bitcast(builder.gep(data, [arguments[1]]), vector.as_pointer()), align=4)
-            one = builder.insert_element(vector(ir.Undefined), arguments[2], cgutils.int32_t(0))
-            flags = builder.icmp_signed(operator, values, builder.shuffle_vector(one, one, vector([0] * _COMPARED)))
+            lanes = _Lanes(types.int32, _COMPARED)
+            values = builder.load(_pointer(context, builder, signature.args, arguments, lanes), align=4)
+            flags = builder.icmp_signed(operator, values, _spread(context, builder, types.int32, arguments[2], lanes))
             return builder.zext(builder.bitcast(flags, ir.IntType(_COMPARED)), ir.IntType(64))
 
         return types.int64(array, types.int64, types.int32), generate

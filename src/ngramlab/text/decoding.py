@@ -142,6 +142,11 @@ def is_compressed(name: str) -> bool:
     return name.lower().endswith((".gz", ".bz2", ".xz", ".zst"))
 
 
+def format_suffix(path: Path) -> str:
+    """Return the suffix that names a file's format, in lower case, looking past one for compression."""
+    return Path(path.stem if is_compressed(path.name) else path.name).suffix.lower()
+
+
 def display_name(path: Path) -> str:
     """Return what messages call this file."""
     return "standard input" if path == STDIN else str(path)

@@ -177,7 +177,7 @@ def batched(texts: Iterable[str], chars: int = _BATCH_CHARS) -> Iterator[list[st
     batch, size = [], 0
     for text in texts:
         if not isinstance(text, str):
-            raise InputError(f"A text must be a str, not {type(text).__name__}. Decode bytes; join tokens with spaces.")
+            raise not_a_text(text)
         batch.append(text)
         size += len(text) + 1
         if size >= chars:
@@ -185,6 +185,10 @@ def batched(texts: Iterable[str], chars: int = _BATCH_CHARS) -> Iterator[list[st
             batch, size = [], 0
     if batch:
         yield batch
+
+
+def not_a_text(value: object) -> InputError:
+    return InputError(f"A text must be a str, not {type(value).__name__}. Decode bytes; join tokens with spaces.")
 
 
 @kernel

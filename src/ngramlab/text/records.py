@@ -14,7 +14,7 @@ from typing import Any, NamedTuple
 from ngramlab.errors import InputError, UsageError
 from ngramlab.progress import log
 from ngramlab.text.cells import key
-from ngramlab.text.decoding import display_name, is_compressed, open_bytes
+from ngramlab.text.decoding import display_name, format_suffix, open_bytes
 from ngramlab.text.delimited import SAMPLE_ROWS, Lines, Row, delimited_rows, find_delimiter, names_text
 
 WORKBOOK_SUFFIXES = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
@@ -58,11 +58,6 @@ def read_records(path: Path, chunks: Iterable[str], delimiter: str | None, sheet
         next(lines)
     delimiter = delimiter or find_delimiter(start, suffix)
     return Records(delimited_rows(lines, delimiter, name), delimiter, lines=lines)
-
-
-def format_suffix(path: Path) -> str:
-    """Return the suffix that names a file's format, in lower case, looking past one for compression."""
-    return Path(path.stem if is_compressed(path.name) else path.name).suffix.lower()
 
 
 def _opening(start: list[str]) -> list[str]:

@@ -17,10 +17,10 @@ from ngramlab.progress import Advance, log
 from ngramlab.text.bulk import BULK_BYTES, Packed, pack
 from ngramlab.text.cells import LABEL_NAMES, TEXT_NAMES, decimal_mark, is_prose, key, mostly_numbers
 from ngramlab.text.columns import Column, Listed, Notation, read_block
-from ngramlab.text.decoding import display_name, read_chunks
+from ngramlab.text.decoding import display_name, format_suffix, read_chunks
 from ngramlab.text.delimited import SAMPLE_ROWS, Row
 from ngramlab.text.headers import count_titles, is_header, is_units
-from ngramlab.text.records import JSON_SUFFIXES, WORKBOOK_SUFFIXES, format_suffix, read_records
+from ngramlab.text.records import JSON_SUFFIXES, WORKBOOK_SUFFIXES, read_records
 from ngramlab.threads import thread_map
 
 

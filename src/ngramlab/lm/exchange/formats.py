@@ -3,6 +3,7 @@
 from pathlib import Path
 
 from ngramlab.errors import UsageError
+from ngramlab.text.decoding import format_suffix
 
 FORMATS = ("arpa", "counts")
 _SUFFIXES = {
@@ -14,7 +15,6 @@ _SUFFIXES = {
     ".cnt": "counts",
     ".tsv": "counts",
 }
-_COMPRESSED = (".gz", ".bz2", ".xz", ".zst")
 #: How a file spells the tokens of a character model that would otherwise separate its fields.
 BLANKS = {" ": "<space>", "\t": "<tab>", "\n": "<newline>", "\v": "<vtab>", "\f": "<formfeed>"}
 
@@ -22,8 +22,7 @@ BLANKS = {" ": "<space>", "\t": "<tab>", "\n": "<newline>", "\v": "<vtab>", "\f"
 def named_format(path: Path, format: str | None = None) -> str | None:
     """Return the format that was asked for, or else the one that the file's suffix names, if any."""
     if format is None:
-        name = path.with_suffix("") if path.suffix.lower() in _COMPRESSED else path
-        return _SUFFIXES.get(name.suffix.lower())
+        return _SUFFIXES.get(format_suffix(path))
     if format not in FORMATS:
         raise UsageError(f"The format cannot be {format!r}. Choose from {', '.join(FORMATS)}.")
     return format

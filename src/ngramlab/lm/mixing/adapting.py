@@ -6,13 +6,13 @@ from collections.abc import Callable
 import numpy as np
 import regex
 
-from ngramlab.errors import InputError, ModelError
+from ngramlab.errors import ModelError
 from ngramlab.lm.mixing.caches import Caches, initial_network
 from ngramlab.lm.mixing.completion import Prediction, ranked, split_partial
 from ngramlab.lm.mixing.files import is_tuned, read_matrix
 from ngramlab.lm.predictor import Predictor
 from ngramlab.lm.stored import StoredModel
-from ngramlab.text.encoder import Encoder
+from ngramlab.text.encoder import Encoder, not_a_text
 from ngramlab.text.spans import Ids
 from ngramlab.text.tokenizer import Tokenizer
 from ngramlab.text.vocabulary import UNKNOWN
@@ -95,5 +95,5 @@ class Adapter:
 
 def _checked(text: str) -> str:
     if not isinstance(text, str):
-        raise InputError(f"A text must be a str, not {type(text).__name__}. Decode bytes; join tokens with spaces.")
+        raise not_a_text(text)
     return text

@@ -17,6 +17,7 @@ import numpy as np
 from numpy import int32, uint32, uint64
 
 from ngramlab.compiled import borrowing_kernel, inline_kernel, kernel, prefetch
+from ngramlab.estimators.lanes import aligned_zeros
 from ngramlab.lm.lookup import NONE, Nodes, equal_bits, lowest_bit
 from ngramlab.lm.mixing.experts import Part
 from ngramlab.lm.weights import Values
@@ -73,8 +74,7 @@ def build_index(parts: Sequence[Part]) -> Index | None:
     levels, length = _layout(parts)
     if any(max(part.stored.sizes) > _MAGNITUDE for part in parts) or any(level.reach < 0 for level in levels):
         return None
-    spacious = np.zeros(length + _LINE, np.int32)
-    table = spacious[-spacious.ctypes.data % 64 // 4 :]
+    table = aligned_zeros((length + _LINE,), np.int32)
     table.view(np.float32)[NONE + _BACKOFF] = 1
 
     def enter(k: int) -> bool:
