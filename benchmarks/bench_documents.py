@@ -9,10 +9,10 @@ import numpy as np
 
 from benchmarks.bench_collections import findings
 from benchmarks.harness import NGRAM, SCRATCH, Run, call, data, process, report
-from ngramlab.documents.classifier import DocumentClassifier
+from ngramlab.documents.classifier.model import DocumentClassifier
+from ngramlab.documents.classifier.recipes import KERNELS, METHODS
 from ngramlab.documents.clustering import cluster_documents
 from ngramlab.documents.mapping import map_documents
-from ngramlab.documents.recipes import KERNELS, METHODS
 from ngramlab.documents.words import describing_features
 from ngramlab.text.documents import read_documents
 

@@ -29,28 +29,28 @@ from sklearn import (
 from sklearn.feature_extraction.text import TfidfTransformer, TfidfVectorizer
 
 from benchmarks.harness import SCRATCH, Run, data, process, report
-from ngramlab.estimators.bagging import BaggingClassifier, BaggingRegressor
-from ngramlab.estimators.bayesian import BayesianRegression
-from ngramlab.estimators.calibration import Calibrated
 from ngramlab.estimators.chain import Chain
+from ngramlab.estimators.clusters.kmeans import KMeans
+from ngramlab.estimators.clusters.mixtures import GaussianMixture
+from ngramlab.estimators.decomposition.isomap import Isomap
+from ngramlab.estimators.decomposition.kernel_pca import KernelPCA
+from ngramlab.estimators.decomposition.pca import PCA
 from ngramlab.estimators.features import PolynomialFeatures, Standardiser
-from ngramlab.estimators.isomap import Isomap
-from ngramlab.estimators.kernel_pca import KernelPCA
-from ngramlab.estimators.kernel_svm import KernelSVM
-from ngramlab.estimators.kernels import gram_matrix
-from ngramlab.estimators.kmeans import KMeans
-from ngramlab.estimators.lasso import Lasso
-from ngramlab.estimators.linear_svm import LinearSVM
-from ngramlab.estimators.logistic import LogisticRegression
+from ngramlab.estimators.kernel.kernels import gram_matrix
+from ngramlab.estimators.kernel.neighbours import NeighboursClassifier, NeighboursRegressor
+from ngramlab.estimators.kernel.svm import KernelSVM
+from ngramlab.estimators.linear.bayesian import BayesianRegression
+from ngramlab.estimators.linear.lasso import Lasso
+from ngramlab.estimators.linear.logistic import LogisticRegression
+from ngramlab.estimators.linear.regression import LeastSquares, Ridge
+from ngramlab.estimators.linear.sgd import SGD
+from ngramlab.estimators.linear.svm import LinearSVM
 from ngramlab.estimators.metrics import calibration_error, f1_score, log_loss
-from ngramlab.estimators.mixtures import GaussianMixture
-from ngramlab.estimators.neighbours import NeighboursClassifier, NeighboursRegressor
-from ngramlab.estimators.pca import PCA
-from ngramlab.estimators.regression import LeastSquares, Ridge
-from ngramlab.estimators.selection import GridSearch, learning_curve
-from ngramlab.estimators.sgd import SGD
-from ngramlab.estimators.splits import k_fold
-from ngramlab.estimators.trees import TreeClassifier, TreeRegressor
+from ngramlab.estimators.selection.calibration import Calibrated
+from ngramlab.estimators.selection.splits import k_fold
+from ngramlab.estimators.selection.validation import GridSearch, learning_curve
+from ngramlab.estimators.trees.bagging import BaggingClassifier, BaggingRegressor
+from ngramlab.estimators.trees.decision import TreeClassifier, TreeRegressor
 
 VECTORISERS = {
     "words": {},
@@ -252,7 +252,7 @@ print(format(model.eigenvalues_.sum(), ".5g"), end="")
 def cosine_map():
     KernelPCA(kernel="cosine").fit(texts()[0])
     path = SCRATCH / "20news-words-train.npz"
-    ours = in_process(path, "ngramlab.estimators.kernel_pca", "kernel='cosine'")
+    ours = in_process(path, "ngramlab.estimators.decomposition.kernel_pca", "kernel='cosine'")
     peer = in_process(path, "sklearn.decomposition", "kernel='cosine', eigen_solver='arpack'")
     report(
         "Cosine kernel PCA, 20news, whole process", ours, "arpack", peer, f"eigenvalues {ours.output} / {peer.output}"
@@ -272,7 +272,7 @@ def nystrom():
     for kernel in ("intersection", "jaccard", "rbf"):
         exact, rough = (KernelPCA(kernel=kernel, landmarks=m).fit_transform(sample) for m in (None, 2000))
         agreement = ", ".join(f"{abs(np.corrcoef(a, b)[0, 1]):.4f}" for a, b in zip(exact.T, rough.T, strict=True))
-        run = in_process(path, "ngramlab.estimators.kernel_pca", f"kernel={kernel!r}")
+        run = in_process(path, "ngramlab.estimators.decomposition.kernel_pca", f"kernel={kernel!r}")
         note = f"correlation with the exact axes on 10,000 rows {agreement}"
         report(f"Nyström kernel PCA, {kernel}, 100,000 documents, whole process", run, note=note)
 

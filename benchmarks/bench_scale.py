@@ -9,7 +9,8 @@ from itertools import islice, pairwise
 
 from benchmarks.bench_lm import MODEL, PROBING, kenlm_build, models
 from benchmarks.harness import NGRAM, SCRATCH, Run, data, process, report
-from ngramlab import LanguageModel, progress
+from ngramlab import LanguageModel
+from ngramlab.runtime import progress
 
 CORPUS, RECORDS, LARGE = SCRATCH / "large.txt", SCRATCH / "large.jsonl", SCRATCH / "large.db"
 CAP = ("prlimit", "--data=1500000000")

@@ -16,7 +16,7 @@ from scipy.spatial.distance import jensenshannon
 from benchmarks.harness import NGRAM, SCRATCH, call, process, report
 from ngramlab import analysis
 from ngramlab import estimators as est
-from ngramlab.text.tables import Table
+from ngramlab.text.tables.table import Table
 
 ROWS = {"tiny": 100, "usual": 50_000, "tenfold": 500_000}
 _LOAD = """

@@ -8,7 +8,7 @@ from filelock import FileLock
 from hypothesis import settings
 
 from ngramlab.cli.main import ngram as command
-from ngramlab.compiled import caching
+from ngramlab.runtime.compiled import caching
 
 ROOT = Path(__file__).parent.parent
 

@@ -1,5 +1,5 @@
 from .authorship.model import AuthorModel as AuthorModel
-from .documents.classifier import DocumentClassifier as DocumentClassifier
+from .documents.classifier.model import DocumentClassifier as DocumentClassifier
 from .documents.clustering import cluster_documents as cluster_documents
 from .documents.mapping import map_documents as map_documents
 from .errors import InputError as InputError
@@ -7,5 +7,5 @@ from .errors import ModelError as ModelError
 from .errors import NgramError as NgramError
 from .errors import UsageError as UsageError
 from .information.measure import measure_entropy as measure_entropy
-from .lm.filtering import filter_records as filter_records
 from .lm.model import LanguageModel as LanguageModel
+from .lm.query.filtering import filter_records as filter_records

@@ -14,19 +14,19 @@ from typing import Any, cast
 
 import numpy as np
 
-from ngramlab.compiled import borrowing_kernel, bound_to_types, inline_kernel
 from ngramlab.errors import InputError, ModelError
 from ngramlab.lm import model as own
 from ngramlab.lm.exchange.formats import BLANKS
-from ngramlab.lm.lookup import FIRST_UNIGRAM, NONE, READY, ROOT, Nodes, find_child, interpolate
-from ngramlab.lm.mixing.files import is_mixture, require_plain
-from ngramlab.lm.scoring import Scorer
-from ngramlab.lm.trie import Trie
+from ngramlab.lm.mix.files import is_mixture, require_plain
+from ngramlab.lm.query.scoring import Scorer
+from ngramlab.lm.trie.lookup import FIRST_UNIGRAM, NONE, READY, ROOT, Nodes, find_child, interpolate
+from ngramlab.lm.trie.trie import Trie
+from ngramlab.runtime.compiled import borrowing_kernel, bound_to_types, inline_kernel
 from ngramlab.store.reader import format_version
 from ngramlab.store.schema import BLOCK_BITS
-from ngramlab.text.spans import Ids
-from ngramlab.text.tokenizer import Tokenizer
-from ngramlab.text.vocabulary import END, START, UNKNOWN
+from ngramlab.text.tokens.spans import Ids
+from ngramlab.text.tokens.tokenizer import Tokenizer
+from ngramlab.text.tokens.vocabulary import END, START, UNKNOWN
 
 __all__ = ["FullScoreReturn", "LanguageModel", "Model", "State"]
 

@@ -114,7 +114,7 @@ def test_pages_and_likelihood_load_no_library_that_they_do_not_use(corpora, tmp_
     ):
         loaded = subprocess.check_output([sys.executable, "-c", code, "authors", *arguments], cwd=tmp_path, text=True)
         # Compiling loads scipy too, so this looks for the module through which the other methods do.
-        assert not {"matplotlib", "ngramlab.documents.features"} & set(loaded.split())
+        assert not {"matplotlib", "ngramlab.documents.features.matrix"} & set(loaded.split())
 
 
 @pytest.mark.parametrize("name", ["leter", "my leter.txt", "old/my leter"])

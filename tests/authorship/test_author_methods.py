@@ -6,9 +6,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.spatial.distance import cdist
 
-from ngramlab.authorship import likelihood, svm
-from ngramlab.authorship.delta import CosineDelta, Delta
 from ngramlab.authorship.fingerprints import fingerprints, seen
+from ngramlab.authorship.methods import likelihood, svm
+from ngramlab.authorship.methods.delta import CosineDelta, Delta
 from ngramlab.authorship.views import Mask, Views, divide
 from ngramlab.authorship.works import Passages
 

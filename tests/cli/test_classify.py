@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from ngramlab.documents.classifier import DocumentClassifier
+from ngramlab.documents.classifier.model import DocumentClassifier
 from ngramlab.text.documents import stream_documents
 
 CORPORA = Path(__file__).parents[2] / "corpora"

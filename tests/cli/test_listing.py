@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from ngramlab import LanguageModel
-from ngramlab.cli import listing, score_output
+from ngramlab.cli.lm import listing, score_output
 from ngramlab.text import decoding
 
 LINES = ["a b c", "", 'a "zé\\bra" \x1b[2J', "b b b b a"]

@@ -7,7 +7,7 @@ from sklearn.decomposition import PCA
 from sklearn.linear_model import Lasso, Ridge
 
 from ngramlab.analysis import classification, linear_fits
-from ngramlab.cli.stats import stats_command
+from ngramlab.cli.stats.commands import stats_command
 
 TABLES = Path(__file__).parents[2] / "corpora" / "tables"
 HOUSES, SEEDS = TABLES / "houses.csv", TABLES / "seeds.csv"
@@ -204,6 +204,6 @@ def test_a_picture_is_drawn_even_if_the_pipe_closes(ngram, monkeypatch, tmp_path
     def refuse(result):
         raise OSError("The reader has gone.")
 
-    monkeypatch.setattr("ngramlab.cli.stats_output.print_dimensions", refuse)
+    monkeypatch.setattr("ngramlab.cli.stats.printing.print_dimensions", refuse)
     ngram("stats", "dimensions", "--dimensions", "1,2", "--plot", "d.png", status=1)
     assert (tmp_path / "d.png").stat().st_size

@@ -7,9 +7,9 @@ import numpy as np
 import pytest
 
 from ngramlab.authorship.model import AuthorModel
-from ngramlab.documents.classifier import DocumentClassifier
-from ngramlab.documents.folds import calibration_folds, fingerprints
-from ngramlab.documents.recipes import METHODS
+from ngramlab.documents.classifier.folds import calibration_folds, fingerprints
+from ngramlab.documents.classifier.model import DocumentClassifier
+from ngramlab.documents.classifier.recipes import METHODS
 from ngramlab.errors import InputError, ModelError, UsageError
 from ngramlab.store.writer import destination
 from ngramlab.text.documents import Documents, read_documents

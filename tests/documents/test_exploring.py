@@ -6,9 +6,9 @@ from sklearn.decomposition import KernelPCA
 from sklearn.feature_extraction.text import CountVectorizer, TfidfVectorizer
 from sklearn.metrics import normalized_mutual_info_score, pairwise_distances
 
+from ngramlab.documents.classifier.recipes import KERNELS
 from ngramlab.documents.clustering import cluster_documents
 from ngramlab.documents.mapping import map_documents
-from ngramlab.documents.recipes import KERNELS
 from ngramlab.errors import InputError
 
 VOICES = Path(__file__).parents[2] / "corpora" / "voices"

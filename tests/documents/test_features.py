@@ -6,11 +6,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 from sklearn.feature_extraction.text import TfidfVectorizer
 
-from ngramlab.documents.encoded import Encoded
-from ngramlab.documents.features import Features, Grams
+from ngramlab.documents.features.encoded import Encoded
+from ngramlab.documents.features.matrix import Features, Grams
 from ngramlab.errors import UsageError
 from ngramlab.store.writer import destination
-from ngramlab.text.vocabulary import UNKNOWN
+from ngramlab.text.tokens.vocabulary import UNKNOWN
 
 TRAIN = ["the cat sat on the mat", "the dog sat", "", "a cat and a dog and a naïve cat", "mat"]
 OTHER = ["the cat sat on a catamaran", "zebra", ""]

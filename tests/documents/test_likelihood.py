@@ -2,9 +2,9 @@ import numpy as np
 import pytest
 
 from ngramlab import LanguageModel
-from ngramlab.documents.counted import CountedText
-from ngramlab.documents.encoded import Encoded
-from ngramlab.documents.likelihood import ClassModels
+from ngramlab.documents.features.counted import CountedText
+from ngramlab.documents.features.encoded import Encoded
+from ngramlab.documents.features.likelihood import ClassModels
 from ngramlab.store.writer import destination
 
 

@@ -4,8 +4,8 @@ import scipy.sparse as sp
 from sklearn import cluster, datasets, metrics, mixture
 
 from ngramlab.errors import InputError
-from ngramlab.estimators.kmeans import KMeans
-from ngramlab.estimators.mixtures import GaussianMixture
+from ngramlab.estimators.clusters.kmeans import KMeans
+from ngramlab.estimators.clusters.mixtures import GaussianMixture
 
 X, BLOBS = datasets.make_blobs([300, 200, 100], 4, cluster_std=[1, 2, 1.5], random_state=3)
 

@@ -6,11 +6,11 @@ import scipy.sparse as sp
 from sklearn import datasets, decomposition, manifold
 
 from ngramlab.errors import InputError
-from ngramlab.estimators.eigen import leading_eigenvectors
-from ngramlab.estimators.isomap import Isomap
-from ngramlab.estimators.kernel_pca import KernelPCA
-from ngramlab.estimators.kernels import gram_matrix
-from ngramlab.estimators.pca import PCA
+from ngramlab.estimators.decomposition.isomap import Isomap
+from ngramlab.estimators.decomposition.kernel_pca import KernelPCA
+from ngramlab.estimators.decomposition.pca import PCA
+from ngramlab.estimators.kernel.kernels import gram_matrix
+from ngramlab.estimators.numerics.eigen import leading_eigenvectors
 
 
 def data(rows, columns, seed=0):
@@ -99,7 +99,7 @@ def test_nystrom_is_exact_when_the_landmarks_span_the_space_and_else_improves_wi
 
 @pytest.mark.parametrize("kernel", ["cosine", "jaccard"])
 def test_kernel_pca_of_50_000_rows_needs_little_memory(kernel, monkeypatch):
-    monkeypatch.setattr("ngramlab.estimators.kernel_pca.LANDMARKS", 200)
+    monkeypatch.setattr("ngramlab.estimators.decomposition.kernel_pca.LANDMARKS", 200)
     X = sp.vstack([sp.csr_array(data(1000, 300).astype(np.float32))] * 50)
     KernelPCA(kernel=kernel, landmarks=10).fit(X[:50])
     tracemalloc.start()

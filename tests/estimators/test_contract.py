@@ -3,7 +3,7 @@
 import subprocess
 import sys
 from importlib import import_module
-from pkgutil import iter_modules
+from pkgutil import walk_packages
 
 import numpy as np
 import pytest
@@ -15,29 +15,29 @@ from sklearn.preprocessing import StandardScaler
 
 import ngramlab.estimators
 from ngramlab.errors import InputError, ModelError, UsageError
-from ngramlab.estimators.bagging import BaggingClassifier, BaggingRegressor
-from ngramlab.estimators.bayesian import BayesianRegression
-from ngramlab.estimators.calibration import Calibrated, Calibrator
 from ngramlab.estimators.chain import Chain
 from ngramlab.estimators.checks import column_names
+from ngramlab.estimators.clusters.kmeans import KMeans
+from ngramlab.estimators.clusters.mixtures import GaussianMixture
 from ngramlab.estimators.contract import Classifier, Regressor, Transformer, Wrapper, clone
+from ngramlab.estimators.decomposition.isomap import Isomap
+from ngramlab.estimators.decomposition.kernel_pca import KernelPCA
+from ngramlab.estimators.decomposition.pca import PCA
 from ngramlab.estimators.features import PolynomialFeatures, Standardiser
-from ngramlab.estimators.isomap import Isomap
-from ngramlab.estimators.kernel_pca import KernelPCA
-from ngramlab.estimators.kernel_svm import KernelSVM
-from ngramlab.estimators.kmeans import KMeans
-from ngramlab.estimators.lasso import Lasso
-from ngramlab.estimators.linear_svm import LinearSVM
-from ngramlab.estimators.logistic import LogisticRegression
-from ngramlab.estimators.mixtures import GaussianMixture
-from ngramlab.estimators.neighbours import NearestNeighbours, NeighboursClassifier, NeighboursRegressor
-from ngramlab.estimators.pca import PCA
-from ngramlab.estimators.regression import LeastSquares, Ridge
-from ngramlab.estimators.robust import RobustRegression
-from ngramlab.estimators.selection import GridSearch
-from ngramlab.estimators.sgd import SGD
-from ngramlab.estimators.splits import KFold
-from ngramlab.estimators.trees import TreeClassifier, TreeRegressor
+from ngramlab.estimators.kernel.neighbours import NearestNeighbours, NeighboursClassifier, NeighboursRegressor
+from ngramlab.estimators.kernel.svm import KernelSVM
+from ngramlab.estimators.linear.bayesian import BayesianRegression
+from ngramlab.estimators.linear.lasso import Lasso
+from ngramlab.estimators.linear.logistic import LogisticRegression
+from ngramlab.estimators.linear.regression import LeastSquares, Ridge
+from ngramlab.estimators.linear.robust import RobustRegression
+from ngramlab.estimators.linear.sgd import SGD
+from ngramlab.estimators.linear.svm import LinearSVM
+from ngramlab.estimators.selection.calibration import Calibrated, Calibrator
+from ngramlab.estimators.selection.splits import KFold
+from ngramlab.estimators.selection.validation import GridSearch
+from ngramlab.estimators.trees.bagging import BaggingClassifier, BaggingRegressor
+from ngramlab.estimators.trees.decision import TreeClassifier, TreeRegressor
 
 PLAIN = [
     LeastSquares(),
@@ -100,8 +100,8 @@ def output(model, rows=X):
 
 
 def test_the_suite_covers_every_kind_of_model():
-    for module in iter_modules(ngramlab.estimators.__path__):
-        import_module(f"ngramlab.estimators.{module.name}")
+    for module in walk_packages(ngramlab.estimators.__path__, "ngramlab.estimators."):
+        import_module(module.name)
 
     def leaves(base):
         return {leaf for child in base.__subclasses__() for leaf in leaves(child) or {child}}
@@ -279,10 +279,10 @@ def test_a_sparse_entry_outside_the_matrix_is_refused():
 def test_the_estimators_run_without_scikit_learn_and_regression_without_scipy_or_numba():
     code = """
 import sys
-from ngramlab.estimators.regression import Ridge
+from ngramlab.estimators.linear.regression import Ridge
 Ridge().fit([[0], [1]], [0, 1])
 assert not {"scipy", "numba"} & set(sys.modules)
-import ngramlab.estimators.linear_svm, ngramlab.estimators.bagging, ngramlab.estimators.isomap
+import ngramlab.estimators.linear.svm, ngramlab.estimators.trees.bagging, ngramlab.estimators.decomposition.isomap
 assert "sklearn" not in sys.modules
 """
     assert subprocess.run([sys.executable, "-c", code]).returncode == 0

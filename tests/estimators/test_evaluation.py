@@ -9,12 +9,18 @@ from sklearn.decomposition import PCA as TheirPCA
 from ngramlab.errors import InputError, UsageError
 from ngramlab.estimators import metrics
 from ngramlab.estimators.chain import Chain
+from ngramlab.estimators.decomposition.pca import PCA
 from ngramlab.estimators.features import PolynomialFeatures
-from ngramlab.estimators.logistic import LogisticRegression
-from ngramlab.estimators.pca import PCA
-from ngramlab.estimators.regression import Ridge
-from ngramlab.estimators.selection import GridSearch, capacity_curve, cross_predict, cross_validate, learning_curve
-from ngramlab.estimators.splits import k_fold, split
+from ngramlab.estimators.linear.logistic import LogisticRegression
+from ngramlab.estimators.linear.regression import Ridge
+from ngramlab.estimators.selection.splits import k_fold, split
+from ngramlab.estimators.selection.validation import (
+    GridSearch,
+    capacity_curve,
+    cross_predict,
+    cross_validate,
+    learning_curve,
+)
 
 X, VALUES = datasets.make_regression(90, 6, noise=60, random_state=0)
 LABELS = np.digitize(VALUES, [-50, 50])

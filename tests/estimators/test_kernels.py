@@ -7,9 +7,9 @@ from sklearn.multiclass import OneVsRestClassifier
 from sklearn.svm import SVC
 
 from ngramlab.errors import InputError, UsageError
-from ngramlab.estimators.kernel_svm import WORKING_SET, KernelCache, KernelSVM
-from ngramlab.estimators.kernels import Kernel, gram_matrix
-from ngramlab.estimators.selection import cross_validate
+from ngramlab.estimators.kernel.kernels import Kernel, gram_matrix
+from ngramlab.estimators.kernel.svm import WORKING_SET, KernelCache, KernelSVM
+from ngramlab.estimators.selection.validation import cross_validate
 
 random = np.random.default_rng(0)
 X, Y = (random.random((n, 12)) * (random.random((n, 12)) < 0.5) for n in (700, 37))

@@ -5,16 +5,16 @@ from sklearn import linear_model, svm
 from sklearn.calibration import CalibratedClassifierCV
 from sklearn.frozen import FrozenEstimator
 
-from ngramlab.estimators.calibration import Calibrated, Calibrator
 from ngramlab.estimators.checks import check_matrix
-from ngramlab.estimators.linear_svm import LinearSVM
-from ngramlab.estimators.logistic import LogisticRegression
+from ngramlab.estimators.inference.probability import log_softmax
+from ngramlab.estimators.kernel.neighbours import NeighboursClassifier
+from ngramlab.estimators.linear.logistic import LogisticRegression
+from ngramlab.estimators.linear.sgd import SGD
+from ngramlab.estimators.linear.svm import LinearSVM
 from ngramlab.estimators.metrics import calibration_error
-from ngramlab.estimators.neighbours import NeighboursClassifier
-from ngramlab.estimators.probability import log_softmax
-from ngramlab.estimators.products import product, transposed_product
-from ngramlab.estimators.sgd import SGD
-from ngramlab.estimators.splits import k_fold
+from ngramlab.estimators.numerics.products import product, transposed_product
+from ngramlab.estimators.selection.calibration import Calibrated, Calibrator
+from ngramlab.estimators.selection.splits import k_fold
 
 TIGHT = {"tol": 1e-7, "max_iter": 100_000}
 
@@ -95,7 +95,7 @@ def test_class_scaling_equals_scaling_the_matrix_for_each_class():
     ("form", "scaling", "columns"), [(sp.csr_array, "naive_bayes", 40), (np.array, None, 40), (np.array, None, 300)]
 )
 def test_held_out_scores_are_those_of_models_fitted_without_the_rows(form, scaling, columns, monkeypatch):
-    monkeypatch.setattr("ngramlab.estimators.linear_svm.HELD_OUT_TOL", 0)
+    monkeypatch.setattr("ngramlab.estimators.linear.svm.HELD_OUT_TOL", 0)
     X, y = data(columns=columns, classes=5)
     X, folds = form(X), k_fold(150, 3, labels=y)
     model = LinearSVM(class_weight="balanced", class_scaling=scaling, **TIGHT)
@@ -133,7 +133,7 @@ def test_logistic_regression_agrees_with_scikit_learn(form, classes, settings):
 @pytest.mark.parametrize(("form", "gram_rows"), [(np.array, 5000), (sp.csr_array, 5000), (sp.csr_array, 0)])
 @pytest.mark.parametrize("classes", [2, 6])
 def test_wide_logistic_regression_agrees_too_even_with_repeated_rows(form, gram_rows, classes, settings, monkeypatch):
-    monkeypatch.setattr("ngramlab.estimators.newton.GRAM_ROWS", gram_rows)
+    monkeypatch.setattr("ngramlab.estimators.numerics.newton.GRAM_ROWS", gram_rows)
     X, y = data(80, 300, classes)
     X[-3:] = X[:3]
     theirs = linear_model.LogisticRegression(solver="newton-cg", tol=1e-10, **settings).fit(X, y)

@@ -3,10 +3,10 @@ import pytest
 import scipy.sparse as sp
 from sklearn import datasets, ensemble, neighbors, tree
 
-from ngramlab.estimators.bagging import BaggingClassifier, BaggingRegressor
-from ngramlab.estimators.linear_svm import LinearSVM
-from ngramlab.estimators.neighbours import NearestNeighbours, NeighboursClassifier, NeighboursRegressor
-from ngramlab.estimators.trees import TreeClassifier, TreeRegressor
+from ngramlab.estimators.kernel.neighbours import NearestNeighbours, NeighboursClassifier, NeighboursRegressor
+from ngramlab.estimators.linear.svm import LinearSVM
+from ngramlab.estimators.trees.bagging import BaggingClassifier, BaggingRegressor
+from ngramlab.estimators.trees.decision import TreeClassifier, TreeRegressor
 
 X, VALUES = datasets.make_friedman1(2700, 12, noise=1, random_state=0)
 X = X.astype(np.float32).astype(float)  # scikit-learn's trees round to single precision.

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from ngramlab.estimators.features import PolynomialFeatures
-from ngramlab.estimators.regression import LeastSquares
+from ngramlab.estimators.linear.regression import LeastSquares
 
 DIGITS = dict.fromkeys(["Norris", "Pontius", "NoInt1", "NoInt2", "Longley"], 9)
 DIGITS |= dict.fromkeys(["Filip", *(f"Wampler{n}" for n in range(1, 6))], 5.5)

@@ -4,12 +4,12 @@ from scipy import stats
 from sklearn import linear_model, preprocessing
 
 from ngramlab.errors import InputError, UsageError
-from ngramlab.estimators.bayesian import BayesianRegression
 from ngramlab.estimators.checks import column_names
 from ngramlab.estimators.features import PolynomialFeatures, Standardiser
-from ngramlab.estimators.lasso import Lasso
-from ngramlab.estimators.regression import LeastSquares, Ridge
-from ngramlab.estimators.sgd import SGD
+from ngramlab.estimators.linear.bayesian import BayesianRegression
+from ngramlab.estimators.linear.lasso import Lasso
+from ngramlab.estimators.linear.regression import LeastSquares, Ridge
+from ngramlab.estimators.linear.sgd import SGD
 
 
 def data(rows=80, columns=5, seed=0):

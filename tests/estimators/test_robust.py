@@ -51,7 +51,7 @@ def test_the_mode_is_the_one_that_scipy_finds(errors):
 @pytest.mark.parametrize("errors", ["t", "normal"])
 def test_fresh_proposals_give_the_posterior_of_the_random_walk(errors, monkeypatch):
     fresh = est.RobustRegression().fit(*long_table(errors)).chains()
-    monkeypatch.setattr("ngramlab.estimators.robust._SMALL_LEVERAGE", 0)
+    monkeypatch.setattr("ngramlab.estimators.linear.robust._SMALL_LEVERAGE", 0)
     walked = est.RobustRegression().fit(*long_table(errors)).chains()
     assert fresh.converged and walked.converged and fresh.acceptance > 0.5 > walked.acceptance
     ours, theirs = fresh.summary(), walked.summary()

@@ -11,9 +11,9 @@ from ngramlab.analysis.variables import Choice, Design, Frame, Source
 from ngramlab.display import Displayed
 from ngramlab.errors import InputError
 from ngramlab.estimators.checks import Array, check_choice, check_count, column_names, encode
-from ngramlab.progress import log, some_of, task
-from ngramlab.text.cells import LABEL_NAMES, is_missing
-from ngramlab.text.columns import Column
+from ngramlab.runtime.progress import log, some_of, task
+from ngramlab.text.tables.cells import LABEL_NAMES, is_missing
+from ngramlab.text.tables.columns import Column
 
 MAX_CLASSES = 1000
 METHODS: dict[str, Callable[[int], Any]] = {

@@ -9,7 +9,7 @@ from ngramlab import estimators
 from ngramlab.analysis.variables import Choice, Frame, Source
 from ngramlab.display import Displayed
 from ngramlab.estimators.checks import Array
-from ngramlab.progress import log
+from ngramlab.runtime.progress import log
 
 
 @dataclass(frozen=True)

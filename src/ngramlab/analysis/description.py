@@ -8,11 +8,11 @@ import numpy as np
 
 from ngramlab.analysis.variables import MAX_CATEGORIES, Choice, Frame, Source, numbers
 from ngramlab.display import Displayed
-from ngramlab.estimators import moments
 from ngramlab.estimators.checks import Array
-from ngramlab.estimators.resampling import bootstrap
-from ngramlab.progress import log
-from ngramlab.text.columns import Column
+from ngramlab.estimators.inference import moments
+from ngramlab.estimators.inference.resampling import bootstrap
+from ngramlab.runtime.progress import log
+from ngramlab.text.tables.columns import Column
 
 Interval = tuple[float | None, float | None]
 

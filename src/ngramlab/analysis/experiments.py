@@ -12,8 +12,8 @@ import numpy as np
 from ngramlab import estimators
 from ngramlab.display import Displayed
 from ngramlab.estimators.checks import Array, check_count, check_number
-from ngramlab.progress import task
-from ngramlab.threads import thread_map
+from ngramlab.runtime.progress import task
+from ngramlab.runtime.threads import thread_map
 
 SIZES = (2, 5, 10, 30, 100, 1000)
 LIMIT_SIZES = (1, 5, 30, 200)

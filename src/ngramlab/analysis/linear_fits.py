@@ -8,7 +8,7 @@ import numpy as np
 from ngramlab import estimators
 from ngramlab.analysis.penalties import PenaltySearch
 from ngramlab.estimators.checks import Array
-from ngramlab.estimators.moments import normal_reach, tails
+from ngramlab.estimators.inference.moments import normal_reach, tails
 
 #: The robust fit names a row as an outlier when it lies this many of the errors' scales from the fit.
 _OUTLIER_SCALES = 5

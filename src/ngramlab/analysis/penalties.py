@@ -12,8 +12,8 @@ import numpy as np
 from ngramlab import estimators
 from ngramlab.estimators.checks import Array
 from ngramlab.estimators.contract import Wrapper
-from ngramlab.estimators.products import column_means
-from ngramlab.estimators.scatter import triangle
+from ngramlab.estimators.numerics.products import column_means
+from ngramlab.estimators.numerics.scatter import triangle
 
 
 @dataclass(eq=False)

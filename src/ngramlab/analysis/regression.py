@@ -12,8 +12,8 @@ from ngramlab.analysis.variables import Choice, Design, Frame, Source, numbers
 from ngramlab.display import Displayed
 from ngramlab.errors import InputError, UsageError
 from ngramlab.estimators.checks import Array, check_choice, check_count, column_names
-from ngramlab.progress import log
-from ngramlab.text.columns import Column
+from ngramlab.runtime.progress import log
+from ngramlab.text.tables.columns import Column
 
 MAX_CELLS = 100_000_000
 _CURVE_POINTS = 200

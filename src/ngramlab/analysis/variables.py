@@ -9,10 +9,10 @@ import numpy as np
 
 from ngramlab.errors import InputError, UsageError
 from ngramlab.estimators.checks import Array, encode
-from ngramlab.progress import log
-from ngramlab.text.cells import key
-from ngramlab.text.columns import Column
-from ngramlab.text.tables import Table
+from ngramlab.runtime.progress import log
+from ngramlab.text.tables.cells import key
+from ngramlab.text.tables.columns import Column
+from ngramlab.text.tables.table import Table
 
 Source = Table | Path | str
 #: A column's name, or its number from 1.

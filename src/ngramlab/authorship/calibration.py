@@ -16,11 +16,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ngramlab.authorship.method import read_floats
-from ngramlab.estimators.calibration import Calibrator
+from ngramlab.authorship.methods.method import read_floats
 from ngramlab.estimators.checks import Array
-from ngramlab.estimators.logistic import LogisticRegression
-from ngramlab.estimators.probability import log_softmax
+from ngramlab.estimators.inference.probability import log_softmax
+from ngramlab.estimators.linear.logistic import LogisticRegression
+from ngramlab.estimators.selection.calibration import Calibrator
 from ngramlab.store.reader import Store
 from ngramlab.store.writer import Writer
 

@@ -7,10 +7,10 @@ from typing import cast
 
 import numpy as np
 
-from ngramlab.authorship.attribution import Attribution
-from ngramlab.documents.evaluation import Evaluation
+from ngramlab.authorship.questions.attribute import Attribution
+from ngramlab.documents.classifier.evaluation import Evaluation
 from ngramlab.errors import InputError
-from ngramlab.progress import log
+from ngramlab.runtime.progress import log
 
 NOBODY = "(none of these)"
 SURE = 0.9

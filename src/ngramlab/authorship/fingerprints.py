@@ -4,9 +4,9 @@ import numpy as np
 import xxhash
 from numpy import uint64
 
-from ngramlab.compiled import kernel
-from ngramlab.documents.encoded import Encoded
+from ngramlab.documents.features.encoded import Encoded
 from ngramlab.estimators.checks import Array
+from ngramlab.runtime.compiled import kernel
 
 #: Runs of 8 tokens are hashed, and one in 32 is kept.
 _RUN, _SAMPLED_BELOW = 8, np.uint64(2**64 // 32)

@@ -7,19 +7,19 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
-from ngramlab import progress
-from ngramlab.authorship import attribution
-from ngramlab.authorship.attribution import UNLISTED, Attribution, Verification
-from ngramlab.authorship.comparison import compare
 from ngramlab.authorship.evaluation import AuthorEvaluation, summarise
-from ngramlab.authorship.segmentation import RUN_WORDS, Segmentation, segment
+from ngramlab.authorship.questions import attribute as attribution
+from ngramlab.authorship.questions.attribute import UNLISTED, Attribution, Verification
+from ngramlab.authorship.questions.compare import compare
+from ngramlab.authorship.questions.segment import RUN_WORDS, Segmentation, segment
 from ngramlab.authorship.training import Author, Learnt, learn, shares
 from ngramlab.authorship.works import Works, questioned_documents
 from ngramlab.display import Displayed
 from ngramlab.documents.labels import Spellings, refuse_labels_as_path
 from ngramlab.errors import InputError, UsageError
 from ngramlab.estimators.checks import check_count, check_number
-from ngramlab.estimators.splits import k_fold
+from ngramlab.estimators.selection.splits import k_fold
+from ngramlab.runtime import progress
 from ngramlab.store.reader import Store
 from ngramlab.store.writer import Destination, Writer, destination
 from ngramlab.text.documents import Document, in_batches, stream_documents

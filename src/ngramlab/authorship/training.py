@@ -4,19 +4,19 @@ from dataclasses import asdict, dataclass
 
 import numpy as np
 
-from ngramlab import progress
 from ngramlab.authorship.calibration import Calibration
 from ngramlab.authorship.fingerprints import fingerprints
-from ngramlab.authorship.likelihood import Grammar, Likelihood
-from ngramlab.authorship.method import Scorer
+from ngramlab.authorship.methods.likelihood import Grammar, Likelihood
+from ngramlab.authorship.methods.method import Scorer
 from ngramlab.authorship.views import Mask, Views, divide, passage_counts
 from ngramlab.authorship.works import Passages, Works, require_enough
 from ngramlab.documents.labels import numbered
 from ngramlab.errors import UsageError
 from ngramlab.estimators.checks import Array
+from ngramlab.runtime import progress
+from ngramlab.runtime.threads import thread_map
 from ngramlab.store.reader import Store
 from ngramlab.store.writer import Writer
-from ngramlab.threads import thread_map
 
 #: Each method's scorers, with their shares of the verdict on a short and on a long text. The SVM needs length, and
 #: likelihood does not. The first gives the evidence. Every method has the likelihood to show, and ends in the grammar.
@@ -154,7 +154,7 @@ def _fit(method: str, texts: Views, passages: Passages) -> tuple[dict[str, Score
 def _scorer_class(name: str) -> type[Scorer]:
     if name in ("likelihood", "grammar"):
         return Likelihood if name == "likelihood" else Grammar
-    from ngramlab.authorship import delta, svm  # These need scipy, which is slow to import.
+    from ngramlab.authorship.methods import delta, svm
 
     classes: dict[str, type[Scorer]] = {"svm": svm.Svm, "cosine-delta": delta.CosineDelta, "delta": delta.Delta}
     return classes[name]

@@ -10,10 +10,10 @@ from functools import cached_property
 
 import numpy as np
 
-from ngramlab.documents.encoded import Encoded
+from ngramlab.documents.features.encoded import Encoded
 from ngramlab.estimators.checks import Array
-from ngramlab.text.tokenizer import Tokenizer
-from ngramlab.text.vocabulary import END, SPECIAL, START, Vocabulary
+from ngramlab.text.tokens.tokenizer import Tokenizer
+from ngramlab.text.tokens.vocabulary import END, SPECIAL, START, Vocabulary
 
 KEPT_TOKENS = 300
 KEPT_ENDINGS = 12

@@ -11,12 +11,12 @@ import numpy as np
 from ngramlab.authorship.views import Views, divide, passage_counts
 from ngramlab.errors import InputError, UsageError
 from ngramlab.estimators.checks import Array
-from ngramlab.estimators.splits import k_fold
-from ngramlab.progress import log
-from ngramlab.text.cells import merge_labels
+from ngramlab.estimators.selection.splits import k_fold
+from ngramlab.runtime.progress import log
 from ngramlab.text.decoding import STDIN, display_name, read_text
 from ngramlab.text.documents import Document, Documents, read_documents, stream_documents
 from ngramlab.text.gutenberg import has_boilerplate, strip_boilerplate
+from ngramlab.text.tables.cells import merge_labels
 
 MAX_AUTHORS = 1000
 MIN_TOKENS = 20

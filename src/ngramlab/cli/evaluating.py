@@ -10,7 +10,7 @@ from ngramlab.cli.output import print_json, print_line, print_table
 from ngramlab.errors import UsageError
 
 if TYPE_CHECKING:
-    from ngramlab.documents.evaluation import ClassFigures, Evaluation
+    from ngramlab.documents.classifier.evaluation import ClassFigures, Evaluation
 
 folds = click.option(
     "--folds", type=click.IntRange(min=2), metavar="N", help="Cross-validate in N folds, instead of using a model."

@@ -7,12 +7,12 @@ import click
 
 from ngramlab.cli import options
 from ngramlab.cli.output import print_json, print_line, print_table
-from ngramlab.progress import log, some_of
+from ngramlab.runtime.progress import log, some_of
 
 if TYPE_CHECKING:
     from ngramlab.authorship.model import AuthorInfo
-    from ngramlab.documents.training import Summary
-    from ngramlab.lm.inspection import Info
+    from ngramlab.documents.classifier.training import Summary
+    from ngramlab.lm.query.inspection import Info
 
 
 @click.command("info")

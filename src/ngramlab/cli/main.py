@@ -8,38 +8,38 @@ from importlib import import_module
 
 import click
 
-from ngramlab import progress
 from ngramlab.cli import output
 from ngramlab.errors import NgramError, UsageError
+from ngramlab.runtime import progress
 
 #: Heading -> command -> (module in this package, summary). The summaries stand here so that `--help` loads nothing.
 COMMANDS = {
     "Language models": {
-        "train": ("train", "Count a corpus into a model."),
-        "sample": ("query", "Generate text."),
-        "score": ("score", "Give the probability and perplexity of text."),
-        "next": ("query", "Predict the next token."),
-        "filter": ("filter", "Keep the records that a model finds likely."),
-        "counts": ("query", "Look up n-gram counts."),
+        "train": ("lm.train", "Count a corpus into a model."),
+        "sample": ("lm.query", "Generate text."),
+        "score": ("lm.score", "Give the probability and perplexity of text."),
+        "next": ("lm.query", "Predict the next token."),
+        "filter": ("lm.filter", "Keep the records that a model finds likely."),
+        "counts": ("lm.query", "Look up n-gram counts."),
         "info": ("info", "Describe a model."),
     },
     "Changing and exchanging models": {
-        "prune": ("change", "Make a model smaller."),
-        "merge": ("change", "Add models' counts together."),
-        "mix": ("mixing", "Interpolate models."),
-        "tune": ("mixing", "Improve a model with word classes and mixtures."),
-        "import": ("exchange", "Read an ARPA or count file."),
-        "export": ("exchange", "Write an ARPA or count file."),
+        "prune": ("lm.change", "Make a model smaller."),
+        "merge": ("lm.change", "Add models' counts together."),
+        "mix": ("lm.mixing", "Interpolate models."),
+        "tune": ("lm.mixing", "Improve a model with word classes and mixtures."),
+        "import": ("lm.exchange", "Read an ARPA or count file."),
+        "export": ("lm.exchange", "Write an ARPA or count file."),
     },
     "Documents and authors": {
-        "classify": ("classify", "Train, apply and explain a document classifier."),
-        "map": ("explore", "Place documents on a map."),
-        "cluster": ("explore", "Group similar documents."),
-        "authors": ("authors", "Find out who wrote a text."),
+        "classify": ("documents.classify", "Train, apply and explain a document classifier."),
+        "map": ("documents.explore", "Place documents on a map."),
+        "cluster": ("documents.explore", "Group similar documents."),
+        "authors": ("authors.commands", "Find out who wrote a text."),
     },
     "Measurement": {
-        "entropy": ("entropy", "Measure the entropy and mutual information of text."),
-        "stats": ("stats", "Estimate, regress and classify on a table; run experiments."),
+        "entropy": ("stats.entropy", "Measure the entropy and mutual information of text."),
+        "stats": ("stats.commands", "Estimate, regress and classify on a table; run experiments."),
     },
 }
 

@@ -14,7 +14,7 @@ from typing import Any
 
 import click
 
-from ngramlab.progress import Advance
+from ngramlab.runtime.progress import Advance
 
 _CONTROL = re.compile("[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 

@@ -16,8 +16,8 @@ from ngramlab.documents.mapping import DocumentMap, describe_axes, different
 from ngramlab.documents.words import correlated_words, describing_features
 from ngramlab.errors import InputError
 from ngramlab.estimators.checks import Array, check_choice, check_count
-from ngramlab.estimators.kernels import unit_rows
-from ngramlab.progress import log
+from ngramlab.estimators.kernel.kernels import unit_rows
+from ngramlab.runtime.progress import log
 from ngramlab.text.documents import read_documents
 
 METHODS = ("kmeans", "mixture")

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ngramlab.errors import UsageError
-from ngramlab.text.cells import key
+from ngramlab.text.tables.cells import key
 
 
 def numbered(labels: Sequence[str]) -> tuple[list[str], NDArray[np.int64]]:

@@ -6,11 +6,11 @@ from typing import Any
 import numpy as np
 
 from ngramlab.display import Displayed
-from ngramlab.documents.recipes import KERNELS, weighting_for
+from ngramlab.documents.classifier.recipes import KERNELS, weighting_for
 from ngramlab.documents.words import correlated_words, describing_features
 from ngramlab.errors import InputError
 from ngramlab.estimators.checks import Array, check_choice, check_count
-from ngramlab.estimators.kernel_pca import KernelPCA
+from ngramlab.estimators.decomposition.kernel_pca import KernelPCA
 from ngramlab.text.documents import Documents, read_documents
 
 

@@ -5,11 +5,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ngramlab.documents.features import Features, Grams
-from ngramlab.documents.recipes import plain_blocks
+from ngramlab.documents.classifier.recipes import plain_blocks
+from ngramlab.documents.features.matrix import Features, Grams
 from ngramlab.errors import InputError
 from ngramlab.estimators.checks import Array, Matrix
-from ngramlab.estimators.products import column_means, column_squares, transposed_product
+from ngramlab.estimators.numerics.products import column_means, column_squares, transposed_product
 
 #: With fewer documents than this, words that only one of them has are kept.
 _FEW_DOCUMENTS = 20

@@ -12,8 +12,8 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from ngramlab.compiled import kernel
 from ngramlab.errors import InputError, UsageError
+from ngramlab.runtime.compiled import kernel
 
 Array: TypeAlias = NDArray[Any]
 #: A two-dimensional array or a scipy sparse matrix, with a row an example.

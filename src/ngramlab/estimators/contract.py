@@ -12,7 +12,7 @@ from typing import Any, ClassVar, Self, TypeVar
 from ngramlab.errors import InputError, ModelError, UsageError
 from ngramlab.estimators.checks import Array, Matrix, check_matrix
 from ngramlab.estimators.metrics import accuracy, r_squared
-from ngramlab.progress import log
+from ngramlab.runtime.progress import log
 
 Cloned = TypeVar("Cloned")
 _signature: Any = cache(inspect.signature)

@@ -12,8 +12,8 @@ import numpy as np
 from ngramlab.errors import InputError, UsageError
 from ngramlab.estimators.checks import Array, check_count
 from ngramlab.estimators.contract import Transformer
-from ngramlab.estimators.products import column_means
-from ngramlab.estimators.scatter import centred_blocks
+from ngramlab.estimators.numerics.products import column_means
+from ngramlab.estimators.numerics.scatter import centred_blocks
 
 MAX_TERMS = 100_000
 

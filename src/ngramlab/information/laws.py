@@ -9,7 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ngramlab.estimators.checks import Array
-from ngramlab.estimators.regression import LeastSquares
+from ngramlab.estimators.linear.regression import LeastSquares
 
 _POINTS = 60
 #: Nearly every one of a text's first words is new, so Heaps' law is fitted from here on.

@@ -10,21 +10,21 @@ import numpy as np
 from ngramlab.display import Displayed
 from ngramlab.errors import ModelError, UsageError
 from ngramlab.estimators.checks import Array
-from ngramlab.estimators.information import js_divergence
+from ngramlab.estimators.inference.information import js_divergence
 from ngramlab.information.laws import PowerLaw, fit_heaps, fit_zipf
 from ngramlab.information.orders import OrderEntropy, count_stretches, entropy_by_order, hold_out
 from ngramlab.information.pairs import CORRECTION, Bits, Pairs, Symbol, Tie
+from ngramlab.lm.count.training import new_header
 from ngramlab.lm.model import LanguageModel
-from ngramlab.lm.smoothing import DEFAULT
-from ngramlab.lm.training import new_header
-from ngramlab.progress import log
+from ngramlab.lm.trie.smoothing import DEFAULT
+from ngramlab.runtime.progress import log
 from ngramlab.store.reader import format_version
 from ngramlab.text.corpus import Corpus
 from ngramlab.text.decoding import display_name
-from ngramlab.text.encoder import Encoder
 from ngramlab.text.inputs import Inputs, paths_or_texts
-from ngramlab.text.tokenizer import Tokenizer
-from ngramlab.text.vocabulary import SPECIAL
+from ngramlab.text.tokens.encoder import Encoder
+from ngramlab.text.tokens.tokenizer import Tokenizer
+from ngramlab.text.tokens.vocabulary import SPECIAL
 
 DEFAULT_ORDER = {"char": 6, "word": 3}
 #: Where more of the pairs than this are seen once, no correction removes the bias.

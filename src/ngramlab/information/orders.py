@@ -11,21 +11,21 @@ from dataclasses import dataclass
 import numpy as np
 
 from ngramlab.estimators.checks import Array
-from ngramlab.estimators.information import entropy
-from ngramlab.estimators.moments import estimate_mean
+from ngramlab.estimators.inference.information import entropy
+from ngramlab.estimators.inference.moments import estimate_mean
 from ngramlab.information.pairs import BLOCKS, CORRECTION, FEWEST_BLOCKS
-from ngramlab.lm.branches import sum_children
-from ngramlab.lm.building import write_counts
-from ngramlab.lm.counting import BATCH_TOKENS, Counter
-from ngramlab.lm.memory import Budget
-from ngramlab.lm.smoothing import DEFAULT, Smoother
-from ngramlab.lm.stored import KIND, Header, StoredModel
-from ngramlab.lm.trie import Trie
+from ngramlab.lm.count.branches import sum_children
+from ngramlab.lm.count.building import write_counts
+from ngramlab.lm.count.counting import BATCH_TOKENS, Counter
+from ngramlab.lm.trie.smoothing import DEFAULT, Smoother
+from ngramlab.lm.trie.stored import KIND, Header, StoredModel
+from ngramlab.lm.trie.trie import Trie
+from ngramlab.runtime.memory import Budget
+from ngramlab.runtime.threads import thread_map
 from ngramlab.store.writer import Destination, Writer
-from ngramlab.text.spans import Ids
-from ngramlab.text.tokenizer import Tokenizer
-from ngramlab.text.vocabulary import END, START, Vocabulary
-from ngramlab.threads import thread_map
+from ngramlab.text.tokens.spans import Ids
+from ngramlab.text.tokens.tokenizer import Tokenizer
+from ngramlab.text.tokens.vocabulary import END, START, Vocabulary
 
 #: One piece of the text in this many is held out.
 HELD_OUT_EVERY = 10

@@ -13,12 +13,12 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from ngramlab.errors import InputError
-from ngramlab.estimators import information
 from ngramlab.estimators.checks import Array
-from ngramlab.estimators.moments import estimate_mean, normal_reach
-from ngramlab.lm.stored import StoredModel
-from ngramlab.text.vocabulary import END, START, Vocabulary
-from ngramlab.threads import thread_map
+from ngramlab.estimators.inference import information
+from ngramlab.estimators.inference.moments import estimate_mean, normal_reach
+from ngramlab.lm.trie.stored import StoredModel
+from ngramlab.runtime.threads import thread_map
+from ngramlab.text.tokens.vocabulary import END, START, Vocabulary
 
 CORRECTION = "grassberger"
 BLOCKS, FEWEST_BLOCKS = 40, 8

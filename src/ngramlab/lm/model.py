@@ -10,32 +10,32 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from ngramlab.errors import InputError, ModelError, UsageError
-from ngramlab.lm import inspection
-from ngramlab.lm.building import parse_thresholds
-from ngramlab.lm.drawing import DenseDrawer, Shape, TrieDrawer
+from ngramlab.lm.count.building import parse_thresholds
+from ngramlab.lm.count.training import VocabularyLimits, build, new_header
 from ngramlab.lm.exchange.formats import named_format
-from ngramlab.lm.inspection import GramCount, Info
-from ngramlab.lm.memory import Budget
-from ngramlab.lm.mixing.completion import Prediction, ranked, split_partial
-from ngramlab.lm.mixing.files import is_mixture, is_tuned, require_plain
-from ngramlab.lm.predictor import Predictor
-from ngramlab.lm.sampling import Limits, Sampler, chain_order, prompt_context
-from ngramlab.lm.scores import Score, Scores, TokenScores
-from ngramlab.lm.scoring import Scorer
-from ngramlab.lm.smoothing import DEFAULT, Smoother
-from ngramlab.lm.stored import KIND, StoredModel
-from ngramlab.lm.training import VocabularyLimits, build, new_header
-from ngramlab.lm.trie import Trie
+from ngramlab.lm.mix.files import is_mixture, is_tuned, require_plain
+from ngramlab.lm.query import inspection
+from ngramlab.lm.query.completion import Prediction, ranked, split_partial
+from ngramlab.lm.query.drawing import DenseDrawer, Shape, TrieDrawer
+from ngramlab.lm.query.inspection import GramCount, Info
+from ngramlab.lm.query.sampling import Limits, Sampler, chain_order, prompt_context
+from ngramlab.lm.query.scores import Score, Scores, TokenScores
+from ngramlab.lm.query.scoring import Scorer
+from ngramlab.lm.trie.predictor import Predictor
+from ngramlab.lm.trie.smoothing import DEFAULT, Smoother
+from ngramlab.lm.trie.stored import KIND, StoredModel
+from ngramlab.lm.trie.trie import Trie
+from ngramlab.runtime.memory import Budget
 from ngramlab.store.reader import Store, format_version
 from ngramlab.store.writer import destination
 from ngramlab.text.corpus import Corpus
 from ngramlab.text.decoding import display_name, read_chunks, text_chunks
 from ngramlab.text.inputs import Inputs, PathLike
-from ngramlab.text.tokenizer import Tokenizer
-from ngramlab.text.vocabulary import Vocabulary
+from ngramlab.text.tokens.tokenizer import Tokenizer
+from ngramlab.text.tokens.vocabulary import Vocabulary
 
 if TYPE_CHECKING:
-    from ngramlab.lm.mixing.adapting import Adapter
+    from ngramlab.lm.adapt.adapting import Adapter
 
 
 class LanguageModel:
@@ -188,7 +188,7 @@ class LanguageModel:
         temp_dir: PathLike | None = None,
     ) -> "LanguageModel":
         """Interpolate models or ARPA files, with these `weights`, or those that best suit the held-out text `dev`."""
-        from ngramlab.lm.mixing.combining import mix
+        from ngramlab.lm.mix.combining import mix
 
         limits: dict[str, Any] = {"memory": memory, "temp_dir": temp_dir}
         with destination(path, overwrite=replace) as target:
@@ -200,7 +200,7 @@ class LanguageModel:
         self, dev: Inputs, path: PathLike | None = None, *, replace: bool = False, encoding: str | None = None
     ) -> "LanguageModel":
         """Return a better model of the same counts, weighted on held-out text. Its `info().tuning` has the gains."""
-        from ngramlab.lm.mixing.tuning import tune
+        from ngramlab.lm.tune.tuning import tune
 
         with destination(path, overwrite=replace) as target:
             return type(self)(tune(self, Corpus(dev, encoding), target), budget=self.budget)
@@ -238,7 +238,7 @@ class LanguageModel:
         replace: bool = False,
     ) -> "LanguageModel":
         """Return a smaller model, stored at `path` or else in memory. Give one of `counts`, `entropy` and `size`."""
-        from ngramlab.lm.pruning import prune
+        from ngramlab.lm.prune.methods import prune
 
         require_plain(self.stored, "pruning")
         with destination(path, overwrite=replace) as target:
@@ -248,7 +248,7 @@ class LanguageModel:
     def export(self, path: PathLike, *, format: str | None = None, replace: bool = False) -> None:
         """Write an ARPA or count file, compressed if its suffix says so. A mixture is approximated, at a cost."""
         from ngramlab.lm.exchange.exporting import export
-        from ngramlab.lm.mixing.flattening import exportable
+        from ngramlab.lm.mix.flattening import exportable
 
         stored = exportable(self, Path(path), format)
         export(stored, self.order, self.smoother, Path(path), self.budget, format, replace)
@@ -271,7 +271,7 @@ class LanguageModel:
         """The model's probabilities, for token ids."""
         if not self._has_parts:
             return Trie(self.stored, self.order, self.smoother, self.budget)
-        from ngramlab.lm.mixing.opening import open_predictor
+        from ngramlab.lm.mix.opening import open_predictor
 
         return open_predictor(self.stored, self.order, self.smoother, self.budget)
 
@@ -282,7 +282,7 @@ class LanguageModel:
     @cached_property
     def adaptive_scorer(self) -> Scorer:
         """Scores each text with what has been learnt from its own earlier tokens."""
-        from ngramlab.lm.mixing.adapting import cache_maker
+        from ngramlab.lm.adapt.adapting import cache_maker
 
         return Scorer(self.predictor, self.tokenizer, cache_maker(self.stored, self.predictor))
 
@@ -321,7 +321,7 @@ class LanguageModel:
 
     def adapter(self) -> "Adapter":
         """Return an object that predicts one document as it is written, and learns from it."""
-        from ngramlab.lm.mixing.adapting import Adapter, cache_maker
+        from ngramlab.lm.adapt.adapting import Adapter, cache_maker
 
         return Adapter(self.predictor, self.tokenizer, cache_maker(self.stored, self.predictor))
 
@@ -377,7 +377,7 @@ class LanguageModel:
         info = inspection.describe(self.stored, self.tokenizer, self.order, self.smoother)
         if not self._has_parts:
             return info
-        from ngramlab.lm.mixing.opening import with_parts
+        from ngramlab.lm.mix.opening import with_parts
 
         return with_parts(info, self.stored)
 

@@ -5,9 +5,9 @@ from functools import singledispatch
 from typing import Any, NamedTuple
 
 from ngramlab import display
-from ngramlab.authorship.attribution import Attribution, Verification
-from ngramlab.authorship.comparison import Comparison
-from ngramlab.authorship.segmentation import Segmentation
+from ngramlab.authorship.questions.attribute import Attribution, Verification
+from ngramlab.authorship.questions.compare import Comparison
+from ngramlab.authorship.questions.segment import Segmentation
 from ngramlab.report.colours import COLOURS
 
 _SEEN = "The model was trained on this text, so the answer proves nothing."

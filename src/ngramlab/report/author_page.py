@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from ngramlab.authorship.model import AuthorModel
-from ngramlab.authorship.segmentation import Segmentation
+from ngramlab.authorship.questions.segment import Segmentation
 from ngramlab.report.author_findings import Number, author_colours, finding
 from ngramlab.report.colours import COLOURS
 from ngramlab.report.page import Html, image, table, tag, write_page

@@ -11,8 +11,8 @@ from ngramlab.report.groups import axis_titles, groups_of, plane
 from ngramlab.report.style import COLOURS, MARKERS, label, picture
 
 if TYPE_CHECKING:
+    from ngramlab.documents.classifier.evaluation import Evaluation
     from ngramlab.documents.clustering import Clustering
-    from ngramlab.documents.evaluation import Evaluation
     from ngramlab.documents.mapping import DocumentMap
 
 _LAYERS = 8

@@ -5,7 +5,7 @@ from pathlib import Path
 import numpy as np
 from matplotlib.figure import Figure
 
-from ngramlab.authorship.segmentation import Segmentation
+from ngramlab.authorship.questions.segment import Segmentation
 from ngramlab.report.author_findings import author_colours
 from ngramlab.report.style import COLOURS, label, picture
 

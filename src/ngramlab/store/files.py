@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import IO
 
 from ngramlab.errors import ModelError
-from ngramlab.progress import log
+from ngramlab.runtime.progress import log
 from ngramlab.store.reader import format_version
 
 STDOUT = Path("-")

@@ -13,7 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ngramlab.errors import ModelError, UsageError
-from ngramlab.progress import some_of
+from ngramlab.runtime.progress import some_of
 from ngramlab.store.files import is_occupied, no_room, replacement, reserved
 from ngramlab.store.reader import Store, format_version
 from ngramlab.store.schema import APPLICATION_ID, BLOCK, DTYPES, FORMAT_VERSION, TABLES, checksum, pack

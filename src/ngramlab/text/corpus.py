@@ -8,8 +8,9 @@ from pathlib import Path
 import numpy as np
 import xxhash
 
-from ngramlab import progress
 from ngramlab.errors import InputError, UsageError
+from ngramlab.runtime import progress
+from ngramlab.runtime.threads import thread_map
 from ngramlab.text.decoding import (
     STDIN,
     EncodingNotes,
@@ -19,14 +20,13 @@ from ngramlab.text.decoding import (
     read_chunks,
     stored_bytes,
 )
-from ngramlab.text.encoder import Encoder, batched
 from ngramlab.text.folders import list_files, note_skipped
 from ngramlab.text.gutenberg import has_boilerplate, strip_boilerplate
 from ngramlab.text.inputs import PYTHON_TEXTS, Inputs, paths_or_texts
-from ngramlab.text.spans import Ids
-from ngramlab.text.tables import Table, is_table
-from ngramlab.text.vocabulary import END, START
-from ngramlab.threads import thread_map
+from ngramlab.text.tables.table import Table, is_table
+from ngramlab.text.tokens.encoder import Encoder, batched
+from ngramlab.text.tokens.spans import Ids
+from ngramlab.text.tokens.vocabulary import END, START
 
 _SMALL_FILE_BYTES = 4 << 20
 

@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import IO, Any
 
 from ngramlab.errors import InputError, NgramError, UsageError
-from ngramlab.progress import Advance, log, some_of
+from ngramlab.runtime.progress import Advance, log, some_of
 
 STDIN = Path("-")
 #: The encoding is judged from this much of a file's start. The rest must agree with it.

@@ -11,13 +11,13 @@ from itertools import chain, islice, repeat
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from ngramlab import progress
 from ngramlab.errors import InputError, UsageError
-from ngramlab.text.cells import TEXT_NAMES, key, merge_labels
+from ngramlab.runtime import progress
 from ngramlab.text.decoding import STDIN, display_name, read_chunks, split_lines
 from ngramlab.text.inputs import PYTHON_TEXTS, paths_or_texts
 from ngramlab.text.label_folders import labels_in_names, prefix_length, read_folder
-from ngramlab.text.tables import Table, is_table
+from ngramlab.text.tables.cells import TEXT_NAMES, key, merge_labels
+from ngramlab.text.tables.table import Table, is_table
 
 _FASTTEXT_LABEL = re.compile(r"(?<!\S)__label__(\S+)\s*")
 _SNIFFED_LINES = 20

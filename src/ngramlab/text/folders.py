@@ -4,7 +4,7 @@ import os
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
-from ngramlab.progress import log, some_of
+from ngramlab.runtime.progress import log, some_of
 
 
 def list_files(paths: Iterable[Path]) -> list[Path]:

@@ -6,8 +6,8 @@ from collections.abc import Iterator, Sequence
 from itertools import repeat
 from pathlib import Path
 
-from ngramlab import progress
 from ngramlab.errors import InputError
+from ngramlab.runtime import progress
 from ngramlab.text.decoding import EncodingNotes, NotTextError, read_text
 from ngramlab.text.folders import list_names, note_skipped
 

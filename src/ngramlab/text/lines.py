@@ -7,7 +7,7 @@ from pathlib import Path
 import orjson
 
 from ngramlab.errors import InputError
-from ngramlab.progress import Advance, some_of
+from ngramlab.runtime.progress import Advance, some_of
 from ngramlab.text.decoding import read_utf8
 
 MAX_RECORD_BYTES = 256 << 20

@@ -10,7 +10,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from ngramlab import InputError, LanguageModel, ModelError, NgramError
-from ngramlab.lm import counting
+from ngramlab.lm.count import counting
 
 
 @pytest.fixture(scope="module")

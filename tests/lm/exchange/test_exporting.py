@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 
 from ngramlab import LanguageModel, ModelError, UsageError
 from ngramlab.lm.exchange.formatting import Speller
-from ngramlab.lm.probabilities import Entries
+from ngramlab.lm.trie.probabilities import Entries
 
 
 def train(texts=None, **settings):

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from ngramlab import LanguageModel
-from ngramlab.lm.mixing import tuning
+from ngramlab.lm.tune import tuning
 from ngramlab.store.reader import Store
 from ngramlab.store.writer import destination
 

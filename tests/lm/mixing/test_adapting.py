@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 
 from ngramlab import LanguageModel, ModelError, UsageError
-from ngramlab.lm.mixing import caches
-from ngramlab.lm.mixing.caches import Caches, initial_network
+from ngramlab.lm.adapt import caches
+from ngramlab.lm.adapt.caches import Caches, initial_network
 
 PROSE = 'The café was shut. "Zaphod," said Mr. Dent,\r\nwho didn\'t wait... and left!\n\n12 The cat was out. Zaphod w'
 

@@ -5,7 +5,7 @@ import pytest
 from scipy.optimize import minimize_scalar
 
 from ngramlab import InputError, LanguageModel, ModelError, UsageError
-from ngramlab.lm.mixing.weights import fit_weights
+from ngramlab.lm.mix.interpolation import fit_weights
 
 
 def test_a_mixture_on_paper():

@@ -8,14 +8,14 @@ from scipy.sparse import csr_array
 from scipy.special import xlogy
 
 from ngramlab import InputError, LanguageModel, ModelError
-from ngramlab.lm.branches import grams
-from ngramlab.lm.memory import Budget
-from ngramlab.lm.mixing import experts, index
-from ngramlab.lm.mixing.classes import exchange
-from ngramlab.lm.mixing.deriving import class_maps, derive
-from ngramlab.lm.mixing.patterns import SKIP, WORD, Pattern
-from ngramlab.lm.mixing.tuned import Tuned
-from ngramlab.text.vocabulary import GAP, START
+from ngramlab.lm.count.branches import grams
+from ngramlab.lm.tune import experts, index
+from ngramlab.lm.tune.classes import exchange
+from ngramlab.lm.tune.deriving import class_maps, derive
+from ngramlab.lm.tune.patterns import SKIP, WORD, Pattern
+from ngramlab.lm.tune.tuned import Tuned
+from ngramlab.runtime.memory import Budget
+from ngramlab.text.tokens.vocabulary import GAP, START
 
 
 def test_no_single_move_improves_the_classes():

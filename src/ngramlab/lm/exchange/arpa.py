@@ -7,13 +7,13 @@ from itertools import chain
 import numpy as np
 
 from ngramlab.errors import InputError
-from ngramlab.lm.counting import MAX_ORDER
+from ngramlab.lm.count.counting import MAX_ORDER
 from ngramlab.lm.exchange.parsing import Block, LineError, parse_arpa, require_utf8
-from ngramlab.lm.probabilities import Entries
-from ngramlab.progress import log
-from ngramlab.text.spans import Ids
-from ngramlab.text.vocabulary import UNKNOWN, Vocabulary
-from ngramlab.threads import thread_map
+from ngramlab.lm.trie.probabilities import Entries
+from ngramlab.runtime.progress import log
+from ngramlab.runtime.threads import thread_map
+from ngramlab.text.tokens.spans import Ids
+from ngramlab.text.tokens.vocabulary import UNKNOWN, Vocabulary
 
 #: The line that begins the model, and the header's lines after it. A preamble may mention `\data\` too.
 HEADER = re.compile(rb"(?im)^[ \t]*\\data\\[ \t]*\n((?:\s*ngram[ \t]+\d{1,9}[ \t]*=[ \t]*\d{1,18}[ \t]*\n)+)")

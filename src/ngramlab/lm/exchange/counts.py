@@ -12,15 +12,15 @@ from typing import Any
 import numpy as np
 from numpy import uint64
 
-from ngramlab.compiled import kernel
 from ngramlab.errors import InputError
-from ngramlab.lm.branches import Branch, Counts, Level, adjusted, sum_children
-from ngramlab.lm.counting import BATCH_TOKENS, MAX_ORDER, Counter
+from ngramlab.lm.count.branches import Branch, Counts, Level, adjusted, sum_children
+from ngramlab.lm.count.counting import BATCH_TOKENS, MAX_ORDER, Counter
 from ngramlab.lm.exchange.parsing import LineError, parse_counts, renumber
-from ngramlab.lm.memory import Budget, Spool, Spooled
-from ngramlab.text.spans import Ids
-from ngramlab.text.vocabulary import END, SPECIAL, Vocabulary
-from ngramlab.threads import thread_map
+from ngramlab.runtime.compiled import kernel
+from ngramlab.runtime.memory import Budget, Spool, Spooled
+from ngramlab.runtime.threads import thread_map
+from ngramlab.text.tokens.spans import Ids
+from ngramlab.text.tokens.vocabulary import END, SPECIAL, Vocabulary
 
 _MAX_TOTAL = 2.0**62
 _SCRAMBLE = np.uint64(0x9E3779B97F4A7C15)

@@ -4,18 +4,18 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from ngramlab import progress
 from ngramlab.errors import UsageError
-from ngramlab.lm.branches import Branch, grams
+from ngramlab.lm.count.branches import Branch, grams
 from ngramlab.lm.exchange.formats import BLANKS, named_format
 from ngramlab.lm.exchange.formatting import Speller
-from ngramlab.lm.memory import Budget
-from ngramlab.lm.probabilities import entries, require_probabilities
-from ngramlab.lm.smoothing import Smoother
-from ngramlab.lm.stored import StoredModel
-from ngramlab.lm.trie import Trie
+from ngramlab.lm.trie.probabilities import entries, require_probabilities
+from ngramlab.lm.trie.smoothing import Smoother
+from ngramlab.lm.trie.stored import StoredModel
+from ngramlab.lm.trie.trie import Trie
+from ngramlab.runtime import progress
+from ngramlab.runtime.memory import Budget
+from ngramlab.runtime.threads import thread_map
 from ngramlab.store.files import STDOUT, created
-from ngramlab.threads import thread_map
 
 KENLM_ORDERS = range(2, 7)
 

@@ -6,10 +6,10 @@ import numpy as np
 from numpy import uint64
 from numpy.typing import NDArray
 
-from ngramlab.compiled import inline_kernel, kernel
-from ngramlab.lm.branches import Counts
-from ngramlab.lm.probabilities import Entries
-from ngramlab.text.spans import Ids
+from ngramlab.lm.count.branches import Counts
+from ngramlab.lm.trie.probabilities import Entries
+from ngramlab.runtime.compiled import inline_kernel, kernel
+from ngramlab.text.tokens.spans import Ids
 
 Bytes = NDArray[np.uint8]
 

@@ -9,25 +9,25 @@ from pathlib import Path
 import numpy as np
 import xxhash
 
-from ngramlab import progress
 from ngramlab.errors import InputError
-from ngramlab.lm.building import write_counts
+from ngramlab.lm.count.building import write_counts
 from ngramlab.lm.exchange.arpa import ArpaReader
 from ngramlab.lm.exchange.counts import CountReader
 from ngramlab.lm.exchange.formats import BLANKS, named_format
 from ngramlab.lm.exchange.parsing import renumber
-from ngramlab.lm.memory import Budget
-from ngramlab.lm.probabilities import LOG10_MISSING, Entries, RepeatedGramError, write_probabilities
-from ngramlab.lm.smoothing import DEFAULT
-from ngramlab.lm.stored import KIND, Header
+from ngramlab.lm.trie.probabilities import LOG10_MISSING, Entries, RepeatedGramError, write_probabilities
+from ngramlab.lm.trie.smoothing import DEFAULT
+from ngramlab.lm.trie.stored import KIND, Header
+from ngramlab.runtime import progress
+from ngramlab.runtime.memory import Budget
 from ngramlab.store.reader import Store, format_version
 from ngramlab.store.writer import Destination, Writer
 from ngramlab.text.corpus import Source
 from ngramlab.text.decoding import STDIN, display_name
 from ngramlab.text.lines import line_blocks
-from ngramlab.text.spans import Ids
-from ngramlab.text.tokenizer import Tokenizer
-from ngramlab.text.vocabulary import END, SPECIAL, UNKNOWN, Vocabulary
+from ngramlab.text.tokens.spans import Ids
+from ngramlab.text.tokens.tokenizer import Tokenizer
+from ngramlab.text.tokens.vocabulary import END, SPECIAL, UNKNOWN, Vocabulary
 
 _KENLM_MAGIC = b"mmap lm http"
 

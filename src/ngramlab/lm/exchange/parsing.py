@@ -7,13 +7,13 @@ import numpy as np
 from numpy import uint64
 from numpy.typing import NDArray
 
-from ngramlab.compiled import inline_kernel, kernel
 from ngramlab.errors import InputError
-from ngramlab.lm.branches import Counts
-from ngramlab.lm.counting import MAX_ORDER
-from ngramlab.lm.linked import LOG10_ZERO, Values
-from ngramlab.text.spans import LINE_END, Ids, split
-from ngramlab.text.vocabulary import END, START
+from ngramlab.lm.count.branches import Counts
+from ngramlab.lm.count.counting import MAX_ORDER
+from ngramlab.lm.trie.linked import LOG10_ZERO, Values
+from ngramlab.runtime.compiled import inline_kernel, kernel
+from ngramlab.text.tokens.spans import LINE_END, Ids, split
+from ngramlab.text.tokens.vocabulary import END, START
 
 MAX_COUNT = 10**17
 #: The largest size of a log10 figure. One below its negative is taken as that.

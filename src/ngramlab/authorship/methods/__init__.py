@@ -1,0 +1,1 @@
+"""The methods that score a text against each author."""

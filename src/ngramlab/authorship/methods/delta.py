@@ -1,0 +1,51 @@
+"""Burrows's Delta and Cosine Delta: distances between z-scores of the commonest words, to each author's mean."""
+
+from typing import Any, ClassVar
+
+import numpy as np
+from scipy.sparse import csr_array
+
+from ngramlab.authorship.methods.profiles import Profiles, best_of
+from ngramlab.documents.features.matrix import Grams
+from ngramlab.estimators.checks import Array
+from ngramlab.estimators.kernel.kernels import unit_rows
+
+
+class Delta(Profiles):
+    """Scores -Σ |z - z_author| / n over the n commonest words. Punctuation is left out."""
+
+    WORDS = 500
+    BLOCKS: ClassVar = [(Grams("word", weighting="count", limit=WORDS + 100), "lower", "words")]
+
+    def frequencies(self, counts: Any) -> Any:
+        in_use = np.bincount(self.columns, minlength=counts.shape[1]).astype(np.float32)
+        totals = np.repeat(np.maximum(counts @ in_use, 1), np.diff(counts.indptr))
+        return csr_array((counts.data / totals, counts.indices, counts.indptr), counts.shape)
+
+    def choose(self, counts: Any, members: Any) -> Array:
+        is_word = np.array([any(map(str.isalnum, name)) for name in self.features.names()], bool)
+        return best_of(counts.sum(axis=0) * is_word, self.WORDS)
+
+    def learn(self, Z: Array, codes: Array, members: Any) -> Array:
+        return members @ Z / members.sum(axis=1)[:, None]
+
+    def match(self, Z: Array) -> Array:
+        distances = [np.abs(Z - profile).sum(axis=1) for profile in self.weights]
+        return -np.transpose(distances) / max(len(self.columns), 1)
+
+    def gains(self, z: Array, author: int, rival: int) -> Array:
+        return np.abs(z - self.weights[rival]) - np.abs(z - self.weights[author])
+
+
+class CosineDelta(Delta):
+    """Scores the cosine of the angle between z and z_author."""
+
+    WORDS = 5000
+    BLOCKS: ClassVar = [(Grams("word", weighting="count", limit=WORDS + 100), "lower", "words")]
+    match, gains = Profiles.match, Profiles.gains
+
+    def z_scores(self, frequencies: Any) -> Array:
+        return unit_rows(super().z_scores(frequencies))
+
+    def learn(self, Z: Array, codes: Array, members: Any) -> Array:
+        return unit_rows(members @ Z)

@@ -1,0 +1,213 @@
+"""Attribution by likelihood: a word-bigram model an author, each mixed with the model of all authors together.
+
+The mixture bounds what one unseen word can cost an author, which is most of the advantage of having more text. A pair
+of words counts once in a passage, since its repeats, of a name above all, are no new evidence.
+"""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple, Self
+
+import numpy as np
+from numpy import uint64
+
+from ngramlab.authorship.methods.method import Evidence, heaviest
+from ngramlab.authorship.views import Views
+from ngramlab.documents.features.counted import CountedText
+from ngramlab.documents.features.encoded import Encoded, translation
+from ngramlab.documents.features.likelihood import ClassModels
+from ngramlab.estimators.checks import Array
+from ngramlab.runtime.compiled import kernel
+from ngramlab.runtime.threads import thread_map
+from ngramlab.store.reader import Store
+from ngramlab.store.writer import Writer
+from ngramlab.text.tokens.vocabulary import UNKNOWN
+
+POOLED_SHARE = 0.3
+#: A token gains an author at most this many nats over the pooled model, or one rare word would outweigh many habits.
+MOST_GAIN = 1.0
+#: The most text of each author that reference models are built from.
+REFERENCE_TOKENS = 100_000
+
+
+class WordCounts(NamedTuple):
+    """Author a used the token `indices[k]` `data[k]` times, for k from `indptr[a]` up to `indptr[a + 1]`."""
+
+    data: Array
+    indices: Array
+    indptr: Array
+
+    @classmethod
+    def of(cls, texts: Encoded, codes: Array) -> "WordCounts":
+        """Count texts that are in order of author."""
+        edges = texts.offsets[np.flatnonzero(np.diff(codes)) + 1]
+        words, counts = zip(*(np.unique(ids, return_counts=True) for ids in np.split(texts.ids, edges)), strict=True)
+        return cls(np.concatenate(counts), np.concatenate(words), np.cumsum([0, *map(len, words)]))
+
+
+@dataclass(frozen=True)
+class Likelihood:
+    models: ClassModels
+    counts: WordCounts
+
+    @classmethod
+    def fit(cls, passages: Views, codes: Array, subsets: Sequence[Array]) -> Iterator[Self]:
+        texts = passages.lower
+        counted, counts = CountedText(texts, 2), WordCounts.of(texts, codes)
+        return (cls(counted.models(texts.offsets[r], texts.offsets[r + 1], codes[r]), counts) for r in subsets)
+
+    def score(self, passages: Views) -> Array:
+        return _mean_logs(self.models, passages.lower)
+
+    def explain(self, passages: Views, edges: Array, pairs: Array) -> Iterator[list[Evidence]]:
+        texts, is_first = passages.lower, _first_uses(passages.lower)
+        own, names = translation(texts.vocabulary, self.models.vocabulary, UNKNOWN), texts.vocabulary.names
+        log_probs = self.models.log_probs(texts, POOLED_SHARE)
+        for pair, start, stop in zip(pairs, texts.offsets[edges], texts.offsets[edges[1:]], strict=False):
+            words, which, counts = np.unique(texts.ids[start:stop], return_inverse=True, return_counts=True)
+            gains = np.zeros(len(words))
+            for low in range(start, stop, self.models.block_tokens):
+                logs = log_probs(low, high := min(low + self.models.block_tokens, stop))
+                author, rival = (np.minimum(logs[:, a], logs[:, -1] + np.float32(MOST_GAIN)) for a in pair)
+                gains += np.bincount(
+                    which[low - start : high - start], (author - rival) * is_first[low:high], len(words)
+                )
+            places, shares = heaviest(gains * (own[words] != UNKNOWN))
+            words, counts = words[places], counts[places]
+            columns = (
+                shares,
+                counts,
+                1000 * counts / max(stop - start, 1),
+                *(self._rates(a, own[words]) for a in pair),
+            )
+            yield list(map(Evidence, names[words], ["words"] * len(words), *(column.tolist() for column in columns)))
+
+    def save(self, writer: Writer, prefix: str) -> None:
+        self.models.save(writer, prefix)
+        for name, values in self.counts._asdict().items():
+            writer.append(f"{prefix}words.{name}", values)
+
+    @classmethod
+    def load(cls, store: Store, prefix: str, authors: int) -> Self:
+        models = _load_models(store, prefix, authors)
+        with store.verifying():
+            counts = WordCounts(*(store.read(f"{prefix}words.{name}", dtype=np.int64) for name in WordCounts._fields))
+            data, indices, indptr = counts
+            whole = len(indptr) == authors + 1 and indptr[0] == 0 and indptr[-1] == len(data) == len(indices)
+            if not (whole and (np.diff(indptr) > 0).all() and data.min() > 0 and indices.min() >= 0):
+                raise ValueError("its counts of words are out of range")
+        return cls(models, counts)
+
+    def _rates(self, author: int, words: Array) -> Array:
+        """Return how often the author uses each word in a thousand tokens."""
+        own = slice(*self.counts.indptr[author : author + 2])
+        used, counts = self.counts.indices[own], self.counts.data[own]
+        places = np.searchsorted(used, words) % len(used)
+        return counts[places] * (used[places] == words) * (1000 / self._totals[author])
+
+    @cached_property
+    def _totals(self) -> Array:
+        return np.add.reduceat(self.counts.data, self.counts.indptr[:-1])
+
+
+@dataclass(frozen=True)
+class Grammar:
+    """Trigram models of masked text, all of the smallest author's size: each has the rest as matched references."""
+
+    models: ClassModels
+
+    @classmethod
+    def fit(cls, passages: Views, codes: Array, subsets: Sequence[Array]) -> Iterator[Self]:
+        lengths = np.zeros((len(subsets), len(codes)), np.int64)
+        for used, rows in zip(lengths, subsets, strict=True):
+            used[rows] = _matched_lengths(passages.sizes[rows], codes[rows])
+        starts = passages.written.offsets[:-1]
+        openings = passages.spans(starts, starts + lengths.max(axis=0)).masked
+        counted, starts = CountedText(openings, 3), openings.offsets[:-1]
+        return (cls(counted.models(starts, starts + used, codes)) for used in lengths)
+
+    def score(self, passages: Views) -> Array:
+        return _mean_logs(self.models, passages.masked)
+
+    def save(self, writer: Writer, prefix: str) -> None:
+        self.models.save(writer, prefix)
+
+    @classmethod
+    def load(cls, store: Store, prefix: str, authors: int) -> Self:
+        return cls(_load_models(store, prefix, authors))
+
+
+def token_means(scores: Array) -> Array:
+    """Return the part of either method's scores that holds each author's mean ln p of a token."""
+    return scores[:, scores.shape[1] // 2 : -1]
+
+
+def _mean_logs(models: ClassModels, texts: Encoded) -> Array:
+    """Return the mean capped ln p of a distinct pair under each author's model and the pooled one, then of a token."""
+    log_probs = models.log_probs(texts, POOLED_SHARE)
+
+    def means(rows: slice) -> Array:
+        part = texts.part(rows)
+        logs = log_probs(texts.offsets[rows.start], texts.offsets[rows.stop])
+        return _mean_rows(logs, _first_uses(part), part.offsets)
+
+    return np.concatenate(list(thread_map(means, texts.parts(models.block_tokens))))
+
+
+def _matched_lengths(sizes: Array, codes: Array) -> Array:
+    """Take the same share of each of an author's passages, so that the sample ranges over all their works."""
+    totals = np.bincount(codes, sizes)
+    ends = np.cumsum(sizes * (min(totals.min(), REFERENCE_TOKENS) / totals)[codes]).round().astype(np.int64)
+    return np.minimum(np.diff(ends, prepend=0), sizes)
+
+
+def _load_models(store: Store, prefix: str, authors: int) -> ClassModels:
+    with store.verifying():
+        models = ClassModels.load(store, prefix)
+        if models.classes != authors:
+            raise ValueError("its language models are not its authors'")
+    return models
+
+
+def _first_uses(texts: Encoded) -> Array:
+    """Mark each token that its document has not yet had after the same token."""
+    slots = 16 << int(np.diff(texts.offsets).max(initial=0)).bit_length()
+    is_first = np.ones(len(texts.ids), bool)
+    _mark_first_uses(texts.ids, texts.offsets, np.zeros(slots, np.int64), is_first)
+    return is_first
+
+
+@kernel
+def _mark_first_uses(ids: Array, offsets: Array, places: Array, is_first: Array) -> None:
+    """`places` is a hash table of where each pair ended. Those in earlier documents count as empty."""
+    last = uint64(len(places) - 1)
+    for text in range(len(offsets) - 1):
+        start = offsets[text]
+        for i in range(start + 1, offsets[text + 1]):
+            before, token = ids[uint64(i - 1)], ids[uint64(i)]
+            slot = ((uint64(before) << uint64(20)) + uint64(token)) * uint64(0x9E3779B97F4A7C15) >> uint64(32) & last
+            j = places[slot]
+            while (j > start) & ((ids[uint64(j)] != token) | (ids[uint64(max(j - 1, 0))] != before)):
+                slot = (slot + uint64(1)) & last
+                j = places[slot]
+            is_first[uint64(i)], places[slot] = j <= start, i
+
+
+@kernel
+def _mean_rows(logs: Array, is_first: Array, offsets: Array) -> Array:
+    models = logs.shape[1]
+    means, capped, plain = np.empty((len(offsets) - 1, 2 * models)), np.empty(models), np.empty(models)
+    for text in range(len(means)):
+        capped[:], plain[:], firsts = 0, 0, 0
+        for i in range(offsets[text], offsets[text + 1]):
+            row, first = logs[i], np.float32(is_first[i])
+            firsts, cap = firsts + is_first[i], row[models - 1] + np.float32(MOST_GAIN)
+            for m in range(models):
+                capped[m] += min(row[m], cap) * first
+            for m in range(models):
+                plain[m] += row[m]
+        for m in range(models):
+            means[text, m] = capped[m] / max(firsts, 1)
+            means[text, models + m] = plain[m] / max(offsets[text + 1] - offsets[text], 1)
+    return means

@@ -1,0 +1,143 @@
+"""What the SVM and the Deltas share: a text as the z-scores of its n-grams' frequencies, and a profile an author."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from itertools import pairwise
+from typing import Any, ClassVar, Self
+
+import numpy as np
+from scipy.sparse import csr_array
+
+from ngramlab.authorship.methods.method import Evidence, heaviest, read_floats
+from ngramlab.authorship.views import Views
+from ngramlab.documents.features.encoded import Encoded
+from ngramlab.documents.features.matrix import Features, Grams
+from ngramlab.estimators.checks import Array
+from ngramlab.estimators.numerics.products import column_means, column_squares
+from ngramlab.store.reader import Store
+from ngramlab.store.writer import Writer
+
+#: Z-scores are dense, so they are made for about this many cells at a time.
+_CELLS = 1 << 22
+
+
+@dataclass(frozen=True)
+class Profiles:
+    """`columns` are the features in use. `weights` and `rates` have a row an author and a column for each of them."""
+
+    #: Each block of candidate features, the view that it reads, and the `kind` of its evidence.
+    BLOCKS: ClassVar[list[tuple[Grams, str, str]]]
+
+    features: Features
+    columns: Any = None
+    mean: Any = None
+    deviation: Any = None
+    weights: Any = None
+    rates: Any = None
+
+    @classmethod
+    def fit(cls, passages: Views, codes: Array, subsets: Sequence[Array]) -> Iterator[Self]:
+        features = Features([grams for grams, _, _ in cls.BLOCKS])
+        counts = features.fit_transform(cls._streams(passages))
+        for rows in subsets:
+            own = counts if len(rows) == len(codes) else counts[rows]
+            yield cls(features)._fitted(own, codes[rows], passages.sizes[rows])
+
+    def score(self, passages: Views) -> Array:
+        frequencies = self.frequencies(self.features.transform(self._streams(passages)))
+        return np.concatenate([self.match(z) for z in self._z_blocks(frequencies)])
+
+    def explain(self, passages: Views, edges: Array, pairs: Array) -> Iterator[list[Evidence]]:
+        counts = self.features.transform(self._streams(passages))
+        rows = (z for block in self._z_blocks(self.frequencies(counts)) for z in block)
+        sizes = np.diff(passages.written.offsets[edges])
+        # Letters, and patterns with nothing masked, would only repeat the words.
+        names, kinds = self._names
+        is_shown = (kinds == "words") | ((kinds == "pattern") & self._has_mask & (not passages.hides_words))
+        for (author, rival), (first, stop), size in zip(pairs, pairwise(edges), sizes, strict=True):
+            gains = sum(self.gains(next(rows), author, rival) for _ in range(first, stop))
+            places, shares = heaviest(gains * (is_shown & (size > 0)))
+            entries = slice(counts.indptr[first], counts.indptr[stop])
+            times = np.bincount(counts.indices[entries], counts.data[entries], counts.shape[1])[self.columns[places]]
+            figures = (shares, times.astype(int), 1000 * times / max(size, 1), *self.rates[[[author], [rival]], places])
+            yield list(map(Evidence, names[places], kinds[places], *(column.tolist() for column in figures)))
+
+    def frequencies(self, counts: Any) -> Any:
+        """Return sparse counts in a form that does not grow with a passage's length.
+
+        It must depend on `columns` alone. The other candidates come partly from held-out passages, which would then
+        be scaled differently from a new text.
+        """
+        raise NotImplementedError
+
+    def choose(self, counts: Any, members: Any) -> Array:
+        """Return the columns to use, from those that occur. `members` marks each author's rows."""
+        raise NotImplementedError
+
+    def z_scores(self, frequencies: Any) -> Array:
+        return (frequencies[:, self.columns].toarray() - self.mean) / self.deviation
+
+    def learn(self, Z: Array, codes: Array, members: Any) -> Array:
+        """Return the authors' profiles."""
+        raise NotImplementedError
+
+    def match(self, Z: Array) -> Array:
+        """Return how well each row fits each author."""
+        return Z @ self.weights.T
+
+    def gains(self, z: Array, author: int, rival: int) -> Array:
+        """Return each column's part of the difference between two authors' matches."""
+        return z * (self.weights[author] - self.weights[rival])
+
+    def save(self, writer: Writer, prefix: str) -> None:
+        self.features.save(writer, f"{prefix}features.")
+        for name in ("columns", "mean", "deviation", "weights", "rates"):
+            writer.append(prefix + name, getattr(self, name))
+
+    @classmethod
+    def load(cls, store: Store, prefix: str, authors: int) -> Self:
+        features, columns = Features.load(store, f"{prefix}features."), store.read(f"{prefix}columns", dtype=np.int32)
+        mean, deviation = (read_floats(store, prefix + name, len(columns)) for name in ("mean", "deviation"))
+        weights, rates = (read_floats(store, prefix + name, authors, len(columns)) for name in ("weights", "rates"))
+        with store.verifying():
+            in_order = (np.diff(columns, prepend=-1, append=len(features)) > 0).all()
+            if not (in_order and (deviation > 0).all() and len(features.blocks) == len(cls.BLOCKS)):
+                raise ValueError("its profiles do not match their features")
+        return cls(features, columns, mean, deviation, weights, rates)
+
+    def _fitted(self, counts: Any, codes: Array, sizes: Array) -> Self:
+        """Settle the columns, then their scales, then the profiles. Each step uses the one before."""
+        members = csr_array((np.ones(len(codes), np.float32), (codes, np.arange(len(codes)))))
+        columns = np.sort(self.choose(counts, members)).astype(np.int32)
+        frequencies = replace(self, columns=columns).frequencies(counts)
+        mean = column_means(frequencies)[columns]
+        deviation = np.sqrt(np.maximum(column_squares(frequencies)[columns] / len(codes) - mean**2, 0))
+        deviation[deviation <= 1e-3 * mean] = 1  # A constant column gets no weight, and must not divide by zero.
+        scaled = replace(self, columns=columns, mean=mean.astype("f4"), deviation=deviation.astype("f4"))
+        weights = scaled.learn(scaled.z_scores(frequencies), codes, members)
+        rates = (members @ counts).toarray()[:, columns] * (1000 / (members @ sizes))[:, None]
+        return replace(scaled, weights=np.ascontiguousarray(weights, "f4"), rates=rates.astype("f4"))
+
+    @classmethod
+    def _streams(cls, passages: Views) -> list[Encoded]:
+        return [getattr(passages, view) for _, view, _ in cls.BLOCKS]
+
+    def _z_blocks(self, frequencies: Any) -> Iterator[Array]:
+        step = max(_CELLS // max(len(self.columns), 1), 1)
+        return (self.z_scores(frequencies[start : start + step]) for start in range(0, frequencies.shape[0], step))
+
+    @cached_property
+    def _has_mask(self) -> Array:
+        return np.array(["*" in name or "0" in name for name in self._names[0]], bool)
+
+    @cached_property
+    def _names(self) -> Array:
+        """Each column's n-gram and, in a second row, its kind."""
+        kinds = [self.BLOCKS[block][2] for block in self.features.blocks_of[self.columns]]
+        return np.array([self.features.names(self.columns), kinds], object)
+
+
+def best_of(merit: Array, most: int) -> Array:
+    """Return the places of the highest merits above zero. Ties go to the first."""
+    return np.argsort(-merit, kind="stable")[: min(most, np.count_nonzero(merit))]

@@ -1,0 +1,105 @@
+"""A linear SVM on three blocks of z-scores: word 1-2-grams, letter 2-4-grams, and 1-3-grams of masked text.
+
+Two choices keep subject matter out. A block keeps the n-grams that many authors use in many passages, not the most
+frequent ones, which are often a novel's names. And z-scores are capped, so that no rare word outweighs the rest.
+"""
+
+import math
+from itertools import pairwise
+from typing import Any, ClassVar
+
+import numpy as np
+from numpy import uint64
+from scipy.sparse import csr_array
+
+from ngramlab.authorship.methods.profiles import Profiles, best_of
+from ngramlab.documents.features.matrix import Grams
+from ngramlab.documents.features.tallies import keep_columns
+from ngramlab.estimators.checks import Array
+from ngramlab.estimators.linear.svm import LinearSVM
+from ngramlab.estimators.numerics.products import csr_arrays, in_slices
+from ngramlab.runtime.compiled import fast_math_kernel
+
+CANDIDATES, COLUMNS_A_BLOCK = 15_000, 6000
+#: Rarer n-grams let the SVM learn a small author's passages by heart, so that new texts drift to the large one.
+FEWEST_PASSAGES = 3
+HIGHEST_Z = 4.5
+#: A column is divided by its deviation to this power, which leaves common n-grams a little more weight.
+SCALING_POWER = 0.8
+#: Nearly a hard margin. A soft one leans to the author with more passages.
+C = 10.0
+
+
+class Svm(Profiles):
+    """Scores leave out the intercepts, since calibration centres each author's anyway."""
+
+    BLOCKS: ClassVar = [
+        (Grams("word", 1, 2, "count", limit=CANDIDATES), "cased", "words"),
+        (Grams("subword", 2, 4, "count", limit=CANDIDATES), "cased", "letters"),
+        (Grams("word", 1, 3, "count", limit=CANDIDATES), "masked", "pattern"),
+    ]
+
+    def frequencies(self, counts: Any) -> Any:
+        """Return 1 + ln count, with each block of each row scaled to length 1."""
+        values, (starts, indices, _) = np.empty_like(counts.data), csr_arrays(counts)
+        in_use, lengths = np.bincount(self.columns, minlength=counts.shape[1]) > 0, np.ones(len(self.BLOCKS))
+
+        def fill(rows: slice) -> None:
+            entries = slice(starts[rows.start], starts[rows.stop])
+            np.log(counts.data[entries], out=values[entries])
+            values[entries] += 1
+            keep_columns(starts[rows.start : rows.stop + 1], indices, values, in_use, self.features.blocks_of, lengths)
+
+        in_slices(fill, counts.shape[0], counts.nnz)
+        return csr_array((values, counts.indices, counts.indptr), counts.shape)
+
+    def choose(self, counts: Any, members: Any) -> Array:
+        present = csr_array((np.ones_like(counts.data), counts.indices, counts.indptr), counts.shape)
+        passages = (members @ present).toarray()
+        merit = np.sqrt(passages / members.sum(axis=1)[:, None]).sum(axis=0)
+        merit *= passages.sum(axis=0) >= np.clip(counts.shape[0] // 4, 1, FEWEST_PASSAGES)
+        return np.concatenate([a + best_of(merit[a:b], COLUMNS_A_BLOCK) for a, b in pairwise(self.features.offsets)])
+
+    def z_scores(self, frequencies: Any) -> Array:
+        place = np.full(frequencies.shape[1], len(self.columns), np.int32)
+        place[self.columns] = np.arange(len(self.columns))
+        edges, (starts, columns, values) = np.searchsorted(self.columns, self.features.offsets), csr_arrays(frequencies)
+        scaling = (self.mean, self.mean + np.float32(HIGHEST_Z) * self.deviation, self.deviation**-SCALING_POWER)
+        Z = np.empty((frequencies.shape[0], len(self.columns)), np.float32)
+        in_slices(
+            lambda rows: _fill(starts[rows.start :], columns, values, place, *scaling, edges, Z[rows]), len(Z), Z.size
+        )
+        return Z
+
+    def learn(self, Z: Array, codes: Array, members: Any) -> Array:
+        weights = LinearSVM(C, class_weight="balanced", tol=0.05).fit(Z, codes).coef_
+        return np.concatenate((-weights, weights)) if len(weights) == 1 else weights
+
+
+@fast_math_kernel
+def _fill(
+    starts: Array,
+    indices: Array,
+    values: Array,
+    place: Array,
+    mean: Array,
+    cap: Array,
+    scale: Array,
+    edges: Array,
+    Z: Array,
+) -> None:
+    """Write (min(x, cap) - mean) scale for every column, with blocks of equal length and rows of length 1."""
+    x = np.empty(len(mean) + 1, np.float32)
+    for row in range(len(Z)):
+        x[:] = 0
+        for p in range(uint64(starts[row]), uint64(starts[row + 1])):
+            x[uint64(place[uint64(indices[p])])] = values[p]
+        z = Z[row]
+        for b in range(len(edges) - 1):
+            squares = np.float32(1e-30)
+            for j in range(uint64(edges[b]), uint64(edges[b + 1])):
+                z[j] = (min(x[j], cap[j]) - mean[j]) * scale[j]
+                squares += z[j] * z[j]
+            factor = np.float32(1 / math.sqrt(squares * (len(edges) - 1)))
+            for j in range(uint64(edges[b]), uint64(edges[b + 1])):
+                z[j] *= factor

@@ -1,0 +1,1 @@
+"""`ngram authors`."""

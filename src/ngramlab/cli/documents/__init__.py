@@ -1,0 +1,1 @@
+"""The commands that classify, map and cluster documents."""

@@ -1,0 +1,94 @@
+"""`ngram import` and `export`."""
+
+from dataclasses import replace as changed
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from ngramlab.cli import options
+from ngramlab.cli.info import print_info
+from ngramlab.errors import UsageError
+
+if TYPE_CHECKING:
+    from ngramlab.lm.model import LanguageModel
+    from ngramlab.lm.query.inspection import Info
+
+_FILE_OR_PIPE = click.Path(dir_okay=False, path_type=Path, allow_dash=True, readable=False)
+_format = click.option("--format", type=click.Choice(["arpa", "counts"]), help="[default: from the file's suffix]")
+
+
+@click.command("import")
+@click.argument("file", type=_FILE_OR_PIPE)
+@options.model()
+@_format
+@click.option("--unit", type=click.Choice(["word", "char"]), help="What a token is.  [default: as the file suggests]")
+@click.option(
+    "--pretokenized/--no-pretokenized",
+    default=None,
+    help="Whether text to score is already a sentence a line, split at white space.  [default: it is, for words]",
+)
+@click.option("--lowercase", is_flag=True, help="Lower-case the file's tokens, and the text to score.")
+@options.replace
+@options.encoding
+@options.memory
+@options.temp_dir
+@options.as_json
+def import_command(file: Path, model_path: Path, as_json: bool, **settings: Any) -> None:
+    """Read an ARPA file, or a file of n-grams and their counts, into a model.
+
+    FILE may be compressed, or - for standard input.
+
+    \b
+    Examples:
+      ngram import speech.arpa.gz -m speech.db
+      zcat 1gms/vocab.gz [23]gms/*gm-*.gz | ngram import - -m web.db
+    """
+    from ngramlab.lm.model import LanguageModel
+
+    print_info(LanguageModel.import_file(file, model_path, **settings).info(), as_json)
+
+
+@click.command("export")
+@click.argument("file", type=_FILE_OR_PIPE)
+@options.model()
+@_format
+@options.query_order
+@options.smoothing
+@options.replace
+@options.memory
+@options.temp_dir
+@options.as_json
+def export_command(
+    file: Path, model_path: Path, format: str | None, replace: bool, as_json: bool, **settings: Any
+) -> None:
+    """Write a model as an ARPA file, or as a file of n-grams and their counts.
+
+    FILE is compressed if it ends in .gz, .bz2, .xz or .zst. With - it goes to standard output.
+
+    \b
+    Examples:
+      ngram export model.arpa
+      ngram export trigrams.arpa.gz --order 3 --smoothing katz
+      ngram export - --format counts | head
+    """
+    from ngramlab.lm.model import LanguageModel
+
+    piped = str(file) in ("-", "/dev/stdout")
+    if piped and as_json:
+        raise UsageError("The model goes to standard output, so --json cannot. Leave it out.")
+    model = LanguageModel.open(model_path, **settings)
+    if piped:
+        model.export(Path("-"), format=format)
+    else:
+        print_info(exported(model, file, format, replace), as_json)
+
+
+def exported(model: "LanguageModel", file: Path, format: str | None, replace: bool) -> "Info":
+    """Export a model, and describe it as the file that it became. A mixture's n-grams are known once it is flat."""
+    from ngramlab.lm.mix.flattening import exportable
+
+    stored = exportable(model, file, format)
+    flat = model if stored is model.stored else type(model)(stored.store, budget=model.budget)
+    flat.export(file, format=format, replace=replace)
+    return changed(model.info(), ngrams=flat.info().ngrams, path=str(file), bytes=file.stat().st_size)

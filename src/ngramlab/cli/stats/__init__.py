@@ -1,0 +1,1 @@
+"""`ngram stats` and `ngram entropy`."""

@@ -1,0 +1,1 @@
+"""The document classifier: training, methods, explanations and evaluation."""

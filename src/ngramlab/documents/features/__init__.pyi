@@ -1,0 +1,2 @@
+from .bags import Grams as Grams
+from .matrix import Features as Features

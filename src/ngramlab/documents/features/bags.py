@@ -1,0 +1,178 @@
+"""One block of features: which n-grams it has, learnt from training documents, and how to count them in others."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ngramlab.documents.features.encoded import Encoded, are_words, spellings, translation
+from ngramlab.documents.features.index import GramIndex
+from ngramlab.documents.features.tallies import Tally, add_rows, multiply, tally
+from ngramlab.estimators.checks import check_choice, check_count, check_number
+from ngramlab.lm.count.branches import Counts
+from ngramlab.lm.count.counting import MAX_ORDER
+from ngramlab.lm.trie.lookup import FIRST_UNIGRAM
+from ngramlab.runtime.threads import thread_map
+from ngramlab.store.reader import Store
+from ngramlab.store.writer import Writer
+from ngramlab.text.tokens.tokenizer import Tokenizer
+from ngramlab.text.tokens.vocabulary import END, GAP, START
+
+UNITS = ("word", "subword", "char")
+WEIGHTINGS = ("tfidf", "count", "binary")
+
+
+@dataclass(frozen=True)
+class Grams:
+    """The settings of a block: the n-grams of orders `low` to `high`.
+
+    - `unit`: "word"; "subword" for characters within words, whose edges count as one each; "char" for characters
+      across words.
+    - `weighting`: "binary", "count", or "tfidf", which is (1 + ln count) (`idf_floor` + idf), where
+      idf = ln((1 + documents) / (1 + documents with the n-gram)).
+    - `length`: the Euclidean length of the block in each row. By default 1 for "tfidf"; 0 leaves values as they are.
+    - `limit`: keep only this many of the commonest n-grams. Those in fewer than `min_documents` are then dropped.
+    - `first`: look only at this many tokens from each document's start.
+    - `punctuation`: whether tokens that are no word or number are kept, among words.
+    """
+
+    unit: str = "word"
+    low: int = 1
+    high: int = 1
+    weighting: str = "tfidf"
+    length: float | None = None
+    min_documents: int = 1
+    limit: int | None = None
+    first: int | None = None
+    lowercase: bool = True
+    punctuation: bool = True
+    idf_floor: float = 1.0
+
+    def __post_init__(self) -> None:
+        check_choice("unit", self.unit, UNITS)
+        check_choice("weighting", self.weighting, WEIGHTINGS)
+        check_count("The highest order", self.high, check_count("The lowest order", self.low), MAX_ORDER)
+        check_number("length", self.length or 0)
+        check_number("idf_floor", self.idf_floor)
+        for name in ("min_documents", "limit", "first"):
+            if getattr(self, name) is not None:
+                check_count(name, getattr(self, name))
+
+    @property
+    def tokenizer(self) -> Tokenizer:
+        return Tokenizer("char" if self.unit == "char" else "word", split="none", lowercase=self.lowercase)
+
+
+class Bag:
+    """Column j is the n-gram `grams[j]` of `index`, which was in `documents[j]` of `total` documents."""
+
+    def __init__(self, settings: Grams, index: GramIndex, is_column: NDArray[np.bool_], documents: Any, total: int):
+        self.settings, self.index, self.is_column = settings, index, is_column
+        self.grams, self.documents, self.total = np.flatnonzero(is_column), documents, total
+        self._column_of = np.full(FIRST_UNIGRAM + len(index), len(self.grams), np.int32)
+        self._column_of[FIRST_UNIGRAM:][is_column] = np.arange(len(self.grams))
+
+    @classmethod
+    def fit(cls, settings: Grams, encoded: Encoded) -> "Bag":
+        """Choose the columns from these documents."""
+        index, counts = _count(settings, _opening(encoded, settings.first))
+        wanted = counts >= settings.min_documents
+        if settings.unit != "subword":
+            wanted &= _made_of(index, settings.punctuation or settings.unit == "char" or are_words(index.vocabulary))
+        wanted[: index.starts[settings.low - 1]] = wanted[START] = wanted[END] = False
+        if settings.limit is not None and np.count_nonzero(wanted) > settings.limit:
+            wanted[np.argsort(-counts * wanted, kind="stable")[settings.limit :]] = False
+        index, kept = index.pruned(wanted)
+        candidates = cls(settings, index, wanted[kept], None, len(encoded))
+        documents, count = np.zeros(len(candidates), np.int32), candidates.counter(encoded)
+        for found in thread_map(count, encoded.parts()):
+            add_rows(found.columns, documents)
+        common, is_column = documents >= settings.min_documents, np.zeros(len(index), bool)
+        is_column[candidates.grams[common]] = True
+        return cls(settings, index, is_column, documents[common], len(encoded))
+
+    @classmethod
+    def load(cls, store: Store, prefix: str, settings: Grams, total: int) -> "Bag":
+        """Read what `save` wrote."""
+        index = GramIndex.load(store, prefix, settings.high)
+        documents = store.read(f"{prefix}documents", dtype=np.int32)
+        with store.verifying():
+            if len(documents) != len(index) or not 0 <= documents.min() <= documents.max() <= total:
+                raise ValueError("its features do not match their n-grams")
+        return cls(settings, index, documents > 0, documents[documents > 0], total)
+
+    def save(self, writer: Writer, prefix: str) -> None:
+        self.index.save(writer, prefix)
+        documents = np.zeros(len(self.index), np.int32)
+        documents[self.grams] = self.documents
+        writer.append(f"{prefix}documents", documents)
+
+    def __len__(self) -> int:
+        return len(self.grams)
+
+    def counter(self, encoded: Encoded) -> Callable[[slice], Tally]:
+        """Return a function, for any thread, that counts the columns in a run of these documents."""
+        encoded = _opening(encoded, self.settings.first)
+        if self.settings.unit != "subword":
+            return self._direct_counter(encoded)
+        words, size = spellings(encoded.vocabulary), len(encoded.vocabulary)
+        table = _stacked(list(thread_map(self._direct_counter(words), words.parts())))
+        itself = np.arange(size, dtype=np.int32)
+
+        def count(rows: slice) -> Tally:
+            part = encoded.part(rows)
+            as_nodes = np.concatenate(([0], part.ids))[None]
+            return multiply(tally(as_nodes, part.offsets, itself, size), table, len(self))
+
+        return count
+
+    def names(self, columns: Any) -> list[str]:
+        """Return the n-grams of these columns. Within words, an underscore marks a word's edge."""
+        spelt = self.index.spell(self.grams[columns])
+        if self.settings.unit == "subword":
+            return ["".join("_" if token in ("<s>", "</s>") else token for token in gram) for gram in spelt]
+        return [self.settings.tokenizer.separator.join(gram) for gram in spelt]
+
+    def _direct_counter(self, encoded: Encoded) -> Callable[[slice], Tally]:
+        own = translation(encoded.vocabulary, self.index.vocabulary, GAP)
+
+        def count(rows: slice) -> Tally:
+            part = encoded.part(rows)
+            return tally(self.index.nodes(own.take(part.ids)), part.offsets, self._column_of, len(self))
+
+        return count
+
+
+def _count(settings: Grams, encoded: Encoded) -> tuple[GramIndex, Counts]:
+    """Count n-grams. Those within words are found once in each distinct word, which weighs as often as it occurs."""
+    if settings.unit != "subword":
+        return GramIndex.count(encoded, settings.high, settings.min_documents)
+    words, frequency = spellings(encoded.vocabulary), GramIndex.count(encoded, 1)[1]
+    index = GramIndex.count(words, settings.high)[0]
+    weights, counts = np.repeat(frequency.astype(float), np.diff(words.offsets)), np.zeros(FIRST_UNIGRAM + len(index))
+    parts = list(words.parts())
+    for rows, nodes in zip(parts, thread_map(lambda rows: index.nodes(words.part(rows).ids), parts), strict=True):
+        for found in nodes:
+            np.add.at(counts, found[1:], weights[words.offsets[rows.start] : words.offsets[rows.stop]])
+    return index, counts[FIRST_UNIGRAM:].astype(np.int64)
+
+
+def _opening(encoded: Encoded, first: int | None) -> Encoded:
+    return encoded if first is None else encoded.take(slice(None), first + 1)  # One more for `START`.
+
+
+def _made_of(index: GramIndex, allowed: Any) -> NDArray[np.bool_]:
+    """Mark the n-grams whose tokens are all allowed, and none the start or end of a text."""
+    made = np.empty(len(index), bool)
+    made[index.levels[0]] = allowed
+    made[START] = made[END] = False
+    for level in index.levels[1:]:
+        made[level] = made[index.parent[level]] & made[index.token[level]]
+    return made
+
+
+def _stacked(parts: list[Tally]) -> Tally:
+    starts = np.cumsum(np.concatenate([[0], *(np.diff(part.starts) for part in parts)]))
+    return Tally(starts, np.concatenate([part.columns for part in parts]), np.concatenate([p.counts for p in parts]))

@@ -1,0 +1,1 @@
+"""Principal components, kernel PCA and Isomap."""

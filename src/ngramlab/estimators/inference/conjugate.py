@@ -1,0 +1,178 @@
+"""Conjugate priors. Each is immutable, and `update` returns the posterior, which is the prior of the next data.
+
+`mode` is the MAP estimate. Under a flat prior it is the maximum-likelihood one.
+"""
+
+import math
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from scipy import special
+
+from ngramlab.errors import InputError
+from ngramlab.estimators.checks import Array, check_count, check_number, check_vector
+from ngramlab.estimators.inference.distributions import Normal, Seed, StudentT, check_outcomes
+from ngramlab.estimators.inference.moments import tails
+from ngramlab.estimators.inference.probability import check_counts
+
+
+@dataclass(frozen=True, eq=False)
+class Dirichlet:
+    """Belief about the probabilities of categories, as a pseudo-count `alpha` for each."""
+
+    alpha: Any
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "alpha", check_vector(self.alpha, name="alpha"))
+        check_number("The least alpha", float(self.alpha.min()), above=True)
+
+    def update(self, counts: Any) -> "Dirichlet":
+        """Return the posterior, given a count for each category."""
+        return Dirichlet(self.alpha + check_counts(check_vector(counts, len(self.alpha), "counts"), empty=True))
+
+    @property
+    def mean(self) -> Array:
+        """The expected probabilities, which are those of the next observation: add-alpha smoothing."""
+        return self.alpha / self.alpha.sum()
+
+    @property
+    def mode(self) -> Array:
+        """(alpha - 1) / Σ(alpha - 1). A category with alpha below 1 peaks at zero."""
+        excess = np.maximum(self.alpha - 1, 0)
+        if not excess.any():
+            raise InputError("No pseudo-count is above 1, so there is no single peak. Use the mean, or add data.")
+        return excess / excess.sum()
+
+    def interval(self, level: float = 0.95) -> Array:
+        """Return a (low, high) credible interval for each category."""
+        return special.betaincinv(self.alpha[:, None], self.alpha.sum() - self.alpha[:, None], tails(level))
+
+    def log_evidence(self, counts: Any) -> float:
+        """Return the log probability of one sequence with these counts, the probabilities integrated out."""
+        after, before = (
+            special.gammaln(a).sum() - special.gammaln(a.sum()) for a in (self.update(counts).alpha, self.alpha)
+        )
+        return float(after - before)
+
+    def sample(self, count: int = 1, seed: Seed = 0) -> Array:
+        return np.random.default_rng(seed).dirichlet(self.alpha, check_count("count", count, 0))
+
+
+@dataclass(frozen=True)
+class Beta:
+    """Belief about the probability of a 1, as if `a` ones and `b` zeros had been seen: a Dirichlet of two."""
+
+    a: float = 1.0
+    b: float = 1.0
+
+    def __post_init__(self) -> None:
+        check_number("a", self.a, above=True)
+        check_number("b", self.b, above=True)
+
+    def update(self, outcomes: Any) -> "Beta":
+        """Return the posterior, given zeros and ones."""
+        return Beta(*self._pair.update(_tally(outcomes)).alpha.tolist())
+
+    @property
+    def mean(self) -> float:
+        return float(self._pair.mean[0])
+
+    @property
+    def mode(self) -> float:
+        return float(self._pair.mode[0])
+
+    def interval(self, level: float = 0.95) -> Array:
+        return self._pair.interval(level)[0]
+
+    def log_evidence(self, outcomes: Any) -> float:
+        return self._pair.log_evidence(_tally(outcomes))
+
+    def sample(self, count: int = 1, seed: Seed = 0) -> Array:
+        return self._pair.sample(count, seed)[:, 0]
+
+    @property
+    def _pair(self) -> Dirichlet:
+        return Dirichlet([self.a, self.b])
+
+
+@dataclass(frozen=True)
+class NormalMean:
+    """Belief N(`mean`, `variance`) about the mean of normal data whose `noise_variance` is known."""
+
+    mean: float = 0.0
+    variance: float = 1.0
+    noise_variance: float = 1.0
+
+    def __post_init__(self) -> None:
+        Normal.known(self.mean, self.variance)
+        check_number("noise_variance", self.noise_variance, above=True)
+
+    def update(self, x: Any) -> "NormalMean":
+        """Return the posterior: precisions add, and weigh the means."""
+        x = check_vector(x, name="x")
+        variance = 1 / (1 / self.variance + len(x) / self.noise_variance)
+        mean = variance * (self.mean / self.variance + float(x.sum()) / self.noise_variance)
+        return NormalMean(mean, variance, self.noise_variance)
+
+    @property
+    def mode(self) -> float:
+        return self.mean
+
+    def interval(self, level: float = 0.95) -> Array:
+        return self.mean + math.sqrt(self.variance) * special.ndtri(tails(level))
+
+    def predictive(self) -> Normal:
+        """Return the distribution of the next observation."""
+        return Normal.known(self.mean, self.variance + self.noise_variance)
+
+    def sample(self, count: int = 1, seed: Seed = 0) -> Array:
+        return Normal.known(self.mean, self.variance).sample(count, seed)
+
+
+@dataclass(frozen=True)
+class NormalInverseGamma:
+    """Belief about both parameters of normal data: σ² ~ InverseGamma(shape, scale) and μ ~ N(mean, σ² / weight)."""
+
+    mean: float = 0.0
+    weight: float = 1.0
+    shape: float = 1.0
+    scale: float = 1.0
+
+    def __post_init__(self) -> None:
+        check_number("mean", self.mean, -math.inf)
+        for name in ("weight", "shape", "scale"):
+            check_number(name, getattr(self, name), above=True)
+
+    def update(self, x: Any) -> "NormalInverseGamma":
+        x = check_vector(x, name="x")
+        n, shift = len(x), float(x.mean()) - self.mean
+        weight = self.weight + n
+        squares = n * float(x.var()) + self.weight * n / weight * shift**2
+        return NormalInverseGamma(self.mean + n / weight * shift, weight, self.shape + n / 2, self.scale + squares / 2)
+
+    @property
+    def mode(self) -> tuple[float, float]:
+        """The joint peak of (μ, σ²)."""
+        return self.mean, self.scale / (self.shape + 1.5)
+
+    def interval(self, level: float = 0.95) -> Array:
+        """Return a (low, high) row for μ and one for σ²."""
+        spread = math.sqrt(self.scale / (self.shape * self.weight))
+        of_mean = self.mean + spread * special.stdtrit(2 * self.shape, tails(level))
+        return np.array([of_mean, self.scale / special.gammainccinv(self.shape, tails(level))])
+
+    def predictive(self) -> StudentT:
+        """Return the distribution of the next observation."""
+        return StudentT.known(2 * self.shape, self.mean, math.sqrt(self.scale / self.shape * (1 + 1 / self.weight)))
+
+    def sample(self, count: int = 1, seed: Seed = 0) -> Array:
+        """Return rows of (μ, σ²)."""
+        random = np.random.default_rng(seed)
+        variances = self.scale / random.gamma(self.shape, size=check_count("count", count, 0))
+        return np.column_stack([random.normal(self.mean, np.sqrt(variances / self.weight)), variances])
+
+
+def _tally(outcomes: Any) -> list[float]:
+    x = check_outcomes(outcomes)
+    return [x.sum(), len(x) - x.sum()]

@@ -1,0 +1,158 @@
+"""Expectations by sampling: directly, by importance weights, or along Metropolis chains."""
+
+import math
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from ngramlab.errors import InputError
+from ngramlab.estimators.checks import Array, check_count, check_matrix, check_vector
+from ngramlab.estimators.inference.diagnostics import MIN_EFFECTIVE_SIZE, Chains
+from ngramlab.estimators.inference.moments import Estimate, normal_reach
+from ngramlab.estimators.inference.probability import check_logs, log_posterior
+from ngramlab.estimators.inference.simulation import sampler
+from ngramlab.runtime.progress import log, task
+
+_WARMUP_STAGES = (0.1, 0.15, 0.25, 0.35, 0.15)
+
+
+def expectation(
+    function: Callable[[Array], Any],
+    source: Any,
+    draws: int = 100_000,
+    log_weight: Callable[[Array], Any] | None = None,
+    level: float = 0.95,
+    seed: int = 0,
+) -> Estimate:
+    """Return the mean of `function` over draws from `source`, a distribution or `(generator, count) -> draws`.
+
+    The functions take all the draws at once. With `log_weight`, ln(target / source density) up to a constant, the
+    mean is under the target: Σ w f with the error √Σ w² (f - mean)², for weights that sum to 1.
+    """
+    x = sampler(source)(np.random.default_rng(seed), check_count("draws", draws, 2))
+    f = check_vector(function(x), draws, "The function")
+    w = np.full(draws, 1 / draws) if log_weight is None else np.exp(log_posterior(log_weight(x)))
+    if log_weight is not None and 1 / (w @ w) < MIN_EFFECTIVE_SIZE:
+        log.warning("The weights leave %.0f effective draws. Draw from nearer the target.", 1 / (w @ w))
+    mean = float(w @ f)
+    error = float(np.linalg.norm(w * (f - mean)))
+    return Estimate(mean, error, mean - error * normal_reach(level), mean + error * normal_reach(level))
+
+
+def metropolis(
+    log_density: Callable[[Array], Any],
+    start: Any,
+    steps: int = 5000,
+    *,
+    chains: int = 4,
+    warmup: int = 2000,
+    scale: Any = 1.0,
+    batched: bool = False,
+    seed: int = 0,
+) -> Chains:
+    """Sample from a density known up to a constant, by a random walk with normal proposals.
+
+    `log_density` takes one point or, if `batched`, a matrix with a point for each chain. `scale` is a first guess at
+    the spread: a number, one for each parameter, or a matrix L with the covariance LL'. The chains start that far
+    apart. The warm-up tunes the proposal's shape and size and is thrown away; the proposal is then fixed, so the
+    draws have exactly the target as their limit.
+    """
+    start = check_vector(np.atleast_1d(start), name="start")
+    steps, warmup, d = check_count("steps", steps, 4), check_count("warmup", warmup, 0), len(start)
+    root = check_matrix(scale) if np.ndim(scale) == 2 else np.diag(check_vector(np.resize(scale, d), name="scale"))
+    if root.shape != (d, d) or np.linalg.slogdet(root)[0] == 0:
+        raise InputError(f"scale does not span the {d} parameters. Give each of them a positive spread.")
+
+    def density(points: Array) -> Array:
+        return check_logs(log_density(points) if batched else list(map(log_density, points)), "log_density").ravel()
+
+    random = np.random.default_rng(seed)
+    points = _scatter(density, start, random.standard_normal((check_count("chains", chains), d)) @ root.T)
+    size = 2.38 / math.sqrt(d)
+    with task("Sampling", warmup + steps) as advance:
+        for stage, share in enumerate(_WARMUP_STAGES if warmup >= 20 else ()):
+            draws, _, size = _walk(density, points, root, size, int(share * warmup), random, advance, tune=True)
+            points = draws[:, -1]
+            if stage < len(_WARMUP_STAGES) - 1:
+                root, size = _reshaped(root * size * math.sqrt(d) / 2.38, draws), 2.38 / math.sqrt(d)
+        draws, acceptance, _ = _walk(density, points, root, size, steps, random, advance, tune=False)
+    result = Chains.of(draws, acceptance)
+    if not result.converged:
+        log.warning(
+            "The chains did not converge (R-hat %.2f, %.0f effective draws). Take more steps.",
+            *(result.r_hat.max(), result.effective_size.min()),
+        )
+    return result
+
+
+def independent_metropolis(
+    log_density: Callable[[Array], Array], peak: Array, root: Array, steps: int, seed: int, chains: int = 4
+) -> Chains:
+    """Sample from a density that is close to the normal at `peak` with the covariance `root` `root`'.
+
+    Every proposal is a fresh draw from a Student's t of that shape, so `log_density` gets them all in one call, and
+    each one accepted is an independent draw. Where few are accepted, the guess was poor: use `metropolis`.
+    """
+    random, d = np.random.default_rng(seed), len(peak)
+    freedom = 10 + 4 * d
+    z = random.standard_normal((chains * steps, d)) / np.sqrt(
+        random.gamma(freedom / 2, 2 / freedom, (chains * steps, 1))
+    )
+    points = peak + z @ root.T
+    log_weights = (log_density(points) + (freedom + d) / 2 * np.log1p((z * z).sum(axis=1) / freedom)).tolist()
+    held = list(range(len(points)))
+    for i, allowance in enumerate(random.standard_exponential(len(points)).tolist()):
+        if i % steps and not log_weights[i] + allowance > log_weights[held[i - 1]]:
+            held[i] = held[i - 1]
+    return Chains.of(points[held].reshape(chains, steps, d), len(set(held)) / len(held))
+
+
+def _scatter(density: Callable[[Array], Array], start: Array, offsets: Array) -> Array:
+    """Return a point near `start` for each chain, drawing in those that fall where the density is zero."""
+    if not np.isfinite(density(start + 0 * offsets)).all():
+        raise InputError("The density is zero at the start. Start from a possible point.")
+    for _ in range(30):
+        outside = np.isinf(density(start + offsets))
+        offsets[outside] /= -2
+        if not outside.any():
+            break
+    return start + offsets * ~outside[:, None]
+
+
+def _walk(
+    density: Callable[[Array], Array],
+    points: Array,
+    root: Array,
+    size: float,
+    steps: int,
+    random: np.random.Generator,
+    advance: Callable[[float], None],
+    tune: bool,
+) -> tuple[Array, float, float]:
+    """Return the draws, the share accepted and the step size, which `tune` steers towards the best acceptance."""
+    chains, d = points.shape
+    moves = random.standard_normal((steps, chains, d)) @ root.T
+    thresholds = -random.standard_exponential((steps, chains))
+    draws, current, accepted, best = np.empty((chains, steps, d)), density(points), 0, 0.234 + 0.2 / d
+    for step in range(steps):
+        proposals = points + size * moves[step]
+        proposed = density(proposals)
+        accept = proposed - current > thresholds[step]
+        draws[:, step] = points = np.where(accept[:, None], proposals, points)
+        current, taken = np.where(accept, proposed, current), np.count_nonzero(accept)
+        accepted += int(taken)
+        if tune:
+            size *= math.exp(3 * (taken / chains - best) / math.sqrt(step + 1))
+        if step % 100 == 99:
+            advance(100)
+    return draws, accepted / (chains * steps), size
+
+
+def _reshaped(root: Array, draws: Array) -> Array:
+    """Return a root of the draws' covariance, shrunk towards the last proposal while the draws are few."""
+    d = len(root)
+    recent = draws[:, draws.shape[1] // 4 :].reshape(-1, d)
+    white = np.linalg.solve(root, (recent - recent.mean(axis=0)).T)
+    prior = 10 * d * d
+    return root @ np.linalg.cholesky((white @ white.T + prior * np.eye(d)) / (len(recent) + prior))

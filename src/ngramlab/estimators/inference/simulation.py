@@ -1,0 +1,157 @@
+"""How good is an estimator? Draw many data sets from a known truth, and look."""
+
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from ngramlab.errors import InputError, UsageError
+from ngramlab.estimators.checks import Array, check_choice, check_count, check_matrix, check_number, check_vector
+from ngramlab.estimators.contract import clone
+from ngramlab.estimators.inference.resampling import BATCH_VALUES, takes_axis
+
+Sampler = Callable[[np.random.Generator, int], Array]
+
+
+@dataclass(frozen=True)
+class Simulation:
+    """An estimator's behaviour, with one value for each of `sizes`. mean_squared_error = bias² + variance."""
+
+    truth: float
+    sizes: Array
+    bias: Array
+    #: The Monte Carlo error of `bias`. A bias within about two of these is no evidence of one.
+    bias_error: Array
+    variance: Array
+    mean_squared_error: Array
+    #: The Cramér-Rao bound, if the parameter was named.
+    bound: Array | None
+    #: Every estimate, with a row a size.
+    estimates: Array
+
+    @property
+    def efficiency(self) -> Array | None:
+        """The bound over the variance. It is at most 1 for an unbiased estimator; a biased one can pass it."""
+        with np.errstate(divide="ignore"):
+            return None if self.bound is None else self.bound / self.variance
+
+    @property
+    def rate(self) -> float:
+        """The r in mean squared error ∝ n^r towards the largest size: about -1 if all is well."""
+        before, after = self.mean_squared_error[self._last_step]
+        return math.log(after / before, self._growth) if before and after else -math.inf
+
+    @property
+    def is_consistent(self) -> bool:
+        """Whether the typical error is still falling at the largest size, at least as fast as n^(-1/8)."""
+        if self.rate == -math.inf:
+            return True
+        # Medians, because an estimator with heavy tails has no stable mean squared error.
+        before, after = np.median(np.abs(self.estimates[self._last_step] - self.truth), axis=1)
+        return bool(after <= before * self._growth**-0.125)
+
+    @property
+    def _last_step(self) -> list[int]:
+        """The largest size, after the last that is far enough below it to show a trend."""
+        if len(self.sizes) < 2:
+            raise UsageError("A trend needs two sample sizes. Give more `sizes`.")
+        return [max(int((4 * self.sizes <= self.sizes[-1]).sum()) - 1, 0), -1]
+
+    @property
+    def _growth(self) -> float:
+        return float(self.sizes[-1] / self.sizes[self._last_step[0]])
+
+
+@dataclass(frozen=True)
+class Decomposition:
+    """A model's expected squared error on new data, as bias² + variance + noise."""
+
+    bias_squared: float
+    variance: float
+    noise: float
+    expected_error: float
+    training_error: float
+    #: What each trial's model predicts at the test points, with a row a trial.
+    predictions: Array
+
+
+def simulate(
+    statistic: Callable[..., Any],
+    source: Any,
+    truth: float | str,
+    sizes: Sequence[int] = (10, 100, 1000),
+    trials: int = 2000,
+    seed: int = 0,
+) -> Simulation:
+    """Apply `statistic` to `trials` samples of each size.
+
+    `source` is a distribution, such as `Normal.known(0, 1)`, or a function `(generator, count) -> draws`. `truth` is
+    the value sought, or the name of one of the distribution's parameters, which brings its Cramér-Rao bound too.
+    """
+    ordered = np.unique([check_count("A size", size) for size in sizes])
+    check_count("The number of sizes", len(ordered))
+    trials, bound = check_count("trials", trials, 2), None
+    if isinstance(truth, str):
+        bounds = source.variance_bounds() if hasattr(source, "variance_bounds") else {}
+        check_choice("truth", truth, [name for name, value in bounds.items() if np.ndim(value) == 0] or ["a number"])
+        bound, truth = bounds[truth] / ordered, getattr(source, f"{truth}_")
+    truth = check_number("truth", truth, -math.inf)
+    estimates = np.array([_estimates(statistic, sampler(source), int(n), trials, seed) for n in ordered], dtype=float)
+    if estimates.ndim != 2 or not np.isfinite(estimates).all():
+        raise InputError("The statistic did not give one finite number for each sample. Check it, or raise the sizes.")
+    bias, variance = estimates.mean(axis=1) - truth, estimates.var(axis=1)
+    return Simulation(truth, ordered, bias, np.sqrt(variance / trials), variance, bias**2 + variance, bound, estimates)
+
+
+def bias_variance(
+    model: Any,
+    function: Callable[[Array], Any],
+    X: Any,
+    test: Any,
+    noise_std: float,
+    trials: int = 200,
+    seed: int = 0,
+) -> Decomposition:
+    """Fit a copy of `model` to each of `trials` data sets y = function(X) + normal noise, and split its error.
+
+    `X` is a matrix of training inputs, or a function `(generator) -> matrix` that draws new ones for each trial. The
+    error is averaged over the rows of `test`. Trials come in pairs with opposite noise, which makes the bias of a
+    linear model exact.
+    """
+    test, noise_std = check_matrix(test), check_number("noise_std", noise_std)
+    random = np.random.default_rng(seed)
+    pairs = (check_count("trials", trials, 4) + 1) // 2
+    predictions, training_errors = np.empty((2, pairs, len(test))), []
+    for pair in range(pairs):
+        inputs = check_matrix(X(random) if callable(X) else X)
+        signal, errors = check_vector(function(inputs), len(inputs)), random.normal(0, noise_std, len(inputs))
+        for side, y in enumerate((signal + errors, signal - errors)):
+            both = clone(model).fit(inputs, y).predict(np.r_[test, inputs])
+            predictions[side, pair] = both[: len(test)]
+            training_errors.append(np.mean((both[len(test) :] - y) ** 2))
+    misses = predictions - check_vector(function(test), len(test))
+    # The mean of finitely many pairs wanders by their variance over their number, which is no bias.
+    wander = misses.mean(axis=0).var(axis=0, ddof=1) / pairs
+    bias_squared, noise = max(float(np.mean(misses.mean(axis=(0, 1)) ** 2 - wander)), 0.0), noise_std**2
+    variance = max(float(np.mean(misses**2)) - bias_squared, 0.0)
+    total = bias_squared + variance + noise
+    return Decomposition(
+        bias_squared, variance, noise, total, float(np.mean(training_errors)), predictions.reshape(2 * pairs, -1)
+    )
+
+
+def sampler(source: Any) -> Sampler:
+    """Return a distribution, or a function that draws, as a function `(generator, count) -> draws`."""
+    return (lambda random, count: source.sample(count, random)) if hasattr(source, "sample") else source
+
+
+def _estimates(statistic: Callable[..., Any], draw: Sampler, n: int, trials: int, seed: int) -> Array:
+    random, batch, at_once = np.random.default_rng([seed, n]), max(1, BATCH_VALUES // n), takes_axis(statistic)
+    found = []
+    for first in range(0, trials, batch):
+        draws = np.asarray(draw(random, min(batch, trials - first) * n))
+        samples = draws.reshape(-1, n, *draws.shape[1:])
+        found.append(statistic(samples, axis=1) if at_once and draws.ndim == 1 else list(map(statistic, samples)))
+    return np.concatenate(found)

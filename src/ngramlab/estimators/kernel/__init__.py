@@ -1,0 +1,1 @@
+"""Kernels, the kernel SVM and nearest neighbours."""

@@ -1,0 +1,1 @@
+"""Linear algebra and optimisation that the estimators share."""

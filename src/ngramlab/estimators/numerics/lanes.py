@@ -1,0 +1,28 @@
+"""Short vectors for kernels: a few neighbouring floats, held in registers and worked on by one instruction.
+
+A sparse row times a matrix is bound by memory: each entry fetches a cache line. Sixteen lanes use all of that line,
+so sixteen classes or directions cost about as much as one.
+A `width` is a tuple of that length, which makes it known at compile time. Positions are flat and unchecked.
+"""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from ngramlab.runtime.compiled import instruction
+
+NARROW, WIDE = (0,) * 4, (0,) * 16
+
+#: `zeros(array, width)` has the array's type. `load(array, position, width)` and `store(array, position, lanes)`.
+zeros, load, store = map(instruction, ("zeros", "load", "store"))
+#: Each takes a number or lanes, and then lanes.
+plus, times, least = map(instruction, ("plus", "times", "least"))
+
+
+def aligned_zeros(shape: tuple[int, ...], dtype: Any) -> Any:
+    """Return zeros that start on a cache line, so that no row of sixteen floats straddles two."""
+    size = math.prod(shape) * np.dtype(dtype).itemsize
+    raw = np.zeros(size + 64, np.uint8)
+    start = -raw.ctypes.data % 64
+    return raw[start : start + size].view(dtype).reshape(shape)

@@ -1,0 +1,1 @@
+"""Judging, choosing and calibrating models on held-out data."""

@@ -1,0 +1,1 @@
+"""Adapting a model to the text read so far."""

@@ -1,0 +1,99 @@
+"""Adapting to a text as it is written, for autocompletion."""
+
+from collections import Counter
+from collections.abc import Callable
+
+import numpy as np
+import regex
+
+from ngramlab.errors import ModelError
+from ngramlab.lm.adapt.caches import Caches, initial_network
+from ngramlab.lm.mix.files import is_tuned, read_matrix
+from ngramlab.lm.query.completion import Prediction, ranked, split_partial
+from ngramlab.lm.trie.predictor import Predictor
+from ngramlab.lm.trie.stored import StoredModel
+from ngramlab.text.tokens.encoder import Encoder, not_a_text
+from ngramlab.text.tokens.spans import Ids
+from ngramlab.text.tokens.tokenizer import Tokenizer
+from ngramlab.text.tokens.vocabulary import UNKNOWN
+
+#: The last run of characters that white space has closed. Nothing that comes later can change its tokens.
+_LAST_WHOLE_RUN = regex.compile(r"(?r)[^ \t-\r]+(?=[ \t-\r])")
+
+
+def cache_maker(stored: StoredModel, predictor: Predictor) -> Callable[[], Caches]:
+    """Return what makes the empty caches for each document. A tuned model's have practised on its held-out text."""
+    if not predictor.normalised:
+        raise ModelError("Stupid back-off gives no probabilities to adapt. Choose another with --smoothing.")
+    unit = stored.header.tokenizer.unit
+    network = initial_network(unit)
+    if is_tuned(stored):
+        network = read_matrix(stored.store, "tuning.caches", network.shape)
+    return Caches(unit, network).fork
+
+
+class Adapter:
+    """Predicts one document as it grows. Get one from `LanguageModel.adapter`, and use it from one thread."""
+
+    def __init__(self, predictor: Predictor, tokenizer: Tokenizer, new_caches: Callable[[], Caches]) -> None:
+        self._predictor, self._tokenizer, self._new_caches = predictor, tokenizer, new_caches
+        self.reset()
+
+    def reset(self) -> None:
+        """Forget the document, and begin another."""
+        self._caches = self._new_caches()
+        self._speller = Encoder(self._tokenizer)
+        self._context: Ids = np.empty(0, np.int32)
+        self._seen = np.zeros(len(self._predictor.vocabulary), bool)
+        self._new_words: Counter[str] = Counter()
+        #: The end of the text, which is read again with what follows, and how many of its ids have been counted.
+        self._tail, self._counted = "", 0
+
+    def add(self, text: str) -> "Adapter":
+        """Append text to the document. It may be cut anywhere, even within a word. Return self."""
+        tail = self._tail + _checked(text)
+        if run := _LAST_WHOLE_RUN.search(tail):
+            tokens = self._speller.vocabulary.spell(self._open(tail[: run.end()])[self._counted :])
+            ids = self._predictor.vocabulary.ids(tokens)
+            self._context = self._read(self._caches, ids)
+            self._seen[ids] = True
+            self._new_words.update(tokens[k] for k in np.flatnonzero(ids == UNKNOWN) if tokens[k] != "<unk>")
+            if counted := len(self._open(run[0])):
+                tail, self._counted = tail[run.start() :], counted
+            else:  # The alphabet drops all of this run, so it cannot stand for the text before it.
+                self._counted += len(ids)
+        self._tail = tail
+        return self
+
+    def next(self, typed: str = "", top: int = 10, *, complete: bool = False) -> list[Prediction]:
+        """Return the `top` likeliest tokens after the document and then `typed`, which is not kept. With 0, all.
+
+        With `complete`, a word that the text ends in is unfinished, and the results are the ways to finish it. They
+        include the document's own words that the model lacks, which share the unknown token's probability.
+        """
+        text = self._tail + _checked(typed)
+        text, start = split_partial(text, self._tokenizer) if complete else (text, "")
+        speller, vocabulary = Encoder(self._tokenizer), self._predictor.vocabulary
+        ids = vocabulary.ids(speller.vocabulary.spell(speller.prompt(text)[self._counted :]))
+        caches = self._caches.fork()
+        p = self._predictor.distribution(self._read(caches, ids))
+        p = caches.distribution(p, np.union1d(np.flatnonzero(self._seen), ids).astype(np.int32))
+        each = p[UNKNOWN] / (self._new_words.total() + 1)
+        new_words = {word: each * count for word, count in self._new_words.items()} if start else None
+        return ranked(p, vocabulary, top, start, new_words)
+
+    def _open(self, text: str) -> Ids:
+        """Return a text's ids, without the end of its last sentence."""
+        return self._speller.documents([text])[0][:-1]
+
+    def _read(self, caches: Caches, ids: Ids) -> Ids:
+        """Count ids that follow the context, and return the context after them."""
+        both = np.append(self._context, ids)
+        caches.read(ids, self._predictor.log10_probs(both)[len(self._context) :])
+        return both[-self._predictor.order :]
+
+
+def _checked(text: str) -> str:
+    if not isinstance(text, str):
+        raise not_a_text(text)
+    return text

@@ -1,0 +1,180 @@
+"""Building a model of counts from text, other models, or both. One path serves training, adding and merging."""
+
+from collections.abc import Iterable, Sequence
+from contextlib import ExitStack
+from copy import deepcopy
+from dataclasses import asdict, dataclass, fields
+from functools import partial
+
+import numpy as np
+
+from ngramlab.errors import InputError, ModelError, UsageError
+from ngramlab.lm.count.branches import Counts
+from ngramlab.lm.count.building import write_counts
+from ngramlab.lm.count.counting import MAX_ORDER, Counter
+from ngramlab.lm.trie.stored import KIND, Header, StoredModel
+from ngramlab.runtime.cluster import Cluster, connect
+from ngramlab.runtime.memory import Budget, FolderSpool
+from ngramlab.runtime.progress import log, task
+from ngramlab.store.files import beside
+from ngramlab.store.reader import Store
+from ngramlab.store.writer import Destination, Writer
+from ngramlab.text.corpus import Corpus, Source
+from ngramlab.text.tokens.encoder import Encoder
+from ngramlab.text.tokens.spans import Ids
+from ngramlab.text.tokens.tokenizer import Tokenizer
+from ngramlab.text.tokens.vocabulary import SPECIAL, Vocabulary
+
+DEFAULT_ORDER = {"word": 5, "char": 7}
+READING_TASK_BYTES = 16 << 20
+
+
+@dataclass(frozen=True)
+class VocabularyLimits:
+    """Which tokens a model keeps. The others are counted as the unknown token."""
+
+    size: int | None = None
+    min_count: int = 1
+    tokens: Sequence[str] | None = None
+
+    def __post_init__(self) -> None:
+        if (self.size is not None and self.size < 1) or self.min_count < 1:
+            raise UsageError("A vocabulary's size and minimum count cannot be below 1. Give a larger number.")
+
+    def keep(self, vocabulary: Vocabulary, frequency: Counts) -> np.ndarray:
+        """Return a mask of the ids to keep. Among equally frequent tokens, `size` prefers the first in byte order."""
+        keep = frequency >= self.min_count
+        if self.tokens is not None:
+            keep &= np.isin(np.arange(len(keep)), vocabulary.ids(self.tokens))
+        keep[: len(SPECIAL)] = False
+        if self.size is not None:
+            ranked = np.lexsort((vocabulary.sorted()[1], -frequency * keep))
+            keep[ranked[self.size :]] = False
+        keep[: len(SPECIAL)] = True
+        return keep
+
+
+def new_header(tokenizer: Tokenizer, order: int | None, smoothing: str) -> Header:
+    """Return the header of a model that is yet to be counted."""
+    order = DEFAULT_ORDER[tokenizer.unit] if order is None else order
+    if not isinstance(order, int | np.integer) or not 1 <= order <= MAX_ORDER:
+        raise UsageError(f"The order cannot be {order!r}. Give a whole number from 1 to {MAX_ORDER}.")
+    return Header(tokenizer, int(order), smoothing)
+
+
+def build(
+    target: Destination,
+    header: Header,
+    corpus: Corpus | None,
+    models: Sequence[StoredModel],
+    budget: Budget,
+    thresholds: Sequence[int] = (),
+    limits: VocabularyLimits | None = None,
+    scheduler: str | None = None,
+) -> Store:
+    """Count a corpus together with the counts of other models, and write the result."""
+    for model in models:
+        _require_same_reading(model, header, models[0].store.name)
+    with ExitStack() as stack:
+        cluster = stack.enter_context(connect(scheduler))
+        spool = (
+            FolderSpool(
+                stack.enter_context(
+                    cluster.shared_folder(target.path and beside(target.path, "parts"), budget.temp_dir)
+                )
+            )
+            if cluster
+            else None
+        )
+        vocabulary, counter = Vocabulary(), Counter(header.order, budget, spool)
+        if corpus and cluster:
+            _read_on_cluster(corpus, header, cluster, spool, vocabulary, counter)
+        elif corpus:
+            counter.add_text(corpus.read(Encoder(header.tokenizer, vocabulary, grow=True)))
+        groups = [model.sources for model in models] + [corpus.sources if corpus else []]
+        _refuse_repeats(groups)
+        for model in models:
+            renumber = vocabulary.ids(model.vocabulary.names, grow=True)
+            for branch in model.branches(header.order):
+                counter.add_branch(branch, renumber)
+
+        sources = [source for group in groups for source in group]
+        vocabulary, renumber, frequency, cuts = _settle_vocabulary(vocabulary, counter, limits or VocabularyLimits())
+        header = Header(header.tokenizer, header.order, header.smoothing, _usual_split(sources), cuts=cuts)
+
+        def fill(writer: Writer) -> None:
+            writer.meta("sources", [asdict(source) for source in sources])
+            branches = counter.branches(renumber, cluster.map if cluster else None)
+            write_counts(writer, header, vocabulary, branches, thresholds, frequency)
+
+        return target.write(KIND, fill)
+
+
+def tokenizer_differences(one: Tokenizer, other: Tokenizer) -> str:
+    """Name the settings in which two tokenisers differ, or return an empty string."""
+    values = ((field.name, getattr(one, field.name), getattr(other, field.name)) for field in fields(Tokenizer))
+    return ", ".join(f"{name} is {a} against {b}" for name, a, b in values if a != b)
+
+
+def _read_on_cluster(
+    corpus: Corpus,
+    header: Header,
+    cluster: Cluster,
+    spool: FolderSpool | None,
+    vocabulary: Vocabulary,
+    counter: Counter,
+) -> None:
+    parts = list(corpus.parts(READING_TASK_BYTES))
+    cluster.require_visible(corpus.files.values())
+    with task("Reading", len(parts)) as advance:
+        for part, tokens, their_counter in cluster.map(partial(_read_part, header, spool), parts):
+            corpus.absorb(part)
+            counter.absorb(their_counter, vocabulary.ids(tokens, grow=True))
+            advance(1)
+    corpus.finish()
+
+
+def _read_part(header: Header, spool: FolderSpool | None, part: Corpus) -> tuple[Corpus, list[str], Counter]:
+    part = deepcopy(part)  # A task may run twice.
+    encoder, counter = Encoder(header.tokenizer), Counter(header.order, None, spool)
+    counter.add_text(part.read_part(encoder))
+    return part, encoder.vocabulary.names.tolist(), counter
+
+
+def _settle_vocabulary(
+    vocabulary: Vocabulary, counter: Counter, limits: VocabularyLimits
+) -> tuple[Vocabulary, Ids, Counts, list[str]]:
+    """Return the model's vocabulary, each counted id's place in it, its unigram counts, and the cut made, if any."""
+    frequency = np.zeros(len(vocabulary), np.int64)
+    frequency[: len(counter.frequency)] = counter.frequency
+    keep, cuts = limits.keep(vocabulary, frequency), []
+    if cut := frequency[~keep].sum():
+        cuts = [f"limited to {keep.sum() - len(SPECIAL):,} distinct tokens"]
+        log.info("Counted %s occurrences of tokens outside the vocabulary as <unk>.", f"{cut:,}")
+    vocabulary, renumber = vocabulary.sorted(keep)
+    kept_frequency = np.zeros(len(vocabulary), np.int64)
+    np.add.at(kept_frequency, renumber, frequency)
+    return vocabulary, renumber, kept_frequency, cuts
+
+
+def _require_same_reading(model: StoredModel, header: Header, reference: str) -> None:
+    model.require_counts("adding counts together", whole=True)
+    if differences := tokenizer_differences(model.header.tokenizer, header.tokenizer):
+        raise ModelError(f"{model.store.name} and {reference} read text differently: {differences}. Train one again.")
+    if model.order < header.order:
+        raise ModelError(f"{model.store.name} has order {model.order}, not {header.order}. Give --order {model.order}.")
+
+
+def _refuse_repeats(groups: Iterable[list[Source]]) -> None:
+    earlier: dict[str, str] = {}
+    for sources in groups:
+        for source in sources:
+            if source.digest in earlier:
+                raise InputError(
+                    f"The text of {source.name} is already counted, from {earlier[source.digest]}. Leave it out."
+                )
+        earlier |= {source.digest: source.name for source in sources}
+
+
+def _usual_split(sources: list[Source]) -> str:
+    return max(("line", "sentence"), key=lambda split: sum(s.tokens for s in sources if s.split == split))

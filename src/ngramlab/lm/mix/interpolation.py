@@ -1,0 +1,47 @@
+"""Constant mixing weights, fitted to held-out text.
+
+Expert e gives token i the probability U[e, i], out of the mass M[e, i] that it spreads over all tokens there. With
+weights g the mixture is p = (g . U) / (g . M), which sums to one. For whole models M is 1.
+"""
+
+from typing import Any
+
+import numpy as np
+
+from ngramlab.lm.trie.predictor import Floats
+
+_PRIOR_TOKENS = 4.0
+
+
+def fit_weights(U: Any, M: Any = None, usual: Floats | None = None, tol: float = 1e-10, steps: int = 2000) -> Floats:
+    """Return the likeliest weights, summing to one. Stop when a step changes the fit by under `tol` nats a token.
+
+    A step multiplies g[e] by sum(U[e] / g . U) / sum(M[e] / g . M), and never loses. Where M is 1, this is EM.
+    `usual` weights act as a gamma prior worth a few tokens an expert, which keeps a very short text from misleading.
+    """
+    g, strength = (np.ones(len(U)), 1e-9) if usual is None else (usual, _PRIOR_TOKENS)
+    prior_rate, previous = strength / g, -np.inf
+    for _ in range(steps):
+        p, mass = _dot(g, U), g.sum() if M is None else _dot(g, M)
+        likelihood = np.log(p / mass).mean(dtype=float)
+        if abs(likelihood - previous) < tol:
+            break
+        previous = likelihood
+        offered = len(p) / mass if M is None else np.einsum("ei,i->e", M, 1 / mass)
+        g = (g * np.einsum("ei,i->e", U, 1 / p) + strength) / (offered + prior_rate)
+    return g / g.sum()
+
+
+def mixed(g: Floats, U: Any, M: Any) -> Any:
+    """Return each token's p."""
+    return _dot(g, U) / _dot(g, M)
+
+
+def perplexity(p: Any) -> float:
+    """Return the perplexity of tokens that have these probabilities."""
+    with np.errstate(divide="ignore"):
+        return float(np.exp(-np.log(p).mean(dtype=float)))
+
+
+def _dot(g: Floats, rows: Any) -> Any:
+    return np.maximum(np.einsum("e,ei->i", g.astype(rows.dtype), rows), 1e-30)

@@ -1,1 +1,0 @@
-"""Mixtures of models: linear interpolation, tuning with word classes, and adaptation to the text so far."""

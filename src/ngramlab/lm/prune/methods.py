@@ -1,0 +1,139 @@
+"""The three ways to prune. Only count thresholds leave a model that holds counts."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from ngramlab.errors import UsageError
+from ngramlab.lm.count.building import parse_thresholds, write_counts
+from ngramlab.lm.exchange.exporting import arpa_text
+from ngramlab.lm.prune.ranking import Ranking, stolcke_losses
+from ngramlab.lm.prune.refitting import ExpectedCounts
+from ngramlab.lm.prune.sizes import Size, largest_within
+from ngramlab.lm.trie.linked import LinkedTrie, Span, Values
+from ngramlab.lm.trie.lookup import FIRST_UNIGRAM
+from ngramlab.lm.trie.probabilities import require_probabilities, unnamed, write_runs
+from ngramlab.lm.trie.smoothing import Smoother
+from ngramlab.lm.trie.stored import KIND, StoredModel
+from ngramlab.lm.trie.trie import Trie
+from ngramlab.runtime import progress
+from ngramlab.runtime.memory import Budget
+from ngramlab.store.reader import Store
+from ngramlab.store.writer import Destination, Writer
+from ngramlab.text.tokens.vocabulary import START
+
+
+def prune(
+    stored: StoredModel,
+    order: int,
+    smoother: Smoother,
+    target: Destination,
+    budget: Budget,
+    counts: str | Sequence[int] | None,
+    entropy: float | None,
+    size: int | str | None,
+) -> Store:
+    """Write the pruned form of a model, as it is at that order and with that smoother."""
+    if sum(setting is not None for setting in (counts, entropy, size)) != 1:
+        raise UsageError("Pruning needs one rule. Give --counts, --entropy or --size, and only one of them.")
+    target = target if target.path else unnamed(sum(stored.sizes[: order + 1]), budget)
+    pruner = _Pruner(stored, order, smoother, budget)
+    if counts is not None:
+        return pruner.by_counts(target, parse_thresholds(counts, order))
+    with progress.task("Pruning"):
+        store = pruner.by_entropy(target, entropy) if size is None else pruner.to_size(target, Size.parse(size))
+    for n, (before, after) in enumerate(zip(stored.sizes, StoredModel(store).sizes, strict=False)):
+        if before > after:
+            progress.log.info("Order %d: removed %s of %s n-grams.", n, f"{before - after:,}", f"{before:,}")
+    return store
+
+
+class _Pruner:
+    def __init__(self, stored: StoredModel, order: int, smoother: Smoother, budget: Budget) -> None:
+        self._stored, self._order, self._smoother, self._budget = stored, order, smoother, budget
+        self._header = replace(stored.header, order=order, smoothing=str(smoother))
+
+    def by_counts(self, target: Destination, thresholds: list[int]) -> Store:
+        stored = self._stored
+        stored.require_counts("pruning by counts")
+
+        def fill(writer: Writer) -> None:
+            writer.meta("sources", stored.store.meta("sources"))
+            branches, frequency = stored.branches(self._order), stored.read("count", 1)
+            write_counts(writer, self._header, stored.vocabulary, branches, thresholds, frequency, earlier=stored)
+
+        return target.write(KIND, fill)
+
+    def by_entropy(self, target: Destination, threshold: object) -> Store:
+        """Drop the n-grams that, each alone, would raise the model's perplexity by less than that share."""
+        if not isinstance(threshold, int | float) or not 0 <= threshold < math.inf:
+            raise UsageError(f"The entropy threshold cannot be {threshold!r}. Give a small number, such as 1e-8.")
+        model, lower = self._linked(16)
+        keep = Ranking(model, stolcke_losses(model, lower)).at_least(math.log1p(threshold))
+        smaller = LinkedTrie.from_runs(model.runs(keep), self._order, self._budget)
+        smaller.renormalise()
+        return self._write(target, smaller, f"pruned at the relative entropy {threshold:g}")
+
+    def to_size(self, target: Destination, size: Size) -> Store:
+        stored = self._stored
+        fewest, most = stored.sizes[1], sum(stored.sizes[1 : self._order + 1])
+        if size.unit == "n-grams" and size.amount < fewest:
+            raise UsageError(
+                f"The model has {fewest:,} unigrams, which stay, so it cannot have {size.amount:,} n-grams. "
+                "Give a larger size, or train with --vocabulary-size."
+            )
+        # No n-gram takes under four bytes of ARPA, which spares a large model the trial export.
+        hopeless = size.unit == "ARPA" and size.amount < 4 * most
+        if not hopeless and size.amount >= (most if size.unit == "n-grams" else self._bytes(stored, size)):
+            progress.log.info("The model is within that size already, so nothing was removed.")
+            return self.by_counts(target, []) if stored.has("count", 1) else self._write(target, self._linked(0)[0])
+        model, lower = self._linked(36)
+        expected = ExpectedCounts(model, lower, stored)
+        del lower
+        ranking = Ranking(model, expected.losses())
+
+        def make(destination: Destination, count: int) -> Store:
+            return self._write(destination, expected.refit(ranking.best(count)), f"pruned to {count:,} n-grams")
+
+        if size.unit == "n-grams":
+            return make(target, size.amount)
+
+        def trial(count: int) -> tuple[Store, int]:
+            store = make(unnamed(count, self._budget), count)
+            return store, self._bytes(StoredModel(store), size)
+
+        return target.copy(largest_within(size.amount, fewest, most, trial))
+
+    def _linked(self, extra_bytes: int) -> tuple[LinkedTrie, Values]:
+        """Return the model, linked and normalised, and p(w | h') for each of its n-grams."""
+        trie = Trie(self._stored, self._order, self._smoother, self._budget)
+        require_probabilities(trie)
+        model = LinkedTrie.of(trie, self._budget, extra_bytes)
+        if not trie.counted:
+            model.renormalise()
+        lower = model.zeros(np.float32)
+
+        def work(span: Span) -> None:
+            lower[span.grams] = model.linear(model.link(span)[1])
+
+        for n in range(1, self._order + 1):
+            model.run(n, work)
+        if trie.counted:
+            model.value[FIRST_UNIGRAM + START] = model.interpolates  # Never predicted; KenLM writes log10 1 for it.
+        model.drop_weights()
+        return model, lower
+
+    def _write(self, target: Destination, model: LinkedTrie, *cut: str) -> Store:
+        def fill(writer: Writer) -> None:
+            writer.meta("sources", self._stored.store.meta("sources"))
+            header = replace(self._header, cuts=[*self._header.cuts, *cut])
+            write_runs(writer, header, self._stored.vocabulary, model.runs())
+
+        return target.write(KIND, fill)
+
+    def _bytes(self, stored: StoredModel, size: Size) -> int:
+        if size.unit == "model":
+            return stored.store.size
+        return sum(map(len, arpa_text(Trie(stored, self._order, self._smoother, self._budget), self._budget)))

@@ -1,0 +1,1 @@
+"""The stored trie, its smoothers, and the search for an n-gram."""

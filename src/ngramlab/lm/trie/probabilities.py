@@ -1,0 +1,182 @@
+"""Models as lists of n-grams with log10 probabilities and back-offs: reading any trie as one, and storing one.
+
+A stored model of probabilities is the usual trie, with the columns `log10_prob` and `log10_backoff` in place of
+counts. A context that came with no probability of its own has NaN.
+"""
+
+from collections.abc import Iterable, Iterator
+from itertools import groupby
+from typing import NamedTuple
+
+import numpy as np
+
+from ngramlab.errors import InputError, ModelError
+from ngramlab.lm.count.branches import Branch, sum_children
+from ngramlab.lm.count.counting import BATCH_TOKENS, Counter
+from ngramlab.lm.trie.linked import LOG10_ZERO, LinkedTrie, Run, Span, Values
+from ngramlab.lm.trie.stored import Header
+from ngramlab.lm.trie.trie import Trie
+from ngramlab.runtime.memory import Budget
+from ngramlab.runtime.threads import thread_map
+from ngramlab.store.views import create_ngram_views
+from ngramlab.store.writer import Destination, Scratch, Writer
+from ngramlab.text.tokens.spans import Ids
+from ngramlab.text.tokens.vocabulary import START, Vocabulary
+
+#: The log10 probability of a token that has no unigram, as in KenLM.
+LOG10_MISSING = -100.0
+_BYTES_A_GRAM = 16
+
+
+class Entries(NamedTuple):
+    """Some n-grams of one order, a row of ids each. Absent back-offs are 0."""
+
+    grams: Ids
+    log10_prob: Values
+    log10_backoff: Values | None = None
+
+
+class RepeatedGramError(InputError):
+    """An n-gram that was given two probabilities."""
+
+
+def entries(trie: Trie, budget: Budget) -> Iterator[Entries]:
+    """Yield all of a trie's n-grams, by order and then in trie order, in the back-off form that gives its scores.
+
+    Zero is written as `LOG10_ZERO`. The top order has no back-offs.
+    """
+    require_probabilities(trie)
+    linked = LinkedTrie.of(trie, budget)
+
+    def read(span: Span) -> Entries:
+        below_top = span.n < trie.order
+        log10_prob = np.minimum(linked.log10(linked.link(span, remember=below_top)[0]), 0)
+        if span.n == 1 and trie.counted:
+            log10_prob[START] = 0
+        return Entries(linked.rows(span), log10_prob, linked.log10(linked.backoff[span.grams]) if below_top else None)
+
+    for n in range(1, trie.order + 1):
+        yield from (some for some in linked.each(n, read) if len(some.grams))
+
+
+def write_probabilities(
+    writer: Writer,
+    header: Header,
+    vocabulary: Vocabulary,
+    entries: Iterable[Entries],
+    budget: Budget,
+    renormalise: bool = False,
+    prefix: str = "",
+) -> None:
+    """Store a model of `header.order` from its n-grams, given in any order, each once. The caller stores "sources".
+
+    No n-gram has `START` or `END` inside it. The vocabulary may be in any order, and may grow until the
+    entries end. With `renormalise`, back-offs are computed so that every context sums to one.
+    """
+    counter, given = Counter(header.order, budget), [0] * (header.order + 1)
+    unigrams = []
+    for rows, pairs in _batches(entries):
+        given[n := rows.shape[1]] += len(rows)
+        if n == 1:
+            unigrams.append((rows[:, 0], pairs))
+        else:
+            counter.add_grams(rows, pairs.view(np.int64)[:, 0], continuations=False)
+    vocabulary, renumber = vocabulary.sorted()
+    runs = _sorted_runs(counter, unigrams, renumber, given)
+    if renormalise:
+        linked = LinkedTrie.from_runs(runs, header.order, budget)
+        linked.renormalise()
+        runs = linked.runs()
+    write_runs(writer, header, vocabulary, runs, prefix)
+
+
+def write_runs(writer: Writer, header: Header, vocabulary: Vocabulary, runs: Iterable[Run], prefix: str = "") -> None:
+    """Store a model whose n-grams come in trie order within each order."""
+    ends = [0] * header.order
+    writer.append(f"{prefix}children.0", np.array([0, len(vocabulary)], np.int64))
+    for n in range(1, header.order + 1):
+        writer.append(f"{prefix}token.{n}", np.empty(0, np.int32))
+        writer.append(f"{prefix}log10_prob.{n}", np.empty(0, np.float32))
+        if n < header.order:
+            writer.append(f"{prefix}log10_backoff.{n}", np.empty(0, np.float32))
+            writer.append(f"{prefix}children.{n}", np.zeros(1, np.int64))
+    for n, token, log10_prob, log10_backoff, fanout in runs:
+        writer.append(f"{prefix}token.{n}", token)
+        writer.append(f"{prefix}log10_prob.{n}", log10_prob)
+        if log10_backoff is not None and fanout is not None and len(token):
+            offsets = np.cumsum(fanout) + ends[n]
+            ends[n] = int(offsets[-1])
+            writer.append(f"{prefix}log10_backoff.{n}", log10_backoff)
+            writer.append(f"{prefix}children.{n}", offsets)
+    header.write(writer, vocabulary, prefix)
+    if not prefix:
+        create_ngram_views(writer, vocabulary.names.tolist(), header.order, header.tokenizer.separator, counted=False)
+
+
+def unnamed(grams: int, budget: Budget) -> Destination:
+    """Return where to keep a model of up to so many n-grams that has no path."""
+    return Destination(None) if _BYTES_A_GRAM * grams < budget.spare // 8 else Scratch(budget.temp_dir)
+
+
+def require_probabilities(trie: Trie) -> None:
+    """Raise if the trie's scores are no probabilities."""
+    if not trie.normalised:
+        raise ModelError("Stupid back-off gives scores, not probabilities. Choose another with --smoothing.")
+
+
+def _batches(entries: Iterable[Entries]) -> Iterator[tuple[Ids, Values]]:
+    """Yield the n-grams, with their pairs (log10 probability, back-off), in batches as large as the counter's.
+
+    A probability always has its sign bit, so that no pair is all zero bits.
+    """
+    capacity = BATCH_TOKENS // 2
+    for n, group in groupby(entries, lambda some: some.grams.shape[1]):
+        rows, pairs, size = np.empty((capacity, n), np.int32), np.empty((capacity, 2), np.float32), 0
+        for grams, log10_prob, log10_backoff in group:
+            for start in range(0, len(grams), capacity):
+                part = slice(start, start + capacity)
+                if size + len(grams[part]) > capacity:
+                    yield rows[:size], pairs[:size]
+                    rows, pairs, size = np.empty_like(rows), np.empty_like(pairs), 0
+                place = slice(size, size := size + len(grams[part]))
+                rows[place] = grams[part]
+                pairs[place, 0] = np.copysign(np.minimum(log10_prob[part], 0), -1)
+                pairs[place, 1] = 0 if log10_backoff is None else log10_backoff[part]
+                if pairs[place].min() == -np.inf:
+                    pairs[place][pairs[place] == -np.inf] = LOG10_ZERO
+        yield rows[:size], pairs[:size]
+
+
+def _sorted_runs(
+    counter: Counter, unigrams: list[tuple[Ids, Values]], renumber: Ids, given: list[int]
+) -> Iterator[Run]:
+    """Yield the model that the counter sorts. Its counts are sums of packed pairs, over an n-gram and all below."""
+    order = counter.order
+
+    def unpack(branch: Branch) -> tuple[Branch, list[Run]]:
+        runs = []
+        for n, level in enumerate(branch[1:], 2):
+            own = level.count if level.children is None else level.count - sum_children(branch[n].count, level.children)
+            pairs = own.view(np.float32).reshape(-1, 2)
+            run = Run(n, level.token, np.where(own == 0, np.float32(np.nan), pairs[:, 0]))
+            if level.children is not None:
+                run = run._replace(log10_backoff=pairs[:, 1].copy(), fanout=np.diff(level.children))
+            runs.append(run)
+        return branch[:1], runs
+
+    fanout, found = np.zeros(len(renumber), np.int64), [0] * (order + 1)
+    for (first,), runs in thread_map(unpack, counter.branches(renumber)):
+        fanout[first.token] += np.diff(np.asarray(first.children))
+        for run in runs:
+            found[run.n] += len(run.token) - int(np.count_nonzero(np.isnan(run.log10_prob)))
+            yield run
+
+    pairs = np.full((len(renumber), 2), np.nan, np.float32)
+    for ids, their_pairs in unigrams:
+        pairs[renumber[ids]] = their_pairs
+    missing = np.isnan(pairs[:, 0])
+    pairs[missing], found[1] = (LOG10_MISSING, 0), int(np.count_nonzero(~missing))
+    if found != given:
+        raise RepeatedGramError("An n-gram is listed twice. Keep one of the two.")
+    run = Run(1, np.arange(len(renumber), dtype=np.int32), pairs[:, 0].copy())
+    yield run._replace(log10_backoff=pairs[:, 1].copy(), fanout=fanout) if order > 1 else run

@@ -1,0 +1,177 @@
+"""Smoothers. Each supplies only a `Rule` for every order; one kernel turns counts into probabilities.
+
+For a context h with counts a(hw), their sum Z (pruned ones included) and T stored children:
+
+    weight(hw) = (a(hw) - D[a(hw)]) / (Z + per_type T + constant)        backoff(h) = 1 - sum of weight(hw)
+
+An interpolated smoother gives p(w | h) = weight(hw) + backoff(h) p(w | h less its first token), ending in the uniform
+distribution. Katz's and stupid back-off use the weight alone where hw is stored, and the lower order otherwise.
+"""
+
+import math
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy import uint64
+from numpy.typing import NDArray
+
+from ngramlab.errors import UsageError
+from ngramlab.lm.count.branches import Counts
+from ngramlab.lm.trie.stored import Header
+from ngramlab.runtime.compiled import kernel
+
+DEFAULT = "modified-kneser-ney"
+#: Each smoother, and the open range of the parameter that it may take after a colon.
+SMOOTHERS: dict[str, tuple[float, float] | None] = {
+    DEFAULT: None,
+    "kneser-ney": (0, 1),
+    "absolute": (0, 1),
+    "witten-bell": None,
+    "katz": None,
+    "add-k": (0, 1e12),
+    "mle": None,
+    "stupid-backoff": (0, 1),
+}
+_KATZ_TRUSTED_ABOVE = 5
+
+
+class Rule(NamedTuple):
+    #: Which counts are a: "count", "adjusted", or "initial" for only those of n-grams that begin a sentence.
+    source: str = "count"
+    #: D by count. The last serves all larger counts.
+    discounts: tuple[float, ...] = (0.0,)
+    per_type: float = 0.0
+    constant: float = 0.0
+
+
+@dataclass(frozen=True)
+class Smoother:
+    name: str = DEFAULT
+    parameter: float | None = None
+
+    @classmethod
+    def parse(cls, setting: str) -> "Smoother":
+        """Read a setting such as "katz" or "add-k:0.5"."""
+        name, _, parameter = str(setting).lower().replace("_", "-").partition(":")
+        if name not in SMOOTHERS:
+            raise UsageError(f"There is no smoothing {setting!r}. Choose from {', '.join(SMOOTHERS)}.")
+        if not parameter:
+            return cls(name)
+        if (bounds := SMOOTHERS[name]) is None:
+            raise UsageError(f"{name} takes no parameter. Leave out ':{parameter}'.")
+        try:
+            value = float(parameter)
+        except ValueError:
+            value = math.nan
+        if not bounds[0] < value < bounds[1]:
+            raise UsageError(f"{name} cannot take {parameter!r}. Give a number between {bounds[0]} and {bounds[1]:g}.")
+        return cls(name, value)
+
+    def __str__(self) -> str:
+        return self.name if self.parameter is None else f"{self.name}:{self.parameter:.15g}"
+
+    @property
+    def interpolates(self) -> bool:
+        return self.name not in ("katz", "stupid-backoff")
+
+    def rule(self, header: Header, n: int, order: int, vocabulary_size: int) -> Rule:
+        """Return the rule for the n-grams of order n, in a model used at `order`."""
+        adjusts = n < order and self.name in (DEFAULT, "kneser-ney")
+        source = "adjusted" if adjusts else "count"
+        t = (header.adjusted_counts_of_counts if adjusts else header.counts_of_counts)[n - 1]
+        match self.name:
+            case "modified-kneser-ney":
+                return Rule(source, (0.0, *modified_discounts(t)))
+            case "kneser-ney" | "absolute":
+                return Rule(source, (0.0, self.parameter or (t[1] / (t[1] + 2 * t[2]) if t[1] and t[2] else 0.5)))
+            case "witten-bell":
+                return Rule(per_type=1.0)
+            case "katz":
+                return Rule(discounts=good_turing_discounts(t))
+            case "add-k" | "mle":  # Only the longest context speaks.
+                k = 0.0 if self.name == "mle" else self.parameter or 1.0
+                return Rule("count" if n == order else "initial", constant=k * (vocabulary_size - 1))
+        return Rule()
+
+
+def modified_discounts(t: list[int]) -> tuple[float, ...]:
+    """Return D_k = k - (k + 1) Y t_(k+1) / t_k for k = 1, 2, 3, where Y = t_1 / (t_1 + 2 t_2).
+
+    Where too few counts leave that undefined or out of range, return 0.5, 1 and 1.5.
+    """
+    if t[1] and t[2] and t[3]:
+        y = t[1] / (t[1] + 2 * t[2])
+        discounts = tuple(k - (k + 1) * y * t[k + 1] / t[k] for k in (1, 2, 3))
+        if all(0 < discount <= k for k, discount in enumerate(discounts, 1)):
+            return discounts
+    return 0.5, 1.0, 1.5
+
+
+def good_turing_discounts(t: list[int]) -> tuple[float, ...]:
+    """Return Katz's D_r = r (1 - d_r), where d_r = (r* / r - A) / (1 - A) and r* = (r + 1) t_(r+1) / t_r.
+
+    A = (k + 1) t_(k+1) / t_1, and counts above k lose nothing. k is the largest up to 5 that gives valid discounts;
+    if none does, a count of 1 loses a half.
+    """
+    for k in range(_KATZ_TRUSTED_ABOVE, 1, -1):
+        if all(t[1 : k + 1]) and (common := (k + 1) * t[k + 1] / t[1]) < 1:
+            kept = [((r + 1) * t[r + 1] / (r * t[r]) - common) / (1 - common) for r in range(1, k + 1)]
+            if all(0 < d <= 1 for d in kept):
+                return 0.0, *(r * (1 - d) for r, d in enumerate(kept, 1)), 0.0
+    return 0.0, 0.5, 0.0
+
+
+def apply_rule(
+    rule: Rule,
+    children: Counts,
+    a: Counts,
+    lost: Counts,
+    weight: NDArray[np.float32],
+    backoff: NDArray[np.float32],
+    reserve: bool,
+) -> None:
+    """Fill in the weights of some contexts' children and those contexts' back-offs. `lost` may be empty.
+
+    With `reserve`, a context that would leave nothing for unseen tokens has Z raised by one.
+    """
+    _apply(
+        children,
+        a,
+        lost,
+        np.array(rule.discounts, float),
+        float(rule.per_type),
+        float(rule.constant),
+        reserve,
+        weight,
+        backoff,
+    )
+
+
+@kernel
+def _apply(
+    children: Counts,
+    a: Counts,
+    lost: Counts,
+    discounts: Any,
+    per_type: float,
+    constant: float,
+    reserve: bool,
+    weight: Any,
+    backoff: Any,
+) -> None:
+    most = uint64(len(discounts) - 1)
+    for context in range(len(backoff)):
+        first, stop = uint64(children[context] - children[0]), uint64(children[uint64(context + 1)] - children[0])
+        left_over = constant + (lost[context] if len(lost) else 0)
+        kept = 0.0
+        for k in range(first, stop):
+            discount = discounts[min(uint64(a[k]), most)]
+            kept += a[k] - discount
+            left_over += discount + per_type * (a[k] > 0)
+        if left_over == 0 and (reserve or kept == 0):
+            left_over = 1.0
+        scale = 1 / (kept + left_over)
+        backoff[context] = left_over * scale
+        for k in range(first, stop):
+            weight[k] = (a[k] - discounts[min(uint64(a[k]), most)]) * scale

@@ -1,0 +1,193 @@
+"""Staying within a memory budget: what does not fit goes to temporary files that have no name, and so no debris."""
+
+import math
+import mmap
+import os
+import re
+import tempfile
+import threading
+import uuid
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from typing import IO, Any
+
+import numpy as np
+from numpy.typing import DTypeLike, NDArray
+
+from ngramlab.errors import NgramError, UsageError
+from ngramlab.runtime.threads import thread_count
+
+#: Reads rows `start` to `stop` of an array that a `Spool` holds. With no arguments, all of it.
+Spooled = Callable[..., NDArray[Any]]
+
+#: What Python, the libraries and the work in progress take, whatever the corpus.
+BASELINE_BYTES = 400 << 20
+_TASK_BYTES = 256 << 20
+_ALWAYS_IN_MEMORY = 64 << 20
+
+
+@dataclass(frozen=True)
+class Budget:
+    """How many bytes the process may use, and where the rest goes."""
+
+    memory: int
+    temp_dir: Path | None = None
+
+    @classmethod
+    def of(cls, memory: int | str | None = None, temp_dir: str | os.PathLike[str] | None = None) -> "Budget":
+        """Read a size such as "2G". The default is half of what the machine, or its container, has."""
+        if temp_dir is not None and not (Path(temp_dir).is_dir() and os.access(temp_dir, os.W_OK)):
+            raise UsageError(f"{temp_dir} is no writable folder. Name another with --temp-dir.")
+        return cls(
+            _available_bytes() // 2 if memory is None else parse_bytes(memory),
+            Path(temp_dir) if temp_dir else None,
+        )
+
+    @property
+    def spare(self) -> int:
+        """The bytes that may hold data for later."""
+        return max(self.memory - BASELINE_BYTES, 0) * 2 // 3
+
+    @property
+    def tasks(self) -> int:
+        """How many pieces of work may be under way at once."""
+        return min(2 * thread_count(), max(self.memory // _TASK_BYTES, 2))
+
+    def share(self, share: float) -> "Budget":
+        """Return the budget of one of several models that are open together."""
+        return Budget(BASELINE_BYTES + int((self.memory - BASELINE_BYTES) * share), self.temp_dir)
+
+    def temporary_file(self) -> IO[bytes]:
+        return tempfile.TemporaryFile(dir=self.temp_dir, prefix="ngram-")
+
+
+class Spool:
+    """Keeps arrays for later: in memory while the budget lasts, then on disk. Threads may share it."""
+
+    def __init__(self, budget: Budget) -> None:
+        self._budget = budget
+        self._room = budget.spare // 2  # The rest is for the work that reads them back.
+        self._file: IO[bytes] | None = None
+        self._lock = threading.Lock()
+
+    def put(self, array: NDArray[Any]) -> Spooled:
+        with self._lock:
+            if array.nbytes <= self._room:
+                self._room -= array.nbytes
+                return lambda start=0, stop=None: array[start:stop]
+            file = self._file = self._file or self._budget.temporary_file()
+            offset = file.seek(0, os.SEEK_END)
+            try:
+                file.write(np.ascontiguousarray(array).data)
+                file.flush()
+            except OSError as error:
+                raise _no_room(error, self._budget) from None
+        length, row_shape, dtype = len(array), array.shape[1:], array.dtype
+
+        def read(start: int = 0, stop: int = length) -> NDArray[Any]:
+            rows = np.empty((stop - start, *row_shape), dtype)
+            with self._lock:
+                file.seek(offset + start * math.prod(row_shape) * dtype.itemsize)
+                file.readinto(rows.data)  # type: ignore[attr-defined]
+            return rows
+
+        return read
+
+    def close(self) -> None:
+        if self._file:
+            with suppress(OSError):  # Bytes that a full disk refused are still in the buffer.
+                self._file.close()
+
+
+class FolderSpool:
+    """Keeps arrays as files in a folder, so that any process that sees it can read what `put` returns."""
+
+    def __init__(self, folder: Path) -> None:
+        self._folder = folder
+
+    def put(self, array: NDArray[Any]) -> Spooled:
+        path = self._folder / uuid.uuid4().hex
+        try:
+            with path.open("wb") as file:
+                file.write(np.ascontiguousarray(array).data)
+        except OSError as error:
+            raise _no_room(error, Budget(0, self._folder)) from None
+        return partial(_read_rows, path, array.shape, array.dtype)
+
+    def close(self) -> None:
+        """Do nothing: the folder's owner removes it."""
+
+
+class Arena:
+    """Allocates zeroed arrays that take no memory until written. Files back them if `total` exceeds the budget.
+
+    numpy asks for pages of 2 MB, each cleared whole at its first write. `sparse` arrays get small ones.
+    """
+
+    def __init__(self, budget: Budget, total: int, sparse: bool = False) -> None:
+        self._budget, self._sparse = budget, sparse
+        self.on_disk = total > max(budget.spare, _ALWAYS_IN_MEMORY)
+        self._maps: list[mmap.mmap] = []
+
+    def zeros(self, length: int, dtype: DTypeLike) -> NDArray[Any]:
+        if not (self.on_disk or self._sparse) or not length:
+            return np.zeros(length, dtype)
+        size = length * np.dtype(dtype).itemsize
+        if not self.on_disk:
+            return np.frombuffer(mmap.mmap(-1, size, access=mmap.ACCESS_COPY), dtype)
+        with self._budget.temporary_file() as file:
+            try:
+                file.truncate(size)
+                if hasattr(os, "posix_fallocate"):  # A full disk must fail now, not as a signal later.
+                    os.posix_fallocate(file.fileno(), 0, size)
+            except OSError as error:
+                raise _no_room(error, self._budget) from None
+            self._maps.append(mmap.mmap(file.fileno(), size))
+        return np.frombuffer(self._maps[-1], dtype)
+
+    def release(self) -> None:
+        """If the process nears its budget, hand back the pages of file-backed arrays. Their contents stay."""
+        if self._maps and hasattr(mmap, "MADV_DONTNEED") and _resident_bytes() > 0.7 * self._budget.memory:
+            for mapping in self._maps:
+                mapping.madvise(mmap.MADV_DONTNEED)
+
+
+def parse_bytes(size: int | str) -> int:
+    """Return the bytes in a size such as 500M, 1.5GB or 4096."""
+    found = re.fullmatch(r"(\d{1,18}(?:\.\d+)?) ?(?:([KMGT])I?)?B?", str(size).strip().upper())
+    if not found or not float(found[1]):
+        raise UsageError(f"{size!r} is no size. Give one such as 500M or 4G.")
+    return int(float(found[1]) * 1024 ** " KMGT".index(found[2] or " "))
+
+
+def _read_rows(path: Path, shape: tuple[int, ...], dtype: Any, start: int = 0, stop: int | None = None) -> NDArray[Any]:
+    width, stop = math.prod(shape[1:]), shape[0] if stop is None else stop
+    return np.fromfile(path, dtype, (stop - start) * width, offset=start * width * dtype.itemsize).reshape(
+        -1, *shape[1:]
+    )
+
+
+def _resident_bytes() -> float:
+    with suppress(OSError):
+        return int(Path("/proc/self/statm").read_text().split()[1]) * mmap.PAGESIZE
+    return math.inf
+
+
+def _available_bytes() -> int:
+    limits = [os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES") if hasattr(os, "sysconf") else 8 << 30]
+    with suppress(OSError):
+        for line in Path("/proc/self/cgroup").read_text().splitlines():
+            _, controller, group = line.split(":", 2)
+            if name := {"": "memory.max", "memory": "memory.limit_in_bytes"}.get(controller):
+                for folder in (Path(group), *Path(group).parents):
+                    with suppress(OSError, ValueError):
+                        limits.append(int(Path(f"/sys/fs/cgroup/{controller}{folder}/{name}").read_text()))
+    return min(limits)
+
+
+def _no_room(error: OSError, budget: Budget) -> NgramError:
+    folder = budget.temp_dir or tempfile.gettempdir()
+    return NgramError(f"Cannot write temporary data to {folder}: {error.strerror}. Name another with --temp-dir.")

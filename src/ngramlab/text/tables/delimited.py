@@ -1,0 +1,168 @@
+"""Delimited text as rows of cells: which character separates them, and what the quotes mean."""
+
+import csv
+import re
+from collections import Counter, deque
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from itertools import islice
+from typing import Any
+
+from ngramlab.errors import InputError
+from ngramlab.text.tables.cells import TEXT_NAMES, is_number, key
+
+#: A line number from 1, and the cells that start on it.
+Row = tuple[int, list[str]]
+
+#: The layout is judged from this many rows.
+SAMPLE_ROWS = 1000
+_DIALECT_CHARACTERS = 20_000
+_CELL_CHARACTERS = 1 << 30
+_QUOTED = re.compile(r'(?<![^\n\t;,|])"(?:[^"]|"")*+(?:"|\Z)')
+
+
+class Lines:
+    """Numbered lines, to take one by one or as many bytes at once. They can be given back to be read again."""
+
+    #: What separates cells, and whether quotes are more than text, once `delimited_rows` has begun.
+    delimiter, quoting = "", True
+
+    def __init__(self, chunks: Iterable[str]) -> None:
+        self._blocks = _whole_lines(chunks)
+        self._block, self._position, self._number = b"", 0, 0
+        self._returned: deque[tuple[int, str]] = deque()
+
+    def __iter__(self) -> "Lines":
+        return self
+
+    def __next__(self) -> tuple[int, str]:
+        if self._returned:
+            return self._returned.popleft()
+        if self._position == len(self._block):
+            self._block, self._position = next(self._blocks), 0
+        start, end = self._position, self._block.index(b"\n", self._position)
+        self._position, self._number = end + 1, self._number + 1
+        return self._number, self._block[start:end].decode(errors="surrogatepass")
+
+    def peek(self) -> list[str]:
+        """Return the lines from which the layout is judged, and keep them."""
+        if len(self._returned) < SAMPLE_ROWS:
+            self.give_back(list(islice(self, SAMPLE_ROWS)))
+        return [line for _, line in islice(self._returned, SAMPLE_ROWS)]
+
+    def give_back(self, taken: list[tuple[int, str]]) -> None:
+        self._returned.extendleft(reversed(taken))
+
+    def at_hand(self) -> memoryview:
+        """Return some of the next lines as UTF-8, under 2 GB, without taking them. There may be none at hand."""
+        if self._position == len(self._block):
+            self._block, self._position = next(self._blocks, b""), 0
+        return memoryview(b"" if self._returned or len(self._block) >> 31 else self._block)[self._position :]
+
+    def skip(self, size: int, lines: int) -> int:
+        """Take that many of the bytes at hand, which hold that many lines. Return the number of the first."""
+        self._position, self._number = self._position + size, self._number + lines
+        return self._number - lines + 1
+
+
+def delimited_rows(lines: Lines, delimiter: str, name: str) -> Iterator[Row]:
+    """Yield rows, quoted as spreadsheets quote them. A line whose quotes do not pair up is taken as it stands.
+
+    Tab-separated files often quote nothing, so there one such line near the start makes every quote ordinary text.
+    """
+    csv.field_size_limit(max(csv.field_size_limit(), _CELL_CHARACTERS))
+    start, separator = lines.peek(), delimiter or "\n"
+    dialect = csv.reader([], delimiter=delimiter or "\x1f", skipinitialspace=True, strict=True).dialect
+    plain_lines = [line for line in start if line and '"' not in line] or start or [""]
+    width = Counter(line.count(separator) + 1 for line in plain_lines).most_common(1)[0][0]
+    quoting = not (delimiter == "\t" and _has_stray_quote(start, dialect))
+    lines.delimiter, lines.quoting = delimiter, quoting
+
+    def record_lines(taken: list[tuple[int, str]]) -> Iterator[str]:
+        yield taken[0][1] + "\n"
+        for following in lines:
+            taken.append(following)
+            yield following[1] + "\n"
+
+    for number, line in lines:
+        line = line.strip() if delimiter == " " else line
+        if delimiter != " " and not (quoting and '"' in line):
+            yield number, line.split(separator)
+            continue
+        taken, cells = [(number, line)], None
+        with suppress(csv.Error):
+            cells = next(csv.reader(record_lines(taken), dialect))
+        # Two stray quotes can pass for one long cell, but then each line between them is a whole row.
+        swallowed = delimiter == "\t" and len(taken) > 1 and all(t.count("\t") + 1 == width > 1 for _, t in taken)
+        if cells is None or swallowed:
+            lines.give_back(taken[1:])
+            cells = _unpaired(line, dialect, width, f"Line {number:,} of {name}")
+        yield number, cells
+
+
+def find_delimiter(start: list[str], suffix: str) -> str:
+    """Return the character between cells: a space for aligned columns, and nothing for a single column."""
+    lines = [line for line in start if line.strip() and not line.startswith("#")]
+    if not lines or names_text(lines[0]):
+        return ""
+    if "," not in lines[0] and all(is_number(line) for line in lines[1:]) and not _is_aligned(lines):
+        return ""  # One column of numbers, perhaps with decimal commas.
+    sample = "\n".join(lines)[:_DIALECT_CHARACTERS].replace("\0", "")  # clevercsv refuses a NUL.
+    candidates = [mark for mark in "\t;,|" if mark in sample]
+    if "\t" in candidates and (suffix in (".tsv", ".tab") or all("\t" in line for line in lines)):
+        return "\t"
+    # Commas in long quoted prose would outvote the one mark that stands outside the quotes.
+    unquoted = _QUOTED.sub("", sample)
+    if len(outside := [mark for mark in candidates if mark in unquoted]) == 1:
+        candidates = outside
+    if len(candidates) > 1:
+        from clevercsv import Detector
+
+        dialect = Detector().detect(sample, delimiters=candidates)
+        candidates = [dialect.delimiter] if dialect and dialect.delimiter else candidates
+    if candidates and (candidates[0] in lines[0] or 2 * sum(candidates[0] in line for line in lines) >= len(lines)):
+        return candidates[0]
+    return " " if _is_aligned(lines) else ""
+
+
+def names_text(line: str) -> bool:
+    """Whether a line is the header of a single column of text."""
+    return key(line.strip('"')) in set(TEXT_NAMES) - {"title"}
+
+
+def _is_aligned(lines: list[str]) -> bool:
+    rows = [line.split() for line in lines]
+    below = rows[len(rows) // 2 :]
+    return len(rows[0]) > 1 and all(len(row) == len(below[0]) > 1 and any(map(is_number, row)) for row in below)
+
+
+def _unpaired(line: str, dialect: Any, width: int, where: str) -> list[str]:
+    with suppress(csv.Error):  # Spaces after a closing quote.
+        mark = re.escape(dialect.delimiter)
+        return next(csv.reader([re.sub(f'" +(?={mark}|$)', '"', line)], dialect))
+    cells = line.split(dialect.delimiter)
+    if len(cells) != width:
+        raise InputError(f'{where} has a quote that is not closed. Close it, and write a quote inside a cell as "".')
+    return cells
+
+
+def _has_stray_quote(start: list[str], dialect: Any) -> bool:
+    reader = csv.reader(start, dialect)
+    try:
+        deque(reader, maxlen=0)
+    except csv.Error:
+        return reader.line_num < SAMPLE_ROWS  # The sample may end inside a cell.
+    return False
+
+
+def _whole_lines(chunks: Iterable[str]) -> Iterator[bytes]:
+    """Yield UTF-8 in blocks that end in a line feed, without the Ctrl-Z with which DOS programs end a file."""
+    unfinished: list[bytes | memoryview] = []
+    for chunk in chunks:
+        data = chunk.encode(errors="surrogatepass")
+        if end := data.rfind(b"\n") + 1:
+            yield b"".join([*unfinished, memoryview(data)[:end]])
+            unfinished = []
+        unfinished.append(data[end:])
+    if last := b"".join(unfinished).removesuffix(b"\x1a"):
+        yield last + b"\n"

@@ -1,0 +1,109 @@
+"""Where a table starts, and whether its first rows hold names and units, judged from the rows below."""
+
+import re
+from collections import Counter
+from itertools import zip_longest
+
+from ngramlab.text.tables.cells import LABEL_NAMES, TEXT_NAMES, is_missing, is_number, is_prose, key, mostly_numbers
+from ngramlab.text.tables.delimited import Row
+from ngramlab.text.tables.rows import MAX_TITLE_ROWS
+
+_DASHES = ("-", "–", "—")
+#: Values that are no plain number, and no unit either: <5, 12o, 5 kg, inf, #DIV/0!. A unit may start with 1/ or 10^.
+_ODD_VALUE = re.compile(r"[<>≤≥~≈]|#[A-Z]|(?i:[+-]?inf(inity)?$)|(?!1/\D|10\^)[+-]?\.?\d")
+_KNOWN_NAMES = frozenset((*TEXT_NAMES, *LABEL_NAMES, "id", "name"))
+
+
+def count_titles(rows: list[Row]) -> int:
+    """Return how many of these rows, none of them empty, stand above the table.
+
+    A title is no data, and is narrower than the header or has an empty row between it and the header.
+    """
+    widths = [sum(map(bool, map(str.strip, cells))) for _, cells in rows]
+    usual = max(Counter(widths).items(), key=lambda item: (item[1], item[0]))[0] if rows else 0
+    titles = 0
+    for i in range(1, min(len(rows), MAX_TITLE_ROWS + 1)):
+        above, below = rows[i - 1][1], [cells for _, cells in rows[i:]]
+        is_comment = above[0].startswith("# ") and widths[i - 1] != usual
+        if not is_comment and (_is_data(above, below) if widths[i - 1] < usual else not is_header(above, below)):
+            break
+        after_gap = rows[i][0] > rows[i - 1][0] + 1 + sum(cell.count("\n") for cell in above)
+        stands_out = after_gap or max(widths[:i]) < widths[i] or usual == 1
+        is_lone = titles == i - 1 and (is_comment or widths[i - 1] == 1 < usual)
+        is_half_header = not above[0].strip() and len(above) == usual == 2  # As pandas writes one column.
+        if (is_lone and not is_half_header) or (
+            stands_out and widths[i] >= usual - 1 and is_header(below[0], below[1:])
+        ):
+            titles = i
+    return titles
+
+
+def is_header(cells: list[str], below: list[list[str]]) -> bool:
+    """Whether a row is unlike those below it in the way that names are. Each column votes."""
+    others = [row for row in below if row != cells]
+    votes = _votes(cells, others)
+    # A header may recur, where files were joined. But so may a row of labels, so it then takes a strong vote.
+    return _counts_upwards(cells, others) or (sum(votes) > 0 and (len(others) == len(below) or max(votes) >= 1))
+
+
+def is_units(cells: list[str], below: list[list[str]]) -> bool:
+    """Whether the row under a header holds units: short words or dashes above numbers, and nothing above text."""
+    units = 0
+    for cell, column in zip(map(str.strip, cells), _columns(below[:50], len(cells)), strict=True):
+        if cell and mostly_numbers(column):
+            is_value = is_number(cell) or _ODD_VALUE.match(cell) or cell in column
+            if is_value or is_prose(cell) or (is_missing(cell) and cell not in _DASHES):
+                return False
+            units += 1
+        elif cell not in ("", *_DASHES) and not _is_note(cell, column):
+            return False
+    return units > 0
+
+
+def _is_note(cell: str, column: list[str]) -> bool:
+    """Whether a cell is a few words in brackets. Above prose, it is one more document."""
+    return cell[0] + cell[-1] in ("()", "[]") and not any(map(is_prose, [cell, *column]))
+
+
+def _votes(cells: list[str], below: list[list[str]]) -> list[float]:
+    return list(map(_vote, cells, _columns(below, len(cells))))
+
+
+def _vote(cell: str, column: list[str]) -> float:
+    if is_missing(cell):
+        return 0
+    if mostly_numbers(column[:50]):
+        return -1 if is_number(cell) else 1
+    if is_prose(cell) and not cell.rstrip().endswith("?"):
+        return -1 if 2 * sum(map(is_prose, column[:50])) > len(column[:50]) else 0
+    values = {key(value[:100]) for value in set(column)}
+    if key(cell) in values:
+        return -1
+    if key(cell) in _KNOWN_NAMES:
+        return 2
+    if 2 * len(values) <= len(column) > 0:
+        return 0.5
+    return 0.25 if cell.strip().isidentifier() and column and all(" " in value for value in column[:5]) else 0
+
+
+def _is_data(cells: list[str], below: list[list[str]]) -> bool:
+    """Whether a short row is a row with cells missing, and no title."""
+    votes = _votes(cells, below)
+    return min(votes) < 0 and max(votes) <= 0 and len(cells) >= len(below[-1])
+
+
+def _counts_upwards(cells: list[str], below: list[list[str]]) -> bool:
+    """Whether the row holds years, or pandas's 0, 1, 2, above values of another kind."""
+    places = [i for i, cell in enumerate(cells) if cell.isdecimal() and len(cell) < 5]
+    values = [int(cells[i]) for i in places]
+    if len(values) < max(2, len(cells) - 1) or values != list(range(values[0], values[0] + len(values))):
+        return False
+    under = [row[i] for row in below[:50] for i in places if i < len(row)]
+    if values[0] > 1500:
+        return not any(cell.isdecimal() and len(cell) == 4 and abs(int(cell) - values[0]) < 100 for cell in under)
+    return values[0] == 0 and 10 * sum(cell.isdecimal() for cell in under) < len(under)
+
+
+def _columns(rows: list[list[str]], width: int) -> list[list[str]]:
+    columns = [list(filter(None, column)) for column in zip_longest(*rows, fillvalue="")]
+    return (columns + [[]] * width)[:width]

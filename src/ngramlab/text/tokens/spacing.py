@@ -1,0 +1,34 @@
+"""Tokens joined by spaces, back to text as it is written."""
+
+import re
+
+import regex
+
+from ngramlab.text.tokens.tokenizer import UNSPACED
+
+_PAIRS = ("“”", "„“", "‘’", '""', "''", "«»", "»«", "__", "()", "[]")
+_PAIRED = [re.compile(r"(?<![^ (\[“‘\"]){0} ([^{0}{1}]+) {1}(?!\w)".format(*map(re.escape, pair))) for pair in _PAIRS]
+_MARKS = re.escape("".join(sorted(set("".join(_PAIRS)))))
+_ANY_MARK = re.compile(f"[{_MARKS}]")
+_LONE_MARK = re.compile(rf"(?<![^ ])[{_MARKS}](?![^ ])")
+_OPENS = re.compile(rf"(?:(?<=^[{_MARKS}])|(?<=[(\[“‘„])) ")
+_CLOSES = re.compile(r" (?=[)\]”’])| (?=[\"'_»«](?![^ ]))")
+_TIGHT = re.compile(r" (?:(?=[.,;:!?%…}—]|--)|(?<=[{¿¡$£#—] )|(?<=-- ))")
+_TIGHT_SCRIPTS = regex.compile(
+    rf" (?=[\p{{Sentence_Terminal}}،؛\u3001-\u303f\uff01-\uff5e])|(?<=[\u3001-\u303f\uff01-\uff5e]) "
+    rf"|(?<=[{UNSPACED}]) (?=[{UNSPACED}])"
+)
+
+
+def tidy(text: str) -> tuple[str, bool]:
+    """Remove the spaces that writing leaves out. Also tell whether every quotation mark and bracket has its partner."""
+    balanced = True
+    if _ANY_MARK.search(text):
+        for pair, pattern in zip(_PAIRS, _PAIRED, strict=True):
+            if pair[0] in text:
+                text = pattern.sub(rf"{pair[0]}\1{pair[1]}", text)
+        if _LONE_MARK.search(text):
+            balanced = False
+            text = _CLOSES.sub("", _OPENS.sub("", text))
+    text = _TIGHT.sub("", text)
+    return text if text.isascii() else _TIGHT_SCRIPTS.sub("", text), balanced

@@ -1,0 +1,218 @@
+"""Tokens and their ids, in a compiled hash table over UTF-8 bytes.
+
+A slot holds (key, id). The key of a token under eight bytes is the token itself, so most look-ups read one cache
+line and compare no text.
+"""
+
+from collections.abc import Iterable
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+from numpy import uint64
+from numpy.typing import NDArray
+
+from ngramlab.errors import InputError
+from ngramlab.runtime.compiled import kernel, prefetch
+from ngramlab.text.tokens.spans import PADDING, Ids, join
+
+UNKNOWN, START, END = 0, 1, 2
+SPECIAL = ("<unk>", "<s>", "</s>")
+#: In a stream of ids, a place that no n-gram crosses.
+GAP = -1
+MAX_TOKENS = 2**31 - 2
+
+_AHEAD = 24
+_SCRAMBLE = np.uint64(0x9E3779B97F4A7C15)
+
+
+class Vocabulary:
+    """Tokens, numbered in order of arrival after the three in `SPECIAL`. Looking up is safe from several threads."""
+
+    def __init__(self, tokens: Iterable[str] = ()) -> None:
+        self._size = 0
+        self._text = np.zeros(64, np.uint8)
+        self._offsets = np.zeros(9, np.int64)
+        self._slots = np.zeros((32, 2), np.uint64)
+        self._names: NDArray[np.object_] = np.empty(0, object)
+        self.ids([*SPECIAL, *tokens], grow=True)
+
+    @classmethod
+    def from_arrays(cls, text: NDArray[np.uint8], offsets: NDArray[np.int64]) -> "Vocabulary":
+        """Return the vocabulary that `arrays` gave, after checking that they describe one."""
+        vocabulary = cls()
+        special_text, special_offsets = vocabulary.arrays()
+        if not (
+            np.array_equal(offsets[:4], special_offsets)
+            and np.array_equal(text[: len(special_text)], special_text)
+            and offsets[-1] == len(text)
+            and (offsets[1:] > offsets[:-1]).all()
+        ):
+            raise ValueError("the vocabulary's offsets are out of order")
+        vocabulary._text, vocabulary._offsets, vocabulary._size = text, offsets, len(offsets) - 1
+        vocabulary._reserve(0)
+        return vocabulary
+
+    def arrays(self) -> tuple[NDArray[np.uint8], NDArray[np.int64]]:
+        """Return every token's bytes end to end, and the offsets that divide them."""
+        return self._text[: self._offsets[self._size]], self._offsets[: self._size + 1]
+
+    def table(self) -> tuple[Any, Any, Any]:
+        """Return the arrays that the kernel `find_ids` takes."""
+        return self._slots, self._text, self._offsets
+
+    def __len__(self) -> int:
+        return self._size
+
+    def __getitem__(self, index: int) -> str:
+        return self.encoded(index, index + 1)[0].decode(errors="replace")
+
+    def __contains__(self, token: str) -> bool:
+        return bool(self.ids([token])[0] != UNKNOWN)
+
+    @property
+    def names(self) -> NDArray[np.object_]:
+        """Every token as a string, in an array that ids can index."""
+        if len(self._names) != self._size:
+            self._names = np.array([token.decode(errors="replace") for token in self.encoded()], object)
+        return self._names
+
+    def spell(self, ids: Ids) -> list[str]:
+        """Return the tokens with these ids."""
+        if len(self._names) != self._size and 20 * len(ids) < self._size:
+            return [self[index] for index in ids.tolist()]
+        return self.names[ids].tolist()
+
+    def encoded(self, start: int = 0, stop: int | None = None) -> list[bytes]:
+        """Return the bytes of the tokens with ids from `start` up to `stop`."""
+        offsets = self._offsets[: self._size + 1][start : None if stop is None else stop + 1]
+        text, bounds = self._text[offsets[0] : offsets[-1]].tobytes(), (offsets - offsets[0]).tolist()
+        return [text[a:b] for a, b in pairwise(bounds)]
+
+    def lines(self, start: int) -> bytes:
+        """Return the tokens with ids from `start` on, each followed by a line feed."""
+        text, offsets = self.arrays()
+        return np.insert(text[offsets[start] :], offsets[start + 1 :] - offsets[start], ord("\n")).tobytes()
+
+    def ids(self, tokens: Iterable[str], grow: bool = False) -> Ids:
+        """Return each token's id. A new token is added if `grow`, and is otherwise `UNKNOWN`."""
+        return self.span_ids(*join([token.encode(errors="replace") for token in tokens]), grow)
+
+    def span_ids(self, padded: bytes, spans: Ids, grow: bool = False) -> Ids:
+        """Like `ids`, for what `spans.split` gives. Marks pass through."""
+        ids = np.empty(len(spans), np.int32)
+        done = 0
+        while True:
+            count, size = find_ids(*self.table(), self._size, padded, spans[done:], ids[done:], bool(grow))
+            done += count
+            if grow:
+                self._size = size
+            if done == len(spans):
+                return ids
+            self._reserve(int(spans[done, 1] - spans[done, 0]), growth=2)
+
+    def sorted(self, keep: NDArray[np.bool_] | None = None) -> tuple["Vocabulary", Ids]:
+        """Return the kept tokens in byte order, and each old id's new one: `UNKNOWN` for a token not kept.
+
+        Models hold this order, so that nothing in them depends on the order of the text.
+        """
+        tokens = self.encoded()
+        kept = range(len(SPECIAL), self._size) if keep is None else np.flatnonzero(keep[3:]) + 3
+        order = [UNKNOWN, START, END, *sorted(np.asarray(kept).tolist(), key=tokens.__getitem__)]
+        renumber = np.zeros(self._size, np.int32)
+        renumber[order] = np.arange(len(order))
+        text = np.frombuffer(b"".join([tokens[i] for i in order]), np.uint8)
+        offsets = np.concatenate(([0], np.cumsum(np.diff(self.arrays()[1])[order])))
+        return Vocabulary.from_arrays(text, offsets), renumber
+
+    def _reserve(self, token_bytes: int, growth: int = 1) -> None:
+        """Make room for `growth` times the present contents and one more token, and fill the table anew."""
+        if self._size >= MAX_TOKENS:
+            raise InputError(f"The text has over {MAX_TOKENS:,} distinct tokens, the limit. Give less text.")
+        text, offsets = self.arrays()
+        capacity = min(growth * self._size, MAX_TOKENS)
+        self._text = np.zeros(growth * len(text) + token_bytes + len(PADDING), np.uint8)
+        self._offsets = np.zeros(capacity + 1, np.int64)
+        self._text[: len(text)], self._offsets[: len(offsets)] = text, offsets
+        self._slots = np.zeros((1 << (2 * capacity).bit_length(), 2), np.uint64)
+        _fill_slots(*self.table(), self._size)
+
+
+@kernel
+def find_ids(
+    slots: Any, text: Any, offsets: Any, size: int, padded: bytes, spans: Ids, ids: Ids, grow: bool
+) -> tuple[int, int]:
+    """Write each span's id. Stop when a new token does not fit. Return the spans done and the new size."""
+    last = uint64(len(slots) - 1)
+    keys = np.zeros(len(spans) + _AHEAD, np.uint64)
+    for k in range(len(spans)):
+        keys[k] = _key(padded, np.int64(spans[k, 0]), max(np.int64(spans[k, 1]) - spans[k, 0], 0))
+        if k < _AHEAD:
+            prefetch(slots, 2 * np.int64(_first_slot(keys[k]) & last))
+    for k in range(len(spans)):
+        prefetch(slots, 2 * np.int64(_first_slot(keys[k + _AHEAD]) & last))
+        start, stop = np.int64(spans[k, 0]), np.int64(spans[k, 1])
+        if stop < 0:
+            ids[k] = stop
+            continue
+        key, length = keys[k], stop - start
+        slot = _first_slot(key) & last
+        while slots[slot, 0] != 0:
+            if slots[slot, 0] == key:
+                if length < 8:
+                    break
+                known = offsets[slots[slot, 1]]
+                same = offsets[slots[slot, 1] + uint64(1)] - known == length
+                for i in range(length if same else 0):
+                    same &= text[uint64(known + i)] == padded[uint64(start + i)]
+                if same:
+                    break
+            slot = (slot + uint64(1)) & last
+        if grow and slots[slot, 0] == 0:
+            end = offsets[size]
+            if size + 1 == len(offsets) or end + length + 8 > len(text):
+                return k, size
+            for i in range(length):
+                text[end + i] = padded[start + i]
+            slots[slot, 0], slots[slot, 1] = key, size
+            size += 1
+            offsets[size] = end + length
+        ids[k] = slots[slot, 1]
+    return len(spans), size
+
+
+@kernel
+def _fill_slots(slots: Any, text: Any, offsets: Any, size: int) -> None:
+    last = uint64(len(slots) - 1)
+    for index in range(size):
+        key = _key(text, offsets[index], offsets[index + 1] - offsets[index])
+        slot = _first_slot(key) & last
+        while slots[slot, 0] != 0:
+            slot = (slot + uint64(1)) & last
+        slots[slot, 0], slots[slot, 1] = key, index
+
+
+@kernel
+def _key(data: Any, start: Any, length: Any) -> Any:
+    """Return a key that is never 0: a short token's length and bytes, or a long one's hash with the top bit set."""
+    tail = _eight_bytes(data, start + (length & -8)) & ((uint64(1) << uint64(8 * (length & 7))) - uint64(1))
+    key = uint64(length + 1)
+    if length < 8:
+        return key << uint64(56) | tail
+    for at in range(start, start + (length & -8), 8):
+        mixed = (key ^ _eight_bytes(data, at)) * _SCRAMBLE
+        key = mixed ^ (mixed >> uint64(29))
+    return (key ^ tail) | uint64(1) << uint64(63)
+
+
+@kernel
+def _eight_bytes(data: Any, at: int) -> Any:
+    word = uint64(0)
+    for i in range(8):  # Compiles to one load.
+        word |= uint64(data[uint64(at) + uint64(i)]) << uint64(8 * i)
+    return word
+
+
+@kernel
+def _first_slot(key: Any) -> Any:
+    return ((key ^ (key >> uint64(31))) * _SCRAMBLE) >> uint64(31)

@@ -1,0 +1,131 @@
+"""A real scheduler and two worker processes, on loopback."""
+
+import os
+import socket
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import pytest
+import reference
+
+from ngramlab import LanguageModel
+from ngramlab.lm.count import counting, training
+from ngramlab.runtime import cluster
+
+distributed = pytest.importorskip("distributed")
+
+
+@pytest.fixture(scope="module")
+def dask(tmp_path_factory):
+    """Yield the scheduler's address and the workers' processes."""
+    folder = tmp_path_factory.mktemp("dask")
+    common = [
+        "--host",
+        "127.0.0.1",
+        "--no-dashboard",
+        "--dashboard-address",
+        "127.0.0.1:0",
+        "--scheduler-file",
+        folder / "address",
+    ]
+
+    def start(*arguments):
+        return subprocess.Popen(
+            [sys.executable, "-m", "dask", *arguments, *common], cwd=folder, stderr=subprocess.DEVNULL
+        )
+
+    processes = [
+        start("scheduler", "--port", "0"),
+        *(start("worker", "--no-nanny", "--nthreads", "1") for _ in range(2)),
+    ]
+    try:
+        with distributed.Client(scheduler_file=folder / "address", timeout=120, set_as_default=False) as client:
+            client.wait_for_workers(2, timeout=120)
+            address = client.scheduler.address
+        yield address, processes[1:]
+    finally:
+        for process in processes:
+            process.kill()
+            process.wait()
+
+
+@pytest.fixture
+def local(ngram, monkeypatch):
+    monkeypatch.setattr(training, "READING_TASK_BYTES", 1)
+    monkeypatch.setattr(counting, "PART_ROWS", 500)
+    Path("corpus").mkdir()
+    for seed in range(6):
+        Path(f"corpus/{seed}.txt").write_text(
+            ".\n".join(reference.lines(reference.zipf_corpus(seed, words=50 + 40 * seed)))
+        )
+    return LanguageModel.train("corpus", "local.db")
+
+
+def contents(path):
+    store = LanguageModel.open(path).stored.store
+    return [
+        store.meta("header"),
+        store.meta("sources"),
+        *(store.array(name).tolist() for name in sorted(store.meta("arrays"))),
+    ]
+
+
+def test_a_cluster_gives_the_local_results(ngram, local, dask):
+    scheduler = ("--scheduler", dask[0])
+    ngram("train", *sorted(Path("corpus").iterdir())[:5], *scheduler)
+    ngram("train", "corpus/5.txt", "--add", *scheduler)
+    assert contents("ngram.db") == contents("local.db")
+    for command in (
+        ("score", "corpus", "--json"),
+        ("score", "corpus/1.txt", "--by", "line"),
+        ("filter", "corpus", "--keep", 0.3),
+    ):
+        assert ngram(*command, *scheduler).stdout == ngram(*command).stdout
+    assert sorted(path.name for path in Path().iterdir()) == ["corpus", "local.db", "ngram.db"]
+
+
+@pytest.mark.skipif(not hasattr(os, "memfd_create"), reason="needs a file that only this process can see")
+def test_a_path_that_workers_cannot_see_gets_one_line(ngram, dask):
+    with os.fdopen(os.memfd_create("private"), "w") as file:
+        result = ngram("train", f"/proc/self/fd/{file.fileno()}", "--scheduler", dask[0], status=1)
+    assert "cannot see" in result.stderr
+    assert len(result.stderr.splitlines()) == 1
+
+
+def test_an_unreachable_scheduler_gets_one_line(ngram, local, monkeypatch):
+    monkeypatch.setattr(cluster, "WAIT_SECONDS", 0.3)
+    with socket.socket() as unused:
+        unused.bind(("127.0.0.1", 0))
+        address = f"tcp://127.0.0.1:{unused.getsockname()[1]}"
+        result = ngram("train", "corpus", "--scheduler", address, status=1)
+    assert result.stderr.splitlines() == [
+        f"Error: No scheduler answers at {address}. Check the address, or run `dask scheduler`."
+    ]
+
+
+def test_local_starts_a_cluster_of_its_own(ngram, local):
+    command = [sys.executable, "-m", "ngramlab", "train", "corpus", "--scheduler", "local"]
+    notes = subprocess.run(command, check=True, capture_output=True).stderr.splitlines()
+    assert not [note for note in notes if not note.startswith(b"Compiling")]
+    assert contents("ngram.db") == contents("local.db")
+
+
+def test_a_worker_killed_midway_changes_nothing(ngram, local, dask, monkeypatch):
+    address, workers = dask
+    original, results = cluster.Cluster.map, []
+
+    def killing(self, function, items):
+        for result in original(self, function, items):
+            results.append(result)
+            if len(results) == 14:  # Six files are read and dealt, and parts are being counted.
+                workers[0].kill()
+                time.sleep(0.1)
+            yield result
+
+    monkeypatch.setattr(cluster.Cluster, "map", killing)
+    ngram("train", "corpus", "--scheduler", address)
+    assert workers[0].poll() is not None
+    assert len(results) > 20
+    assert contents("ngram.db") == contents("local.db")
