@@ -1,5 +1,6 @@
 """How good predictions are. Every function takes the truth first."""
 
+import math
 from dataclasses import dataclass
 from typing import Any
 
@@ -94,6 +95,21 @@ def roc_auc(is_positive: Any, scores: Any) -> float:
     return float(beaten / len(negatives))
 
 
+def adjusted_rand_index(y: Any, clusters: Any) -> float:
+    """Return how far two groupings agree beyond chance: 1 if they are the same, and about 0 if they are unrelated.
+
+    It is (both - expected) / (mean of each alone - expected), in pairs of rows that share a group (Hubert and Arabie).
+    """
+    classes = encode(check_labels(y))[1]
+    groups = encode(check_labels(clusters, len(classes), "clusters"))[1]
+    in_class, in_group = _pairs_that_share(classes), _pairs_that_share(groups)
+    in_both = _pairs_that_share(classes * (groups.max() + 1) + groups)
+    if in_class == in_group == in_both:
+        return 1.0
+    expected = in_class * in_group / math.comb(len(classes), 2)
+    return (in_both - expected) / ((in_class + in_group) / 2 - expected)
+
+
 def mean_squared_error(y: Any, predicted: Any) -> float:
     """Return the mean of (y - predicted)²."""
     y = check_vector(y)
@@ -104,6 +120,11 @@ def r_squared(y: Any, predicted: Any) -> float:
     """Return 1 - mean squared error / variance of y. For a constant `y` that is 1 if exact, and otherwise 0."""
     error, variance = mean_squared_error(y, predicted), float(check_vector(y).var())
     return 1 - error / variance if variance > 0 else float(error == 0)
+
+
+def _pairs_that_share(codes: Array) -> int:
+    sizes = np.unique(codes, return_counts=True)[1]
+    return int((sizes * (sizes - 1) // 2).sum())
 
 
 def _label_pair(y: Any, predicted: Any) -> tuple[Array, Array]:
