@@ -55,23 +55,34 @@ class Kernel:
         self.function, self._options = function, options
 
     def __call__(self, *arguments: Any) -> Any:
-        return self.dispatcher(*arguments)
+        try:
+            return self.dispatcher(*arguments)
+        except SystemError as error:
+            raise _interrupt_behind(error) or error from None
 
     @cached_property
     def dispatcher(self) -> Any:
         from ngramlab.runtime.compiled.caching import cached_dispatcher
 
-        return cached_dispatcher(self.function, self._options, self._files())
+        return cached_dispatcher(self.function, self._options, self.fingerprint)
 
     @property
     def _numba_type_(self) -> Any:
         return self.dispatcher._numba_type_
 
-    def _files(self) -> set[str]:
-        """Return the source files of this kernel and of all that it calls."""
-        named = [self.function.__globals__.get(name) for name in self.function.__code__.co_names]
-        callees = (value._files() for value in named if isinstance(value, Kernel | _Instruction) and value is not self)
-        return {self.function.__code__.co_filename}.union(*callees)
+    @cached_property
+    def fingerprint(self) -> str:
+        """A digest of this kernel's code, and of the kernels and constants that it uses."""
+        from ngramlab.runtime.compiled.fingerprint import fingerprint
+
+        return fingerprint(self.function, self._options)
+
+
+def _interrupt_behind(error: BaseException | None) -> KeyboardInterrupt | None:
+    """Return the Ctrl-C that caused an error, if one did. While a kernel runs, numba wraps it in `SystemError`s."""
+    while error and not isinstance(error, KeyboardInterrupt):
+        error = error.__cause__
+    return error
 
 
 class _Instruction:
@@ -82,8 +93,9 @@ class _Instruction:
     def _numba_type_(self) -> Any:
         return import_module("ngramlab.runtime.compiled.instructions").type_of(self._name)
 
-    def _files(self) -> set[str]:
-        return {str(Path(__file__).with_name("instructions.py"))}
+    @cached_property
+    def fingerprint(self) -> str:
+        return self._name + Path(__file__).with_name("instructions.py").read_text(encoding="utf-8")
 
 
 #: `prefetch(array, index)` starts to fetch that element of the flattened array. Any index is safe.

@@ -1,7 +1,9 @@
-"""numba's dispatcher for a kernel, with machine code kept on disk and loaded quickly."""
+"""numba's dispatcher for a kernel, with its machine code kept on disk.
 
-import os
-import zlib
+Our own cache needs private parts of numba, so it serves only the releases that it is known to fit. Other releases get
+numba's cache, with which a command starts more slowly and processes do not wait for each other to compile.
+"""
+
 from collections.abc import Callable
 from contextlib import suppress
 from functools import cache
@@ -10,56 +12,32 @@ from typing import Any
 import numba
 from numba.core import event
 
+from ngramlab.errors import NgramError
 from ngramlab.runtime.progress import log
 
-#: The releases whose private parts `_quick_cache` is known to fit. Others load through numba's own cache.
-_KNOWN_RELEASES = ((0, 68),)
+_KNOWN_RELEASES = tuple((0, minor) for minor in range(62, 69))
 
 
-def cached_dispatcher(function: Callable[..., Any], options: dict[str, Any], files: set[str]) -> Any:
-    """Return the dispatcher of a function whose machine code comes from these source files."""
+def cached_dispatcher(function: Callable[..., Any], options: dict[str, Any], fingerprint: str) -> Any:
+    """Return the dispatcher of a function whose machine code has this fingerprint."""
+    if numba.config.DISABLE_JIT:  # type: ignore[attr-defined]
+        raise NgramError("This job needs compiled code, which NUMBA_DISABLE_JIT forbids. Unset that variable.")
     _announce_compilation()
-    # numba names its cache after the function, and misses a change to a callee in another file.
-    if others := sorted(files - {function.__code__.co_filename}):
-        stamps = repr([os.stat(file).st_mtime_ns for file in others])  # noqa: PTH116
-        function.__qualname__ = f"{function.__name__}_{zlib.crc32(stamps.encode()):08x}"
-    usual: dict[str, Any] = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True, "_nrt": True}
-    dispatcher = numba.njit(**usual | options)(function)
+    # numba names machine code and its own cache after the function, so a new version needs a new name.
+    function.__qualname__ = f"{function.__name__}_{fingerprint}"
+    options = {"nogil": True, "error_model": "numpy"} | options
+    if numba.version_info.short in _KNOWN_RELEASES:
+        from ngramlab.runtime.compiled.disk_cache import DiskCache
+
+        private = {"no_cfunc_wrapper": True, "_nrt": True}
+        dispatcher = numba.njit(**private | options)(function)
+        DiskCache(function.__qualname__).serve(dispatcher)
+        return dispatcher
+    public = {name: value for name, value in options.items() if not name.startswith("_")}
+    dispatcher = numba.njit(**public)(function)
     with suppress(RuntimeError):  # With no writable cache folder, each process compiles for itself.
-        if numba.version_info.short in _KNOWN_RELEASES:
-            dispatcher._cache = _quick_cache()(function)
-        else:
-            dispatcher.enable_caching()
+        dispatcher.enable_caching()
     return dispatcher
-
-
-@cache
-def _quick_cache() -> Any:
-    """Return a cache that loads machine code without starting the compiler, which costs half of a short command."""
-    from llvmlite.binding import add_symbol
-    from numba.core.caching import CompileResultCacheImpl, FunctionCache
-    from numba.core.runtime._nrt_python import c_helpers
-
-    # Cached code holds its own copy of the runtime, and needs only the addresses of the C functions.
-    for name, address in c_helpers.items():
-        add_symbol(name if name.startswith("_") else f"NRT_{name}", address)
-
-    class Entries(CompileResultCacheImpl):
-        def reduce(self, cres: Any) -> Any:
-            """Leave out the callees' environments: they serve object mode, and loading them imports the compiler."""
-            return *super().reduce(cres)[:-1], ()
-
-    class QuickCache(FunctionCache):
-        _impl_class = Entries
-
-        def load_overload(self, sig: Any, target_context: Any) -> Any:
-            try:
-                return self._load_overload(sig, target_context)
-            except Exception:  # An entry is damaged, or names a type that an upgrade has moved. Compile it again.
-                self.flush()
-                return None
-
-    return QuickCache
 
 
 class _Announcer(event.Listener):
