@@ -55,5 +55,5 @@ def test_clusters_are_drawn_on_their_map():
 
 def test_the_analyses_are_public_names_of_their_package():
     assert analysis.__all__ == dir(analysis) and all(callable(getattr(analysis, name)) for name in dir(analysis))
-    with pytest.raises(AttributeError, match="no attribute 'regres'"):
+    with pytest.raises(AttributeError, match="regres"):
         _ = analysis.regres

@@ -14,8 +14,10 @@ from ngramlab.report.style import COLOURS, MARKERS, SEQUENTIAL, label, picture
 SHOWN_SYMBOLS = 30
 
 
-def plot_entropy(reports: Sequence[EntropyReport], path: Path | str | None = None) -> Figure:
+def plot_entropy(reports: EntropyReport | Sequence[EntropyReport], path: Path | str | None = None) -> Figure:
     """Draw each text's bigram heat map and bars, and every text's curve by order and word laws."""
+    if isinstance(reports, EntropyReport):
+        reports = [reports]
     laws = [law for law in ("zipf", "heaps") if any(getattr(report, law) for report in reports)]
     with picture(path, 12, 5 * len(reports) + 3.4) as figure:
         *rows, last = np.ravel(np.array(figure.subfigures(len(reports) + 1, height_ratios=[5] * len(reports) + [3.4])))

@@ -2,13 +2,13 @@
 
 from collections.abc import Sequence
 from dataclasses import fields, is_dataclass
-from importlib import import_module
 from itertools import islice
 from numbers import Integral, Real
 from typing import Any
 
 import numpy as np
 
+from ngramlab.report.catalogue import drawer_of, section_of
 from ngramlab.report.page import Html, image, table, tag
 
 _MOST_ROWS, _MOST_ITEMS = 15, 8
@@ -19,40 +19,18 @@ _STYLE = """
 """
 #: The last two keep MathJax 2 and 3 from reading users' dollar signs as formulas.
 _CLASSES = "ngramlab tex2jax_ignore mathjax_ignore"
-_FINDINGS = ("Attribution", "Verification", "Comparison", "Segmentation")
-_STATS = ("Description", "Regression", "Classification", "Components")
-_EXPERIMENTS = ("BiasExperiment", "CapacityExperiment", "DimensionsExperiment")
-#: A result's class, and the module here and function that draw it.
-_PICTURES = dict.fromkeys(_STATS + _EXPERIMENTS, ("stats_plots", "plot_result")) | {
-    "EntropyReport": ("entropy_plots", "plot_entropy"),
-    "DocumentMap": ("documents", "draw_map"),
-    "Clustering": ("documents", "draw_map"),
-    "Evaluation": ("documents", "draw_confusion"),
-    "AuthorEvaluation": ("documents", "draw_confusion"),
-    "FilterReport": ("filter_plot", "plot_filter"),
-}
 
 
 def html(result: Any) -> Html:
     """Return the markup for a dataclass, or for a sequence of records."""
     name = type(result).__name__
-    if name in _FINDINGS:
-        from ngramlab.report.author_page import section
-
+    if section := section_of(result):
         parts = section(result)
     else:
         parts = [tag("strong", name), *(_records(result) if isinstance(result, Sequence) else _fields(result))]
-    if name in _PICTURES:
-        parts.append(image(_draw(name, result), name))
+        if draw := drawer_of(result):
+            parts.append(image(draw(result, None), name))
     return tag("div", tag("style", Html(_STYLE)), *parts, class_=_CLASSES)
-
-
-def _draw(name: str, result: Any) -> Any:
-    module, function = _PICTURES[name]
-    draw = getattr(import_module(f"ngramlab.report.{module}"), function)
-    if name == "Clustering":
-        return draw(result.map, None, result)
-    return draw([result] if name == "EntropyReport" else result, None)
 
 
 def _fields(result: Any) -> list[Html]:

@@ -15,7 +15,7 @@ from numbers import Number
 from pathlib import Path
 from typing import Any
 
-from ngramlab.errors import UsageError
+from ngramlab.report.overwriting import PAGE_MARK, check_page
 from ngramlab.store.files import created
 
 _STYLE = """
@@ -26,7 +26,6 @@ table { border-collapse: collapse; margin: .75rem 0; } img { max-width: 100%; }
 th, td { text-align: left; vertical-align: top; padding: .25rem 1rem .25rem 0; border-bottom: 1px solid #ddd; }
 .number { text-align: right; font-variant-numeric: tabular-nums; } .note { color: #555; margin: .25rem 0; }
 """
-_SIGNATURE = b'<meta name="generator" content="ngramlab">'
 _VOID = ("br", "hr", "img", "input", "meta")
 
 
@@ -46,7 +45,7 @@ def write_page(path: Path | str, title: str, *body: Any, style: str = "", script
     head = tag(
         "head",
         tag("meta", charset="utf-8"),
-        Html(_SIGNATURE.decode()),
+        Html(PAGE_MARK),
         tag("meta", http_equiv="Content-Security-Policy", content=policy),
         tag("meta", name="viewport", content="width=device-width, initial-scale=1"),
         tag("title", title),
@@ -55,17 +54,9 @@ def write_page(path: Path | str, title: str, *body: Any, style: str = "", script
     values = Html(json.dumps(data, ensure_ascii=False, separators=(",", ":")).replace("<", "\\u003c"))
     scripts = [tag("script", values, type="application/json", id="data"), tag("script", Html(script))] if script else []
     page = tag("html", head, tag("body", tag("h1", title), *body, *scripts), lang="en")
-    require_free(Path(path))
+    check_page(Path(path))
     with created(Path(path), replace=True) as file:
         file.write(f"<!doctype html>\n{page}\n".encode(errors="replace"))
-
-
-def require_free(path: Path) -> None:
-    """Raise if a file is there that is not one of our pages. It may be the user's input."""
-    if path.is_file() and path.stat().st_size:
-        with path.open("rb") as file:
-            if _SIGNATURE not in file.read(200):
-                raise UsageError(f"{path} is not a page that ngram wrote, so it will not be overwritten. Name another.")
 
 
 def tag(element: str, /, *children: Any, **attributes: Any) -> Html:
@@ -91,6 +82,8 @@ def table(headers: Sequence[Any], rows: Iterable[Sequence[Any]], numeric: Iterab
 
 def image(figure: Any, description: str) -> Html:
     """Return a matplotlib figure as a picture inside the page."""
+    from ngramlab.report.style import SCREEN_DPI  # Only a page with a picture waits for matplotlib.
+
     buffer = io.BytesIO()
-    figure.savefig(buffer, format="png", dpi=130)
+    figure.savefig(buffer, format="png", dpi=SCREEN_DPI)
     return tag("img", src=f"data:image/png;base64,{base64.b64encode(buffer.getvalue()).decode()}", alt=description)

@@ -12,30 +12,31 @@ from matplotlib.ticker import MaxNLocator
 from ngramlab.analysis.classification import Classification
 from ngramlab.analysis.components import Components
 from ngramlab.analysis.description import Description, NumberSummary, TextSummary
-from ngramlab.analysis.experiments import BiasExperiment, CapacityExperiment, DimensionsExperiment
 from ngramlab.analysis.regression import Regression
-from ngramlab.report import experiment_plots
+from ngramlab.errors import UsageError
+from ngramlab.report.catalogue import drawer_of
 from ngramlab.report.style import COLOURS, MARKERS, label, picture
 
 _MAX_PANELS, _MAX_POINTS, _MAX_NAMES = 24, 5000, 20
 
 
-def plot_result(result: Any, path: Path | str | None = None) -> Figure:
-    """Draw the result of any analysis or experiment, and save it to `path` if there is one."""
-    draw: dict[type, Any] = {
-        Description: _plot_description,
-        list: _plot_description,  # A slice of a description.
-        Regression: _plot_regression,
-        Classification: _plot_classification,
-        Components: _plot_components,
-        BiasExperiment: experiment_plots.plot_bias,
-        CapacityExperiment: experiment_plots.plot_capacity,
-        DimensionsExperiment: experiment_plots.plot_dimensions,
-    }
-    return draw[type(result)](result, path)
+def plot_result(result: object, path: Path | str | None = None) -> Figure:
+    """Draw any result, and save it to `path` if there is one."""
+    if type(result) is list and result and isinstance(result[0], NumberSummary | TextSummary):
+        result = Description(result)  # A slice of a description.
+    draw = drawer_of(result)
+    if draw is None:
+        raise UsageError(f"There is no picture of a {type(result).__name__}. Give a result or a fitted estimator.")
+    return draw(result, path)
 
 
-def _plot_description(summaries: list[NumberSummary | TextSummary], path: Path | str | None) -> Figure:
+def plot_clustering(result: Any, path: Path | str | None = None) -> Figure:
+    from ngramlab.report.documents import draw_map
+
+    return draw_map(result.map, path, result)
+
+
+def plot_description(summaries: list[NumberSummary | TextSummary], path: Path | str | None) -> Figure:
     shown = summaries[:_MAX_PANELS]
     across = min(len(shown), 3 if len(shown) <= 9 else 4)
     down = -(-len(shown) // across)
@@ -65,7 +66,7 @@ def _draw_histogram(axes: Axes, summary: NumberSummary) -> None:
         axes.axvspan(low, high, color=COLOURS[1], alpha=0.25, linewidth=0)
 
 
-def _plot_regression(result: Regression, path: Path | str | None) -> Figure:
+def plot_regression(result: Regression, path: Path | str | None) -> Figure:
     some, target = _some(result.rows), _name(result.target)
     dots: dict[str, Any] = {"s": 14, "alpha": 0.6, "linewidths": 0}
     with picture(path, 10, 4.2) as figure:
@@ -91,7 +92,7 @@ def _plot_regression(result: Regression, path: Path | str | None) -> Figure:
     return figure
 
 
-def _plot_classification(result: Classification, path: Path | str | None) -> Figure:
+def plot_classification(result: Classification, path: Path | str | None) -> Figure:
     counts, k = result.confusion, len(result.classes)
     shares = counts / counts.sum(axis=1, keepdims=True)
     side = 4.5 + 0.2 * min(k, _MAX_NAMES)
@@ -109,7 +110,7 @@ def _plot_classification(result: Classification, path: Path | str | None) -> Fig
     return figure
 
 
-def _plot_components(result: Components, path: Path | str | None) -> Figure:
+def plot_components(result: Components, path: Path | str | None) -> Figure:
     shown, some = result.components[:_MAX_NAMES], _some(result.rows)
     places = np.column_stack([result.coordinates[some, :2], np.zeros(len(some))])
     labels = np.array(result.labels or [""] * result.rows, dtype="T")[some]
