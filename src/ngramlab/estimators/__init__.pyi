@@ -15,6 +15,10 @@ from .decomposition.kernel_pca import KernelPCA as KernelPCA
 from .decomposition.pca import PCA as PCA
 from .features import PolynomialFeatures as PolynomialFeatures
 from .features import Standardiser as Standardiser
+from .inference.association import craig_zeta as craig_zeta
+from .inference.association import g_squared as g_squared
+from .inference.association import log_dice as log_dice
+from .inference.association import log_ratio as log_ratio
 from .inference.belief import Beliefs as Beliefs
 from .inference.belief import propagate_beliefs as propagate_beliefs
 from .inference.conjugate import Beta as Beta
