@@ -14,6 +14,7 @@ from ngramlab.lm.count.building import write_counts
 from ngramlab.lm.exchange.arpa import ArpaReader
 from ngramlab.lm.exchange.counts import CountReader
 from ngramlab.lm.exchange.formats import BLANKS, named_format
+from ngramlab.lm.exchange.google_books import as_count_file, is_google_books
 from ngramlab.lm.exchange.parsing import renumber
 from ngramlab.lm.trie.probabilities import LOG10_MISSING, Entries, RepeatedGramError, write_probabilities
 from ngramlab.lm.trie.smoothing import DEFAULT
@@ -53,8 +54,11 @@ def import_file(
         lines = job.read(advance)
         first = next(lines, b"")
         format = format or ("arpa" if b"\\data\\" in first.lower() else "counts")
+        blocks: Iterator[bytes] = chain([first], lines)
+        if format == "counts" and is_google_books(first):
+            blocks = as_count_file(blocks, display_name(source))
         fill = job.from_arpa if format == "arpa" else job.from_counts
-        return target.write(KIND, lambda writer: fill(chain([first], lines), writer))
+        return target.write(KIND, lambda writer: fill(blocks, writer))
 
 
 class _Import:

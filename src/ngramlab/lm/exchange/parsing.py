@@ -145,7 +145,7 @@ def _count_fields(padded: bytes, spans: Ids, orders: Ids, counts: Counts) -> tup
         lines += 1
         if k > first:
             n, place, stop = k - first - 1, _int64(spans[first, 0]), _int64(spans[k - 1, 1])
-            count, end = _digits(padded, _int64(spans[k - 1, 0]), _int64(0))
+            count, end = read_digits(padded, _int64(spans[k - 1, 0]), _int64(0))
             if padded[end] == _POINT and end > spans[k - 1, 0]:  # As a table of floats is saved: 12.0
                 end += 1
                 while padded[end] == _ZERO:
@@ -175,11 +175,11 @@ def _decimal(padded: bytes, first: int, stop: int) -> float:
     """Return the number in a span, `LOG10_ZERO` for -inf, and NaN for anything else. A comma may be its point."""
     negative = padded[uint64(first)] == _MINUS
     start = _int64(first) + (negative | (padded[uint64(first)] == _PLUS))
-    mantissa, at = _digits(padded, start, _int64(0))
+    mantissa, at = read_digits(padded, start, _int64(0))
     digits, value = at - start, float(mantissa)
     if padded[uint64(at)] | 2 == _POINT:
         point = at + 1
-        mantissa, at = _digits(padded, point, mantissa)
+        mantissa, at = read_digits(padded, point, mantissa)
         digits += at - point
         value = mantissa / _POWERS[uint64(at - point)] if at - point < len(_POWERS) else mantissa / 10.0 ** (at - point)
     elif mantissa >= MAX_COUNT:
@@ -190,7 +190,7 @@ def _decimal(padded: bytes, first: int, stop: int) -> float:
     if at != stop and digits and padded[at] | 32 == _E:
         sign = padded[at + 1]
         start = at + 1 + ((sign == _MINUS) | (sign == _PLUS))
-        exponent, at = _digits(padded, start, _int64(0))
+        exponent, at = read_digits(padded, start, _int64(0))
         digits = at - start
         value *= 10.0 ** min(max(-exponent if sign == _MINUS else exponent, -300), 300)
     if at == stop and digits:
@@ -202,7 +202,7 @@ def _decimal(padded: bytes, first: int, stop: int) -> float:
 
 
 @inline_kernel
-def _digits(padded: bytes, at: int, value: int) -> tuple[int, int]:
+def read_digits(padded: bytes, at: int, value: int) -> tuple[int, int]:
     """Append the digits from `at` to a number, until it reaches `MAX_COUNT`. Return it, and where they end."""
     digit = _int64(padded[uint64(at)]) - _ZERO
     while (uint64(digit) < uint64(10)) & (value < MAX_COUNT):
