@@ -6,11 +6,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.spatial.distance import cdist
 
-from ngramlab.authorship.fingerprints import fingerprints, seen
 from ngramlab.authorship.methods import likelihood, svm
 from ngramlab.authorship.methods.delta import CosineDelta, Delta
-from ngramlab.authorship.views import Mask, Views, divide
-from ngramlab.authorship.works import Passages
+from ngramlab.authorship.passages import Passages, divide
+from ngramlab.authorship.views import Mask, Views
+from ngramlab.documents.copies import fingerprints, seen
 
 CODES = np.repeat(np.arange(3), 3)
 
@@ -82,7 +82,7 @@ def test_mask_keeps_only_shape_and_usual_endings():
 def test_folds_hold_out_whole_works_and_never_a_whole_author(authors):
     sizes, codes = np.concatenate(authors), np.repeat(np.arange(len(authors)), list(map(len, authors)))
     views = Views.of(["a " * size for size in sizes])
-    passages = Passages.of(views, codes, np.arange(len(sizes)))
+    passages = Passages.of(views.written.offsets, codes, np.arange(len(sizes)))
     work = np.searchsorted(views.written.offsets, passages.bounds[:-1], "right") - 1
     assert set(views.written.offsets) <= set(passages.bounds) and (np.diff(passages.bounds) > 0).all()
     for w, code in enumerate(codes):

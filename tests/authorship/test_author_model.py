@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from ngramlab import InputError, LanguageModel, ModelError, UsageError
-from ngramlab.authorship.model import KIND, AuthorModel
+from ngramlab.authorship.model import AuthorModel
 from ngramlab.authorship.training import METHODS
 from ngramlab.authorship.works import Works
 from ngramlab.store.reader import Store
@@ -216,7 +216,7 @@ def test_arrays_out_of_range_are_refused_despite_their_checksums(voices_model, t
             writer.append(array, old.array(array) - 10**6 * (array == name))
 
     with destination(tmp_path / "a.db") as target:
-        target.write(KIND, fill)
+        target.write(AuthorModel.KIND, fill)
     with pytest.raises(ModelError, match="damaged"):
         AuthorModel.open(tmp_path / "a.db")
 

@@ -3,8 +3,7 @@
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import partial
-from itertools import islice
-from pathlib import Path
+from itertools import chain, islice
 from typing import Any
 
 from ngramlab.authorship.evaluation import AuthorEvaluation, summarise
@@ -16,16 +15,15 @@ from ngramlab.authorship.training import Author, Learnt, learn, shares
 from ngramlab.authorship.works import Works, questioned_documents
 from ngramlab.display import Displayed
 from ngramlab.documents.labels import Spellings, refuse_labels_as_path
+from ngramlab.documents.trained import TrainedModel, hold_out
 from ngramlab.errors import InputError, UsageError
-from ngramlab.estimators.checks import check_count, check_number
-from ngramlab.estimators.selection.splits import k_fold
+from ngramlab.estimators.checks import Array, check_count, check_number
 from ngramlab.runtime import progress
 from ngramlab.store.reader import Store
-from ngramlab.store.writer import Destination, Writer, destination
+from ngramlab.store.writer import Writer
 from ngramlab.text.documents import Document, in_batches, stream_documents
 from ngramlab.text.inputs import PathLike
 
-KIND = "authorship model"
 _batches = partial(in_batches, chars=4 << 20, most=2000)
 
 
@@ -42,16 +40,19 @@ class AuthorInfo(Displayed):
     calibration_passages: int
 
 
-class AuthorModel:
+class AuthorModel(TrainedModel):
     """What a set of candidates write like. Get one from `train` or `open`. Threads may share it.
 
     Where a method takes `**reading`, those are `encoding`, `strip_gutenberg`, `text_column` and the like.
     """
 
+    KIND = "authorship model"
+    DEFAULT_PATH = "authors.db"
+
     compare = staticmethod(compare)
 
-    def __init__(self, learnt: Learnt, files: list[str], path: Path | None = None) -> None:
-        self.learnt, self.path, self._files = learnt, path, files
+    def __init__(self, learnt: Learnt) -> None:
+        self.learnt = learnt
         self.labels = [author.name for author in learnt.authors]
         self._spellings = Spellings(self.labels, "author")
 
@@ -76,12 +77,7 @@ class AuthorModel:
         refuse_labels_as_path(path)
         shares(method)  # Refuses an unknown one before any reading.
         known = Works.read(inputs, labels, works, **reading)
-        with destination(path) as target:
-            if not replace:
-                target.refuse_to_discard(KIND, known.documents.files)
-            model = cls(learn(known, method, mask), known.documents.files, target.path)
-            if target.path:
-                model._write(target)
+        model = cls._train(path, known.documents.files, replace, lambda: cls(learn(known, method, mask)))
         if single := [author.name for author in model.learnt.authors if author.works == 1]:
             progress.log.warning(
                 "With one work by %s, probabilities were calibrated on its own passages. Those share a subject, so the "
@@ -89,19 +85,6 @@ class AuthorModel:
                 progress.some_of(single, 5),
             )
         return model
-
-    @classmethod
-    def open(cls, path: PathLike = "authors.db") -> "AuthorModel":
-        """Read a model, verifying all of it."""
-        store = Store.open(Path(path), KIND)
-        with store.verifying():
-            files = [str(source["name"]) for source in store.meta("sources")]
-        return cls(Learnt.load(store), files, store.path)
-
-    def save(self, path: PathLike, *, replace: bool = False) -> None:
-        """Write a copy of the model."""
-        with destination(path, overwrite=replace) as target:
-            self._write(target)
 
     def attribute(self, text: Any, *, top: int = 5, unlisted: float = UNLISTED, **reading: Any) -> Attribution:
         """Say who wrote one text or file. `unlisted` is the prior probability that no candidate did."""
@@ -161,30 +144,28 @@ class AuthorModel:
         if count == len(set(known.documents.labels)):
             raise InputError("Each author has one work, so none can be held out. Give a second work by each.")
         folds = count if leave_one_out else min(check_count("folds", folds, 2), count)
-        parts = k_fold(len(known.work), folds, labels=known.documents.labels, groups=known.work, seed=seed)
-        results: list[tuple[Attribution, str, bool]] = []
-        with progress.task("Holding out works", folds) as advance:
-            for train, test in parts:
-                model = cls(learn(known.take(train), method, mask), [])
-                results += model._test(known.take(test), unlisted)
-                advance(1)
-        return summarise(results, folds)
+
+        def judge(train: Array, test: Array) -> list[tuple[Attribution, str, bool]]:
+            return cls(learn(known.take(train), method, mask))._test(known.take(test), unlisted)
+
+        results = hold_out(known.documents.labels, known.work, folds, seed, judge)
+        return summarise(list(chain.from_iterable(results)), folds)
 
     def info(self) -> AuthorInfo:
         """Describe the model."""
         learnt, path = self.learnt, str(self.path) if self.path else None
         sizes = (learnt.documents, learnt.authors, learnt.passage_tokens, learnt.calibration.passages)
-        return AuthorInfo(path, KIND, learnt.method, learnt.mask.everywhere, self.labels, *sizes)
+        return AuthorInfo(path, self.KIND, learnt.method, learnt.mask.everywhere, self.labels, *sizes)
 
     def __repr__(self) -> str:
         return f"<AuthorModel {self.path or 'in memory'}: {len(self.labels)} authors, {self.learnt.method}>"
 
-    def _write(self, target: Destination) -> None:
-        def fill(writer: Writer) -> None:
-            writer.meta("sources", [{"name": name} for name in self._files])
-            self.learnt.save(writer)
+    @classmethod
+    def _load(cls, store: Store) -> "AuthorModel":
+        return cls(Learnt.load(store))
 
-        target.write(KIND, fill)
+    def _fill(self, writer: Writer) -> None:
+        self.learnt.save(writer)
 
     def _test(self, known: Works, unlisted: float) -> list[tuple[Attribution, str, bool]]:
         """Return each answer, the true author as the model spells them, and whether they are a candidate."""

@@ -5,11 +5,12 @@ from dataclasses import asdict, dataclass
 import numpy as np
 
 from ngramlab.authorship.calibration import Calibration
-from ngramlab.authorship.fingerprints import fingerprints
 from ngramlab.authorship.methods.likelihood import Grammar, Likelihood
 from ngramlab.authorship.methods.method import Scorer
-from ngramlab.authorship.views import Mask, Views, divide, passage_counts
-from ngramlab.authorship.works import Passages, Works, require_enough
+from ngramlab.authorship.passages import Passages, count_works, divide, passage_counts
+from ngramlab.authorship.views import Mask, Views
+from ngramlab.authorship.works import Works, require_enough
+from ngramlab.documents.copies import fingerprints
 from ngramlab.documents.labels import numbered
 from ngramlab.errors import UsageError
 from ngramlab.estimators.checks import Array
@@ -110,10 +111,10 @@ def learn(works: Works, method: str = "combined", mask: bool = False) -> Learnt:
     filled = texts.sizes > 0
     texts, codes, work = texts.cut(np.unique(texts.written.offsets)), codes[filled], works.work[filled]
     texts.mask = Mask.fit(texts.unmasked, codes, mask)
-    passages = Passages.of(texts, codes, work)
+    passages = Passages.of(texts.written.offsets, codes, work)
 
     scorers, calibration = _fit(method, texts, passages)
-    counts = np.bincount(codes[np.unique(work, return_index=True)[1]])
+    counts = count_works(codes, work)
     if method == "likelihood" and counts.min() > 1:
         # The folds' language models had only part of the text, and noise falls with the root of its amount. With one
         # work by an author, calibration already promises too much.

@@ -37,23 +37,28 @@ class Mask:
 
     @classmethod
     def fit(cls, lower: Encoded, codes: Array, everywhere: bool) -> "Mask":
-        """Keep the tokens that are common in most authors' texts, so that one author's subject does not count."""
-        size, names = len(lower.vocabulary), lower.vocabulary.names
-        spread, users = np.zeros((2, size))
-        for code in range(codes.max() + 1):
-            counts = np.bincount(lower.take(np.flatnonzero(codes == code)).ids, minlength=size)
-            spread += np.sqrt(counts / counts.sum())
+        """Keep the tokens that are common in most authors' texts, so that one author's subject does not count.
+
+        The texts are in order of their authors, `codes`.
+        """
+        authors, names = codes.max() + 1, lower.vocabulary.names
+        merit, users = np.zeros((2, len(names)))
+        for own in np.split(lower.ids, lower.offsets[np.searchsorted(codes, np.arange(1, authors))]):
+            counts = np.bincount(own, minlength=len(names))
+            merit += np.sqrt(counts / counts.sum())
             users += counts > 1
-        spread *= users > (codes.max() + 1) / 2
-        ranked = np.argsort(-spread, kind="stable")[: min(KEPT_TOKENS, np.count_nonzero(spread))]
+        merit[users <= authors / 2] = 0
         endings = Counter(name[-2:] for name in names[len(SPECIAL) :] if len(name) > 3 and name.isalpha())
-        return cls(names[ranked].tolist(), [ending for ending, _ in endings.most_common(KEPT_ENDINGS)], everywhere)
+        usual_endings = [ending for ending, _ in endings.most_common(KEPT_ENDINGS)]
+        return cls(names[best_of(merit, KEPT_TOKENS)].tolist(), usual_endings, everywhere)
 
     def __call__(self, token: str) -> str:
-        if (lower := token.lower()) in self._kept:
-            return lower
-        if token[0].isdigit() or token[0].isupper():
-            return "0" if token[0].isdigit() else "X*"
+        if token.lower() in self._kept:
+            return token.lower()
+        if token[0].isdigit():
+            return "0"
+        if token[0].isupper():
+            return "X*"
         return "*" + token[-2:] if token[-2:] in self.endings else "*"
 
     @cached_property
@@ -61,15 +66,20 @@ class Mask:
         return frozenset(self.tokens)
 
 
+#: The mask of texts for which none has been fitted yet.
+NO_WORDS = Mask([], [])
+
+
 class Views:
     """Texts, or pieces of them, as bare tokens. A view is made when it is first asked for."""
 
-    def __init__(self, written: Encoded, mask: Mask | None, spellings: dict | None = None) -> None:
+    def __init__(self, written: Encoded, mask: Mask, spellings: dict | None = None) -> None:
         self.written, self.mask = written, mask
+        #: For each view made so far, the new id of each written token, and the new vocabulary. Cuts share it.
         self._spellings = {} if spellings is None else spellings
 
     @classmethod
-    def of(cls, texts: Sequence[str], mask: Mask | None = None) -> "Views":
+    def of(cls, texts: Sequence[str], mask: Mask = NO_WORDS) -> "Views":
         return cls(bare(Encoded.of(texts, _AS_WRITTEN)), mask)
 
     def __len__(self) -> int:
@@ -81,7 +91,7 @@ class Views:
 
     @property
     def hides_words(self) -> bool:
-        return self.mask is not None and self.mask.everywhere
+        return self.mask.everywhere
 
     @cached_property
     def unmasked(self) -> Encoded:
@@ -90,7 +100,7 @@ class Views:
 
     @cached_property
     def masked(self) -> Encoded:
-        return self._respelt("masked", lambda token: (self.mask or str)(_plain(token)))
+        return self._respelt("masked", lambda token: self.mask(_plain(token)))
 
     @cached_property
     def cased(self) -> Encoded:
@@ -123,17 +133,11 @@ def bare(encoded: Encoded) -> Encoded:
     return Encoded(encoded.ids[~is_marker], offsets, encoded.vocabulary)
 
 
-def divide(offsets: Array, parts: Array) -> tuple[Array, Array]:
-    """Cut document i into `parts[i]` equal passages. Return their offsets, and the document of each."""
-    owner = np.repeat(np.arange(len(parts)), parts)
-    place = np.arange(len(owner)) - (np.cumsum(parts) - parts)[owner]
-    return np.append(offsets[owner] + np.diff(offsets)[owner] * place // parts[owner], offsets[-1]), owner
-
-
-def passage_counts(sizes: Array, length: int) -> Array:
-    """Return into how many passages of about that length each document is cut: one at least."""
-    return np.maximum(np.rint(sizes / length), 1).astype(np.int64)
+def best_of(merit: Array, most: int) -> Array:
+    """Return the places of the highest merits above zero. Ties go to the first."""
+    return np.argsort(-merit, kind="stable")[: min(most, np.count_nonzero(merit))]
 
 
 def _plain(token: str) -> str:
+    """Return a token with ASCII quotation marks, dashes and ellipses."""
     return token if token.isalpha() else token.translate(_TYPOGRAPHY)

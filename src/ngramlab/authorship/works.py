@@ -1,17 +1,14 @@
-"""Known works: reading them, cutting them into passages, and holding whole ones out."""
+"""Reading known works, in which several documents may be parts of one work, and questioned texts."""
 
-import os
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
-from pathlib import Path
+from pathlib import Path, PurePath
 from typing import Any
 
 import numpy as np
 
-from ngramlab.authorship.views import Views, divide, passage_counts
 from ngramlab.errors import InputError, UsageError
 from ngramlab.estimators.checks import Array
-from ngramlab.estimators.selection.splits import k_fold
 from ngramlab.runtime.progress import log
 from ngramlab.text.decoding import STDIN, display_name, read_text
 from ngramlab.text.documents import Document, Documents, read_documents, stream_documents
@@ -20,9 +17,6 @@ from ngramlab.text.tables.cells import merge_labels
 
 MAX_AUTHORS = 1000
 MIN_TOKENS = 20
-#: A passage has about a thousand words, or fewer if the usual author would then have under a dozen passages.
-PASSAGE_TOKENS, _SHORTEST_PASSAGE, _PASSAGES_AN_AUTHOR = 1200, 60, 12
-_MOST_FOLDS = 3
 
 
 @dataclass(frozen=True)
@@ -44,19 +38,16 @@ class Works:
         own = _less_boilerplate(map(Document, documents.sources, documents.labels, documents.texts), strip)
         documents = replace(documents, texts=[document.text for document in own])
         if work_column is not None:
-            if len(documents.extras) != len(documents):
-                raise UsageError("--work-column is for tables alone. Put the files of one work in a folder instead.")
-            works = merge_labels(documents.extras)
-            if "" in works:
-                raise InputError(f"{documents.sources[works.index('')]} names no work. Fill in its cell, or remove it.")
-        names = list(map(_work_folder, documents.sources, documents.labels) if works is None else map(str, works))
-        if len(names) != len(documents):
+            titles = _titles_in_column(documents)
+        elif works is not None:
+            titles = [str(title) for title in works]
+        else:
+            titles = list(map(_work_folder, documents.sources, documents.labels))
+        if len(titles) != len(documents):
             raise InputError(
-                f"There are {len(names):,} names of works for {len(documents):,} texts. Give one for each."
+                f"There are {len(titles):,} names of works for {len(documents):,} texts. Give one for each."
             )
-        numbers: dict[Any, int] = {}
-        keys = zip(documents.labels, names, range(len(names)), strict=True)
-        return cls(documents, np.array([numbers.setdefault((a, name or i), len(numbers)) for a, name, i in keys]))
+        return cls(documents, _number_works(documents.labels, titles))
 
     def take(self, rows: Any) -> "Works":
         return Works(self.documents.take(rows), self.work[rows])
@@ -70,49 +61,6 @@ class Works:
         if repeats := len(texts) - len(first):
             log.info("Counted %s repeated texts once.", f"{repeats:,}")
         return self.take(sorted(first.values(), key=lambda row: (labels[row], work[row])))
-
-
-@dataclass(frozen=True)
-class Passages:
-    """Passage i runs from `bounds[i]` to `bounds[i + 1]`, is by author `codes[i]`, and is held out in `fold[i]`."""
-
-    length: int
-    bounds: Array
-    codes: Array
-    fold: Array
-
-    @classmethod
-    def of(cls, views: Views, codes: Array, work: Array) -> "Passages":
-        """Cut documents that are in order of author and work.
-
-        Neighbouring works often share a subject, so each fold holds out a consecutive run of each author's.
-        """
-        sizes, totals = views.sizes, np.bincount(codes, views.sizes)
-        length = int(np.clip(np.median(totals) / _PASSAGES_AN_AUTHOR, _SHORTEST_PASSAGE, PASSAGE_TOKENS))
-        works = np.bincount(codes[np.unique(work, return_index=True)[1]])
-        folds = 2 if np.median(works) == 2 else _MOST_FOLDS
-        parts = np.maximum(passage_counts(sizes, length), folds * (np.bincount(codes)[codes] == 1))
-        bounds, owner = divide(views.written.offsets, parts)
-        codes = codes[owner]
-        unit = np.cumsum((np.diff(work[owner], prepend=-1) != 0) | (works[codes] == 1))
-        first, last = (unit[np.searchsorted(codes, codes, side) - (side == "right")] for side in ("left", "right"))
-        runs = codes * folds + (unit - first) * folds // (last - first + 1)
-        fold = np.empty(len(codes), np.int64)
-        for number, (_, held_out) in enumerate(k_fold(len(codes), folds, labels=codes, groups=runs)):
-            fold[held_out] = number
-        return cls(length, bounds, codes, fold)
-
-    def merged(self, most: int) -> "Passages":
-        """Return about `most` passages or fewer, by joining neighbours of one author and fold."""
-        begins = (np.diff(self.codes, prepend=-1) != 0) | (np.diff(self.fold, prepend=-1) != 0)
-        edges = np.append(np.flatnonzero(begins), len(begins))
-        kept = divide(edges, passage_counts(np.diff(edges), -(-len(begins) // most)))[0]
-        return Passages(self.length, self.bounds[kept], self.codes[kept[:-1]], self.fold[kept[:-1]])
-
-    def sample(self, most: int) -> Array:
-        """Return the numbers of evenly spaced passages, as many of each author as there is room for."""
-        edges = np.searchsorted(self.codes, np.arange(self.codes[-1] + 2))
-        return divide(edges, np.minimum(np.diff(edges), max(most // (len(edges) - 1), 6)))[0][:-1]
 
 
 def questioned_documents(inputs: Any, strip_gutenberg: bool = False, **options: Any) -> Iterator[Document]:
@@ -163,7 +111,24 @@ def _less_boilerplate(documents: Iterable[Document], strip: bool) -> Iterator[Do
         yield document
 
 
+def _titles_in_column(documents: Documents) -> list[str]:
+    """Return the work that each row of a table names."""
+    if len(documents.extras) != len(documents):
+        raise UsageError("--work-column is for tables alone. Put the files of one work in a folder instead.")
+    titles = merge_labels(documents.extras)
+    if "" in titles:
+        raise InputError(f"{documents.sources[titles.index('')]} names no work. Fill in its cell, or remove it.")
+    return titles
+
+
 def _work_folder(source: str, author: str) -> str:
     """Return the folder of a file that lies at `author/work/file`, or else nothing."""
-    folders = source.split(os.sep)[:-1]  # noqa: PTH206
-    return "/".join(folders) if len(folders) > 1 and folders[-2] == author != folders[-1] else ""
+    folder = PurePath(source).parent
+    return str(folder) if folder.parent.name == author and folder.name != author else ""
+
+
+def _number_works(authors: list[str], titles: list[str]) -> Array:
+    """Give one number to the documents that share an author and a title. One with no title is a work by itself."""
+    numbers: dict[tuple[str, str | int], int] = {}
+    keys = [(author, title or row) for row, (author, title) in enumerate(zip(authors, titles, strict=True))]
+    return np.array([numbers.setdefault(key, len(numbers)) for key in keys])

@@ -5,7 +5,8 @@ from typing import Any, ClassVar
 import numpy as np
 from scipy.sparse import csr_array
 
-from ngramlab.authorship.methods.profiles import Profiles, best_of
+from ngramlab.authorship.methods.profiles import Block, Profiles
+from ngramlab.authorship.views import best_of
 from ngramlab.documents.features.matrix import Grams
 from ngramlab.estimators.checks import Array
 from ngramlab.estimators.kernel.kernels import unit_rows
@@ -15,9 +16,10 @@ class Delta(Profiles):
     """Scores -Σ |z - z_author| / n over the n commonest words. Punctuation is left out."""
 
     WORDS = 500
-    BLOCKS: ClassVar = [(Grams("word", weighting="count", limit=WORDS + 100), "lower", "words")]
+    BLOCKS: ClassVar = [Block(Grams("word", weighting="count", limit=WORDS + 100), "lower", "words")]
 
     def frequencies(self, counts: Any) -> Any:
+        """Return each count as a share of the row's counts in the chosen columns."""
         in_use = np.bincount(self.columns, minlength=counts.shape[1]).astype(np.float32)
         totals = np.repeat(np.maximum(counts @ in_use, 1), np.diff(counts.indptr))
         return csr_array((counts.data / totals, counts.indices, counts.indptr), counts.shape)
@@ -41,7 +43,7 @@ class CosineDelta(Delta):
     """Scores the cosine of the angle between z and z_author."""
 
     WORDS = 5000
-    BLOCKS: ClassVar = [(Grams("word", weighting="count", limit=WORDS + 100), "lower", "words")]
+    BLOCKS: ClassVar = [Block(Grams("word", weighting="count", limit=WORDS + 100), "lower", "words")]
     match, gains = Profiles.match, Profiles.gains
 
     def z_scores(self, frequencies: Any) -> Array:

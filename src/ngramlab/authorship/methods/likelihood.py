@@ -7,6 +7,7 @@ of words counts once in a passage, since its repeats, of a name above all, are n
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import pairwise
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -24,6 +25,7 @@ from ngramlab.store.reader import Store
 from ngramlab.store.writer import Writer
 from ngramlab.text.tokens.vocabulary import UNKNOWN
 
+#: The pooled model's share of each author's probabilities.
 POOLED_SHARE = 0.3
 #: A token gains an author at most this many nats over the pooled model, or one rare word would outweigh many habits.
 MOST_GAIN = 1.0
@@ -48,6 +50,8 @@ class WordCounts(NamedTuple):
 
 @dataclass(frozen=True)
 class Likelihood:
+    """One bigram model an author, on lower-cased text. `counts` give the rates that the evidence shows."""
+
     models: ClassModels
     counts: WordCounts
 
@@ -61,27 +65,33 @@ class Likelihood:
         return _mean_logs(self.models, passages.lower)
 
     def explain(self, passages: Views, edges: Array, pairs: Array) -> Iterator[list[Evidence]]:
-        texts, is_first = passages.lower, _first_uses(passages.lower)
-        own, names = translation(texts.vocabulary, self.models.vocabulary, UNKNOWN), texts.vocabulary.names
-        log_probs = self.models.log_probs(texts, POOLED_SHARE)
-        for pair, start, stop in zip(pairs, texts.offsets[edges], texts.offsets[edges[1:]], strict=False):
-            words, which, counts = np.unique(texts.ids[start:stop], return_inverse=True, return_counts=True)
-            gains = np.zeros(len(words))
+        texts = passages.lower
+        known_ids = translation(texts.vocabulary, self.models.vocabulary, UNKNOWN)
+        log_probs, is_first = self.models.log_probs(texts, POOLED_SHARE), _first_uses(texts)
+        for (author, rival), (start, stop) in zip(pairs, pairwise(texts.offsets[edges].tolist()), strict=True):
+            token_gains = np.zeros(stop - start)
             for low in range(start, stop, self.models.block_tokens):
-                logs = log_probs(low, high := min(low + self.models.block_tokens, stop))
-                author, rival = (np.minimum(logs[:, a], logs[:, -1] + np.float32(MOST_GAIN)) for a in pair)
-                gains += np.bincount(
-                    which[low - start : high - start], (author - rival) * is_first[low:high], len(words)
+                high = min(low + self.models.block_tokens, stop)
+                logs = log_probs(low, high)
+                capped = np.minimum(logs[:, [author, rival]], logs[:, -1:] + np.float32(MOST_GAIN))
+                token_gains[low - start : high - start] = (capped[:, 0] - capped[:, 1]) * is_first[low:high]
+            words, word_of_token, counts = np.unique(texts.ids[start:stop], return_inverse=True, return_counts=True)
+            gains = np.bincount(word_of_token, token_gains, len(words)) * (known_ids[words] != UNKNOWN)
+            places, weights = heaviest(gains)
+            words, counts = words[places], counts[places].tolist()
+            author_rates, rival_rates = (self._rates(code, known_ids[words]).tolist() for code in (author, rival))
+            yield [
+                Evidence(
+                    ngram=texts.vocabulary.names[word],
+                    kind="words",
+                    weight=float(weights[k]),
+                    count=counts[k],
+                    rate=1000 * counts[k] / (stop - start),
+                    author_rate=author_rates[k],
+                    rival_rate=rival_rates[k],
                 )
-            places, shares = heaviest(gains * (own[words] != UNKNOWN))
-            words, counts = words[places], counts[places]
-            columns = (
-                shares,
-                counts,
-                1000 * counts / max(stop - start, 1),
-                *(self._rates(a, own[words]) for a in pair),
-            )
-            yield list(map(Evidence, names[words], ["words"] * len(words), *(column.tolist() for column in columns)))
+                for k, word in enumerate(words)
+            ]
 
     def save(self, writer: Writer, prefix: str) -> None:
         self.models.save(writer, prefix)
@@ -113,7 +123,7 @@ class Likelihood:
 
 @dataclass(frozen=True)
 class Grammar:
-    """Trigram models of masked text, all of the smallest author's size: each has the rest as matched references."""
+    """One trigram model an author, on masked text. All are cut to the same size, so their likelihoods compare."""
 
     models: ClassModels
 
@@ -144,7 +154,10 @@ def token_means(scores: Array) -> Array:
 
 
 def _mean_logs(models: ClassModels, texts: Encoded) -> Array:
-    """Return the mean capped ln p of a distinct pair under each author's model and the pooled one, then of a token."""
+    """Return a row a text, in two halves. Each half has a column an author, and then one for the pooled model.
+
+    The first holds the score: the mean capped ln p over the text's distinct pairs. The second holds the plain mean.
+    """
     log_probs = models.log_probs(texts, POOLED_SHARE)
 
     def means(rows: slice) -> Array:
@@ -180,34 +193,40 @@ def _first_uses(texts: Encoded) -> Array:
 
 @kernel
 def _mark_first_uses(ids: Array, offsets: Array, places: Array, is_first: Array) -> None:
-    """`places` is a hash table of where each pair ended. Those in earlier documents count as empty."""
-    last = uint64(len(places) - 1)
+    """`places` is a hash table of where each pair of tokens last ended. Those in earlier texts count as empty."""
+    last_slot = uint64(len(places) - 1)
     for text in range(len(offsets) - 1):
         start = offsets[text]
         for i in range(start + 1, offsets[text + 1]):
-            before, token = ids[uint64(i - 1)], ids[uint64(i)]
-            slot = ((uint64(before) << uint64(20)) + uint64(token)) * uint64(0x9E3779B97F4A7C15) >> uint64(32) & last
-            j = places[slot]
-            while (j > start) & ((ids[uint64(j)] != token) | (ids[uint64(max(j - 1, 0))] != before)):
-                slot = (slot + uint64(1)) & last
-                j = places[slot]
-            is_first[uint64(i)], places[slot] = j <= start, i
+            before, token = ids[i - 1], ids[i]
+            pair = (uint64(before) << uint64(20)) + uint64(token)
+            slot = (pair * uint64(0x9E3779B97F4A7C15) >> uint64(32)) & last_slot
+            earlier = places[slot]
+            while earlier > start and (ids[earlier] != token or ids[earlier - 1] != before):
+                slot = (slot + uint64(1)) & last_slot
+                earlier = places[slot]
+            is_first[i] = earlier <= start
+            places[slot] = i
 
 
 @kernel
 def _mean_rows(logs: Array, is_first: Array, offsets: Array) -> Array:
+    """Average the rows of each text, as `_mean_logs` describes."""
     models = logs.shape[1]
-    means, capped, plain = np.empty((len(offsets) - 1, 2 * models)), np.empty(models), np.empty(models)
+    means = np.empty((len(offsets) - 1, 2 * models))
     for text in range(len(means)):
-        capped[:], plain[:], firsts = 0, 0, 0
+        capped, plain = np.zeros(models), np.zeros(models)
+        pairs = 0
         for i in range(offsets[text], offsets[text + 1]):
-            row, first = logs[i], np.float32(is_first[i])
-            firsts, cap = firsts + is_first[i], row[models - 1] + np.float32(MOST_GAIN)
-            for m in range(models):
-                capped[m] += min(row[m], cap) * first
+            row = logs[i]
             for m in range(models):
                 plain[m] += row[m]
+            if is_first[i]:
+                pairs += 1
+                cap = row[models - 1] + np.float32(MOST_GAIN)
+                for m in range(models):
+                    capped[m] += min(row[m], cap)
         for m in range(models):
-            means[text, m] = capped[m] / max(firsts, 1)
+            means[text, m] = capped[m] / max(pairs, 1)
             means[text, models + m] = plain[m] / max(offsets[text + 1] - offsets[text], 1)
     return means

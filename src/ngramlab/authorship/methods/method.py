@@ -11,7 +11,8 @@ from ngramlab.estimators.checks import Array
 from ngramlab.store.reader import Store
 from ngramlab.store.writer import Writer
 
-FOR, AGAINST = 10, 4
+#: How many n-grams are shown for an answer, and how many against it.
+MOST_FOR, MOST_AGAINST = 10, 4
 
 
 @dataclass(frozen=True)
@@ -32,6 +33,8 @@ class Evidence:
 
 
 class Scorer(Protocol):
+    """Rates passages against each author. A method, such as "combined", is a weighted set of scorers."""
+
     @classmethod
     def fit(cls, passages: Views, codes: Array, subsets: Sequence[Array]) -> Iterator[Self]:
         """Yield a scorer for each subset of the passages' numbers. The passages are in order of their authors, `codes`.
@@ -58,13 +61,17 @@ class Explainer(Scorer, Protocol):
 
 def heaviest(weights: Array) -> tuple[Array, Array]:
     """Return the places of the weights that count most for and against, in falling order, and their relative sizes."""
-    ends = np.arange(len(weights))
-    if len(weights) > FOR + AGAINST:
-        ordered = np.sort(weights)
-        ends = np.flatnonzero((weights >= max(ordered[-FOR], 1e-30)) | (weights <= min(ordered[AGAINST - 1], -1e-30)))
-    ends = ends[np.argsort(-weights[ends], kind="stable")]
-    places = np.concatenate((ends[weights[ends] > 0][:FOR], ends[weights[ends] < 0][-AGAINST:]))
-    return places, weights[places] / max(np.abs(weights[places]).max(initial=0), 1e-30)
+    favouring = _largest_positive(weights, MOST_FOR)
+    opposing = _largest_positive(-weights, MOST_AGAINST)
+    places = np.concatenate((favouring, opposing[::-1]))
+    return places, weights[places] / np.abs(weights[places]).max(initial=1e-30)
+
+
+def _largest_positive(values: Array, most: int) -> Array:
+    """Return the places of the largest values above zero, in falling order. Only those few are sorted."""
+    least = np.partition(values, -most)[-most] if len(values) > most else 0
+    places = np.flatnonzero((values > 0) & (values >= least))
+    return places[np.argsort(-values[places], kind="stable")[:most]]
 
 
 def read_floats(store: Store, name: str, *shape: int) -> Array:

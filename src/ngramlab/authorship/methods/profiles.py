@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import pairwise
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 from scipy.sparse import csr_array
@@ -22,12 +22,19 @@ from ngramlab.store.writer import Writer
 _CELLS = 1 << 22
 
 
+class Block(NamedTuple):
+    """Candidate features, the attribute of `Views` that they are read from, and the `kind` of their evidence."""
+
+    grams: Grams
+    view: str
+    kind: str
+
+
 @dataclass(frozen=True)
 class Profiles:
     """`columns` are the features in use. `weights` and `rates` have a row an author and a column for each of them."""
 
-    #: Each block of candidate features, the view that it reads, and the `kind` of its evidence.
-    BLOCKS: ClassVar[list[tuple[Grams, str, str]]]
+    BLOCKS: ClassVar[list[Block]]
 
     features: Features
     columns: Any = None
@@ -38,7 +45,7 @@ class Profiles:
 
     @classmethod
     def fit(cls, passages: Views, codes: Array, subsets: Sequence[Array]) -> Iterator[Self]:
-        features = Features([grams for grams, _, _ in cls.BLOCKS])
+        features = Features([block.grams for block in cls.BLOCKS])
         counts = features.fit_transform(cls._streams(passages))
         for rows in subsets:
             own = counts if len(rows) == len(codes) else counts[rows]
@@ -51,17 +58,28 @@ class Profiles:
     def explain(self, passages: Views, edges: Array, pairs: Array) -> Iterator[list[Evidence]]:
         counts = self.features.transform(self._streams(passages))
         rows = (z for block in self._z_blocks(self.frequencies(counts)) for z in block)
-        sizes = np.diff(passages.written.offsets[edges])
+        sizes = np.diff(passages.written.offsets[edges]).tolist()
         # Letters, and patterns with nothing masked, would only repeat the words.
-        names, kinds = self._names
-        is_shown = (kinds == "words") | ((kinds == "pattern") & self._has_mask & (not passages.hides_words))
+        is_shown = self._kinds == "words"
+        if not passages.hides_words:
+            is_shown |= (self._kinds == "pattern") & self._has_mask
         for (author, rival), (first, stop), size in zip(pairs, pairwise(edges), sizes, strict=True):
             gains = sum(self.gains(next(rows), author, rival) for _ in range(first, stop))
-            places, shares = heaviest(gains * (is_shown & (size > 0)))
+            places, weights = heaviest(gains * (is_shown & (size > 0)))
             entries = slice(counts.indptr[first], counts.indptr[stop])
-            times = np.bincount(counts.indices[entries], counts.data[entries], counts.shape[1])[self.columns[places]]
-            figures = (shares, times.astype(int), 1000 * times / max(size, 1), *self.rates[[[author], [rival]], places])
-            yield list(map(Evidence, names[places], kinds[places], *(column.tolist() for column in figures)))
+            totals = np.bincount(counts.indices[entries], counts.data[entries], counts.shape[1])
+            yield [
+                Evidence(
+                    ngram=self._ngrams[place],
+                    kind=self._kinds[place],
+                    weight=weight,
+                    count=int(count),
+                    rate=1000 * float(count) / size,
+                    author_rate=float(self.rates[author, place]),
+                    rival_rate=float(self.rates[rival, place]),
+                )
+                for place, weight, count in zip(places, weights.tolist(), totals[self.columns[places]], strict=True)
+            ]
 
     def frequencies(self, counts: Any) -> Any:
         """Return sparse counts in a form that does not grow with a passage's length.
@@ -121,23 +139,20 @@ class Profiles:
 
     @classmethod
     def _streams(cls, passages: Views) -> list[Encoded]:
-        return [getattr(passages, view) for _, view, _ in cls.BLOCKS]
+        return [getattr(passages, block.view) for block in cls.BLOCKS]
 
     def _z_blocks(self, frequencies: Any) -> Iterator[Array]:
         step = max(_CELLS // max(len(self.columns), 1), 1)
         return (self.z_scores(frequencies[start : start + step]) for start in range(0, frequencies.shape[0], step))
 
     @cached_property
-    def _has_mask(self) -> Array:
-        return np.array(["*" in name or "0" in name for name in self._names[0]], bool)
+    def _ngrams(self) -> list[str]:
+        return self.features.names(self.columns)
 
     @cached_property
-    def _names(self) -> Array:
-        """Each column's n-gram and, in a second row, its kind."""
-        kinds = [self.BLOCKS[block][2] for block in self.features.blocks_of[self.columns]]
-        return np.array([self.features.names(self.columns), kinds], object)
+    def _kinds(self) -> Array:
+        return np.array([self.BLOCKS[block].kind for block in self.features.blocks_of[self.columns]], object)
 
-
-def best_of(merit: Array, most: int) -> Array:
-    """Return the places of the highest merits above zero. Ties go to the first."""
-    return np.argsort(-merit, kind="stable")[: min(most, np.count_nonzero(merit))]
+    @cached_property
+    def _has_mask(self) -> Array:
+        return np.array(["*" in ngram or "0" in ngram for ngram in self._ngrams], bool)

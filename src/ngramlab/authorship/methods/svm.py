@@ -12,7 +12,8 @@ import numpy as np
 from numpy import uint64
 from scipy.sparse import csr_array
 
-from ngramlab.authorship.methods.profiles import Profiles, best_of
+from ngramlab.authorship.methods.profiles import Block, Profiles
+from ngramlab.authorship.views import best_of
 from ngramlab.documents.features.matrix import Grams
 from ngramlab.documents.features.tallies import keep_columns
 from ngramlab.estimators.checks import Array
@@ -34,9 +35,9 @@ class Svm(Profiles):
     """Scores leave out the intercepts, since calibration centres each author's anyway."""
 
     BLOCKS: ClassVar = [
-        (Grams("word", 1, 2, "count", limit=CANDIDATES), "cased", "words"),
-        (Grams("subword", 2, 4, "count", limit=CANDIDATES), "cased", "letters"),
-        (Grams("word", 1, 3, "count", limit=CANDIDATES), "masked", "pattern"),
+        Block(Grams("word", 1, 2, "count", limit=CANDIDATES), "cased", "words"),
+        Block(Grams("subword", 2, 4, "count", limit=CANDIDATES), "cased", "letters"),
+        Block(Grams("word", 1, 3, "count", limit=CANDIDATES), "masked", "pattern"),
     ]
 
     def frequencies(self, counts: Any) -> Any:
@@ -54,6 +55,7 @@ class Svm(Profiles):
         return csr_array((values, counts.indices, counts.indptr), counts.shape)
 
     def choose(self, counts: Any, members: Any) -> Array:
+        """Rank each block's n-grams by Σ √(the share of an author's passages that have it), over the authors."""
         present = csr_array((np.ones_like(counts.data), counts.indices, counts.indptr), counts.shape)
         passages = (members @ present).toarray()
         merit = np.sqrt(passages / members.sum(axis=1)[:, None]).sum(axis=0)
@@ -61,14 +63,19 @@ class Svm(Profiles):
         return np.concatenate([a + best_of(merit[a:b], COLUMNS_A_BLOCK) for a, b in pairwise(self.features.offsets)])
 
     def z_scores(self, frequencies: Any) -> Array:
+        # Features that are not in use are all written to one spare place, after the others.
         place = np.full(frequencies.shape[1], len(self.columns), np.int32)
         place[self.columns] = np.arange(len(self.columns))
-        edges, (starts, columns, values) = np.searchsorted(self.columns, self.features.offsets), csr_arrays(frequencies)
-        scaling = (self.mean, self.mean + np.float32(HIGHEST_Z) * self.deviation, self.deviation**-SCALING_POWER)
+        edges = np.searchsorted(self.columns, self.features.offsets)
+        cap = self.mean + np.float32(HIGHEST_Z) * self.deviation
+        scale = self.deviation**-SCALING_POWER
+        starts, indices, values = csr_arrays(frequencies)
         Z = np.empty((frequencies.shape[0], len(self.columns)), np.float32)
-        in_slices(
-            lambda rows: _fill(starts[rows.start :], columns, values, place, *scaling, edges, Z[rows]), len(Z), Z.size
-        )
+
+        def fill(rows: slice) -> None:
+            _fill(starts[rows.start :], indices, values, place, self.mean, cap, scale, edges, Z[rows])
+
+        in_slices(fill, len(Z), Z.size)
         return Z
 
     def learn(self, Z: Array, codes: Array, members: Any) -> Array:

@@ -7,12 +7,12 @@ from typing import cast
 
 import numpy as np
 
-from ngramlab.authorship.fingerprints import seen
 from ngramlab.authorship.methods.likelihood import Grammar, token_means
 from ngramlab.authorship.methods.method import Evidence, Explainer
 from ngramlab.authorship.training import Learnt
 from ngramlab.authorship.views import Views
 from ngramlab.display import Displayed
+from ngramlab.documents.copies import seen
 from ngramlab.text.documents import Document
 
 #: The prior probability that none of the candidates wrote a text.

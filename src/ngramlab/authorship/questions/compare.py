@@ -14,7 +14,8 @@ from typing import Any
 import numpy as np
 
 from ngramlab.authorship.methods.likelihood import POOLED_SHARE
-from ngramlab.authorship.views import bare, divide, passage_counts
+from ngramlab.authorship.passages import divide, passage_counts
+from ngramlab.authorship.views import bare
 from ngramlab.authorship.works import questioned_documents, require_enough
 from ngramlab.display import Displayed
 from ngramlab.documents.features.counted import CountedText
@@ -29,7 +30,8 @@ from ngramlab.text.tokens.tokenizer import Tokenizer
 DEFAULT_ORDER = {"word": 2, "char": 4}
 _MOST_ROUNDS = 12
 #: The interval resamples blocks of at least this many tokens, and needs a few of them.
-_BLOCK_TOKENS, _FEWEST_BLOCKS, _MOST_BLOCKS = {"word": 40, "char": 200}, 5, 100
+_BLOCK_TOKENS = {"word": 40, "char": 200}
+_FEWEST_BLOCKS, _MOST_BLOCKS = 5, 100
 
 
 @dataclass(frozen=True)
@@ -79,7 +81,8 @@ def compare(
     strip_gutenberg: bool = False,
 ) -> list[Comparison]:
     """Compare each questioned file or text with candidates: paths, or a mapping from names to paths or texts."""
-    tokenizer = Tokenizer(unit or ("char" if alphabet else "word"), False, "none", lowercase, alphabet)
+    unit = unit or ("char" if alphabet else "word")
+    tokenizer = Tokenizer(unit, split="none", lowercase=lowercase, alphabet=alphabet)
     order = DEFAULT_ORDER[tokenizer.unit] if order is None else order
     reading: dict[str, Any] = {"encoding": encoding, "strip_gutenberg": strip_gutenberg}
     names, known = _read_candidates(candidates, tokenizer, reading)
@@ -87,34 +90,74 @@ def compare(
     if not documents:
         raise InputError("There is no questioned text. Give a file or a text.")
     texts = bare(Encoded.of([document.text for document in documents], tokenizer))
-    parts = np.minimum(passage_counts(np.diff(texts.offsets), _BLOCK_TOKENS[tokenizer.unit]), _MOST_BLOCKS)
-    counted, sizes = CountedText(known, order), np.diff(known.offsets)
-    plain = _log10_likelihoods(counted, known.offsets[:-1], sizes, texts, 0)
-    blocks = _matched(counted, known.offsets, Encoded(texts.ids, divide(texts.offsets, parts)[0], texts.vocabulary))
+    sizes, known_sizes = np.diff(texts.offsets), np.diff(known.offsets)
+    counted = CountedText(known, order)
+    plain = _log10_likelihoods(counted, known.offsets[:-1], known_sizes, texts, pooled_share=0)
 
+    block_counts = np.minimum(passage_counts(sizes, _BLOCK_TOKENS[unit]), _MOST_BLOCKS)
+    block_offsets, _ = divide(texts.offsets, block_counts)
+    blocks = Encoded(texts.ids, block_offsets, texts.vocabulary)
+    corrected = np.split(_at_equal_size(counted, known.offsets, blocks), np.cumsum(block_counts)[:-1])
+
+    known_tokens = dict(zip(names, known_sizes.tolist(), strict=True))
     results = []
-    for i, own in enumerate(np.split(blocks, np.cumsum(parts)[:-1])):
-        tokens, totals = int(texts.offsets[i + 1] - texts.offsets[i]), own.sum(axis=0)
-        chars = tokens if tokenizer.unit == "char" else len(" ".join(documents[i].text.split()))
-        bits = -math.log2(10) / max(chars, 1)
-        best, rival, *_ = ranked = np.argsort(-totals, kind="stable").tolist()
-        columns = (column.tolist() for column in (plain[i], bits * plain[i], totals, bits * totals))
-        fits = list(map(Fit, names, sizes.tolist(), *columns))
-        low, high = _interval(own[:, best] - own[:, rival], seed)
-        labels = [names[k] if tokens else None for k in (best, rival, plain[i].argmax())]
-        ratio, plain_ratio = (float(logs[best] - logs[rival]) for logs in (totals, plain[i]))
-        verdict = (labels[0], labels[1], ratio, low, high, low is not None and low > 0, labels[2], plain_ratio)
-        results.append(Comparison(documents[i].source, *verdict, tokens, [fits[k] for k in ranked]))
+    for i, (document, tokens) in enumerate(zip(documents, sizes.tolist(), strict=True)):
+        chars = tokens if unit == "char" else len(" ".join(document.text.split()))
+        fits = _fits(known_tokens, plain[i], corrected[i].sum(axis=0), chars)
+        results.append(_comparison(document.source, tokens, fits, corrected[i], seed))
     return results
 
 
-def _matched(known: CountedText, offsets: Array, blocks: Encoded) -> Array:
-    """Return each block's mean log10 likelihood under models of equal size, whose stretches together span each text."""
+def _fits(known_tokens: dict[str, int], plain: Array, corrected: Array, chars: int) -> list[Fit]:
+    """Describe one text's log10 likelihoods under each candidate."""
+    to_bits_per_char = -math.log2(10) / max(chars, 1)
+    return [
+        Fit(
+            candidate=name,
+            known_tokens=tokens,
+            log10_likelihood=float(plain[k]),
+            bits_per_char=float(plain[k]) * to_bits_per_char,
+            corrected_log10_likelihood=float(corrected[k]),
+            corrected_bits_per_char=float(corrected[k]) * to_bits_per_char,
+        )
+        for k, (name, tokens) in enumerate(known_tokens.items())
+    ]
+
+
+def _comparison(source: str, tokens: int, fits: list[Fit], blocks: Array, seed: int) -> Comparison:
+    """Rank the candidates for one text. `blocks` has the corrected log10 likelihoods of its blocks, a row each."""
+    ranked = sorted(range(len(fits)), key=lambda k: -fits[k].corrected_log10_likelihood)
+    best, rival = fits[ranked[0]], fits[ranked[1]]
+    plain_best = max(fits, key=lambda fit: fit.log10_likelihood)
+    low, high = _interval(blocks[:, ranked[0]] - blocks[:, ranked[1]], seed)
+    return Comparison(
+        source=source,
+        label=best.candidate if tokens else None,
+        rival=rival.candidate if tokens else None,
+        log10_ratio=best.corrected_log10_likelihood - rival.corrected_log10_likelihood,
+        low=low,
+        high=high,
+        decisive=low is not None and low > 0,
+        plain_label=plain_best.candidate if tokens else None,
+        plain_log10_ratio=best.log10_likelihood - rival.log10_likelihood,
+        tokens=tokens,
+        candidates=[fits[k] for k in ranked],
+    )
+
+
+def _at_equal_size(known: CountedText, offsets: Array, blocks: Encoded) -> Array:
+    """Return each block's log10 likelihood under each candidate, averaged over rounds of models of equal size.
+
+    From round to round, a larger candidate's stretch slides from the start of their text to its end.
+    """
     sizes = np.diff(offsets)
-    size = sizes.min()
-    rounds = min(math.ceil(sizes.max() / size), _MOST_ROUNDS)
-    starts = (offsets[:-1] + (share * (sizes - size)).astype(np.int64) for share in np.linspace(0, 1, rounds))
-    return np.mean([_log10_likelihoods(known, first, size, blocks, POOLED_SHARE) for first in starts], axis=0)
+    smallest = sizes.min()
+    rounds = min(math.ceil(sizes.max() / smallest), _MOST_ROUNDS)
+    likelihoods = []
+    for progress in np.linspace(0, 1, rounds):
+        starts = offsets[:-1] + (progress * (sizes - smallest)).astype(np.int64)
+        likelihoods.append(_log10_likelihoods(known, starts, smallest, blocks, POOLED_SHARE))
+    return np.mean(likelihoods, axis=0)
 
 
 def _log10_likelihoods(known: CountedText, starts: Array, sizes: Array, texts: Encoded, pooled_share: float) -> Array:
@@ -133,9 +176,7 @@ def _interval(differences: Array, seed: int) -> tuple[float | None, float | None
 def _read_candidates(candidates: Any, tokenizer: Tokenizer, reading: dict[str, Any]) -> tuple[list[str], Encoded]:
     """Return the candidates' names, and all the text of each as one document."""
     if not isinstance(candidates, Mapping):
-        paths = [Path(path) for path in ([candidates] if isinstance(candidates, str | os.PathLike) else candidates)]
-        short = [path.resolve().name if path.is_dir() else path.stem for path in paths]
-        candidates = dict(zip(short if len(set(short)) == len(short) else map(str, paths), paths, strict=True))
+        candidates = _named(candidates)
     if len(candidates) < 2:
         raise UsageError("A comparison needs two different candidates or more. Give --with once for each.")
     encoder, names = Encoder(tokenizer), list(map(str, candidates))
@@ -143,3 +184,12 @@ def _read_candidates(candidates: Any, tokenizer: Tokenizer, reading: dict[str, A
     known = bare(Encoded(np.concatenate(streams), np.cumsum([0, *map(len, streams)]), encoder.vocabulary))
     require_enough(names, np.diff(known.offsets))
     return names, known
+
+
+def _named(candidates: Iterable[str | os.PathLike[str]]) -> dict[str, Path]:
+    """Name each candidate after its file or folder, or by its whole path if two would share a name."""
+    paths = [Path(candidates)] if isinstance(candidates, str | os.PathLike) else [Path(path) for path in candidates]
+    names = [path.resolve().name if path.is_dir() else path.stem for path in paths]
+    if len(set(names)) < len(names):
+        names = [str(path) for path in paths]
+    return dict(zip(names, paths, strict=True))
