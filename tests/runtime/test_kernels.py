@@ -28,28 +28,23 @@ def reversed_ramp(n):
     return values[::-1].copy()
 """
 SPIN = """
-import signal, threading
+import signal
 import numpy as np
 from ngramlab.runtime.compiled import kernel
 
 @kernel
-def spin(flags):
-    flags[0] = 1
-    while flags.sum() < 2:
-        np.random.shuffle(flags[2:])
-    return flags.copy(), flags.copy()
+def spin(steps):
+    value = 0.0
+    for step in range(steps):
+        value = value / 2 + step
+    return np.full(3, value), np.ones(2)
 
-def interrupt():
-    while not flags[0]:
-        pass
-    signal.raise_signal(signal.SIGINT)
-    flags[1] = 1
-
-signal.signal(signal.SIGINT, signal.default_int_handler)  # A background job inherits SIG_IGN.
-flags = np.zeros(4)
-threading.Thread(target=interrupt).start()
+spin(1)
+signal.signal(signal.SIGALRM, signal.default_int_handler)
+signal.setitimer(signal.ITIMER_REAL, 0.01)
 try:
-    spin(flags)
+    while True:
+        spin(50_000_000)
 except KeyboardInterrupt:
     print("interrupted")
 """

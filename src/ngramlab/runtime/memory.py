@@ -24,8 +24,8 @@ from ngramlab.runtime.threads import thread_count
 Spooled = Callable[..., NDArray[Any]]
 
 #: What Python, the libraries and the work in progress take, whatever the corpus.
-BASELINE_BYTES = 400 << 20
-_TASK_BYTES = 256 << 20
+BASELINE_BYTES = 400 * 10**6
+_TASK_BYTES = 250 * 10**6
 _ALWAYS_IN_MEMORY = 64 << 20
 
 
@@ -43,7 +43,7 @@ class Budget:
             raise UsageError(f"{temp_dir} is no writable folder. Name another with --temp-dir.")
         return cls(
             _available_bytes() // 2 if memory is None else parse_bytes(memory),
-            Path(temp_dir) if temp_dir else None,
+            Path(temp_dir).absolute() if temp_dir else None,
         )
 
     @property
@@ -55,6 +55,16 @@ class Budget:
     def tasks(self) -> int:
         """How many pieces of work may be under way at once."""
         return min(2 * thread_count(), max(self.memory // _TASK_BYTES, 2))
+
+    def require(self, needed: int, job: str) -> None:
+        """Raise, before a job starts, unless the `needed` bytes of its data fit beside the baseline."""
+        total = BASELINE_BYTES + needed
+        if total > self.memory:
+            megabytes = math.ceil(total / 10**7) * 10
+            raise UsageError(
+                f"{job} needs about {megabytes:,} MB, and the budget is {self.memory // 10**6:,} MB. "
+                f"Give --memory {megabytes}M or more."
+            )
 
     def share(self, share: float) -> "Budget":
         """Return the budget of one of several models that are open together."""
@@ -156,11 +166,15 @@ class Arena:
 
 
 def parse_bytes(size: int | str) -> int:
-    """Return the bytes in a size such as 500M, 1.5GB or 4096."""
-    found = re.fullmatch(r"(\d{1,18}(?:\.\d+)?) ?(?:([KMGT])I?)?B?", str(size).strip().upper())
-    if not found or not float(found[1]):
-        raise UsageError(f"{size!r} is no size. Give one such as 500M or 4G.")
-    return int(float(found[1]) * 1024 ** " KMGT".index(found[2] or " "))
+    """Return the bytes in a size such as 4096, 500M or 1.5GB. A megabyte is 10^6 bytes, and a MiB is 2^20."""
+    number = r"\d{1,18}(?:,\d{3})*(?:\.\d+)?(?:E\d{1,2})?"
+    found = re.fullmatch(rf"({number}) ?(?:([KMGT])(I)?)?B?", str(size).strip().upper())
+    if found:
+        digits, prefix, binary = found.groups()
+        unit = (1024 if binary else 1000) ** " KMGT".index(prefix or " ")
+        if total := round(float(digits.replace(",", "")) * unit):
+            return total
+    raise UsageError(f"{size!r} is no size. Give one such as 500M or 4G.")
 
 
 def _read_rows(path: Path, shape: tuple[int, ...], dtype: Any, start: int = 0, stop: int | None = None) -> NDArray[Any]:
