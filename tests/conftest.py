@@ -40,11 +40,12 @@ def real_data():
 def ngram(tmp_path, monkeypatch):
     """Return a function that runs the command in an empty folder and checks its exit status.
 
-    The result has `stdout`, `stderr` and, after `--json`, `records`.
+    The result has `stdout`, `stderr` and, after `--json`, `records`. With `terminal`, it is laid out for reading.
     """
     monkeypatch.chdir(tmp_path)
 
-    def run(*arguments, stdin=None, status=0):
+    def run(*arguments, stdin=None, status=0, terminal=False):
+        monkeypatch.setattr("ngramlab.cli.streams.is_terminal", lambda: terminal)
         result = CliRunner().invoke(command, [str(a) for a in arguments], input=stdin, catch_exceptions=False)
         assert result.exit_code == status, result.output
         if "--json" in arguments:

@@ -9,3 +9,4 @@ from .errors import UsageError as UsageError
 from .information.measure import measure_entropy as measure_entropy
 from .lm.model import LanguageModel as LanguageModel
 from .lm.query.filtering import filter_records as filter_records
+from .text.tables.results import to_frame as to_frame

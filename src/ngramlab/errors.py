@@ -15,3 +15,10 @@ class ModelError(NgramError):
 
 class UsageError(NgramError, ValueError):
     """A setting that is out of range or that contradicts another."""
+
+
+def interrupt_behind(error: BaseException | None) -> KeyboardInterrupt | None:
+    """Return the Ctrl-C that led to an error, if one did."""
+    while error and not isinstance(error, KeyboardInterrupt):
+        error = error.__cause__ or error.__context__
+    return error

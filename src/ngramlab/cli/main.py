@@ -8,7 +8,7 @@ from importlib import import_module
 
 import click
 
-from ngramlab.cli import output
+from ngramlab.cli import output, streams
 from ngramlab.errors import NgramError, UsageError
 from ngramlab.runtime import progress
 
@@ -70,7 +70,7 @@ class Commands(click.Group):
             with progress.shown_by(output.progress_bar):
                 super().invoke(ctx)
             sys.stdout.flush()  # A full disk or a closed pipe must show here, and not as the interpreter ends.
-        except BrokenPipeError:
+        except BrokenPipeError:  # The reader has all that it wants. A command with a file to write never gets here.
             ctx.exit(0)
         except MemoryError:
             raise click.ClickException("Out of memory. Give less input, or a lower --memory or --order.") from None
@@ -98,15 +98,11 @@ def ngram() -> None:
 
 def run() -> None:
     """Run `ngram` as a process."""
-    for name, mode in (("stdin", "r"), ("stdout", "w"), ("stderr", "w")):
-        if getattr(sys, name) is None:  # The caller closed it.
-            setattr(sys, name, open(os.devnull, mode))  # noqa: PTH123, SIM115
-    for stream in (sys.stdout, sys.stderr):
-        stream.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
+    streams.prepare()
     os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "16")  # Idle BLAS threads would spin while ours have work.
     gc.set_threshold(200_000)  # Imports and bulk work make many objects and next to no cycles.
     try:
-        ngram(prog_name="ngram")
+        ngram(prog_name="ngram", windows_expand_args=False)  # On Windows, click would expand * and $ in a text.
     finally:
         try:
             sys.stdout.flush()

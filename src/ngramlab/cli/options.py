@@ -1,15 +1,34 @@
 """Options that mean the same in every command."""
 
+import sys
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
 import click
 
+from ngramlab.cli import streams
+
 Decorator = Callable[[Any], Any]
 FILE = click.Path(dir_okay=False, path_type=Path)
 #: A file, a folder or -. The library says what is wrong with it.
 INPUT = click.Path(path_type=Path, allow_dash=True, readable=False)
+
+
+class _OutputPath(click.Path):
+    """A file that the command will write, even if the reader of its printed output leaves early."""
+
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
+        path = Path(super().convert(value, param, ctx))  # type: ignore[arg-type]
+        if not path.absolute().parent.is_dir():
+            self.fail(f"There is no folder {path.parent}. Make it, or name another.", param, ctx)
+        if str(path) != "-":
+            streams.outlive_reader(sys.stdout)
+        return path
+
+
+OUTPUT = _OutputPath(dir_okay=False, readable=False)
+OUTPUT_OR_FOLDER = _OutputPath(readable=False)
 
 as_json = click.option("--json", "as_json", is_flag=True, help="Print one JSON object a line.")
 text_column = click.option(
@@ -32,15 +51,13 @@ def seed(default: int | None = 0) -> Decorator:
 
 def _in_a_folder(context: click.Context, parameter: click.Parameter, path: Path | None) -> Path | None:
     """Refuse a picture or page that could not be written, before the work for it starts."""
-    if path and not path.absolute().parent.is_dir():
-        raise click.BadParameter(f"There is no folder {path.parent}. Make it, or name another.")
     if path and parameter.name == "plot" and path.suffix.lower() not in (".png", ".svg"):
         raise click.BadParameter(f"{path} must end in .png or .svg.")
     return path
 
 
-html = click.option("--html", type=FILE, callback=_in_a_folder, help="Write one self-contained page.")
-plot = click.option("--plot", type=FILE, callback=_in_a_folder, help="Draw a picture, as PNG or SVG.")
+html = click.option("--html", type=OUTPUT, callback=_in_a_folder, help="Write one self-contained page.")
+plot = click.option("--plot", type=OUTPUT, callback=_in_a_folder, help="Draw a picture, as PNG or SVG.")
 
 memory = click.option("--memory", metavar="SIZE", help="The most to use, such as 2G.  [default: half of the machine's]")
 temp_dir = click.option(

@@ -9,7 +9,6 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import fields, is_dataclass
 from functools import cache
-from operator import add
 from typing import Any
 
 import click
@@ -28,18 +27,23 @@ def print_table(headers: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
     """Print aligned columns: text on the left, numbers on the right. Without headers, print the rows alone."""
     from rich.cells import cell_len
 
+    columns = zip(*([headers] if headers else []), *rows, strict=True)
     padded = []
-    for values in zip(*([headers] if headers else []), *rows, strict=True):
-        texts = list(map(cell, values))
-        lengths = list(map(len if all(map(str.isascii, texts)) else cell_len, texts))
-        gaps = map(" ".__mul__, map(max(lengths).__sub__, lengths))
-        is_text = any(isinstance(value, str) and value for value in values[bool(headers) :])
-        padded.append(map(add, texts, gaps) if is_text else map(add, gaps, texts))
-    lines = map(str.rstrip, map("  ".join, zip(*padded, strict=True)))
+    for values in columns:
+        texts = [cell(value) for value in values]
+        lengths = [len(text) if text.isascii() else cell_len(text) for text in texts]
+        width = max(lengths)
+        gaps = [" " * (width - length) for length in lengths]
+        body = values[1:] if headers else values
+        if any(isinstance(value, str) and value for value in body):
+            padded.append([text + gap for text, gap in zip(texts, gaps, strict=True)])
+        else:
+            padded.append([gap + text for text, gap in zip(texts, gaps, strict=True)])
+    lines = ["  ".join(cells).rstrip() for cells in zip(*padded, strict=True)]
     if headers:
-        click.secho(next(lines), bold=True)
-    if body := list(lines):
-        click.echo("\n".join(body), color=True)  # No colour is left to strip, and looking for it is slow.
+        click.secho(lines.pop(0), bold=True)
+    if lines:
+        click.echo("\n".join(lines), color=True)  # No colour is left to strip, and looking for it is slow.
 
 
 def print_line(text: str = "") -> None:

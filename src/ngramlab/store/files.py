@@ -8,9 +8,10 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import IO
 
-from ngramlab.errors import ModelError
+from ngramlab.errors import ModelError, interrupt_behind
 from ngramlab.runtime.progress import log
 from ngramlab.store.reader import format_version
+from ngramlab.text.tables.writing import Layout, Write, database_writer, table_writer
 
 STDOUT = Path("-")
 
@@ -28,8 +29,7 @@ def created(path: Path, replace: bool) -> Iterator[IO[bytes]]:
             yield file
     else:
         with reserved(path):
-            if format_version(path) is not None:
-                raise ModelError(f"{path} holds a model, so it will not be overwritten. Name another file.")
+            _refuse_model(path)
             if is_occupied(path) and not replace:
                 raise ModelError(f"{path} exists. Use --replace to discard it, or name another file.")
             with replacement(path) as partial, xopen(partial, "wb") as file:
@@ -37,11 +37,33 @@ def created(path: Path, replace: bool) -> Iterator[IO[bytes]]:
 
 
 @contextmanager
+def created_table(path: Path, name: str, replace: bool, layout: Layout | None = None) -> Iterator[Write]:
+    """Yield a function that adds rows to a new table, in the format of the path's suffix unless `layout` gives one.
+
+    In a database the table is called `name`, and the other tables stay.
+    """
+    layout = layout or Layout.of(path)
+    if layout.format == "sqlite":
+        with reserved(path):
+            _refuse_model(path)
+            with database_writer(path, name, replace) as write:
+                yield write
+    else:
+        with created(path, replace) as file, table_writer(file, name, layout) as write:
+            yield write
+
+
+def _refuse_model(path: Path) -> None:
+    if format_version(path) is not None:
+        raise ModelError(f"{path} holds a model, so it will not be overwritten. Name another file.")
+
+
+@contextmanager
 def reserved(path: Path) -> Iterator[None]:
     """Keep other writers from a path, after waiting for any, and clear away what a killed one left."""
     from filelock import FileLock, Timeout
 
-    folder = path.resolve().parent
+    folder = _target(path).parent
     if path.is_dir() or not folder.is_dir() or not os.access(folder, os.W_OK):
         problem = "it is a folder" if path.is_dir() else f"{folder} is no writable folder"
         raise ModelError(f"Cannot write {path}: {problem}. Name another file.")
@@ -65,7 +87,7 @@ def reserved(path: Path) -> Iterator[None]:
 @contextmanager
 def replacement(path: Path) -> Iterator[Path]:
     """Yield an empty file to fill, which takes the place of a `reserved` path if the block succeeds."""
-    target, partial = path.resolve(), _partial(path)
+    target, partial = _target(path), _partial(path)
     try:
         partial.touch()
         if target.exists():
@@ -75,6 +97,10 @@ def replacement(path: Path) -> Iterator[Path]:
             os.fsync(file.fileno())
         partial.replace(target)
     except OSError as error:
+        if interrupt := interrupt_behind(error):  # Ctrl-C ends a compressor too, and closing it then fails.
+            raise interrupt from None
+        if error.filename and Path(error.filename) not in (partial, target):  # The fault lies with an input.
+            raise
         raise no_room(path, error.strerror or error) from None
     finally:
         partial.unlink(missing_ok=True)
@@ -90,8 +116,16 @@ def is_occupied(path: Path) -> bool:
 
 def beside(path: Path, suffix: str) -> Path:
     """Return the hidden name of something that belongs to the writer of `path`."""
-    target = path.resolve()
+    target = _target(path)
     return target.with_name(f".{target.name}.{suffix}")
+
+
+def _target(path: Path) -> Path:
+    """Return the file that a path leads to, through any symbolic links."""
+    target = Path(os.path.realpath(path))
+    if target.is_symlink():
+        raise ModelError(f"Cannot write {path}: its symbolic links form a loop. Name another file.")
+    return target
 
 
 def _partial(path: Path) -> Path:
