@@ -49,15 +49,18 @@ def seed(default: int | None = 0) -> Decorator:
     )
 
 
-def _in_a_folder(context: click.Context, parameter: click.Parameter, path: Path | None) -> Path | None:
+def _checked_picture(context: click.Context, parameter: click.Parameter, path: Path | None) -> Path | None:
     """Refuse a picture or page that could not be written, before the work for it starts."""
-    if path and parameter.name == "plot" and path.suffix.lower() not in (".png", ".svg"):
-        raise click.BadParameter(f"{path} must end in .png or .svg.")
+    from ngramlab.report.overwriting import check_page, check_picture
+
+    if path:
+        check = check_picture if parameter.name == "plot" else check_page
+        check(path)
     return path
 
 
-html = click.option("--html", type=OUTPUT, callback=_in_a_folder, help="Write one self-contained page.")
-plot = click.option("--plot", type=OUTPUT, callback=_in_a_folder, help="Draw a picture, as PNG or SVG.")
+html = click.option("--html", type=OUTPUT, callback=_checked_picture, help="Write one self-contained page.")
+plot = click.option("--plot", type=OUTPUT, callback=_checked_picture, help="Draw a picture, as PNG, SVG or PDF.")
 
 memory = click.option("--memory", metavar="SIZE", help="The most to use, such as 2G.  [default: half of the machine's]")
 temp_dir = click.option(
