@@ -10,7 +10,6 @@ from hypothesis import strategies as st
 
 from ngramlab.errors import InputError, UsageError
 from ngramlab.text.tables.cells import merge_labels
-from ngramlab.text.tables.rows import WORKBOOK_SUFFIXES
 from ngramlab.text.tables.table import Table, is_table
 
 CLEAN = "size,price,town\n1.5,20,Köln\n2.25,31.5,Málaga\n3,1200.75,Köln\n"
@@ -174,7 +173,7 @@ def test_a_workbook_reads_like_text(tmp_path):
         Table(tmp_path / "t.xlsx", sheet="x")
 
 
-@pytest.mark.parametrize("suffix", WORKBOOK_SUFFIXES)
+@pytest.mark.parametrize("suffix", [".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"])
 def test_every_kind_of_workbook_is_read(suffix):
     check_clean(Table(Path(__file__).parents[2] / "fixtures" / "workbooks" / f"prices{suffix}"))
 
@@ -343,3 +342,15 @@ def test_a_dos_end_mark_is_no_row(table):
 def test_an_empty_file_is_called_empty(table):
     with pytest.raises(InputError, match="is empty"):
         table(" \n")
+
+
+def test_a_workbook_whose_data_is_all_hidden_names_the_sheets(tmp_path):
+    book = pytest.importorskip("openpyxl").Workbook()
+    sheet = book.create_sheet("Raw")
+    sheet.sheet_state = "hidden"
+    for row in CLEAN.split():
+        sheet.append(row.split(","))
+    book.save(tmp_path / "t.xlsx")
+    with pytest.raises(InputError, match=r"hidden sheets\. Give --sheet one of: Raw"):
+        Table(tmp_path / "t.xlsx")
+    check_clean(Table(tmp_path / "t.xlsx", sheet="raw"))

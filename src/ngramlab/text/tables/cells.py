@@ -11,7 +11,7 @@ from ngramlab.runtime.progress import log
 #: Header names, likeliest first.
 TEXT_NAMES = (
     *("text", "content", "body", "message", "document", "review", "sentence", "tweet", "comment", "article"),
-    *("abstract", "description", "sms", "post", "question", "headline", "title"),
+    *("abstract", "description", "sms", "post", "transcript", "utterance", "lyrics", "question", "headline", "title"),
 )
 LABEL_NAMES = (
     *("label", "class", "category", "target", "author", "sentiment", "topic", "intent", "genre", "tag", "type"),

@@ -6,31 +6,25 @@ from collections import Counter, deque
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from itertools import islice
-from typing import Any
+from typing import Any, NamedTuple
 
 from ngramlab.errors import InputError
+from ngramlab.text.tables.batch import SAMPLE_ROWS, Row
 from ngramlab.text.tables.cells import TEXT_NAMES, is_number, key
 
-#: A line number from 1, and the cells that start on it.
-Row = tuple[int, list[str]]
-
-#: The layout is judged from this many rows.
-SAMPLE_ROWS = 1000
 _DIALECT_CHARACTERS = 20_000
 _CELL_CHARACTERS = 1 << 30
 _QUOTED = re.compile(r'(?<![^\n\t;,|])"(?:[^"]|"")*+(?:"|\Z)')
 
 
 class Lines:
-    """Numbered lines, to take one by one or as many bytes at once. They can be given back to be read again."""
+    """Numbered lines, to take one by one or many at once. They can be given back to be read again."""
 
-    #: What separates cells, and whether quotes are more than text, once `delimited_rows` has begun.
-    delimiter, quoting = "", True
-
-    def __init__(self, chunks: Iterable[str]) -> None:
-        self._blocks = _whole_lines(chunks)
+    def __init__(self, blocks: Iterable[bytes], source: str) -> None:
+        self._blocks, self._source = filter(None, map(_with_line_feeds, blocks)), source
         self._block, self._position, self._number = b"", 0, 0
         self._returned: deque[tuple[int, str]] = deque()
+        self.bytes_read = 0
 
     def __iter__(self) -> "Lines":
         return self
@@ -38,45 +32,70 @@ class Lines:
     def __next__(self) -> tuple[int, str]:
         if self._returned:
             return self._returned.popleft()
-        if self._position == len(self._block):
-            self._block, self._position = next(self._blocks), 0
+        if self._position == len(self._block) and not self._load_block():
+            raise StopIteration
         start, end = self._position, self._block.index(b"\n", self._position)
         self._position, self._number = end + 1, self._number + 1
-        return self._number, self._block[start:end].decode(errors="surrogatepass")
+        try:
+            return self._number, self._block[start:end].decode()
+        except UnicodeDecodeError:
+            raise not_utf8(self._source) from None
 
     def peek(self) -> list[str]:
         """Return the lines from which the layout is judged, and keep them."""
-        if len(self._returned) < SAMPLE_ROWS:
-            self.give_back(list(islice(self, SAMPLE_ROWS)))
-        return [line for _, line in islice(self._returned, SAMPLE_ROWS)]
+        start = list(islice(self, SAMPLE_ROWS))
+        self.give_back(start)
+        return [line for _, line in start]
 
     def give_back(self, taken: list[tuple[int, str]]) -> None:
         self._returned.extendleft(reversed(taken))
 
-    def at_hand(self) -> memoryview:
-        """Return some of the next lines as UTF-8, under 2 GB, without taking them. There may be none at hand."""
+    def at_hand(self) -> bytes:
+        """Return some of the next lines, without taking them. There may be none at hand."""
+        if self._returned:
+            return b""
         if self._position == len(self._block):
-            self._block, self._position = next(self._blocks, b""), 0
-        return memoryview(b"" if self._returned or len(self._block) >> 31 else self._block)[self._position :]
+            self._load_block()
+        return self._block[self._position :]
 
     def skip(self, size: int, lines: int) -> int:
         """Take that many of the bytes at hand, which hold that many lines. Return the number of the first."""
-        self._position, self._number = self._position + size, self._number + lines
-        return self._number - lines + 1
+        first = self._number + 1
+        self._position += size
+        self._number += lines
+        return first
+
+    def _load_block(self) -> bool:
+        self._block, self._position = next(self._blocks, b""), 0
+        self.bytes_read += len(self._block)
+        return bool(self._block)
 
 
-def delimited_rows(lines: Lines, delimiter: str, name: str) -> Iterator[Row]:
-    """Yield rows, quoted as spreadsheets quote them. A line whose quotes do not pair up is taken as it stands.
+class Dialect(NamedTuple):
+    #: What separates cells: a space for aligned columns, and nothing for a single column.
+    delimiter: str
+    #: Whether quotes are more than text.
+    quoting: bool
 
-    Tab-separated files often quote nothing, so there one such line near the start makes every quote ordinary text.
-    """
-    csv.field_size_limit(max(csv.field_size_limit(), _CELL_CHARACTERS))
-    start, separator = lines.peek(), delimiter or "\n"
-    dialect = csv.reader([], delimiter=delimiter or "\x1f", skipinitialspace=True, strict=True).dialect
+    @classmethod
+    def of(cls, start: list[str], delimiter: str) -> "Dialect":
+        """Tab-separated files often quote nothing, so there one stray quote near the start makes every quote text."""
+        csv.field_size_limit(max(csv.field_size_limit(), _CELL_CHARACTERS))
+        return cls(delimiter, quoting=not (delimiter == "\t" and _has_stray_quote(start)))
+
+    @property
+    def separator(self) -> str:
+        """The delimiter for a CSV parser, which needs one even for a single column."""
+        return self.delimiter or "\x1f"
+
+
+def delimited_rows(lines: Lines, dialect: Dialect, name: str) -> Iterator[Row]:
+    """Yield rows, quoted as spreadsheets quote them. A line whose quotes do not pair up is taken as it stands."""
+    (delimiter, quoting), start = dialect, lines.peek()
+    separator = delimiter or "\n"
+    csv_dialect = csv.reader([], delimiter=dialect.separator, skipinitialspace=True, strict=True).dialect
     plain_lines = [line for line in start if line and '"' not in line] or start or [""]
     width = Counter(line.count(separator) + 1 for line in plain_lines).most_common(1)[0][0]
-    quoting = not (delimiter == "\t" and _has_stray_quote(start, dialect))
-    lines.delimiter, lines.quoting = delimiter, quoting
 
     def record_lines(taken: list[tuple[int, str]]) -> Iterator[str]:
         yield taken[0][1] + "\n"
@@ -91,16 +110,16 @@ def delimited_rows(lines: Lines, delimiter: str, name: str) -> Iterator[Row]:
             continue
         taken, cells = [(number, line)], None
         with suppress(csv.Error):
-            cells = next(csv.reader(record_lines(taken), dialect))
+            cells = next(csv.reader(record_lines(taken), csv_dialect))
         # Two stray quotes can pass for one long cell, but then each line between them is a whole row.
         swallowed = delimiter == "\t" and len(taken) > 1 and all(t.count("\t") + 1 == width > 1 for _, t in taken)
         if cells is None or swallowed:
             lines.give_back(taken[1:])
-            cells = _unpaired(line, dialect, width, f"Line {number:,} of {name}")
+            cells = _unpaired(line, csv_dialect, width, f"Line {number:,} of {name}")
         yield number, cells
 
 
-def find_delimiter(start: list[str], suffix: str) -> str:
+def find_delimiter(start: list[str], is_tsv: bool) -> str:
     """Return the character between cells: a space for aligned columns, and nothing for a single column."""
     lines = [line for line in start if line.strip() and not line.startswith("#")]
     if not lines or names_text(lines[0]):
@@ -109,7 +128,7 @@ def find_delimiter(start: list[str], suffix: str) -> str:
         return ""  # One column of numbers, perhaps with decimal commas.
     sample = "\n".join(lines)[:_DIALECT_CHARACTERS].replace("\0", "")  # clevercsv refuses a NUL.
     candidates = [mark for mark in "\t;,|" if mark in sample]
-    if "\t" in candidates and (suffix in (".tsv", ".tab") or all("\t" in line for line in lines)):
+    if "\t" in candidates and (is_tsv or all("\t" in line for line in lines)):
         return "\t"
     # Commas in long quoted prose would outvote the one mark that stands outside the quotes.
     unquoted = _QUOTED.sub("", sample)
@@ -146,8 +165,8 @@ def _unpaired(line: str, dialect: Any, width: int, where: str) -> list[str]:
     return cells
 
 
-def _has_stray_quote(start: list[str], dialect: Any) -> bool:
-    reader = csv.reader(start, dialect)
+def _has_stray_quote(start: list[str]) -> bool:
+    reader = csv.reader(start, delimiter="\t", skipinitialspace=True, strict=True)
     try:
         deque(reader, maxlen=0)
     except csv.Error:
@@ -155,14 +174,12 @@ def _has_stray_quote(start: list[str], dialect: Any) -> bool:
     return False
 
 
-def _whole_lines(chunks: Iterable[str]) -> Iterator[bytes]:
-    """Yield UTF-8 in blocks that end in a line feed, without the Ctrl-Z with which DOS programs end a file."""
-    unfinished: list[bytes | memoryview] = []
-    for chunk in chunks:
-        data = chunk.encode(errors="surrogatepass")
-        if end := data.rfind(b"\n") + 1:
-            yield b"".join([*unfinished, memoryview(data)[:end]])
-            unfinished = []
-        unfinished.append(data[end:])
-    if last := b"".join(unfinished).removesuffix(b"\x1a"):
-        yield last + b"\n"
+def _with_line_feeds(block: bytes) -> bytes:
+    """Return lines that each end in a line feed, without the Ctrl-Z with which DOS programs end a file."""
+    if b"\r" in block:
+        block = block.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
+    return block[:-2] + b"\n" if block.endswith(b"\x1a\n") else block
+
+
+def not_utf8(name: str) -> InputError:
+    return InputError(f"{name} is not utf-8 throughout. Name its encoding with --encoding.")

@@ -4,14 +4,34 @@ import re
 from collections import Counter
 from itertools import zip_longest
 
+from ngramlab.runtime.progress import log
+from ngramlab.text.tables.batch import Row
 from ngramlab.text.tables.cells import LABEL_NAMES, TEXT_NAMES, is_missing, is_number, is_prose, key, mostly_numbers
-from ngramlab.text.tables.delimited import Row
-from ngramlab.text.tables.rows import MAX_TITLE_ROWS
 
+#: This many lines may stand above a table.
+MAX_TITLE_ROWS = 30
 _DASHES = ("-", "–", "—")
 #: Values that are no plain number, and no unit either: <5, 12o, 5 kg, inf, #DIV/0!. A unit may start with 1/ or 10^.
 _ODD_VALUE = re.compile(r"[<>≤≥~≈]|#[A-Z]|(?i:[+-]?inf(inity)?$)|(?!1/\D|10\^)[+-]?\.?\d")
 _KNOWN_NAMES = frozenset((*TEXT_NAMES, *LABEL_NAMES, "id", "name"))
+
+
+def split_header(rows: list[Row], header: bool | None, source: str) -> tuple[list[str] | None, list[Row]]:
+    """Return the header among a table's first rows, if it has one, and the rows of data below it."""
+    titles = 0 if header is False else count_titles(rows)
+    if titles:
+        log.warning("Skipped what stands above line %s of %s, as a title.", rows[titles][0], source)
+    rows = rows[titles:]
+    if header is None:
+        header = is_header(rows[0][1], [cells for _, cells in rows[1:]])
+        if not header:
+            log.info("Found no header in %s. If line %s is one, give --header.", source, rows[0][0])
+    if not header:
+        return None, rows
+    if len(rows) > 2 and is_units(rows[1][1], [cells for _, cells in rows[2:]]):
+        log.warning("Skipped line %s of %s, as a row of units.", rows[1][0], source)
+        return rows[0][1], rows[2:]
+    return rows[0][1], rows[1:]
 
 
 def count_titles(rows: list[Row]) -> int:

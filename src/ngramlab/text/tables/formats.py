@@ -1,0 +1,71 @@
+"""Telling a table, and its format, from a file's name or its start. Every command runs this, so it imports little."""
+
+import re
+from pathlib import Path
+
+from ngramlab.text.decoding import format_suffix
+from ngramlab.text.tables.cells import TEXT_NAMES
+
+_SUFFIXES = {
+    "csv": (".csv",),
+    "tsv": (".tsv", ".tab"),
+    "jsonl": (".jsonl", ".ndjson", ".json"),
+    "excel": (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"),
+    "parquet": (".parquet", ".pq"),
+    "arrow": (".arrow", ".arrows", ".feather"),
+    "sqlite": (".db", ".sqlite", ".sqlite3"),
+}
+TABLE_FORMATS = tuple(_SUFFIXES)
+BINARY_FORMATS = ("excel", "parquet", "arrow", "sqlite")
+SQLITE_SIGNATURE = b"SQLite format 3\0"
+
+_FORMAT_OF_SUFFIX = {suffix: name for name, suffixes in _SUFFIXES.items() for suffix in suffixes}
+_SIGNATURES = {b"PAR1\x15": "parquet", b"ARROW1\0": "arrow", b"\xff\xff\xff\xff": "arrow", SQLITE_SIGNATURE: "sqlite"}
+_SNIFFED_CHARACTERS, _SNIFFED_LINES = 1 << 16, 20
+_JSON = re.compile(r'\s*(\[\s*)?\{\s*"(?:[^"\\\n]|\\.)*"\s*:')
+#: Names between delimiters. A space after a delimiter would make it a sentence.
+_HEADER = re.compile(r'\s*"?(?:\w[\w .#-]{0,40})?"?(?:([,;\t])"?\w[\w .#-]{0,40}"?)+ *(?:[\r\n]|\Z)')
+_SHORT_CELL = re.compile(r"[^\t\n]{0,40}[^\s:]\t")
+_NUMBERED = re.compile(r"\d+\t")
+
+
+def table_format(path: Path) -> str | None:
+    """Return the format of table that a file's name shows, if any."""
+    return _FORMAT_OF_SUFFIX.get(format_suffix(path))
+
+
+def binary_table_format(start: bytes) -> str | None:
+    """Return the format of table that a file's first bytes show, if it is not text."""
+    return next((name for signature, name in _SIGNATURES.items() if start.startswith(signature)), None)
+
+
+def sniff_table(start: str) -> str | None:
+    """Return the format of table that a text's start shows, if any.
+
+    "jsonl", "csv" and "tsv" are sure. Two weaker guesses have no header: "numbered" has a number and a tab before
+    each line, each number another, and "tabbed" has any short cell there.
+    """
+    if _JSON.match(start):
+        return "jsonl"
+    header = _HEADER.match(start)
+    if not header and "\t" not in start[:200]:
+        return None
+    lines = [line for line in start[:_SNIFFED_CHARACTERS].splitlines()[:_SNIFFED_LINES] if line.strip()]
+    if header and _names_text(header[0]) and all(header[1] in line or '"' in line for line in lines[1:2]):
+        return "tsv" if header[1] == "\t" else "csv"
+    if len(start) > _SNIFFED_CHARACTERS:
+        lines = lines[:-1]  # It may be cut short.
+    if len(lines) < 3 or not all(map(_SHORT_CELL.match, lines)):
+        return None
+    is_numbered = all(map(_NUMBERED.match, lines)) and len({line.partition("\t")[0] for line in lines}) == len(lines)
+    return "numbered" if is_numbered else "tabbed"
+
+
+def is_frame(value: object) -> bool:
+    """Whether a value looks like a data frame of pandas, Polars, pyarrow or their like."""
+    return hasattr(type(value), "columns") or hasattr(type(value), "__narwhals_dataframe__")
+
+
+def _names_text(header: str) -> bool:
+    names = [name.strip().strip('"').lower() for name in re.split("[,;\t]", header)]
+    return any(re.split("[_.]", name)[-1] in TEXT_NAMES for name in names)
