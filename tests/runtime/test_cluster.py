@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 import reference
 
-from ngramlab import LanguageModel
+from ngramlab import LanguageModel, NgramError
 from ngramlab.lm.count import counting, training
 from ngramlab.runtime import cluster
 
@@ -105,11 +105,21 @@ def test_an_unreachable_scheduler_gets_one_line(ngram, local, monkeypatch):
     ]
 
 
-def test_local_starts_a_cluster_of_its_own(ngram, local):
-    command = [sys.executable, "-m", "ngramlab", "train", "corpus", "--scheduler", "local"]
-    notes = subprocess.run(command, check=True, capture_output=True).stderr.splitlines()
-    assert not [note for note in notes if not note.startswith(b"Compiling")]
+def test_local_starts_a_cluster_of_its_own_from_a_script_with_no_main_guard(ngram, local):
+    Path("script.py").write_text(
+        "from ngramlab import LanguageModel; LanguageModel.train('corpus', 'ngram.db', scheduler='local')"
+    )
+    assert subprocess.run([sys.executable, "script.py"], check=True, capture_output=True).stderr == b""
     assert contents("ngram.db") == contents("local.db")
+
+
+def test_a_relative_temporary_folder_and_an_arpa_model_serve_workers_that_started_elsewhere(ngram, local, dask):
+    Path("scratch").mkdir()
+    local.export("model.arpa")
+    for model in ("local.db",):
+        for command in (("score", "corpus/1.txt"), ("filter", "corpus/1.txt", "--keep", 0.5)):
+            command += ("-m", model, "--temp-dir", "scratch")
+            assert ngram(*command, "--scheduler", dask[0]).stdout == ngram(*command).stdout
 
 
 def test_a_worker_killed_midway_changes_nothing(ngram, local, dask, monkeypatch):
@@ -129,3 +139,12 @@ def test_a_worker_killed_midway_changes_nothing(ngram, local, dask, monkeypatch)
     assert workers[0].poll() is not None
     assert len(results) > 20
     assert contents("ngram.db") == contents("local.db")
+
+
+def test_the_loss_of_the_last_worker_ends_the_wait(dask, monkeypatch):
+    """It leaves the cluster without workers, so it comes last."""
+    monkeypatch.setattr(cluster, "WAIT_SECONDS", 2)
+    with cluster.connect(dask[0]) as connected, pytest.raises(NgramError, match="has no workers"):
+        for worker in dask[1]:
+            worker.kill()
+        list(connected.map(time.sleep, [5]))

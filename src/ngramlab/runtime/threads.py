@@ -31,15 +31,17 @@ def thread_map(function: Callable[[Item], Result], items: Iterable[Item], ahead:
         pool.shutdown(cancel_futures=True)
 
 
-def in_order(futures: Iterable[Future[Result]], ahead: int) -> Iterator[Result]:
+def in_order(
+    futures: Iterable[Future[Result]], ahead: int, wait: Callable[[Future[Result]], Result] = Future.result
+) -> Iterator[Result]:
     """Yield the futures' results, taking a new future only while fewer than `ahead` are pending."""
     pending: deque[Future[Result]] = deque()
     for future in futures:
         pending.append(future)
         if len(pending) >= ahead:
-            yield pending.popleft().result()
+            yield wait(pending.popleft())
     while pending:
-        yield pending.popleft().result()
+        yield wait(pending.popleft())
 
 
 def thread_count() -> int:
