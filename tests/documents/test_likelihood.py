@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from ngramlab import LanguageModel
-from ngramlab.documents.features.counted import CountedText
+from ngramlab.documents.features.class_training import class_models
 from ngramlab.documents.features.encoded import Encoded
 from ngramlab.documents.features.likelihood import ClassModels
 from ngramlab.store.writer import destination
@@ -20,7 +20,7 @@ TEST = [*texts(5, 2), "w1 unheard w2"]
 
 
 def fit(encoded, codes, order):
-    return CountedText(encoded, order).models(encoded.offsets[:-1], encoded.offsets[1:], np.array(codes))
+    return class_models(encoded, np.array(codes), order)
 
 
 def log_probs(models, encoded, share):
@@ -39,17 +39,13 @@ def test_each_model_is_the_language_model_of_its_texts(order, copies):
         assert found[:, column] / np.log(10) == pytest.approx([model.score(t).log10_prob for t in TEST], rel=1e-5)
 
 
-def test_models_of_some_stretches_know_nothing_of_the_rest():
-    whole, starts, stops = Encoded.of([*CLASSES[0], "w1 unheard w2"]), np.array([300, 5]), np.array([420, 50])
-    pieces = Encoded(np.r_[whole.ids[300:420], whole.ids[5:50]], np.array([0, 120, 165]), whole.vocabulary)
-    some, alone = CountedText(whole, 3).models(starts, stops, np.array([1, 0])), fit(pieces, [1, 0], 3)
-    with destination(None) as target:
-        loaded = ClassModels.load(target.write("test", some.save))
-    test = Encoded.of(TEST)
-    assert np.array_equal(log_probs(some, test, 0.3), log_probs(alone, test, 0.3))
-    assert np.array_equal(log_probs(some, test, 0.3), log_probs(loaded, test, 0.3))
-    assert len(loaded.index) < len(some.index) / 2
-    assert not some.has_seen(test.vocabulary)[test.vocabulary.ids(["unheard"])]
+def test_no_n_gram_crosses_from_one_stretch_to_the_next_and_the_rest_stays_unknown():
+    whole = Encoded.of(["a b a c unheard", "b b c"])
+    models = fit(whole.spans(np.array([8, 1, 7, 3]), np.array([10, 3, 7, 5])), [1, 0, 0, 0], 3)
+    longer = models.index.spell(np.arange(len(whole.vocabulary), len(models.index)))
+    assert longer == [["a", "b"], ["a", "c"], ["b", "b"]]
+    assert models.tokens.tolist() == [4, 2, 6]
+    assert not models.has_seen(whole.vocabulary)[whole.vocabulary.ids(["unheard"])]
 
 
 def test_every_model_sums_to_one_over_the_shared_vocabulary():

@@ -15,7 +15,7 @@ from numpy import uint64
 
 from ngramlab.authorship.methods.method import Evidence, heaviest
 from ngramlab.authorship.views import Views
-from ngramlab.documents.features.counted import CountedText
+from ngramlab.documents.features.class_training import class_models
 from ngramlab.documents.features.encoded import Encoded, translation
 from ngramlab.documents.features.likelihood import ClassModels
 from ngramlab.estimators.checks import Array
@@ -58,8 +58,8 @@ class Likelihood:
     @classmethod
     def fit(cls, passages: Views, codes: Array, subsets: Sequence[Array]) -> Iterator[Self]:
         texts = passages.lower
-        counted, counts = CountedText(texts, 2), WordCounts.of(texts, codes)
-        return (cls(counted.models(texts.offsets[r], texts.offsets[r + 1], codes[r]), counts) for r in subsets)
+        counts = WordCounts.of(texts, codes)
+        return (cls(class_models(texts.take(rows), codes[rows], 2), counts) for rows in subsets)
 
     def score(self, passages: Views) -> Array:
         return _mean_logs(self.models, passages.lower)
@@ -134,8 +134,8 @@ class Grammar:
             used[rows] = _matched_lengths(passages.sizes[rows], codes[rows])
         starts = passages.written.offsets[:-1]
         openings = passages.spans(starts, starts + lengths.max(axis=0)).masked
-        counted, starts = CountedText(openings, 3), openings.offsets[:-1]
-        return (cls(counted.models(starts, starts + used, codes)) for used in lengths)
+        starts = openings.offsets[:-1]
+        return (cls(class_models(openings.spans(starts, starts + used), codes, 3)) for used in lengths)
 
     def score(self, passages: Views) -> Array:
         return _mean_logs(self.models, passages.masked)

@@ -18,7 +18,7 @@ from ngramlab.authorship.passages import divide, passage_counts
 from ngramlab.authorship.views import bare
 from ngramlab.authorship.works import questioned_documents, require_enough
 from ngramlab.display import Displayed
-from ngramlab.documents.features.counted import CountedText
+from ngramlab.documents.features.class_training import class_models
 from ngramlab.documents.features.encoded import Encoded
 from ngramlab.errors import InputError, UsageError
 from ngramlab.estimators.checks import Array
@@ -91,13 +91,12 @@ def compare(
         raise InputError("There is no questioned text. Give a file or a text.")
     texts = bare(Encoded.of([document.text for document in documents], tokenizer))
     sizes, known_sizes = np.diff(texts.offsets), np.diff(known.offsets)
-    counted = CountedText(known, order)
-    plain = _log10_likelihoods(counted, known.offsets[:-1], known_sizes, texts, pooled_share=0)
+    plain = _log10_likelihoods(known, order, texts, pooled_share=0)
 
     block_counts = np.minimum(passage_counts(sizes, _BLOCK_TOKENS[unit]), _MOST_BLOCKS)
     block_offsets, _ = divide(texts.offsets, block_counts)
     blocks = Encoded(texts.ids, block_offsets, texts.vocabulary)
-    corrected = np.split(_at_equal_size(counted, known.offsets, blocks), np.cumsum(block_counts)[:-1])
+    corrected = np.split(_at_equal_size(known, order, blocks), np.cumsum(block_counts)[:-1])
 
     known_tokens = dict(zip(names, known_sizes.tolist(), strict=True))
     results = []
@@ -145,24 +144,24 @@ def _comparison(source: str, tokens: int, fits: list[Fit], blocks: Array, seed: 
     )
 
 
-def _at_equal_size(known: CountedText, offsets: Array, blocks: Encoded) -> Array:
+def _at_equal_size(known: Encoded, order: int, blocks: Encoded) -> Array:
     """Return each block's log10 likelihood under each candidate, averaged over rounds of models of equal size.
 
     From round to round, a larger candidate's stretch slides from the start of their text to its end.
     """
-    sizes = np.diff(offsets)
+    sizes = np.diff(known.offsets)
     smallest = sizes.min()
     rounds = min(math.ceil(sizes.max() / smallest), _MOST_ROUNDS)
     likelihoods = []
     for progress in np.linspace(0, 1, rounds):
-        starts = offsets[:-1] + (progress * (sizes - smallest)).astype(np.int64)
-        likelihoods.append(_log10_likelihoods(known, starts, smallest, blocks, POOLED_SHARE))
+        starts = known.offsets[:-1] + (progress * (sizes - smallest)).astype(np.int64)
+        likelihoods.append(_log10_likelihoods(known.spans(starts, starts + smallest), order, blocks, POOLED_SHARE))
     return np.mean(likelihoods, axis=0)
 
 
-def _log10_likelihoods(known: CountedText, starts: Array, sizes: Array, texts: Encoded, pooled_share: float) -> Array:
-    """Score texts by a model of each stretch of the known text."""
-    models = known.models(starts, starts + sizes, np.arange(len(starts)))
+def _log10_likelihoods(known: Encoded, order: int, texts: Encoded, pooled_share: float) -> Array:
+    """Score texts by a model of each known text."""
+    models = class_models(known, np.arange(len(known)), order)
     return models.log_likelihoods(texts, pooled_share)[:, :-1] / math.log(10)
 
 

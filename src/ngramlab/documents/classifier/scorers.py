@@ -12,7 +12,7 @@ import numpy as np
 from ngramlab.documents.classifier.folds import Fold
 from ngramlab.documents.classifier.recipes import Recipe
 from ngramlab.documents.classifier.states import load_state, save_state
-from ngramlab.documents.features.counted import CountedText
+from ngramlab.documents.features.class_training import class_models
 from ngramlab.documents.features.encoded import Encoded
 from ngramlab.documents.features.likelihood import ClassModels
 from ngramlab.documents.features.matrix import Features
@@ -95,14 +95,14 @@ class LikelihoodScorer:
     def fit(cls, recipe: Recipe, texts: list[str], codes: Array, folds: list[Fold]) -> tuple["LikelihoodScorer", Array]:
         encoded, orders = Encoded.of(texts), [recipe.blocks(1, 1)[0].high] if recipe.words else [2, 1]
 
-        def fitted(counted: CountedText, rows: Array) -> "LikelihoodScorer":
-            models = counted.models(encoded.offsets[rows], encoded.offsets[rows + 1], codes[rows])
+        def fitted(order: int, rows: Array) -> "LikelihoodScorer":
+            models = class_models(encoded.take(rows), codes[rows], order)
             return cls(models, np.log(np.bincount(codes[rows]) / len(rows)))
 
-        def held_out(counted: CountedText) -> list[Array]:
-            return [fitted(counted, train)._scores(encoded.take(test))[0] for train, test in folds]
+        def held_out(order: int) -> list[Array]:
+            return [fitted(order, train)._scores(encoded.take(test))[0] for train, test in folds]
 
-        best, scores = _choose([CountedText(encoded, order) for order in orders], held_out, codes, folds)
+        best, scores = _choose(orders, held_out, codes, folds)
         return fitted(best, np.arange(len(codes))), scores
 
     @classmethod

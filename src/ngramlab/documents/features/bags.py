@@ -7,13 +7,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from ngramlab.documents.features.counts import count_grams, with_gaps
 from ngramlab.documents.features.encoded import Encoded, are_words, spellings, translation
 from ngramlab.documents.features.index import GramIndex
 from ngramlab.documents.features.tallies import Tally, add_rows, multiply, tally
 from ngramlab.estimators.checks import check_choice, check_count, check_number
 from ngramlab.lm.count.branches import Counts
 from ngramlab.lm.count.counting import MAX_ORDER
-from ngramlab.lm.trie.lookup import FIRST_UNIGRAM
 from ngramlab.runtime.threads import thread_map
 from ngramlab.store.reader import Store
 from ngramlab.store.writer import Writer
@@ -71,8 +71,9 @@ class Bag:
     def __init__(self, settings: Grams, index: GramIndex, is_column: NDArray[np.bool_], documents: Any, total: int):
         self.settings, self.index, self.is_column = settings, index, is_column
         self.grams, self.documents, self.total = np.flatnonzero(is_column), documents, total
-        self._column_of = np.full(FIRST_UNIGRAM + len(index), len(self.grams), np.int32)
-        self._column_of[FIRST_UNIGRAM:][is_column] = np.arange(len(self.grams))
+        #: Each node's column. Nodes that have none get the one past the last.
+        self.column_of = np.full(len(index) + 1, len(self.grams), np.int32)
+        self.column_of[self.grams + 1] = np.arange(len(self.grams))
 
     @classmethod
     def fit(cls, settings: Grams, encoded: Encoded) -> "Bag":
@@ -123,7 +124,7 @@ class Bag:
 
         def count(rows: slice) -> Tally:
             part = encoded.part(rows)
-            as_nodes = np.concatenate(([0], part.ids))[None]
+            as_nodes = np.concatenate(([0], part.ids), dtype=np.int32)[None]
             return multiply(tally(as_nodes, part.offsets, itself, size), table, len(self))
 
         return count
@@ -140,7 +141,7 @@ class Bag:
 
         def count(rows: slice) -> Tally:
             part = encoded.part(rows)
-            return tally(self.index.nodes(own.take(part.ids)), part.offsets, self._column_of, len(self))
+            return tally(self.index.nodes(own.take(part.ids)), part.offsets, self.column_of, len(self))
 
         return count
 
@@ -148,15 +149,19 @@ class Bag:
 def _count(settings: Grams, encoded: Encoded) -> tuple[GramIndex, Counts]:
     """Count n-grams. Those within words are found once in each distinct word, which weighs as often as it occurs."""
     if settings.unit != "subword":
-        return GramIndex.count(encoded, settings.high, settings.min_documents)
-    words, frequency = spellings(encoded.vocabulary), GramIndex.count(encoded, 1)[1]
-    index = GramIndex.count(words, settings.high)[0]
-    weights, counts = np.repeat(frequency.astype(float), np.diff(words.offsets)), np.zeros(FIRST_UNIGRAM + len(index))
-    parts = list(words.parts())
-    for rows, nodes in zip(parts, thread_map(lambda rows: index.nodes(words.part(rows).ids), parts), strict=True):
-        for found in nodes:
-            np.add.at(counts, found[1:], weights[words.offsets[rows.start] : words.offsets[rows.stop]])
-    return index, counts[FIRST_UNIGRAM:].astype(np.int64)
+        return _indexed(encoded, settings.high, settings.min_documents)
+    words = spellings(encoded.vocabulary)
+    index, _ = _indexed(words, settings.high, 1)
+    frequency = np.bincount(encoded.ids, minlength=len(encoded.vocabulary))
+    weights = np.repeat(frequency.astype(float), np.diff(words.offsets))
+    counts = sum(np.bincount(nodes[1:], weights, len(index) + 1) for nodes in index.nodes(words.ids))
+    return index, np.asarray(counts, np.int64)[1:]
+
+
+def _indexed(encoded: Encoded, order: int, min_count: int) -> tuple[GramIndex, Counts]:
+    ids, _ = with_gaps(encoded.ids, encoded.offsets[1:])
+    counts = count_grams(ids, len(encoded.vocabulary), order, min_count)
+    return GramIndex(encoded.vocabulary, counts.token, counts.fanout, order), counts.frequency
 
 
 def _opening(encoded: Encoded, first: int | None) -> Encoded:

@@ -11,8 +11,8 @@ from numpy import uint64
 from numpy.typing import NDArray
 
 from ngramlab.documents.features.encoded import Offsets
+from ngramlab.documents.features.index import Nodes
 from ngramlab.estimators.numerics.lanes import WIDE, aligned_zeros, load, plus, store, times
-from ngramlab.lm.trie.lookup import Nodes
 from ngramlab.runtime.compiled import kernel, prefetch
 from ngramlab.text.tokens.spans import Ids
 
@@ -66,7 +66,7 @@ def probabilities(entries: Entries, rows: FullRows, nodes: Nodes, begins: NDArra
 
 
 @kernel
-def _fill_rows(entries: Entries, common: Nodes, rows: FullRows) -> None:
+def _fill_rows(entries: Entries, common: Offsets, rows: FullRows) -> None:
     for k, node in enumerate(common):
         rows.row_of[node] = k + 1
         for e in range(entries.starts[node], entries.starts[node + 1]):
@@ -79,7 +79,7 @@ def _probabilities(
     entries: Entries, rows: FullRows, nodes: Nodes, begins: Any, share: Any, p: Any, out: Any, lanes: Any
 ) -> None:
     (tile, width), models, reached = p.shape, len(entries.floor), 0
-    reach, chosen, rare = np.empty(tile, np.int64), np.empty(tile, np.int64), np.empty(tile, np.int64)
+    reach, chosen, rare = np.empty(tile, np.int64), np.empty(tile, np.int32), np.empty(tile, np.int64)
     for first in range(0, len(begins), tile):
         size = min(tile, len(begins) - first)
         for i in range(size):

@@ -1,4 +1,4 @@
-"""A numbering of n-grams: the counter's trie without its counts, searched by the language model's kernel."""
+"""A numbering of n-grams, with a hash table from each one's context and last token to its number."""
 
 from collections.abc import Sequence
 from functools import cached_property
@@ -6,18 +6,27 @@ from itertools import pairwise
 from typing import Any
 
 import numpy as np
+from numpy import uint64
 from numpy.typing import NDArray
 
-from ngramlab.documents.features.encoded import Encoded, subset
-from ngramlab.lm.count.branches import Counts
-from ngramlab.lm.count.counting import MAX_ORDER, Counter
-from ngramlab.lm.trie import lookup
-from ngramlab.lm.trie.lookup import FIRST_UNIGRAM, READY, Nodes
+from ngramlab.documents.features.encoded import subset
+from ngramlab.lm.count.counting import MAX_ORDER
+from ngramlab.runtime.compiled import inline_kernel, kernel, prefetch
 from ngramlab.store.reader import Store
-from ngramlab.store.schema import BLOCK
 from ngramlab.store.writer import Writer
 from ngramlab.text.tokens.spans import Ids
 from ngramlab.text.tokens.vocabulary import SPECIAL, Vocabulary
+
+#: A node is an n-gram's number plus 1. `NONE` stands for every n-gram that the index lacks.
+Nodes = NDArray[np.int32]
+NONE = 0
+
+#: The hash table's columns. A slot whose node is `NONE` is free.
+_CONTEXT, _TOKEN, _NODE = range(3)
+_SLOTS_A_GRAM = 2.5
+#: Slots are fetched this many look-ups before they are needed.
+_AHEAD = 16
+_MIXER = np.uint64(0x9E3779B97F4A7C15)
 
 
 class GramIndex:
@@ -30,40 +39,13 @@ class GramIndex:
         self.vocabulary, self.token, self.fanout, self.order = vocabulary, token, fanout, order
         if len(token) != len(fanout) or len(token) < len(vocabulary) or not 1 <= order <= MAX_ORDER:
             raise ValueError("its n-grams do not fit their vocabulary")
-        first_child = np.concatenate(([0], np.cumsum(fanout, dtype=np.int64))) + len(vocabulary)
-        if fanout.min() < 0 or first_child[-1] != len(token) or token.view(np.uint32).max() >= len(vocabulary):
+        if fanout.min() < 0 or len(vocabulary) + fanout.sum() != len(token):
             raise ValueError("its n-grams are out of order")
-        self.starts = [0]
-        for _ in range(order):
-            self.starts.append(int(first_child[self.starts[-1]]))
+        if not 0 <= token.min() <= token.max() < len(vocabulary):
+            raise ValueError("an n-gram has a token outside the vocabulary")
+        self.starts = order_starts(fanout, len(vocabulary), order)
         if self.starts[-1] != len(token):
             raise ValueError("it has n-grams above its order")
-        self._token = lookup.token_array(FIRST_UNIGRAM + len(token), np.zeros)
-        self._token[FIRST_UNIGRAM : FIRST_UNIGRAM + len(token)] = token
-        lookup.index_tokens(self._token, FIRST_UNIGRAM, FIRST_UNIGRAM + len(token))
-        self._children = np.concatenate((np.zeros(FIRST_UNIGRAM, np.int64), first_child + FIRST_UNIGRAM))
-        self._state = np.full(len(self._token) // BLOCK + 1, READY, np.uint8)
-
-    @classmethod
-    def count(cls, encoded: Encoded, order: int, min_count: int = 1) -> tuple["GramIndex", Counts]:
-        """Return the unigrams and the longer n-grams that occur `min_count` times or more, with their counts."""
-        size, counter = len(encoded.vocabulary), Counter(order)
-        counter.add_text(encoded.part(rows).ids for rows in encoded.parts())
-        unigrams = np.zeros((2, size), np.int64)
-        unigrams[0, : len(counter.frequency)] = counter.frequency
-        levels: list[list[Any]] = [[(np.arange(size), *unigrams)]] + [[] for _ in range(order - 1)]
-        for branch in counter.branches(np.arange(size, dtype=np.int32)) if order > 1 else ():
-            keep = [level.count >= min_count for level in branch]
-            for n, level in enumerate(branch):
-                fanout = np.zeros(len(level.token), np.int64)
-                if level.children is not None:
-                    fanout = np.diff(np.concatenate(([0], np.cumsum(keep[n + 1])))[level.children])
-                if n == 0:
-                    unigrams[1, level.token] += fanout
-                else:
-                    levels[n].append((level.token[keep[n]], level.count[keep[n]], fanout[keep[n]]))
-        token, count, fanout = map(np.concatenate, zip(*(part for level in levels for part in level), strict=True))
-        return cls(encoded.vocabulary, token.astype(np.int32), fanout.astype(np.int32), order), count
 
     @classmethod
     def load(cls, store: Store, prefix: str, order: int) -> "GramIndex":
@@ -92,21 +74,34 @@ class GramIndex:
         """The n-grams of each order."""
         return [slice(*bounds) for bounds in pairwise(self.starts)]
 
+    @cached_property
+    def slots(self) -> Ids:
+        """The hash table of the n-grams above the unigrams, as `find_nodes` takes it."""
+        first = len(self.vocabulary)
+        slots = np.zeros((int(_SLOTS_A_GRAM * (len(self) - first)) + 1, 3), np.int32)
+        _fill_slots(slots, self.parent[first:] + 1, self.token[first:], first + 1)
+        return slots
+
     def nodes(self, ids: Ids) -> Nodes:
         """Return at [k, i + 1] the node of the (k + 1)-gram that ends at `ids[i]`. Column 0 is `NONE`.
 
-        A node is the n-gram's number plus `FIRST_UNIGRAM`, or `NONE`. Ids are this vocabulary's, or negative.
+        Ids are this vocabulary's, or `GAP`.
         """
-        nodes = np.zeros((self.order, len(ids) + 1), np.int64)
-        lookup.locate(self._token, self._children, self._state, ids, nodes)
-        return nodes
+        return find_nodes(self.slots, ids, self.order)
+
+    def extensions(self, contexts: Nodes, tokens: Ids) -> Nodes:
+        """Return the node of each context followed by its token."""
+        found = np.empty(len(tokens), np.int32)
+        _find_extensions(self.slots, contexts, tokens, found)
+        return found
 
     def pruned(self, wanted: NDArray[np.bool_]) -> tuple["GramIndex", NDArray[np.bool_]]:
         """Return an index of the wanted n-grams and of what spells them, and the mask of those that it holds."""
         keep, size = wanted.copy(), len(self.vocabulary)
         for level in reversed(self.levels[1:]):
             keep[self.parent[level][keep[level]]] = True
-        keep[self.token[keep]] = keep[: len(SPECIAL)] = True
+        keep[self.token[keep]] = True
+        keep[: len(SPECIAL)] = True
         fanout = np.bincount(self.parent[size:][keep[size:]], minlength=len(self))[keep].astype(np.int32)
         token = (np.cumsum(keep[:size], dtype=np.int32) - 1)[self.token[keep]]
         return GramIndex(subset(self.vocabulary, keep[:size]), token, fanout, self.order), keep
@@ -121,3 +116,57 @@ class GramIndex:
             grams = self.parent[grams]
             rows, grams = rows[grams >= 0], grams[grams >= 0]
         return spelt
+
+
+def order_starts(fanout: Ids, vocabulary_size: int, order: int) -> list[int]:
+    """Return the number of the first n-gram of each order, and then the number of n-grams."""
+    starts = [0, vocabulary_size]
+    for _ in range(order - 1):
+        starts.append(starts[-1] + int(fanout[starts[-2] : starts[-1]].sum()))
+    return starts
+
+
+@kernel
+def find_nodes(slots: Ids, ids: Ids, order: int) -> Nodes:
+    """See `GramIndex.nodes`."""
+    nodes = np.zeros((order, len(ids) + 1), np.int32)
+    for i in range(len(ids)):
+        nodes[0, i + 1] = ids[i] + 1
+    for k in range(1, order):
+        _find_extensions(slots, nodes[k - 1, :-1], ids, nodes[k, 1:])
+    return nodes
+
+
+@kernel
+def _find_extensions(slots: Ids, contexts: Nodes, tokens: Ids, found: Nodes) -> None:
+    for i in range(len(tokens)):
+        if i + _AHEAD < len(tokens):
+            prefetch(slots, 3 * np.int64(_first_slot(slots, contexts[i + _AHEAD], tokens[i + _AHEAD])))
+        found[i] = NONE if contexts[i] == NONE else slots[_slot_of(slots, contexts[i], tokens[i]), _NODE]
+
+
+@kernel
+def _fill_slots(slots: Ids, contexts: Nodes, tokens: Ids, first_node: int) -> None:
+    for i in range(len(tokens)):
+        if i + _AHEAD < len(tokens):
+            prefetch(slots, 3 * np.int64(_first_slot(slots, contexts[i + _AHEAD], tokens[i + _AHEAD])))
+        slot = _slot_of(slots, contexts[i], tokens[i])
+        slots[slot, _CONTEXT] = contexts[i]
+        slots[slot, _TOKEN] = tokens[i]
+        slots[slot, _NODE] = first_node + i
+
+
+@inline_kernel
+def _slot_of(slots: Ids, context: int, token: int) -> uint64:
+    """Return the slot that holds this n-gram, or the free one that would, by linear probing."""
+    slot = _first_slot(slots, context, token)
+    while (slots[slot, _NODE] != NONE) & ((slots[slot, _CONTEXT] != context) | (slots[slot, _TOKEN] != token)):
+        slot = slot + uint64(1) if slot + uint64(1) < uint64(len(slots)) else uint64(0)
+    return slot
+
+
+@inline_kernel
+def _first_slot(slots: Ids, context: int, token: int) -> uint64:
+    """Hash the pair to 32 bits, and scale those to the table's length."""
+    hashed = ((uint64(context) * _MIXER + uint64(token)) * _MIXER) >> uint64(32)
+    return (hashed * uint64(len(slots))) >> uint64(32)

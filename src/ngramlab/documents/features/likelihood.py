@@ -18,7 +18,6 @@ from ngramlab.documents.features.class_entries import Entries, FullRows, Singles
 from ngramlab.documents.features.encoded import Encoded, Offsets, translation
 from ngramlab.documents.features.index import GramIndex
 from ngramlab.lm.count.branches import Counts
-from ngramlab.lm.trie.lookup import FIRST_UNIGRAM
 from ngramlab.runtime.compiled import kernel
 from ngramlab.runtime.threads import thread_map
 from ngramlab.store.reader import Store
@@ -30,7 +29,7 @@ _CELLS = 1 << 18
 
 
 class ClassModels:
-    """Models 0 to `classes - 1` are the classes', and the last is the pooled one. `CountedText.models` makes them.
+    """Models 0 to `classes - 1` are the classes', and the last is the pooled one. `class_models` makes them.
 
     Every model gives each token of the training text, and the unknown token, some probability, so they can be compared.
     `tokens[m]` is the size of model m's text. Texts to score must be tokenised as the training texts were.
@@ -78,19 +77,14 @@ class ClassModels:
 
     def has_seen(self, vocabulary: Vocabulary) -> NDArray[np.bool_]:
         """Mark the tokens of another vocabulary that the training text had."""
-        nodes = FIRST_UNIGRAM + translation(vocabulary, self.vocabulary)  # The node before the unigrams is empty.
+        nodes = translation(vocabulary, self.vocabulary) + 1  # A missing token becomes `NONE`, which has no entries.
         return self.entries.starts[nodes + 1] > self.entries.starts[nodes]
 
     def save(self, writer: Writer, prefix: str = "likelihood.") -> None:
-        """Store the models under names that start with `prefix`, without the longer n-grams that none has seen."""
-        starts = self.entries.starts
-        wanted = np.diff(starts[FIRST_UNIGRAM:]) > 0
-        wanted[: len(self.vocabulary)] = True
-        index, kept = self.index.pruned(wanted)
-        starts = np.concatenate((starts[: FIRST_UNIGRAM + 1], starts[FIRST_UNIGRAM + 1 :][kept]))
+        """Store the models under names that start with `prefix`."""
         writer.meta(f"{prefix}header", {"order": self.order, "tokens": self.tokens.tolist()})
-        index.save(writer, prefix)
-        for name, values in self.entries._replace(starts=starts)._asdict().items():
+        self.index.save(writer, prefix)
+        for name, values in self.entries._asdict().items():
             writer.append(prefix + name, values)
 
     @classmethod
@@ -101,9 +95,11 @@ class ClassModels:
             index, tokens = GramIndex.load(store, prefix, int(header["order"])), np.array(header["tokens"], np.int64)
             types = zip(Entries._fields, ("i8", "i4", "f4", "f4", "f4"), strict=True)
             entries = Entries(*(store.read(prefix + name, dtype=dtype) for name, dtype in types))
+            # Format 1 numbered the unigrams from a higher node, with empty ones before them.
+            entries = entries._replace(starts=entries.starts[-len(index) - 2 :])
             starts, model, weight, backoff, floor = entries
             if not (
-                len(starts) == FIRST_UNIGRAM + len(index) + 1
+                len(starts) == len(index) + 2
                 and starts[0] == 0
                 and (starts[1:] >= starts[:-1]).all()
                 and starts[-1] == len(model) == len(weight) == len(backoff)

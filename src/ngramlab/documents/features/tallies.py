@@ -7,7 +7,7 @@ import numpy as np
 from numpy import uint64
 
 from ngramlab.documents.features.encoded import Offsets
-from ngramlab.lm.trie.lookup import Nodes
+from ngramlab.documents.features.index import Nodes
 from ngramlab.runtime.compiled import fast_math_kernel, kernel
 from ngramlab.text.tokens.spans import Ids
 
