@@ -94,9 +94,9 @@ def test_check_finds_damage_that_a_short_query_never_meets(ngram, model):
 
 def test_a_newer_format_is_refused_and_kept(model):
     with closing(sqlite3.connect("ngram.db")) as database:
-        database.execute("pragma user_version = 2")
+        database.execute("pragma user_version = 3")
     for action in (lambda: LanguageModel.open("ngram.db"), lambda: LanguageModel.train("0.txt", "ngram.db")):
-        with pytest.raises(ModelError, match=r"format 2.*Upgrade"):
+        with pytest.raises(ModelError, match=r"format 3.*Upgrade"):
             action()
 
 

@@ -1,41 +1,50 @@
-"""Reading a model file: named JSON values and named arrays, each verified before it is handed out."""
+"""Reading a model file: named JSON values, arrays and mapped arrays, each verified before it is handed out."""
 
 import json
 import math
+import os
 import sqlite3
 import threading
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
-from ngramlab.errors import InputError, ModelError, NgramError
-from ngramlab.store.schema import APPLICATION_ID, BLOCK, DTYPES, FORMAT_VERSION, checksum, unpack
+from ngramlab.errors import InputError, ModelError
+from ngramlab.store.file_map import FileMap
+from ngramlab.store.mapped import MappedArray
+from ngramlab.store.schema import APPLICATION_ID, BLOCK, DTYPES, FORMAT_VERSION, PAGE_DATA, STRIDE, checksum, unpack
 
 
 class Store:
     """An open model. Files are replaced and never changed, so it stays consistent. Threads may share it."""
 
-    def __init__(self, connection: sqlite3.Connection, path: Path | None = None) -> None:
+    def __init__(self, connection: sqlite3.Connection, path: Path | None = None, file: IO[bytes] | None = None) -> None:
+        """`file` is the one that the connection reads. Without it, mapped arrays are copied into memory."""
         self.path = path.absolute() if path else None
         self.name = str(path or "the model")
         self._connection = connection
         self._lock = threading.Lock()
         with self.verifying():
-            if self._query(
-                "select count(*) from sqlite_master where type = 'table' and name in ('meta', 'blocks')"
-            ) != [(2,)]:
+            tables = dict(self._query("select name, rootpage from sqlite_master where type = 'table'"))
+            if not {"meta", "blocks"} <= tables.keys():
                 raise ValueError("a table is missing")
             self.kind = str(self.meta("kind"))
             self._arrays = {name: (dtype, tuple(shape)) for name, (dtype, shape) in self.meta("arrays").items()}
             for name, (dtype, shape) in self._arrays.items():
                 if dtype not in DTYPES or not all(type(size) is int and size >= 0 for size in shape):
                     raise ValueError(f"{name} has no valid type and shape")
-            if sum(map(self.length, self._arrays)) > self.size:
+            #: The number and the size in bytes of each mapped array. Format 1 has none.
+            self._mapped: dict[str, list[int]] = dict(self.meta("mapped")) if "pages" in tables else {}
+            sizes = [size for _, size in self._mapped.values()]
+            if not all(type(size) is int and size >= 0 for size in sizes):
+                raise ValueError("a mapped array has no valid size")
+            if sum(map(self.length, self._arrays)) + sum(sizes) > self.size:
                 raise ValueError("it is shorter than its arrays")
+            self._map = FileMap.of(file, tables["pages"]) if file and self._mapped else None
 
     @classmethod
     def open(cls, path: Path | str, *kinds: str) -> "Store":
@@ -48,8 +57,12 @@ class Store:
             raise ModelError(f"{path} is not an ngram model. Name a file that ngram trained.")
         if version > FORMAT_VERSION:
             raise ModelError(f"{path} has format {version}, and this release reads {FORMAT_VERSION}. Upgrade ngramlab.")
-        connection = sqlite3.connect(f"{path.resolve().as_uri()}?immutable=1", uri=True, check_same_thread=False)
-        store = cls(connection, path)
+        with path.open("rb") as file:
+            connection = _connect_to_read(path)
+            if not os.path.samestat(os.fstat(file.fileno()), path.stat()):  # It was replaced between the two.
+                connection.close()
+                return cls.open(path, *kinds)
+            store = cls(connection, path, file)
         if kinds and store.kind not in kinds:
             raise ModelError(
                 f"{path} holds a model of the kind '{store.kind}', not '{kinds[0]}'. Name another with -m."
@@ -70,7 +83,13 @@ class Store:
             return json.loads(rows[0][0])
 
     def __contains__(self, name: str) -> bool:
-        return name in self._arrays
+        return name in self._arrays or name in self._mapped
+
+    def names(self) -> tuple[list[str], list[str], list[str]]:
+        """Return the names of the JSON values, of the arrays and of the mapped arrays."""
+        with self.verifying():
+            records = [str(name) for (name,) in self._query("select name from meta order by name")]
+        return records, list(self._arrays), list(self._mapped)
 
     def length(self, name: str) -> int:
         """Return the number of values in an array."""
@@ -109,6 +128,37 @@ class Store:
                     np.add(part, base, out=target, dtype=sum_type, casting="unsafe")
         return out
 
+    def mapped(self, name: str) -> MappedArray:
+        """Return bytes that `Writer.append_mapped` stored, to be read where they lie."""
+        with self.verifying():
+            number, size = self._mapped[name]
+        return MappedArray(size, lambda page: self._page(name, number, page, min(size - page * STRIDE, PAGE_DATA)))
+
+    def require_unchanged(self) -> None:
+        """Raise if another program has written into the mapped file, where it should have replaced it."""
+        if self._map and not self._map.is_unchanged():
+            raise ModelError(f"{self.name} was overwritten while in use. Open it again, and next time use mv, not cp.")
+
+    def release(self) -> None:
+        """Hand back the memory of the mapped pages. They come back from the file when they are read."""
+        if self._map:
+            self._map.release()
+
+    def _page(self, name: str, number: int, page: int, length: int) -> NDArray[np.uint8]:
+        """Return a verified page of a mapped array: in place if it lies whole in the file, and otherwise a copy."""
+        label = f"{name} {page}"
+        with self.verifying():
+            rows = self._query("select id, checksum from pages where array = ? and page = ?", number, page)
+            if len(rows) != 1:
+                raise ValueError(f"{name} lacks a page")
+            row_id, expected = rows[0]
+            if self._map and length == PAGE_DATA and (in_place := self._map.row(row_id, label, expected)) is not None:
+                return in_place
+            [(data,)] = self._query("select cast(data as blob) from pages where id = ?", row_id)
+            if len(data) != length or checksum(label, data) != expected:
+                raise ValueError(f"page {page} of {name} fails its checksum")
+        return np.frombuffer(data.ljust(PAGE_DATA, b"\0"), np.uint8)
+
     def check(self) -> None:
         """Verify SQLite's own structure and every checksum."""
         with self.verifying():
@@ -119,6 +169,10 @@ class Store:
         for name in self._arrays:
             for start in range(0, self.length(name), 256 * BLOCK):
                 self.read(name, start, min(start + 256 * BLOCK, self.length(name)))
+        for name in self._mapped:
+            array = self.mapped(name)
+            for page in range(array.pages):
+                array.fetch(page)
 
     def copy_to(self, connection: sqlite3.Connection) -> None:
         """Copy the whole model into an empty database."""
@@ -126,7 +180,9 @@ class Store:
             self._connection.backup(connection)
 
     def close(self) -> None:
+        """Let go of the file. Its map lasts as long as any mapped array that was read from it."""
         self._connection.close()
+        self._map = None
 
     def __del__(self) -> None:
         self.close()
@@ -138,15 +194,7 @@ class Store:
             yield
         except (ModelError, InputError):
             raise
-        except (
-            sqlite3.Error,
-            NgramError,
-            ValueError,
-            TypeError,
-            LookupError,
-            AttributeError,
-            ArithmeticError,
-        ) as error:
+        except (sqlite3.Error, ValueError, TypeError, LookupError, AttributeError, ArithmeticError) as error:
             raise ModelError(f"{self.name} is damaged ({error}). Restore a copy, or train it again.") from None
 
     def _query(self, sql: str, *parameters: Any) -> list[tuple[Any, ...]]:
@@ -160,6 +208,27 @@ def format_version(path: Path) -> int | None:
         return None
     with path.open("rb") as file:
         header = file.read(72)
-    if header[:16] != b"SQLite format 3\0" or int.from_bytes(header[68:72], "big") != APPLICATION_ID:
+    if header[:16] != b"SQLite format 3\0":
         return None
-    return int.from_bytes(header[60:64], "big")
+    application_id = int.from_bytes(header[68:72], "big")
+    if application_id == APPLICATION_ID:
+        return int.from_bytes(header[60:64], "big")
+    return _restored_version(path) if application_id == 0 else None
+
+
+def _restored_version(path: Path) -> int | None:
+    """Do the same for a file that was restored from SQLite's `.dump`, which leaves the header out."""
+    try:
+        with closing(_connect_to_read(path)) as connection:
+            rows = connection.execute("select name, value, checksum from meta where name in ('kind', 'format')")
+            found = {name: json.loads(text) for name, text, sum_ in rows if checksum(name, text.encode()) == sum_}
+            return int(found.get("format", 1)) if "kind" in found else None
+    except (sqlite3.Error, ValueError, TypeError, AttributeError):
+        return None
+
+
+def _connect_to_read(path: Path) -> sqlite3.Connection:
+    uri = path.resolve().as_uri()
+    if not uri.startswith("file:///"):  # SQLite takes a Windows share as file:////server/, and not as file://server/.
+        uri = uri.replace("file://", "file:////", 1)
+    return sqlite3.connect(f"{uri}?immutable=1", uri=True, check_same_thread=False)

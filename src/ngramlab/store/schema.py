@@ -7,10 +7,17 @@ import xxhash
 from numpy.typing import NDArray
 
 APPLICATION_ID = int.from_bytes(b"NGRM", "big")
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 BLOCK_BITS = 13
 BLOCK = 1 << BLOCK_BITS
 DTYPES = ("bool", "uint8", "int32", "int64", "float32", "float64")
+
+#: SQLite's largest page, and the size of the rows of `pages`. Such a row lies whole at the end of a page of its own.
+LARGE_PAGE, PAGE_DATA = 65536, 65408
+#: Each row of a mapped array ends with this many bytes that the next repeats, so no short read has to cross rows.
+OVERLAP = 512
+#: Row k of a mapped array begins at byte k × `STRIDE`.
+STRIDE = PAGE_DATA - OVERLAP
 
 TABLES = """
 create table meta (name text primary key, value text not null, checksum integer not null);
@@ -18,6 +25,11 @@ create table blocks (
     array text not null, block integer not null, base integer not null, width integer not null,
     checksum integer not null, data blob not null, primary key (array, block)
 );
+create table pages (
+    id integer primary key, array integer not null, page integer not null, checksum integer not null,
+    data blob not null
+);
+create unique index pages_in_order on pages (array, page, checksum);
 """
 
 

@@ -3,9 +3,12 @@
 import json
 import os
 import sqlite3
+import sys
 import tempfile
+import weakref
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -16,17 +19,45 @@ from ngramlab.errors import ModelError, UsageError
 from ngramlab.runtime.progress import some_of
 from ngramlab.store.files import is_occupied, no_room, replacement, reserved
 from ngramlab.store.reader import Store, format_version
-from ngramlab.store.schema import APPLICATION_ID, BLOCK, DTYPES, FORMAT_VERSION, TABLES, checksum, pack
+from ngramlab.store.schema import (
+    APPLICATION_ID,
+    BLOCK,
+    DTYPES,
+    FORMAT_VERSION,
+    LARGE_PAGE,
+    PAGE_DATA,
+    STRIDE,
+    TABLES,
+    checksum,
+    pack,
+)
+
+#: With fewer full pages of mapped arrays than this, a file keeps SQLite's small pages, and readers copy the arrays.
+PAGES_WORTH_MAPPING = 64
+#: The records that describe a file, and not a model inside it.
+_FILE_RECORDS = ("arrays", "format", "kind", "mapped", "sources")
+
+
+class _Stream:
+    """A mapped array that is being written."""
+
+    def __init__(self, number: int) -> None:
+        self.number = number
+        self.size = 0
+        self.pages_written = 0
+        self.unwritten = bytearray()
 
 
 class Writer:
-    """Fills an empty database with named JSON values and named arrays."""
+    """Fills an empty database with named JSON values, arrays and mapped arrays."""
 
     def __init__(self, connection: sqlite3.Connection) -> None:
         self.connection = connection
         self._shapes: dict[str, tuple[str, list[int]]] = {}
         self._unwritten: dict[str, NDArray[Any]] = {}
         self._blocks: dict[str, int] = {}
+        self._streams: dict[str, _Stream] = {}
+        self._full_pages = 0
         connection.executescript(
             f"pragma application_id = {APPLICATION_ID}; pragma user_version = {FORMAT_VERSION}; {TABLES} begin;"
         )
@@ -55,12 +86,51 @@ class Writer:
             self._write(name, values[start : min(start + 256 * BLOCK, whole)])
         self._unwritten[name] = values[whole:].copy()
 
+    def append_mapped(self, name: str, values: NDArray[Any]) -> int:
+        """Store an array's bytes, or more of them, for `Store.mapped`. Return how many were stored before."""
+        stream = self._streams.setdefault(name, _Stream(len(self._streams)))
+        stream.unwritten += np.ascontiguousarray(values).reshape(-1).view(np.uint8).data
+        stream.size += values.nbytes
+        while len(stream.unwritten) >= PAGE_DATA:
+            self._write_page(name, stream)
+            self._full_pages += 1
+            if self._full_pages == PAGES_WORTH_MAPPING:
+                self.connection.executescript(f"pragma page_size = {LARGE_PAGE}; vacuum; begin;")
+        return stream.size - values.nbytes
+
+    def include(self, store: Store, old_prefix: str, new_prefix: str, without: tuple[str, ...] = ()) -> None:
+        """Copy all that a store has under one prefix to another, but for names that go on with any of `without`."""
+
+        def chosen(names: list[str]) -> Iterator[tuple[str, str]]:
+            for old in names:
+                name = old.removeprefix(old_prefix)
+                if old.startswith(old_prefix) and not name.startswith(without) and old not in _FILE_RECORDS:
+                    yield old, new_prefix + name
+
+        records, arrays, mapped_arrays = store.names()
+        step = 256 * BLOCK
+        for old, new in chosen(records):
+            self.meta(new, store.meta(old))
+        for old, new in chosen(arrays):
+            length = store.length(old)
+            for start in range(0, max(length, 1), step):
+                self.append(new, store.read(old, start, min(start + step, length)))
+        for old, new in chosen(mapped_arrays):
+            array = store.mapped(old)
+            for start in range(0, max(array.size, 1), step):
+                self.append_mapped(new, array.read(start, min(start + step, array.size)))
+
     def finish(self, kind: str) -> None:
-        """Write what is left, and the list of arrays."""
+        """Write what is left, and the lists of arrays."""
         for name, rest in self._unwritten.items():
             if len(rest):
                 self._write(name, rest)
+        for name, stream in self._streams.items():  # Short rows come last, so that full row k is on leaf k.
+            while stream.unwritten or not stream.pages_written:
+                self._write_page(name, stream)
         self.meta("arrays", self._shapes)
+        self.meta("mapped", {name: [stream.number, stream.size] for name, stream in self._streams.items()})
+        self.meta("format", FORMAT_VERSION)
         self.meta("kind", kind)
         self.connection.commit()
 
@@ -68,6 +138,13 @@ class Writer:
         rows = pack(name, self._blocks.get(name, 0), values)
         self._blocks[name] = self._blocks.get(name, 0) + len(rows)
         self.connection.executemany("insert into blocks values (?, ?, ?, ?, ?, ?)", rows)
+
+    def _write_page(self, name: str, stream: _Stream) -> None:
+        page, data = stream.pages_written, stream.unwritten[:PAGE_DATA]
+        row = (stream.number, page, checksum(f"{name} {page}", data), data)
+        self.connection.execute("insert into pages (array, page, checksum, data) values (?, ?, ?, ?)", row)
+        del stream.unwritten[:STRIDE]
+        stream.pages_written += 1
 
 
 class Destination:
@@ -121,7 +198,7 @@ class Destination:
             build(connection)
             return Store(connection)
         try:
-            with replacement(self.path) as partial, closing(_connect(partial)) as connection:
+            with replacement(self.path) as unfinished, closing(_connect(unfinished)) as connection:
                 build(connection)
         except sqlite3.OperationalError as error:
             raise no_room(self.path, error) from None
@@ -129,22 +206,38 @@ class Destination:
 
 
 class Scratch(Destination):
-    """Like memory, for a model too large for it: a temporary file that has no name, and so is never left behind."""
+    """Like memory, for a model too large for it: a temporary file that goes when the model does."""
 
     def __init__(self, folder: Path | None) -> None:
         super().__init__(None)
         self._folder = Path(folder or tempfile.gettempdir())
 
     def _put(self, build: Callable[[sqlite3.Connection], None]) -> Store:
-        if os.name != "posix":  # Elsewhere an open file cannot lose its name.
-            return super()._put(build)
         try:
-            with tempfile.NamedTemporaryFile(dir=self._folder, prefix="ngram-") as file:
-                connection = _connect(file.name)
-            build(connection)
+            with tempfile.NamedTemporaryFile(dir=self._folder, prefix="ngram-", delete=False) as file:
+                path, connection = Path(file.name), _connect(file.name)
+                remove = partial(_remove, path, connection)
+                try:
+                    if (
+                        sys.platform == "linux"
+                    ):  # Only here does SQLite work on with no name. Then a kill leaves nothing.
+                        path.unlink()
+                    build(connection)
+                    store = Store(connection, file=file)
+                except BaseException:
+                    file.close()
+                    remove()
+                    raise
         except (sqlite3.OperationalError, OSError) as error:
             raise no_room(self._folder, error) from None
-        return Store(connection)
+        weakref.finalize(store, remove)
+        return store
+
+
+def _remove(path: Path, connection: sqlite3.Connection) -> None:
+    connection.close()
+    with suppress(OSError):
+        path.unlink()
 
 
 @contextmanager

@@ -2,15 +2,37 @@
 
 A kernel is compiled on its first call, kept on disk, and runs without the GIL. It checks no bounds, so the plain
 function in front of it must. numba itself is imported only when the first kernel is called.
+
+A kernel is also a Python function, so a short job can run the same source uncompiled and never wait for numba: see
+`sized`. Such a kernel must allow for numpy's scalars, which keep their narrow types where numba would widen them.
 """
 
+import threading
 from collections.abc import Callable
-from functools import cached_property, update_wrapper
+from functools import cached_property, partial, update_wrapper
 from importlib import import_module
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
+from ngramlab.errors import interrupt_behind
+
 Function = TypeVar("Function", bound=Callable[..., Any])
+
+#: How long a process may spend in uncompiled kernels. Importing numba and loading machine code takes about twice that.
+_UNCOMPILED_MICROSECONDS = 100_000
+
+
+class _Allowance:
+    """The microseconds of uncompiled work that are left to this process."""
+
+    left: float = _UNCOMPILED_MICROSECONDS
+
+
+class _ThisThread(threading.local):
+    runs_uncompiled = False
+
+
+_this_thread = _ThisThread()
 
 
 def kernel(function: Function) -> Function:
@@ -33,18 +55,51 @@ def fast_math_kernel(function: Function) -> Function:
     return cast(Function, Kernel(function, fastmath={"reassoc", "contract"}))
 
 
+def sized(function: Function, microseconds: float) -> Function:
+    """Return a kernel in the form that suits a call which would take about so long uncompiled."""
+    return uncompiled(function) if is_short(microseconds) else function
+
+
+def is_short(microseconds: float) -> bool:
+    """Tell whether work that takes about so long uncompiled should run uncompiled, and if so count it as done.
+
+    The answer is no once the short calls of a process add up to a long job, or once it has loaded numba anyway.
+    """
+    if microseconds >= _Allowance.left:
+        return False
+    _Allowance.left -= microseconds
+    return True
+
+
+def uncompiled(function: Function) -> Function:
+    """Return a kernel as plain Python, along with all the kernels that it calls."""
+    return cast(Function, partial(_run_uncompiled, function))
+
+
+def _run_uncompiled(function: Callable[..., Any], *arguments: Any) -> Any:
+    import numpy as np
+
+    before, _this_thread.runs_uncompiled = _this_thread.runs_uncompiled, True
+    try:
+        with np.errstate(all="ignore"):  # Machine code wraps round and divides by zero in silence too.
+            return function(*arguments)
+    finally:
+        _this_thread.runs_uncompiled = before
+
+
 def bound_to_types(function: Any, *arguments: Any) -> Callable[..., Any]:
     """Return a kernel's machine code for the types of these arguments, which skips the choice among signatures.
 
     It checks nothing, so every later call must have exactly those types.
     """
-    dispatcher = function.dispatcher
-    return dispatcher.compile(tuple(map(dispatcher.typeof_pyval, arguments)))
+    from ngramlab.runtime.compiled.numba_hooks import entry_point
+
+    return entry_point(function.dispatcher, arguments)
 
 
-def instruction(name: str) -> Any:
-    """Return a step of `instructions`, for use inside kernels."""
-    return _Instruction(name)
+def instruction(name: str, plain: Callable[..., Any] | None = None) -> Any:
+    """Return a step of `instructions`, for use inside kernels. `plain` does the same in an uncompiled one."""
+    return Instruction("instructions", name, plain)
 
 
 class Kernel:
@@ -55,20 +110,25 @@ class Kernel:
         self.function, self._options = function, options
 
     def __call__(self, *arguments: Any) -> Any:
+        if _this_thread.runs_uncompiled:
+            return self.function(*arguments)
         try:
             return self.dispatcher(*arguments)
         except SystemError as error:
-            raise _interrupt_behind(error) or error from None
+            raise interrupt_behind(error) or error from None
 
     @cached_property
     def dispatcher(self) -> Any:
         from ngramlab.runtime.compiled.caching import cached_dispatcher
+        from ngramlab.runtime.compiled.numba_hooks import compilable
 
-        return cached_dispatcher(self.function, self._options, self.fingerprint)
+        _Allowance.left = 0
+        return cached_dispatcher(compilable(self.function), self._options, self.fingerprint)
 
     @property
-    def _numba_type_(self) -> Any:
-        return self.dispatcher._numba_type_
+    def for_numba(self) -> Any:
+        """What a compiled caller calls."""
+        return self.dispatcher
 
     @cached_property
     def fingerprint(self) -> str:
@@ -78,25 +138,29 @@ class Kernel:
         return fingerprint(self.function, self._options)
 
 
-def _interrupt_behind(error: BaseException | None) -> KeyboardInterrupt | None:
-    """Return the Ctrl-C that caused an error, if one did. While a kernel runs, numba wraps it in `SystemError`s."""
-    while error and not isinstance(error, KeyboardInterrupt):
-        error = error.__cause__
-    return error
+class Instruction:
+    """Stands for a few processor instructions, which a module beside this one generates under that name.
 
+    `plain` does the same in an uncompiled kernel.
+    """
 
-class _Instruction:
-    def __init__(self, name: str) -> None:
-        self._name = name
+    def __init__(self, module: str, name: str, plain: Callable[..., Any] | None) -> None:
+        self._module, self._name, self._plain = module, name, plain
+
+    def __call__(self, *arguments: Any) -> Any:
+        if self._plain is None:
+            raise NotImplementedError(f"Only a compiled kernel can use {self._name}.")
+        return self._plain(*arguments)
 
     @property
-    def _numba_type_(self) -> Any:
-        return import_module("ngramlab.runtime.compiled.instructions").type_of(self._name)
+    def for_numba(self) -> Any:
+        """What a compiled caller calls."""
+        return getattr(import_module(f"{__name__}.{self._module}"), self._name)
 
     @cached_property
     def fingerprint(self) -> str:
-        return self._name + Path(__file__).with_name("instructions.py").read_text(encoding="utf-8")
+        return self._name + Path(__file__).with_name(f"{self._module}.py").read_text(encoding="utf-8")
 
 
 #: `prefetch(array, index)` starts to fetch that element of the flattened array. Any index is safe.
-prefetch = instruction("prefetch")
+prefetch = instruction("prefetch", lambda array, index: None)

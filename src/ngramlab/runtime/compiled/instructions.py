@@ -5,17 +5,10 @@ from typing import Any
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
-from numba.core.registry import cpu_target
 from numba.cpython.unsafe.numbers import trailing_zeros
 from numba.extending import intrinsic, models, register_model
 
 _COMPARED = 16
-
-
-def type_of(name: str) -> Any:
-    """Return numba's type for the instruction of that name."""
-    cpu_target.typing_context.refresh()
-    return cpu_target.typing_context.resolve_value_type(globals()[name])
 
 
 @intrinsic

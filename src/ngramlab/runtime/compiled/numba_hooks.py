@@ -1,0 +1,48 @@
+"""How numba comes to understand the stand-ins that kernels name, and how a call can skip numba's dispatcher.
+
+The quick ways use private parts of numba, so they serve only the releases that they are known to fit.
+"""
+
+from collections.abc import Callable, Sequence
+from types import FunctionType
+from typing import Any
+
+import numba
+from numba.extending import typeof_impl
+
+from ngramlab.runtime.compiled import Instruction, Kernel, caching
+
+
+def compilable(function: Any) -> Callable[..., Any]:
+    """Return a kernel's function as numba can compile it."""
+    if _is_known_release():
+        return function  # The hooks below resolve its callees, and only if it has to be compiled.
+    namespace = dict(function.__globals__)
+    for name in function.__code__.co_names:
+        callee = namespace.get(name)
+        if isinstance(callee, Kernel | Instruction) and getattr(callee, "function", None) is not function:
+            namespace[name] = callee.for_numba
+    return FunctionType(function.__code__, namespace, function.__name__, function.__defaults__, function.__closure__)
+
+
+def entry_point(dispatcher: Any, arguments: Sequence[Any]) -> Callable[..., Any]:
+    """Return the quickest way to call a compiled function with arguments of exactly these types."""
+    return dispatcher.compile(tuple(map(numba.typeof, arguments))) if _is_known_release() else dispatcher
+
+
+def _is_known_release() -> bool:
+    return numba.version_info.short in caching._KNOWN_RELEASES
+
+
+@typeof_impl.register(Kernel)
+def _type_of_kernel(kernel: Kernel, context: Any) -> Any:
+    return numba.typeof(kernel.for_numba)
+
+
+@typeof_impl.register(Instruction)
+def _type_of_instruction(instruction: Instruction, context: Any) -> Any:
+    from numba.core.registry import cpu_target
+
+    intrinsic = instruction.for_numba
+    cpu_target.typing_context.refresh()
+    return cpu_target.typing_context.resolve_value_type(intrinsic)
