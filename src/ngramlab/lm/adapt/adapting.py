@@ -12,6 +12,7 @@ from ngramlab.lm.mix.files import is_tuned, read_matrix
 from ngramlab.lm.query.completion import Prediction, ranked, split_partial
 from ngramlab.lm.trie.predictor import Predictor
 from ngramlab.lm.trie.stored import StoredModel
+from ngramlab.runtime.memory import Budget
 from ngramlab.text.tokens.encoder import Encoder, not_a_text
 from ngramlab.text.tokens.spans import Ids
 from ngramlab.text.tokens.tokenizer import Tokenizer
@@ -21,7 +22,7 @@ from ngramlab.text.tokens.vocabulary import UNKNOWN
 _LAST_WHOLE_RUN = regex.compile(r"(?r)[^ \t-\r]+(?=[ \t-\r])")
 
 
-def cache_maker(stored: StoredModel, predictor: Predictor) -> Callable[[], Caches]:
+def cache_maker(stored: StoredModel, predictor: Predictor, budget: Budget | None = None) -> Callable[[], Caches]:
     """Return what makes the empty caches for each document. A tuned model's have practised on its held-out text."""
     if not predictor.normalised:
         raise ModelError("Stupid back-off gives no probabilities to adapt. Choose another with --smoothing.")
@@ -29,7 +30,7 @@ def cache_maker(stored: StoredModel, predictor: Predictor) -> Callable[[], Cache
     network = initial_network(unit)
     if is_tuned(stored):
         network = read_matrix(stored.store, "tuning.caches", network.shape)
-    return Caches(unit, network).fork
+    return Caches(unit, network, budget or Budget.of()).fork
 
 
 class Adapter:

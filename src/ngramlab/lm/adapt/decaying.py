@@ -1,213 +1,293 @@
-"""Counts of a document's n-grams that decay, at three speeds at once. A row decays only when it is read.
+"""Counts of a document's n-grams that decay with time, at three speeds at once. Time is measured in tokens.
 
-A row is one cache line of floats: a key of 53 bits, when the row was written, its counts, and the decayed numbers of
-distinct tokens that have followed it. Rows lie in order of arrival, after the empty row 0, and a hash table holds
-each one's number with eight bits of its key. A row that has not been read for `_LIFETIME` of the longest half-life
-is empty, so memory does not grow with the document.
+Each context and each n-gram has an entry, found by a 64-bit hash of its tokens. An entry's counts are decayed only
+when it is next needed. One that has not been needed for `_LIFETIME` of the longest half-life counts as zero and is
+dropped, so memory does not grow with the document.
 """
 
 import copy
 from functools import cache
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from numpy import uint64
+from numpy.typing import NDArray
 
-from ngramlab.estimators.numerics.lanes import aligned_zeros, load, store, times
+from ngramlab.estimators.numerics.lanes import aligned_zeros
+from ngramlab.lm.mix.network import Singles
 from ngramlab.runtime.compiled import borrowing_kernel, inline_kernel, prefetch
 from ngramlab.text.tokens.spans import Ids
 from ngramlab.text.tokens.vocabulary import END, UNKNOWN
 
 SPEEDS = 3
-_KEY, _TIME, COUNT, TYPES, ROW = 0, 1, 2, 2 + SPEEDS, 2 + 2 * SPEEDS
-_WHOLE_ROW = (0,) * ROW
-#: Under 2 ** 24 rows, as a slot needs, are written in any design's lifetime.
 _LIFETIME = 20
-#: What is left of a row is the product of two entries of a table: one for its age's low bits, and one for the rest.
-_FINE_BITS = 8
-_FINE = 1 << _FINE_BITS
+#: One cache line. `types` is, for a context, the decayed number of distinct tokens that have followed it.
+_ENTRY = np.dtype([("key", np.uint64), ("time", np.int64), ("count", float, SPEEDS), ("types", float, SPEEDS)])
+#: An entry, and its share of the slots while those are being rebuilt.
+BYTES_AN_ENTRY = _ENTRY.itemsize + 24
+#: Entry 0 stays empty, and stands for any that is missing.
+_MISSING = 0
+#: A slot holds an entry's number above this many bits of its key, which spare most visits to a wrong entry.
+_TAG_BITS = 8
+_LOW_AGES = 256
+#: How many tokens ahead of their use entries are fetched from memory. Slots are fetched twice as far ahead.
 _AHEAD = 12
+#: A table that outgrows this many entries gets its full size, which takes memory only as it is written.
+_SMALL_TABLE = 1 << 15
 _SCRAMBLE = np.uint64(0x9E3779B97F4A7C15)
+
+Keys = NDArray[np.uint64]
+
+
+class TableFullError(Exception):
+    """The entries that have not expired are more than there is room for."""
+
+
+class Observed(NamedTuple):
+    """Decayed counts, indexed by token, by context length and by speed."""
+
+    #: How often the context has occurred, and how many distinct tokens have followed it.
+    context: Singles
+    types: Singles
+    #: How often the context was followed by this token.
+    gram: Singles
 
 
 class _Table(NamedTuple):
-    rows: Any
-    slots: Any
+    """Entries in order of arrival, and a hash table of their numbers, searched by linear probing."""
+
+    entries: NDArray[np.void]
+    slots: NDArray[np.uint32]
 
 
-#: The table, that of the counts that these were forked from, the decay table, the lengths and the tokens counted.
-_State = tuple[_Table, _Table, Any, Any, int]
-_EMPTY = _Table(np.zeros((1, ROW)), np.zeros(1, np.uint32))
+class _Decay(NamedTuple):
+    """The share of a count that is left at an age is `low[age % _LOW_AGES] * high[age // _LOW_AGES]`, by speed."""
+
+    low: NDArray[np.float64]
+    high: NDArray[np.float64]
+
+
+class _State(NamedTuple):
+    table: _Table
+    #: The table of the counts that these were forked from. It is only read.
+    inherited: _Table
+    decay: _Decay
+    lengths: NDArray[np.int64]
+    now: int
+
+
+_EMPTY = _Table(np.zeros(1, _ENTRY), np.zeros(1, np.uint32))
+
+
+def most_entries(lengths: tuple[int, ...], half_lives: tuple[int, ...]) -> int:
+    """Return room enough for any text: a context and an n-gram of each length for each token, and a quarter more."""
+    return 2 * len(lengths) * (_LIFETIME * half_lives[-1] + (1 << 12)) * 5 // 4
 
 
 class DecayingCounts:
-    """Counts the tokens after contexts of some lengths. The unknown token is never counted."""
+    """Counts the tokens after contexts of some lengths, in up to `room` entries. The unknown token is never counted."""
 
-    def __init__(self, lengths: tuple[int, ...], half_lives: tuple[int, ...]) -> None:
-        self._lengths, self._decay = np.array(lengths), _decay_table(half_lives)
-        self._table = self._under = _EMPTY
+    def __init__(self, lengths: tuple[int, ...], half_lives: tuple[int, ...], room: int) -> None:
+        self._lengths, self._decay, self._room = np.array(lengths), _decay_tables(half_lives), room
+        self._table = self._inherited = _EMPTY
         self._recent: Ids = np.full(lengths[-1], END, np.int32)
         self._now, self._used = 0, 1
 
-    def add(self, tokens: Ids) -> tuple[Any, Any]:
-        """Count more tokens. Return the rows of each one's contexts and its n-grams' counts, from just before it."""
+    def add(self, tokens: Ids) -> Observed:
+        """Count more tokens. Return what had been counted just before each."""
         self._make_room(2 * len(self._lengths) * len(tokens))
-        text, keys = np.concatenate((self._recent, tokens)), np.ones((2, len(tokens) + 2 * _AHEAD))
-        contexts, grams = self._results(ROW, len(tokens)), self._results(SPEEDS, len(tokens))
-        self._used = _add(self._state(), self._used, text, keys, contexts, grams)
+        text = np.concatenate((self._recent, tokens))
+        context_keys, gram_keys = np.ones((2, len(tokens) + 2 * _AHEAD), np.uint64)
+        observed = self._zeros(len(tokens))
+        self._used = _add(self._state(), self._used, text, context_keys, gram_keys, observed)
         self._recent, self._now = text[len(tokens) :], self._now + len(tokens)
-        return contexts, grams
+        return observed
 
-    def peek(self, candidates: Ids) -> tuple[Any, Any]:
-        """Return the rows of the next token's contexts, and the n-grams' counts for each candidate for it."""
-        contexts, grams = self._results(ROW, 1)[0], self._results(SPEEDS, len(candidates))
-        _peek(self._state(), self._recent, candidates, np.empty(ROW), contexts, grams)
-        return contexts, grams
+    def peek(self, candidates: Ids) -> Observed:
+        """Return what `add` would for each candidate, if it were the next token. Nothing is counted."""
+        observed = self._zeros(len(candidates))
+        _peek(self._state(), self._recent, candidates, observed)
+        return observed
 
     def fork(self) -> "DecayingCounts":
         """Return counts that go on from here and leave these as they are. They serve until these add more."""
         other = copy.copy(self)
-        other._table, other._under, other._used = _EMPTY, self._table, 1
+        other._table, other._inherited, other._used = _EMPTY, self._table, 1
         return other
 
     def _state(self) -> _State:
-        return self._table, self._under, self._decay, self._lengths, self._now
+        return _State(self._table, self._inherited, self._decay, self._lengths, self._now)
 
-    def _results(self, width: int, count: int) -> Any:
-        return np.zeros((count, len(self._lengths) * width), np.float32)
+    def _zeros(self, tokens: int) -> Observed:
+        return Observed(*np.zeros((3, tokens, len(self._lengths), SPEEDS), np.float32))
 
     def _make_room(self, more: int) -> None:
-        """Keep the slots at most half full: drop the rows that have expired, and grow if that frees too few."""
-        rows, slots = self._table
-        if 2 * (self._used + more) <= len(slots):
+        """Keep the slots at most half full: drop the entries that have expired, and grow if that frees too few."""
+        entries, slots = self._table
+        if self._used + more <= min(len(slots) // 2, len(entries)):
             return
-        if (oldest := self._now - (len(self._decay) - _FINE - 1) * _FINE) > 0:
-            self._used = _drop_expired(rows, self._used, oldest)
-        size = max(len(slots), 1 << (3 * (self._used + more)).bit_length())
-        if len(rows) < size // 2:  # Large arrays take memory only where they are written, and copying them is slow.
-            rows = aligned_zeros((size // 2 if size < 1 << 16 else min(4 * size, 1 << 24), ROW), float)
-            rows[: self._used] = self._table.rows[: self._used]
-        self._table = _Table(rows, np.zeros(size, np.uint32))
-        _fill_slots(*self._table, self._used)
+        lifetime = (len(self._decay.high) - 1) * _LOW_AGES
+        if self._now > lifetime:
+            self._used = _drop_expired(entries, self._used, self._now - lifetime)
+        needed = self._used + more
+        if needed > self._room * 0.9:  # A fuller table would be rebuilt too often.
+            raise TableFullError
+        slot_count = max(len(slots), 1 << (3 * needed).bit_length())
+        length = slot_count // 2 if slot_count // 2 < _SMALL_TABLE else self._room
+        if len(entries) < length:
+            entries = aligned_zeros((length,), _ENTRY)
+            entries[: self._used] = self._table.entries[: self._used]
+        self._table = _Table(entries, np.zeros(slot_count, np.uint32))
+        _fill_slots(self._table, self._used)
 
 
 @cache
-def _decay_table(half_lives: tuple[int, ...]) -> Any:
-    ages = np.append(np.arange(_FINE), np.arange(0, _LIFETIME * half_lives[-1] + _FINE, _FINE))
-    decay = aligned_zeros((len(ages), ROW), float)
-    decay[:-1, COUNT:] = np.tile(0.5 ** (ages[:-1, None] / half_lives), 2)
-    decay[decay < 1e-13] = 0
-    return decay
+def _decay_tables(half_lives: tuple[int, ...]) -> _Decay:
+    low_ages = np.arange(_LOW_AGES)
+    high_ages = np.arange(0, _LIFETIME * half_lives[-1] + _LOW_AGES, _LOW_AGES)
+    low, high = (0.5 ** (ages[:, None] / half_lives) for ages in (low_ages, high_ages))
+    high[-1] = 0
+    for shares in (low, high):
+        shares[shares < 1e-13] = 0  # Products of smaller ones would be subnormal floats, which are slow.
+    return _Decay(low, high)
 
 
 @borrowing_kernel
-def _add(state: _State, used: int, text: Ids, keys: Any, contexts: Any, grams: Any) -> int:
-    """Count the tokens at the end of `text`, one for each row of `contexts`. Return how many rows are then in use."""
-    table, under, decay, lengths, now = state
-    (rows, slots), tokens = table, text[lengths[-1] :]
+def _add(state: _State, used: int, text: Ids, context_keys: Keys, gram_keys: Keys, observed: Observed) -> int:
+    """Count the tokens of `text` that follow its first context. Return how many entries are then in use."""
+    table, lengths = state.table, state.lengths
+    tokens, hashed_length = text[lengths[-1] :], 0
     for k in range(len(lengths)):
-        for back in range(lengths[k - 1] if k else 0, lengths[k]):
-            earlier = text[lengths[-1] - 1 - back :]
+        while hashed_length < lengths[k]:
+            hashed_length += 1
+            earlier = text[lengths[-1] - hashed_length :]
             for i in range(len(tokens)):
-                keys[0, i] = _extended(keys[0, i], earlier[i])
+                context_keys[i] = _longer_key(context_keys[i], earlier[i])
         for i in range(len(tokens)):
-            keys[1, i] = _extended(keys[0, i], ~tokens[i])
+            gram_keys[i] = _gram_key(context_keys[i], tokens[i])
         for i in range(len(tokens)):
-            for side in range(2):
-                prefetch(slots, _first_slot(slots, keys[side, uint64(i + 2 * _AHEAD)]))
-                prefetch(rows, ROW * (slots[uint64(_first_slot(slots, keys[side, uint64(i + _AHEAD)]))] >> 8))
-            context, used = _renewed(table, under, decay, keys[0, i], now + i, used)
-            gram, used = _renewed(table, under, decay, keys[1, i], now + i, used)
-            for j in range(COUNT, ROW):
-                contexts[i, uint64(k * ROW + j)] = rows[context, j]
-            for s in range(SPEEDS):
-                grams[i, uint64(k * SPEEDS + s)] = seen = rows[gram, COUNT + s]
+            _fetch_ahead(table, context_keys, i)
+            _fetch_ahead(table, gram_keys, i)
+            context_number, used = _renew(state, context_keys[i], state.now + i, used)
+            gram_number, used = _renew(state, gram_keys[i], state.now + i, used)
+            context, gram = table.entries[uint64(context_number)], table.entries[uint64(gram_number)]
+            for speed in range(SPEEDS):
+                observed.context[i, k, speed] = context["count"][speed]
+                observed.types[i, k, speed] = context["types"][speed]
+                observed.gram[i, k, speed] = gram["count"][speed]
                 if tokens[i] != UNKNOWN:
-                    rows[context, TYPES + s] += max(1 - seen, 0)
-                    rows[context, COUNT + s] += 1
-                    rows[gram, COUNT + s] += 1
+                    context["types"][speed] += max(1 - gram["count"][speed], 0)
+                    context["count"][speed] += 1
+                    gram["count"][speed] += 1
     return used
 
 
 @borrowing_kernel
-def _peek(state: _State, recent: Ids, candidates: Ids, row: Any, contexts: Any, grams: Any) -> None:
-    (table, under, decay, lengths, now), key = state, 1.0
-    for k in range(len(lengths)):
-        for back in range(lengths[k - 1] if k else 0, lengths[k]):
-            key = _extended(key, recent[len(recent) - 1 - back])
-        store(row, 0, _decayed(table, under, decay, key, _find(table, key)[1], now))
-        for j in range(COUNT, ROW):
-            contexts[k * ROW + j] = row[j]
-        for i in range(len(candidates) if row[COUNT + SPEEDS - 1] else 0):
-            gram = _extended(key, ~candidates[i])
-            store(row, 0, _decayed(table, under, decay, gram, _find(table, gram)[1], now))
-            for s in range(SPEEDS):
-                grams[i, k * SPEEDS + s] = row[COUNT + s]
+def _peek(state: _State, recent: Ids, candidates: Ids, observed: Observed) -> None:
+    context_key, hashed_length = uint64(1), 0
+    for k in range(len(state.lengths)):
+        while hashed_length < state.lengths[k]:
+            hashed_length += 1
+            context_key = _longer_key(context_key, recent[len(recent) - hashed_length])
+        context = _latest(state, context_key, _find(state.table, context_key)[1])
+        if context["count"][SPEEDS - 1] == 0:
+            continue
+        for i in range(len(candidates)):
+            gram_key = _gram_key(context_key, candidates[i])
+            gram = _latest(state, gram_key, _find(state.table, gram_key)[1])
+            for speed in range(SPEEDS):
+                left = _share_left(state.decay, state.now - context["time"], speed)
+                observed.context[i, k, speed] = left * context["count"][speed]
+                observed.types[i, k, speed] = left * context["types"][speed]
+                left = _share_left(state.decay, state.now - gram["time"], speed)
+                observed.gram[i, k, speed] = left * gram["count"][speed]
 
 
 @borrowing_kernel
-def _drop_expired(rows: Any, used: int, oldest: int) -> int:
-    """Keep the rows that were written after `oldest`. Return how many are then in use."""
+def _drop_expired(entries: NDArray[np.void], used: int, oldest: int) -> int:
+    """Keep the entries that were written after the time `oldest`. Return how many are then in use."""
     kept = 1
-    for row in range(1, used):
-        store(rows, kept * ROW, load(rows, row * ROW, _WHOLE_ROW))
-        kept += rows[uint64(row), _TIME] > oldest
+    for number in range(1, used):
+        entries[uint64(kept)] = entries[number]
+        kept += entries[number]["time"] > oldest
     return kept
 
 
 @borrowing_kernel
-def _fill_slots(rows: Any, slots: Any, used: int) -> None:
-    for row in range(1, used):
-        prefetch(slots, _first_slot(slots, rows[uint64(min(row + _AHEAD, used - 1)), _KEY]))
-        slots[_find(_Table(rows, slots), rows[row, _KEY])[0]] = row << 8 | _tag(rows[row, _KEY])
+def _fill_slots(table: _Table, used: int) -> None:
+    for number in range(1, used):
+        coming = table.entries[uint64(min(number + _AHEAD, used - 1))]
+        prefetch(table.slots, _first_slot(table, coming["key"]))
+        key = table.entries[number]["key"]
+        table.slots[_find(table, key)[0]] = number << _TAG_BITS | _tag(key)
 
 
 @inline_kernel
-def _renewed(table: _Table, under: _Table, decay: Any, key: float, now: int, used: int) -> tuple[Any, int]:
-    """Bring a key's row up to date, or add it. Return its number, and how many rows are then in use."""
-    slot, old = _find(table, key)
-    row = old or used
-    store(table.rows, row * ROW, _decayed(table, under, decay, key, old, now))
-    table.rows[uint64(row), _KEY], table.rows[uint64(row), _TIME], table.slots[slot] = key, now, row << 8 | _tag(key)
-    return uint64(row), used + (old == 0)
+def _renew(state: _State, key: np.uint64, now: int, used: int) -> tuple[int, int]:
+    """Decay a key's entry up to now, or add one. Return its number, and how many entries are then in use."""
+    slot, number = _find(state.table, key)
+    old = _latest(state, key, number)
+    used_after = used + (number == _MISSING)
+    number = used if number == _MISSING else number
+    entry, age = state.table.entries[uint64(number)], now - old["time"]
+    for speed in range(SPEEDS):
+        left = _share_left(state.decay, age, speed)
+        entry["count"][speed] = left * old["count"][speed]
+        entry["types"][speed] = left * old["types"][speed]
+    entry["key"], entry["time"] = key, now
+    state.table.slots[slot] = number << _TAG_BITS | _tag(key)
+    return number, used_after
 
 
 @inline_kernel
-def _decayed(table: _Table, under: _Table, decay: Any, key: float, row: int, now: int) -> Any:
-    """Return the counts of a key as they have decayed by now: from its row in `table`, or with none from `under`."""
-    rows = table.rows
-    if len(under.slots) > 1 and row == 0:
-        rows, row = under.rows, _find(under, key)[1]
-    age: Any = now - np.int64(rows[uint64(row), _TIME])
-    fine, coarse = age & (_FINE - 1), min(_FINE + (age >> _FINE_BITS), len(decay) - 1)
-    left = times(load(decay, fine * ROW, _WHOLE_ROW), load(decay, coarse * ROW, _WHOLE_ROW))
-    return times(left, load(rows, row * ROW, _WHOLE_ROW))
+def _latest(state: _State, key: np.uint64, number: int) -> np.void:
+    """Return the entry of that number or, if it is missing, the key's inherited one."""
+    if len(state.inherited.slots) > 1 and number == _MISSING:
+        return state.inherited.entries[_find(state.inherited, key)[1]]
+    return state.table.entries[uint64(number)]
 
 
 @inline_kernel
-def _find(table: _Table, key: float) -> tuple[Any, Any]:
-    """Return a key's slot and its row, or else the empty slot where it belongs and row 0."""
-    rows, slots = table
-    slot = _first_slot(slots, key)
-    entry = np.int64(slots[uint64(slot)])
-    while entry != 0 and (entry & 0xFF != _tag(key) or rows[uint64(entry >> 8), _KEY] != key):
-        slot = (slot + 1) & (len(slots) - 1)
-        entry = np.int64(slots[uint64(slot)])
-    return uint64(slot), entry >> 8
+def _share_left(decay: _Decay, age: int, speed: int) -> float:
+    high = min(age // _LOW_AGES, len(decay.high) - 1)
+    return decay.low[uint64(age % _LOW_AGES), speed] * decay.high[uint64(high), speed]
 
 
 @inline_kernel
-def _first_slot(slots: Any, key: float) -> Any:
-    return (np.int64(key) >> 16) & (len(slots) - 1)
+def _find(table: _Table, key: np.uint64) -> tuple[np.uint64, int]:
+    """Return a key's slot and the number of its entry, or else the empty slot where it belongs and `_MISSING`."""
+    slot = _first_slot(table, key)
+    while True:
+        number, tag = divmod(np.int64(table.slots[slot]), 1 << _TAG_BITS)
+        if number == _MISSING or (tag == _tag(key) and table.entries[uint64(number)]["key"] == key):
+            return slot, number
+        slot = (slot + uint64(1)) & uint64(len(table.slots) - 1)
 
 
 @inline_kernel
-def _tag(key: float) -> Any:
-    return np.int64(key) & 0xFF
+def _fetch_ahead(table: _Table, keys: Keys, i: int) -> None:
+    prefetch(table.slots, _first_slot(table, keys[uint64(i + 2 * _AHEAD)]))
+    prefetch(table.entries, table.slots[_first_slot(table, keys[uint64(i + _AHEAD)])] >> _TAG_BITS)
 
 
 @inline_kernel
-def _extended(key: float, token: int) -> float:
-    """Return the key of a sequence that is one token longer."""
-    mixed = (uint64(np.int64(key)) * _SCRAMBLE + uint64(np.int64(token))) * _SCRAMBLE
-    return float(np.int64(((mixed ^ (mixed >> uint64(29))) * _SCRAMBLE) >> uint64(11)))
+def _first_slot(table: _Table, key: np.uint64) -> np.uint64:
+    return (key >> uint64(32)) & uint64(len(table.slots) - 1)
+
+
+@inline_kernel
+def _tag(key: np.uint64) -> int:
+    return np.int64(key >> uint64(64 - _TAG_BITS))
+
+
+@inline_kernel
+def _longer_key(key: np.uint64, token: int) -> np.uint64:
+    """Return the key of a context with one more token at its start."""
+    mixed = (key * _SCRAMBLE + uint64(np.int64(token))) * _SCRAMBLE
+    return (mixed ^ (mixed >> uint64(29))) * _SCRAMBLE
+
+
+@inline_kernel
+def _gram_key(context_key: np.uint64, token: int) -> np.uint64:
+    """Return the key of a context followed by a token. No id is negative, so this is the key of no context."""
+    return _longer_key(context_key, -1 - token)

@@ -59,7 +59,7 @@ def tune(model: "LanguageModel", dev: Corpus, target: Destination) -> Store:
         advance(1)
         static = tuned.log10_probs(ids)
         network = _practise(unit, ids, static)
-        stages = base.trie.log10_probs(ids), static, Caches(unit, network).read(ids, static)
+        stages = base.trie.log10_probs(ids), static, Caches(unit, network, Budget.of()).read(ids, static)
         before, after, adapted = (perplexity(10 ** log10_probs[ids != START]) for log10_probs in stages)
         report = Tuning(before, after, adapted, int((ids != START).sum()), selection.tokens, selection.steps)
         arrays = {"classes": maps, "frequency": frequency, "caches": network, **tuned.gate._asdict()}
@@ -126,9 +126,9 @@ def _practise(unit: str, ids: Ids, log10_probs: Floats) -> Floats:
     for _ in range(min(3 * len(ids), 2 * FITTED_TOKENS) // 4000 + 1):
         length = min(int(200 * 100 ** random.random()), len(ids))
         start = random.integers(len(ids) - length + 1)
-        caches = Caches(unit, network)
+        caches = Caches(unit, network, Budget.of())
         caches.read(ids[start : start + length], log10_probs[start : start + length])
-        network = caches.network
+        network = caches.parameters
     return network
 
 

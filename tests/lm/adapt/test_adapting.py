@@ -3,7 +3,8 @@ import pytest
 
 from ngramlab import LanguageModel, ModelError, UsageError
 from ngramlab.lm.adapt import caches
-from ngramlab.lm.adapt.caches import Caches, initial_network
+from ngramlab.lm.adapt.caches import Caches, Design, initial_network
+from ngramlab.runtime.memory import Budget
 
 PROSE = 'The café was shut. "Zaphod," said Mr. Dent,\r\nwho didn\'t wait... and left!\n\n12 The cat was out. Zaphod w'
 
@@ -24,13 +25,53 @@ def test_the_caches_follow_their_formula():
         p, mass = 0.1 + u.sum(), 1 + m.sum()
         expected.append(p / mass)
         z += 0.02 / (1 + 1 / 16) * (u / p - m / mass)
-    assert 10 ** Caches("word", network).read(ids, np.full(300, -1.0)) == pytest.approx(expected, rel=1e-5)
+    assert 10 ** Caches("word", network, Budget.of()).read(ids, np.full(300, -1.0)) == pytest.approx(expected, rel=1e-5)
+
+
+def test_each_step_of_learning_is_the_gradient_of_the_tokens_log_probability():
+    """Central differences of the manual's formula, in double precision, give the gradient of every parameter."""
+    random = np.random.default_rng(0)
+    start = initial_network("word") + random.normal(0, 0.3, len(initial_network("word")))
+    state, ids = Caches("word", start, Budget.of()), np.array([3, 4, 3, 5, 3, 4, 3] * 4, np.int32)
+    state.read(ids, np.full(len(ids), -1.0))
+    n, types, gram = (counts[0].astype(float) for counts in state._counts.peek(np.array([4], np.int32)))
+    shares = state._mixer.values.x[:-1].reshape(4, 8)[:, :2]
+    x = np.append(np.hstack((shares, np.log(n + 0.05) / 4, np.log(types + 0.05) / 4)), 1)
+    k = 1 + 100 / np.arange(1, 5)[:, None] ** 4
+
+    def hidden(parameters):
+        return np.append(np.maximum(parameters[: 16 * 33].reshape(16, 33) @ x, 0), 1)
+
+    def ln_p(parameters):
+        g = np.exp(parameters[16 * 33 :].reshape(12, 17) @ hidden(parameters)).reshape(4, 3)
+        return np.log((0.1 + (g * gram / (n + k)).sum()) / (1 + (g * n / (n + k)).sum()))
+
+    before = state.parameters
+    gradient = np.array([ln_p(before + step) - ln_p(before - step) for step in 1e-6 * np.eye(len(before))]) / 2e-6
+    assert state.read(np.array([4], np.int32), np.array([-1.0])) == pytest.approx(ln_p(before) / np.log(10), rel=1e-5)
+    rate = 0.02 / (1 + (hidden(before) ** 2).sum() / 16)
+    assert (state.parameters - before) / rate == pytest.approx(gradient, abs=3e-5)
+    assert np.count_nonzero(np.abs(gradient[: 16 * 33]) > 1e-3) > 100
+
+
+def test_adapting_keeps_to_the_budget_or_names_one_that_is_enough(monkeypatch):
+    monkeypatch.setitem(caches.DESIGNS, "char", Design((0, 1, 2, 3), (20, 50, 400)))
+    monkeypatch.setattr(caches, "_BASELINE_ENTRIES", 30_000)
+    noise, own = np.random.default_rng(0).integers(3, 1003, 20_000).astype(np.int32), np.full(20_000, -3.0)
+
+    def read(ids, memory):
+        return Caches("char", initial_network("char"), Budget.of(memory)).read(ids, own)
+
+    assert np.array_equal(read(noise % 3 + 3, "100M"), read(noise % 3 + 3, "4G"))
+    with pytest.raises(UsageError, match="--memory 410M"):
+        read(noise, "100M")
+    assert np.array_equal(read(noise, "410M"), read(noise, "4G"))
 
 
 def test_how_a_long_text_is_cut_and_threaded_changes_nothing(monkeypatch):
-    monkeypatch.setitem(caches._DESIGNS, "word", ((0, 1, 2, 3), (2, 5, 10)))
+    monkeypatch.setitem(caches.DESIGNS, "word", Design((0, 1, 2, 3), (2, 5, 10)))
     ids, own = np.random.default_rng(0).zipf(1.3, 30_000).clip(3, 5000).astype(np.int32), np.full(30_000, -3.0)
-    whole, cut = (Caches("word", initial_network("word")) for _ in range(2))
+    whole, cut = (Caches("word", initial_network("word"), Budget.of()) for _ in range(2))
     pieces = [cut.read(some, own[: len(some)]) for some in np.array_split(ids, 77)]
     assert np.array_equal(np.concatenate(pieces), whole.read(ids, own))
 
@@ -48,8 +89,8 @@ def test_unknown_words_gain_nothing(plain):
 
 
 def test_a_long_text_takes_bounded_memory_and_stays_stable(monkeypatch):
-    monkeypatch.setitem(caches._DESIGNS, "word", ((0, 1, 2, 3), (2, 5, 10)))
-    state, random = Caches("word", initial_network("word")), np.random.default_rng(0)
+    monkeypatch.setitem(caches.DESIGNS, "word", Design((0, 1, 2, 3), (2, 5, 10)))
+    state, random = Caches("word", initial_network("word"), Budget.of()), np.random.default_rng(0)
     noise, loop = random.integers(3, 1003, 50_000).astype(np.int32), np.tile(np.arange(3, 8, dtype=np.int32), 10_000)
     for _ in range(2):
         assert state.read(noise, np.full(50_000, -3.0)).mean() > -3.02
