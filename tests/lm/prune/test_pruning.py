@@ -9,7 +9,7 @@ from exchanging import arpa_of, assert_same_scores, lines, log10_prob
 
 from ngramlab import LanguageModel, ModelError, UsageError
 from ngramlab.lm.prune import methods
-from ngramlab.lm.prune.sizes import Size
+from ngramlab.lm.prune.sizes import Size, Unit
 from ngramlab.lm.trie import linked
 from ngramlab.runtime import memory
 
@@ -155,5 +155,7 @@ def test_a_bad_rule_is_refused(rule, message):
 
 
 def test_sizes_as_people_write_them():
-    assert {Size.parse(size) for size in (1_500_000, "1,500,000", 1.5e6, "1.5e6")} == {(1_500_000, "n-grams")}
-    assert (Size.parse("1.5 mb"), Size.parse("2KiB arpa")) == ((1_500_000, "model"), (2048, "ARPA"))
+    assert {Size.parse(size) for size in (1_500_000, "1,500,000", 1.5e6, "1.5e6")} == {(1_500_000, Unit.NGRAMS)}
+    assert Size.parse("1.5 mb") == (1_500_000, Unit.MODEL_BYTES)
+    assert Size.parse("2KiB arpa") == (2048, Unit.ARPA_BYTES)
+    assert Size.parse("500MB").amount == memory.Budget.of("500MB").memory

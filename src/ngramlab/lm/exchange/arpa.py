@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable, Iterator
 from itertools import chain
+from typing import NamedTuple
 
 import numpy as np
 
@@ -19,6 +20,17 @@ from ngramlab.text.tokens.vocabulary import UNKNOWN, Vocabulary
 HEADER = re.compile(rb"(?im)^[ \t]*\\data\\[ \t]*\n((?:\s*ngram[ \t]+\d{1,9}[ \t]*=[ \t]*\d{1,18}[ \t]*\n)+)")
 _HEADING = re.compile(rb"(?i)\\(?:(\d{1,9})-grams[ \t]*:|end\\)[ \t]*\n")
 _HEADER_WITHIN_BYTES = 1 << 20
+
+
+class _Piece(NamedTuple):
+    """Lines from the section of order n. Faults travel as pieces, so that they are reported in the file's order."""
+
+    n: int
+    lines: bytes
+    #: What is wrong with the first of the lines, if anything.
+    fault: str = ""
+    #: Whether the file stops here, before its end mark.
+    is_cut_off: bool = False
 
 
 class ArpaReader:
@@ -47,10 +59,7 @@ class ArpaReader:
         """In place of `entries`, return the error that names the first n-gram above order 1 that is listed twice."""
         keys, lines = [], []
         for some, block, first_line in self._parsed(self._pieces):
-            key = np.zeros(len(some.grams), np.uint64)
-            for column in some.grams.T.astype(np.uint64):
-                key = (key ^ key >> 29 ^ column + 1) * np.uint64(0x9E3779B97F4A7C15)
-            keys.append(key)
+            keys.append(_hashes(some.grams))
             lines.append(first_line + _line_numbers(block, some.grams.shape[1]))
         return self._repeat(np.concatenate(keys), np.concatenate(lines)) or InputError(f"{self._name} has changed.")
 
@@ -63,41 +72,42 @@ class ArpaReader:
             if not opening:
                 raise InputError(f"{self._name} has no \\data\\ line, so it is no ARPA file. Check the file's format.")
             raise self._fault("a line such as 'ngram 1=100' must follow", start, opening[-1].start())
-        orders, self._declared = (
-            [int(field) for field in column]
-            for column in zip(*re.findall(rb"(\d+)\s*=\s*(\d+)", header[1]), strict=True)
-        )
+        announced = re.findall(rb"(\d+)\s*=\s*(\d+)", header[1])
+        orders = [int(order) for order, _ in announced]
+        self._declared = [int(count) for _, count in announced]
         if orders != list(range(1, len(orders) + 1)) or len(orders) > MAX_ORDER:
             raise self._fault(f"the header's orders must run from 1 up to {MAX_ORDER} or less", start, header.start())
         self._line += start.count(b"\n", 0, header.end())
         return start[header.end() :]
 
-    def _sections(self, blocks: Iterable[bytes]) -> Iterator[tuple[int, bytes, str]]:
-        """Yield (order, lines, the fault at their start if any). Headings are left as empty lines."""
+    def _sections(self, blocks: Iterable[bytes]) -> Iterator[_Piece]:
+        """Cut the blocks at the headings, which are left as empty lines so that the lines can still be counted."""
         n = 0
         for block in blocks:
             start = 0
             for line_start, place in _backslash_lines(block):
                 if line_start > start:
-                    yield n, block[start:line_start], ""
+                    yield _Piece(n, block[start:line_start])
                 heading = _HEADING.match(block, place)
-                if heading and not heading[1]:
+                is_end_mark = heading and not heading[1]
+                if is_end_mark:
                     if any(self._declared[n:]):
-                        yield n, block[line_start:], f"the {n + 1}-grams that the header announces are missing before"
+                        fault = f"the {n + 1}-grams that the header announces are missing before"
+                        yield _Piece(n, block[line_start:], fault)
                     return
                 following = int(heading[1]) if heading else 0
                 if not heading or not n < following <= self.order or any(self._declared[n : following - 1]):
                     expected = f"\\{n + 1}-grams:" if n < self.order else "\\end\\"
-                    yield n, block[line_start:], f"{expected} belongs here"
+                    yield _Piece(n, block[line_start:], f"{expected} belongs here")
                     return
                 n, start = following, heading.end() - 1
-            yield n, block[start:], ""
-        yield n, b"", "cut"
+            yield _Piece(n, block[start:])
+        yield _Piece(n, b"", is_cut_off=True)
 
     def _read_unigrams(self) -> Entries:
         parts, lines = [], []
         for piece in self._pieces:
-            if piece[0] > 1:
+            if piece.n > 1:
                 self._pieces = chain([piece], self._pieces)
                 break
             ((some, block, first_line),) = self._parsed([piece])
@@ -110,7 +120,7 @@ class ArpaReader:
             raise error
         return unigrams
 
-    def _parsed(self, pieces: Iterable[tuple[int, bytes, str]]) -> Iterator[tuple[Entries, Block, int]]:
+    def _parsed(self, pieces: Iterable[_Piece]) -> Iterator[tuple[Entries, Block, int]]:
         """Yield each piece's entries, with the number of its first line."""
         try:
             for some, block in thread_map(self._parse, pieces):
@@ -124,10 +134,12 @@ class ArpaReader:
                 f"{self._name} stops at line {self._line - 1:,}, before \\end\\. Fetch or make it again."
             ) from None
 
-    def _parse(self, piece: tuple[int, bytes, str]) -> tuple[Entries, Block]:
-        n, lines, fault = piece
-        if fault:
-            raise LineError(fault, lines, 0) if lines else EOFError
+    def _parse(self, piece: _Piece) -> tuple[Entries, Block]:
+        n, lines = piece.n, piece.lines
+        if piece.is_cut_off:
+            raise EOFError
+        if piece.fault:
+            raise LineError(piece.fault, lines, 0)
         if n == 0 and lines.strip():
             raise LineError("\\1-grams: belongs here", lines, len(lines) - len(lines.lstrip()))
         if n == 1:  # Every later token must be among these.
@@ -139,6 +151,7 @@ class ArpaReader:
         return Entries(ids.reshape(-1, n or 1), log10_prob, log10_backoff), block
 
     def _repeat(self, keys: np.ndarray, lines: np.ndarray) -> InputError | None:
+        """Return the error for the first key that repeats an earlier one, if any does. `lines` has each one's line."""
         order = np.argsort(keys, kind="stable")
         if not len(again := np.flatnonzero(keys[order[1:]] == keys[order[:-1]])):
             return None
@@ -158,6 +171,13 @@ def _backslash_lines(block: bytes) -> Iterator[tuple[int, int]]:
         if not block[start:place].strip():
             yield start, place
         place = block.find(b"\\", block.index(b"\n", place))
+
+
+def _hashes(grams: Ids) -> np.ndarray:
+    hashes = np.zeros(len(grams), np.uint64)
+    for tokens in grams.T.astype(np.uint64):
+        hashes = (hashes ^ (hashes >> 29) ^ (tokens + 1)) * np.uint64(0x9E3779B97F4A7C15)
+    return hashes
 
 
 def _line_numbers(block: Block, n: int) -> np.ndarray:

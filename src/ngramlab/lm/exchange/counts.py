@@ -7,16 +7,16 @@ Web 1T, and is kept as pruned mass.
 
 from collections.abc import Iterator
 from contextlib import closing
-from typing import Any
 
 import numpy as np
 from numpy import uint64
+from numpy.typing import NDArray
 
 from ngramlab.errors import InputError
 from ngramlab.lm.count.branches import Branch, Counts, Level, adjusted, sum_children
 from ngramlab.lm.count.counting import BATCH_TOKENS, MAX_ORDER, Counter
 from ngramlab.lm.exchange.parsing import LineError, parse_counts, renumber
-from ngramlab.runtime.compiled import kernel
+from ngramlab.runtime.compiled import inline_kernel, kernel
 from ngramlab.runtime.memory import Budget, Spool, Spooled
 from ngramlab.runtime.threads import thread_map
 from ngramlab.text.tokens.spans import Ids
@@ -32,7 +32,7 @@ class CountReader:
     def __init__(self, blocks: Iterator[bytes], name: str, budget: Budget) -> None:
         self.vocabulary = Vocabulary()
         self._special: set[int] = set()
-        #: For each order, a weighted sum of hashes that is 0 if the order above adds up to exactly its counts.
+        #: For each order, a checksum that is 0 if every n-gram's count is exactly the sum of its children's.
         self._unexplained = np.zeros(MAX_ORDER + 1, np.uint64)
         #: Whether some counts were cut off. `count` finds out.
         self.cut = False
@@ -68,16 +68,14 @@ class CountReader:
                 totals[n] += counts.sum()
                 going_on[n] += counts[~ends].sum()
                 if {n - 1, n + 1} <= listed and not (self._unexplained[n] or self.left_out):
-                    rows, counts, ends = rows[ends], counts[ends], ends[ends]  # The rest add nothing to their children.
-                for k in range(n, 0, -1):
-                    if k < n and k in listed:
+                    # The order above gives these very counts, so only n-grams that can have no children need sorting.
+                    rows, counts, ends = rows[ends], counts[ends], ends[ends]
+                _add_grams(counter, unigrams, rows, counts)
+                # Where an order is not listed, its n-grams are counted as prefixes, but for the last of a sentence.
+                for k in range(n - 1, 0, -1):
+                    if k in listed:
                         break
-                    # Where an order is not listed, only a sentence's last n-grams are no prefix of a longer one.
-                    weights = counts if k == n else counts * ends
-                    if k == 1:
-                        np.add.at(unigrams, rows[:, -1], weights)
-                    else:
-                        counter.add_grams(rows[:, n - k :], weights)
+                    _add_grams(counter, unigrams, rows[:, n - k :], counts * ends)
         if not totals.any():
             raise InputError(f"{self._name} has no count above zero within a sentence. Check the file.")
         self.cut = any(going_on[n] > totals[n + 1] for n in listed if n + 1 in listed)
@@ -90,7 +88,7 @@ class CountReader:
                 ids = self.vocabulary.span_ids(block.padded, block.words, grow=True)
                 self._special |= {k for k in range(len(SPECIAL)) if k not in self._special and k in ids}
                 for n, rows, their_counts in _by_order(ids, orders, counts):
-                    _balance(rows, their_counts, self._unexplained)
+                    _add_to_checksums(rows, their_counts, self._unexplained)
                     self._waiting.append((n, self._spool.put(rows), self._spool.put(their_counts)))
                 line, total = line + block.lines, total + counts.sum(dtype=float)
         except LineError as error:
@@ -145,12 +143,22 @@ class CountReader:
         return settled, below_adjusted
 
     def _with_losses(self, level: Level, lost: Counts, below: Counts, below_adjusted: Counts) -> Level:
-        """The adjusted counts of what was cut off are unknown, so they are taken to shrink as the others did."""
+        """Record, if counts were cut off, how much of each context's count its children do not explain.
+
+        The adjusted counts of what was cut off are unknown, so they are taken to shrink as the others did.
+        """
         if not self.cut:
             return level
         lost = lost * (level.token != END)
         share = np.where(below > 0, below_adjusted / np.maximum(below, 1), 1)
         return level._replace(lost_count=lost, lost_adjusted=np.ceil(lost * share).astype(np.int64))
+
+
+def _add_grams(counter: Counter, unigrams: Counts, rows: Ids, counts: Counts) -> None:
+    if rows.shape[1] == 1:
+        np.add.at(unigrams, rows[:, 0], counts)
+    else:
+        counter.add_grams(rows, counts)
 
 
 def _by_order(ids: Ids, orders: Ids, counts: Counts) -> Iterator[tuple[int, Ids, Counts]]:
@@ -165,13 +173,24 @@ def _by_order(ids: Ids, orders: Ids, counts: Counts) -> Iterator[tuple[int, Ids,
 
 
 @kernel
-def _balance(rows: Ids, counts: Counts, unexplained: Any) -> None:
-    """Add count × hash(n-gram) to its order but at a sentence's end. Take count × hash(context) off below."""
+def _add_to_checksums(rows: Ids, counts: Counts, unexplained: NDArray[np.uint64]) -> None:
+    """Add count × hash(n-gram) to the checksum of its order, and take count × hash(context) from that of the one below.
+
+    An n-gram that ends a sentence has no children to explain it, and adds nothing. The sums wrap round.
+    """
     n = rows.shape[1]
     for i in range(len(rows)):
-        context = gram = uint64(1)
+        context_hash = gram_hash = uint64(1)
         for k in range(n):
-            mixed = (gram + uint64(rows[i, k])) * _SCRAMBLE
-            context, gram = gram, (mixed ^ mixed >> uint64(29)) * _SCRAMBLE
-        unexplained[n - 1] -= uint64(counts[i]) * (context ^ context >> uint64(32) | uint64(1))
-        unexplained[n] += uint64(counts[i] * (rows[i, n - 1] != END)) * (gram ^ gram >> uint64(32) | uint64(1))
+            context_hash = gram_hash
+            mixed = (context_hash + uint64(rows[i, k])) * _SCRAMBLE
+            gram_hash = (mixed ^ mixed >> uint64(29)) * _SCRAMBLE
+        unexplained[n - 1] -= uint64(counts[i]) * _odd(context_hash)
+        if rows[i, n - 1] != END:
+            unexplained[n] += uint64(counts[i]) * _odd(gram_hash)
+
+
+@inline_kernel
+def _odd(hashed: np.uint64) -> np.uint64:
+    """An odd factor loses no bit of a count."""
+    return (hashed ^ hashed >> uint64(32)) | uint64(1)

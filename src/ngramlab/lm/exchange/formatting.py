@@ -1,14 +1,15 @@
 """N-grams as lines of text, in compiled loops that write eight bytes at a time."""
 
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
 from numpy import uint64
 from numpy.typing import NDArray
 
 from ngramlab.lm.count.branches import Counts
+from ngramlab.lm.trie.linked import Values
 from ngramlab.lm.trie.probabilities import Entries
-from ngramlab.runtime.compiled import inline_kernel, kernel
+from ngramlab.runtime.compiled import borrowing_kernel, inline_kernel
 from ngramlab.text.tokens.spans import Ids
 
 Bytes = NDArray[np.uint8]
@@ -17,105 +18,113 @@ _TAB, _LINE_FEED, _MINUS, _POINT, _ZERO = b"\t\n-.0"
 #: The most that a number and its separator take, with the overshoot of an eight-byte store.
 _NUMBER_BYTES = 32
 _LARGEST = 1e9
+#: Tokens below this length all get the room of the longest, which saves adding up their lengths.
+_SHORT_TOKEN_BYTES = 64
+_TOKEN = np.dtype([("first_bytes", np.uint64), ("length", np.int64), ("start", np.int64)])
+
+
+class _Tables(NamedTuple):
+    #: Every token followed by a space, and for each its first eight bytes there, its length and its start.
+    text: Bytes
+    tokens: NDArray[np.void]
+    #: For each number below 10,000: the bytes of its four digits, and how many remain without the trailing zeros.
+    digits: NDArray[np.uint32]
+    significant: Bytes
 
 
 class Speller:
     """Writes n-grams whose id i stands for `tokens[i]`. Threads may share it."""
 
     def __init__(self, tokens: list[bytes]) -> None:
-        self._text = np.frombuffer(b" ".join(tokens) + b" " * 9, np.uint8)
+        text = np.frombuffer(b" ".join(tokens) + b" " * 9, np.uint8)
         self._lengths = np.fromiter(map(len, tokens), np.int64, len(tokens)) + 1
-        starts = np.cumsum(self._lengths) - self._lengths
-        first_bytes = np.lib.stride_tricks.sliding_window_view(self._text, 8)[starts].view("<i8")[:, 0]
-        #: For each token: its first eight bytes, its length with a space, and where it starts in the text.
-        self._table = np.column_stack((first_bytes, self._lengths, starts))
         self._longest = int(self._lengths.max())
+        table = np.empty(len(tokens), _TOKEN)
+        table["length"], table["start"] = self._lengths, np.cumsum(self._lengths) - self._lengths
+        table["first_bytes"] = np.lib.stride_tricks.sliding_window_view(text, 8)[table["start"]].view("<u8")[:, 0]
+        numbers = [b"%04d" % number for number in range(10**4)]
+        significant = np.array([len(number.rstrip(b"0")) for number in numbers], np.uint8)
+        self._tables = _Tables(text, table, np.frombuffer(b"".join(numbers), "<u4"), significant)
 
     def arpa(self, entries: Entries) -> Bytes:
         """Return ARPA lines, with figures to seven decimal places."""
         out = self._room(entries.grams)
         backoff = entries.log10_prob[:0] if entries.log10_backoff is None else entries.log10_backoff
-        return out[: _arpa_lines(entries.grams, entries.log10_prob, backoff, self._table, self._text, out)]
+        return out[: _arpa_lines(entries.grams, entries.log10_prob, backoff, self._tables, out)]
 
     def counts(self, grams: Ids, counts: Counts) -> Bytes:
         """Return a line of the n-gram, a tab and its count for each count above zero."""
         out = self._room(grams)
-        return out[: _count_lines(grams, counts, self._table, self._text, out)]
+        return out[: _count_lines(grams, counts, self._tables, out)]
 
     def _room(self, grams: Ids) -> Bytes:
-        words = grams.size * self._longest if self._longest < 64 else int(self._lengths[grams].sum())
-        return np.empty(words + 2 * _NUMBER_BYTES * len(grams), np.uint8)
+        is_short = self._longest < _SHORT_TOKEN_BYTES
+        token_bytes = grams.size * self._longest if is_short else int(self._lengths[grams].sum())
+        return np.empty(token_bytes + 2 * _NUMBER_BYTES * len(grams), np.uint8)
 
 
-@kernel
-def _arpa_lines(grams: Ids, log10_prob: Any, log10_backoff: Any, table: Any, text: Any, out: Bytes) -> int:
+# Each kernel below writes to `out`, from the place `at` if it takes one, and returns where what it wrote ends.
+
+
+@borrowing_kernel
+def _arpa_lines(grams: Ids, log10_prob: Values, log10_backoff: Values, tables: _Tables, out: Bytes) -> int:
     at = 0
     for i in range(len(grams)):
-        at = _put_decimal(out, at, log10_prob[i])
-        out[uint64(at)] = _TAB
-        at = _put_gram(out, at + 1, grams, i, table, text)
+        at = _put_decimal(out, at, log10_prob[i], tables)
+        at = _put_byte(out, at, _TAB)
+        at = _put_gram(out, at, grams[i], tables)
         if len(log10_backoff):
-            out[uint64(at)] = _TAB
-            at = _put_decimal(out, at + 1, log10_backoff[i])
-        out[uint64(at)] = _LINE_FEED
-        at += 1
+            at = _put_byte(out, at, _TAB)
+            at = _put_decimal(out, at, log10_backoff[i], tables)
+        at = _put_byte(out, at, _LINE_FEED)
     return at
 
 
-@kernel
-def _count_lines(grams: Ids, counts: Counts, table: Any, text: Any, out: Bytes) -> int:
+@borrowing_kernel
+def _count_lines(grams: Ids, counts: Counts, tables: _Tables, out: Bytes) -> int:
     at = 0
     for i in range(len(grams)):
         if counts[i] > 0:
-            at = _put_gram(out, at, grams, i, table, text)
-            out[uint64(at)] = _TAB
-            at = _put_whole(out, at + 1, counts[i])
-            out[uint64(at)] = _LINE_FEED
-            at += 1
+            at = _put_gram(out, at, grams[i], tables)
+            at = _put_byte(out, at, _TAB)
+            at = _put_whole(out, at, counts[i])
+            at = _put_byte(out, at, _LINE_FEED)
     return at
 
 
 @inline_kernel
-def _put_gram(out: Bytes, at: int, grams: Ids, i: int, table: Any, text: Any) -> int:
-    for k in range(grams.shape[1]):
-        token = uint64(grams[uint64(i), k])
-        _put_eight(out, at, uint64(table[token, 0]))
-        for j in range(8, table[token, 1]):
-            out[uint64(at + j)] = text[uint64(table[token, 2] + j)]
-        at += table[token, 1]
-    return at - 1
+def _put_gram(out: Bytes, at: int, gram: Ids, tables: _Tables) -> int:
+    for k in range(len(gram)):
+        token = tables.tokens[uint64(gram[k])]
+        _put_eight(out, at, token["first_bytes"])
+        for j in range(8, token["length"]):
+            out[uint64(at + j)] = tables.text[uint64(token["start"] + j)]
+        at += token["length"]
+    return at - 1  # Without the last token's space.
 
 
 @inline_kernel
-def _put_decimal(out: Bytes, at: int, value: float) -> int:
-    """Write a number to seven places, without trailing zeros. Return where it ends."""
+def _put_decimal(out: Bytes, at: int, value: float, tables: _Tables) -> int:
+    """Write a number to seven places, without trailing zeros."""
     size = abs(np.float64(value))
-    scaled: Any = uint64(int((size if size < _LARGEST else _LARGEST) * 1e7 + 0.5))
-    whole, places = scaled // uint64(10**7), scaled % uint64(10**7)
+    scaled = uint64(int((size if size < _LARGEST else _LARGEST) * 1e7 + 0.5))
+    whole, places = divmod(scaled, uint64(10**7))
     out[uint64(at)] = _MINUS
     at += (value < 0) & (scaled > 0)
-    if whole < 10:
-        out[uint64(at)] = _ZERO + whole
-        at += 1
-    else:
-        at = _put_whole(out, at, whole)
-    # Halve the digits three times, into lanes of 32, 16 and 8 bits. The first digit is 0, and becomes the point.
-    x = places // uint64(10**4) | places % uint64(10**4) << uint64(32)
-    high = x * uint64(10486) >> uint64(20) & uint64(0x0000007F0000007F)
-    x = high | (x - high * uint64(100)) << uint64(16)
-    high = x * uint64(103) >> uint64(10) & uint64(0x000F000F000F000F)
-    x = high | (x - high * uint64(10)) << uint64(8)
-    _put_eight(out, at, x + uint64(0x3030303030303000 + _POINT))
-    for k in range(8):
-        at += x >> uint64(8 * k) != 0
-    return at
+    at = _put_byte(out, at, _ZERO + whole) if whole < 10 else _put_whole(out, at, whole)
+    # As eight digits the places begin with a 0, which becomes the point.
+    high, low = divmod(places, uint64(10**4))
+    _put_eight(out, at, uint64(tables.digits[high]) | uint64(tables.digits[low]) << uint64(32))
+    out[uint64(at)] = _POINT
+    return at + (4 + np.int64(tables.significant[low]) if low else np.int64(tables.significant[high]))
 
 
-@kernel
+@borrowing_kernel
 def _put_whole(out: Bytes, at: int, value: int) -> int:
     digits, rest = 1, uint64(value)
     while rest >= 10:
-        digits, rest = digits + 1, rest // uint64(10)
+        digits += 1
+        rest //= uint64(10)
     rest = uint64(value)
     for k in range(digits):
         out[uint64(at + digits - 1 - k)] = _ZERO + rest % uint64(10)
@@ -124,6 +133,12 @@ def _put_whole(out: Bytes, at: int, value: int) -> int:
 
 
 @inline_kernel
-def _put_eight(out: Bytes, at: int, word: Any) -> None:
+def _put_byte(out: Bytes, at: int, byte: int) -> int:
+    out[uint64(at)] = byte
+    return at + 1
+
+
+@inline_kernel
+def _put_eight(out: Bytes, at: int, eight_bytes: np.uint64) -> None:
     for k in range(8):  # Compiles to one store.
-        out[uint64(at) + uint64(k)] = word >> uint64(8 * k)
+        out[uint64(at) + uint64(k)] = eight_bytes >> uint64(8 * k) & uint64(0xFF)

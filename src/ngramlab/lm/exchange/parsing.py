@@ -20,8 +20,10 @@ MAX_COUNT = 10**17
 _MAX_LOG10 = 1e4
 #: A log10 probability may be this far above 0 by rounding.
 _ROUNDING = 1e-3
-_MINUS, _PLUS, _POINT, _ZERO, _E, _TAB = b"-+.0e\t"
-_INFINITY = tuple(b"-infinity")
+_MINUS, _PLUS, _POINT, _COMMA, _ZERO, _E, _TAB = b"-+.,0e\t"
+#: Setting this bit makes an ASCII letter lower-case.
+_LOWER_CASE = 0x20
+_INFINITY = tuple(b"infinity")
 _int64: Any = np.int64
 _POWERS = 10.0 ** np.arange(19)
 
@@ -99,7 +101,7 @@ def parse_counts(lines: bytes) -> tuple[Block, Ids, Counts]:
 
 
 @kernel
-def _renumber(grams: Ids, ids: Ids, within: Any) -> None:
+def _renumber(grams: Ids, ids: Ids, within: NDArray[np.bool_]) -> None:
     for i in range(len(grams)):
         grams[i, 0], crosses = ids[uint64(grams[i, 0])], False
         for k in range(1, grams.shape[1]):
@@ -109,8 +111,14 @@ def _renumber(grams: Ids, ids: Ids, within: Any) -> None:
 
 
 @kernel
-def _arpa_fields(padded: bytes, spans: Ids, n: int, log10_prob: Any, log10_backoff: Any) -> tuple[int, int, int, int]:
-    """Move the tokens' spans to the front. Return the entries, the lines, and the first fault with its place."""
+def _arpa_fields(
+    padded: bytes, spans: Ids, n: int, log10_prob: Values, log10_backoff: Values
+) -> tuple[int, int, int, int]:
+    """Fill in each entry's figures, and move the spans of its tokens to the front of `spans`.
+
+    Return the number of entries, the number of lines, the first fault or else 0, and where in the text that is.
+    The fields of a line are the spans from `first` up to its line end, which is span k.
+    """
     size = lines = first = 0
     for k in range(len(spans)):
         if spans[uint64(k), 1] >= 0:
@@ -137,7 +145,7 @@ def _arpa_fields(padded: bytes, spans: Ids, n: int, log10_prob: Any, log10_backo
 
 @kernel
 def _count_fields(padded: bytes, spans: Ids, orders: Ids, counts: Counts) -> tuple[int, int, int, int]:
-    """Like `_arpa_fields`."""
+    """Like `_arpa_fields`, for each entry's order and count."""
     size = lines = first = words = 0
     for k in range(len(spans)):
         if spans[uint64(k), 1] != LINE_END:
@@ -150,9 +158,10 @@ def _count_fields(padded: bytes, spans: Ids, orders: Ids, counts: Counts) -> tup
                 end += 1
                 while padded[end] == _ZERO:
                     end += 1
-            for j in range(first, k - 2):  # A further column, such as a year, must not pass for a token.
-                end = -1 if padded[spans[j, 1]] == _TAB else end
-            if n == 0 or end != stop or count >= MAX_COUNT:
+            has_more_columns = False  # A further column, such as a year, must not pass for a token.
+            for j in range(first, k - 2):
+                has_more_columns |= padded[spans[j, 1]] == _TAB
+            if n == 0 or has_more_columns or end != stop or count >= MAX_COUNT:
                 return size, lines, _COUNT, place
             if n > MAX_ORDER:
                 return size, lines, _TOO_LONG, place
@@ -177,17 +186,18 @@ def _decimal(padded: bytes, first: int, stop: int) -> float:
     start = _int64(first) + (negative | (padded[uint64(first)] == _PLUS))
     mantissa, at = read_digits(padded, start, _int64(0))
     digits, value = at - start, float(mantissa)
-    if padded[uint64(at)] | 2 == _POINT:
+    if (padded[uint64(at)] == _POINT) | (padded[uint64(at)] == _COMMA):
         point = at + 1
         mantissa, at = read_digits(padded, point, mantissa)
-        digits += at - point
-        value = mantissa / _POWERS[uint64(at - point)] if at - point < len(_POWERS) else mantissa / 10.0 ** (at - point)
+        places = at - point
+        digits += places
+        value = mantissa / (_POWERS[uint64(places)] if places < len(_POWERS) else 10.0**places)
     elif mantissa >= MAX_COUNT:
         value = math.inf
     if at != stop and mantissa >= MAX_COUNT:
-        while uint64(padded[at] - _ZERO) < 10:  # Digits beyond all precision.
+        while _ZERO <= padded[at] <= _ZERO + 9:  # Digits beyond all precision.
             at += 1
-    if at != stop and digits and padded[at] | 32 == _E:
+    if at != stop and digits and padded[at] | _LOWER_CASE == _E:
         sign = padded[at + 1]
         start = at + 1 + ((sign == _MINUS) | (sign == _PLUS))
         exponent, at = read_digits(padded, start, _int64(0))
@@ -195,17 +205,25 @@ def _decimal(padded: bytes, first: int, stop: int) -> float:
         value *= 10.0 ** min(max(-exponent if sign == _MINUS else exponent, -300), 300)
     if at == stop and digits:
         return -value if negative else value
-    infinite = negative & ((stop - first == 4) | (stop - first == len(_INFINITY)))
-    for j in range(stop - first if infinite else 0):
-        infinite &= padded[first + j] | 32 == _INFINITY[j]
-    return LOG10_ZERO if infinite else math.nan
+    return LOG10_ZERO if negative and _is_infinity(padded, _int64(first) + 1, stop) else math.nan
+
+
+@inline_kernel
+def _is_infinity(padded: bytes, first: int, stop: int) -> bool:
+    """Tell whether a span is "inf" or "infinity", in any case."""
+    if stop - first != len("inf") and stop - first != len(_INFINITY):
+        return False
+    matches = True
+    for j in range(stop - first):
+        matches &= padded[first + j] | _LOWER_CASE == _INFINITY[j]
+    return matches
 
 
 @inline_kernel
 def read_digits(padded: bytes, at: int, value: int) -> tuple[int, int]:
     """Append the digits from `at` to a number, until it reaches `MAX_COUNT`. Return it, and where they end."""
     digit = _int64(padded[uint64(at)]) - _ZERO
-    while (uint64(digit) < uint64(10)) & (value < MAX_COUNT):
+    while (digit >= 0) & (digit <= 9) & (value < MAX_COUNT):
         value, at = value * 10 + digit, at + 1
         digit = _int64(padded[uint64(at)]) - _ZERO
     return value, at

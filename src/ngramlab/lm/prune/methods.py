@@ -11,7 +11,7 @@ from ngramlab.lm.count.building import parse_thresholds, write_counts
 from ngramlab.lm.exchange.exporting import arpa_text
 from ngramlab.lm.prune.ranking import Ranking, stolcke_losses
 from ngramlab.lm.prune.refitting import ExpectedCounts
-from ngramlab.lm.prune.sizes import Size, largest_within
+from ngramlab.lm.prune.sizes import LEAST_BYTES_A_GRAM, Size, Unit, largest_within
 from ngramlab.lm.trie.linked import LinkedTrie, Span, Values
 from ngramlab.lm.trie.lookup import FIRST_UNIGRAM
 from ngramlab.lm.trie.probabilities import require_probabilities, unnamed, write_runs
@@ -79,14 +79,12 @@ class _Pruner:
     def to_size(self, target: Destination, size: Size) -> Store:
         stored = self._stored
         fewest, most = stored.sizes[1], sum(stored.sizes[1 : self._order + 1])
-        if size.unit == "n-grams" and size.amount < fewest:
+        if size.unit is Unit.NGRAMS and size.amount < fewest:
             raise UsageError(
                 f"The model has {fewest:,} unigrams, which stay, so it cannot have {size.amount:,} n-grams. "
                 "Give a larger size, or train with --vocabulary-size."
             )
-        # No n-gram takes under four bytes of ARPA, which spares a large model the trial export.
-        hopeless = size.unit == "ARPA" and size.amount < 4 * most
-        if not hopeless and size.amount >= (most if size.unit == "n-grams" else self._bytes(stored, size)):
+        if self._is_within(size, most):
             progress.log.info("The model is within that size already, so nothing was removed.")
             return self.by_counts(target, []) if stored.has("count", 1) else self._write(target, self._linked(0)[0])
         model, lower = self._linked(36)
@@ -97,7 +95,7 @@ class _Pruner:
         def make(destination: Destination, count: int) -> Store:
             return self._write(destination, expected.refit(ranking.best(count)), f"pruned to {count:,} n-grams")
 
-        if size.unit == "n-grams":
+        if size.unit is Unit.NGRAMS:
             return make(target, size.amount)
 
         def trial(count: int) -> tuple[Store, int]:
@@ -105,6 +103,13 @@ class _Pruner:
             return store, self._bytes(StoredModel(store), size)
 
         return target.copy(largest_within(size.amount, fewest, most, trial))
+
+    def _is_within(self, size: Size, grams: int) -> bool:
+        if size.unit is Unit.NGRAMS:
+            return grams <= size.amount
+        if size.unit is Unit.ARPA_BYTES and size.amount < LEAST_BYTES_A_GRAM * grams:
+            return False  # This spares a large model the trial export.
+        return self._bytes(self._stored, size) <= size.amount
 
     def _linked(self, extra_bytes: int) -> tuple[LinkedTrie, Values]:
         """Return the model, linked and normalised, and p(w | h') for each of its n-grams."""
@@ -134,6 +139,6 @@ class _Pruner:
         return target.write(KIND, fill)
 
     def _bytes(self, stored: StoredModel, size: Size) -> int:
-        if size.unit == "model":
+        if size.unit is Unit.MODEL_BYTES:
             return stored.store.size
         return sum(map(len, arpa_text(Trie(stored, self._order, self._smoother, self._budget), self._budget)))

@@ -6,7 +6,6 @@ Unigrams always stay.
 
 import math
 from collections.abc import Callable, Iterator
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,15 +13,17 @@ from numpy.typing import NDArray
 from ngramlab.lm.trie.linked import SPAN_NODES, LinkedTrie, Span, Values
 from ngramlab.lm.trie.lookup import FIRST_UNIGRAM, Nodes
 from ngramlab.runtime.compiled import kernel, prefetch
+from ngramlab.runtime.selection import smallest
 from ngramlab.text.tokens.vocabulary import END, START
 
 #: Tells which of some nodes stay.
 Keep = Callable[[slice], NDArray[np.bool_]]
 
 _TINY = 1e-30
+_MAX_LOSS, _ABOVE_ANY_LOSS = 1e37, 1e38
 
 
-def losses(model: LinkedTrie, span: Span, frequency: Any, p: Values, lower: Values) -> Values:
+def losses(model: LinkedTrie, span: Span, frequency: NDArray[np.floating], p: Values, lower: Values) -> Values:
     """Return Stolcke's relative entropy, in nats, of dropping each n-gram hw of a span alone.
 
     D = f(h) [p(w | h) log(p(w | h) / (a' p(w | h'))) + l(h) log(a / a')], where f is the `frequency` of the span's
@@ -51,7 +52,10 @@ def stolcke_losses(model: LinkedTrie, lower: Values) -> Values:
 
 
 class Ranking:
-    """The n-grams in order of worth. It takes over an array of their losses, none of them negative."""
+    """The n-grams in order of worth: an n-gram's own loss, or that of a longer one which needs it, if that is more.
+
+    It takes over the array of their losses.
+    """
 
     def __init__(self, model: LinkedTrie, loss: Values) -> None:
         self._model, self._worth = model, loss
@@ -65,67 +69,65 @@ class Ranking:
 
     def at_least(self, worth: float) -> Keep:
         """Keep what is worth that much."""
-        return lambda nodes: self._worth[nodes] >= min(worth, 1e38)
+        return lambda nodes: self._worth[nodes] >= min(worth, _ABOVE_ANY_LOSS)
 
     def best(self, count: int) -> Keep:
-        """Keep exactly `count` n-grams, no fewer than the unigrams. Of equal ones, the first in the trie stay.
-
-        Floats that are not negative sort as their bits do, so two tallies of 16 bits find the last one to stay.
-        """
-        bits, last = self._worth.view(np.int32), 0
-        for shift in (16, 0):
-            tally = np.zeros(1 << 16, np.int64)
-            for nodes in self._slices():
-                _tally(bits[nodes], last, shift, tally)
-            from_top = np.cumsum(tally[::-1])
-            place = int(np.searchsorted(from_top, count))
-            count -= int(from_top[place] - tally[-1 - place])
-            last = last << 16 | len(tally) - 1 - place
-        for nodes in self._slices():
-            if len(ties := np.flatnonzero(bits[nodes] == last)) >= count:
-                break
-            count -= len(ties)
-        stop = nodes.start + int(ties[count - 1]) + 1
+        """Keep exactly `count` n-grams, no fewer than the unigrams. Of equal ones, the first in the trie stay."""
+        cutoff = smallest(lambda: (-self._worth[nodes] for nodes in self._slices()), count)
+        least_worth = -cutoff.value
+        last_tie = self._nth_with(least_worth, cutoff.ties)
 
         def keep(nodes: slice) -> NDArray[np.bool_]:
-            cut = min(max(stop, nodes.start), nodes.stop)
-            return np.concatenate((bits[nodes.start : cut] >= last, bits[cut : nodes.stop] > last))
+            worth = self._worth[nodes]
+            kept = worth > least_worth
+            early = slice(0, max(last_tie + 1 - nodes.start, 0))
+            kept[early] = worth[early] >= least_worth
+            return kept
 
         return keep
 
+    def _nth_with(self, worth: float, n: int) -> int:
+        """Return the n-th node, from 1, that is worth exactly that."""
+        for nodes in self._slices():
+            ties = np.flatnonzero(self._worth[nodes] == worth)
+            if n <= len(ties):
+                break
+            n -= len(ties)
+        return nodes.start + int(ties[n - 1])
+
     def _slices(self) -> Iterator[slice]:
+        step = 4 * SPAN_NODES
         for n in range(1, self._model.order + 1):
             nodes = self._model.nodes(n)
-            for start in range(nodes.start, nodes.stop, 16 * SPAN_NODES):
-                yield slice(start, min(start + 16 * SPAN_NODES, nodes.stop))
+            for start in range(nodes.start, nodes.stop, step):
+                yield slice(start, min(start + step, nodes.stop))
                 self._model.release()
 
 
 @kernel
-def _losses(children: Nodes, frequency: Any, p: Values, lower: Values, out: Values) -> None:
+def _losses(children: Nodes, frequency: NDArray[np.floating], p: Values, lower: Values, out: Values) -> None:
     for h in range(len(frequency)):
         first, stop = children[h] - children[0], children[h + 1] - children[0]
-        left = free = 1.0
+        # What the stored tokens leave to the others, after h and after h'. Their ratio is the back-off.
+        left = lower_left = 1.0
         for k in range(first, stop):
-            left, free = left - p[k], free - lower[k]
-        left, free = max(left, 1e-9), max(free, 1e-9)
+            left -= p[k]
+            lower_left -= lower[k]
+        left, lower_left = max(left, 1e-9), max(lower_left, 1e-9)
         for k in range(first, stop):
             own, below = max(p[k], _TINY), max(lower[k], _TINY)
-            backoff = (left + own) / (free + below)
-            loss = frequency[h] * (own * math.log(own / (backoff * below)) + left * math.log(left / (free * backoff)))
-            out[k] = min(loss, 1e37) if loss > 0 else 0.0
+            new_backoff = (left + own) / (lower_left + below)
+            on_own_token = own * math.log(own / (new_backoff * below))
+            on_unstored_tokens = left * math.log(left / (lower_left * new_backoff))
+            loss = frequency[h] * (on_own_token + on_unstored_tokens)
+            out[k] = min(loss, _MAX_LOSS) if loss > 0 else 0.0
 
 
 @kernel
 def _pass_down(children: Nodes, shorter: Nodes, worth: Values, first: int, stop: int) -> None:
+    """Make the context and the suffix of each of these contexts' children worth at least as much as that child."""
     for h in range(first, stop):
         for hw in range(children[h], children[h + 1]):
             prefetch(worth, shorter[min(hw + 16, len(shorter) - 1)])
             worth[h] = max(worth[h], worth[hw])
             worth[shorter[hw]] = max(worth[shorter[hw]], worth[hw])
-
-
-@kernel
-def _tally(bits: Any, prefix: int, shift: int, tally: Any) -> None:
-    for k in range(len(bits)):
-        tally[bits[k] >> shift & 0xFFFF] += np.int64(bits[k]) >> shift + 16 == prefix

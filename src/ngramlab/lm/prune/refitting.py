@@ -2,11 +2,12 @@
 
 Kneser-Ney's lower orders describe only what the higher ones leave over, so they misjudge how common a context is,
 and serve badly once the higher ones are gone. Expected counts have neither fault, and need no training counts.
+N(h) is the expected number of draws after the context h, and T(hw) the number of those that give w.
 docs/pruning.md has the formulas.
 """
 
 import math
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from numpy import uint64
@@ -14,17 +15,18 @@ from numpy import uint64
 from ngramlab.lm.prune.ranking import Keep, losses
 from ngramlab.lm.trie.linked import LOG10_ZERO, LinkedTrie, Span, Values
 from ngramlab.lm.trie.lookup import FIRST_UNIGRAM, ROOT, Nodes
+from ngramlab.lm.trie.predictor import Floats
 from ngramlab.lm.trie.stored import StoredModel
-from ngramlab.runtime.compiled import kernel, prefetch
+from ngramlab.runtime.compiled import inline_kernel, kernel, prefetch
 from ngramlab.text.tokens.spans import Ids
 from ngramlab.text.tokens.vocabulary import END, START
 
-# These four were chosen on held-out novels and on the Penn Treebank's validation text.
+# The first four were chosen on held-out novels and on the Penn Treebank's validation text.
 #: A model overrates the long and the rare n-grams of its own training text. A loss is scaled by this for each
-#: order, and by T / (T + `_DOUBT`) for an n-gram that is expected T times.
-_ORDER_PENALTY, _DOUBT = 0.7, 1.0
+#: order, and by T / (T + `_HALF_TRUSTED_COUNT`) for an n-gram that is expected T times.
+_ORDER_PENALTY, _HALF_TRUSTED_COUNT = 0.7, 1.0
 #: How many occurrences of a context the old probabilities count for in the new.
-_PRIOR = 0.3
+_PRIOR_DRAWS = 0.3
 #: Training counts are a good start, but they overrate what was seen once. Each step of drawing thins that out.
 _STEPS_FROM_COUNTS = 2
 #: Without counts, the steps end when less than this share of the tokens changes.
@@ -32,17 +34,19 @@ _SETTLED, _MAX_STEPS = 1e-3, 40
 
 
 class _Tallies(NamedTuple):
-    """For each node of the pruned model: its links, T, N, and what the longer n-grams that end in it do to them."""
+    """Arrays over the nodes of the pruned model. Below, g is any stored context whose longest stored suffix is h."""
 
     children: Nodes
     shorter: Nodes
-    count: Any
-    context: Any
-    #: The counts that they take from it, and the draws that come to its context unable to give it.
-    taken: Any
-    blocked: Any
-    #: For a context, the draws that back off to it, less those that start at a longer one.
-    retries: Any
+    #: T(hw) and N(h).
+    count: Floats  # type: ignore[assignment]
+    context: Floats
+    #: For hw: the sum of T(gw), which is the part of its count that longer n-grams give.
+    taken: Floats
+    #: For hw: the draws that back off to h from a g that stores w, and so cannot give w.
+    blocked: Floats
+    #: For h: the draws that back off to it from each g, less the sum of N(g).
+    retries: Floats
 
 
 class ExpectedCounts:
@@ -52,6 +56,7 @@ class ExpectedCounts:
         self._model, self._lower = model, lower
         #: T(hw), and N(h): how often h is followed by anything.
         self._count, self._context = model.zeros(np.float64), model.zeros(np.float64, model.order - 1)
+        #: How often a draw starts at a context or backs off to it.
         self._arrivals = model.zeros(np.float64, model.order - 1)
         self._context[ROOT] = stored.header.tokens or max(stored.sizes)
         if stored.has("count", 1):
@@ -91,17 +96,17 @@ class ExpectedCounts:
         marginal = new.zeros(np.float64)
         tallies = _Tallies(new.children, new.shorter, count, context, *(new.zeros(np.float64) for _ in range(3)))
 
-        def share(span: Span) -> None:
+        def tally(span: Span) -> None:
             new.link(span)
             marginal[span.grams] = count[span.grams] / np.maximum(new.spread(span, context), 1e-300)
             if span.n > 1:
-                _share(tallies, marginal, span.contexts.start, span.contexts.stop)
+                _tally_suffixes(tallies, marginal, span.contexts.start, span.contexts.stop)
 
         def estimate(span: Span) -> None:
             _estimate(tallies, new.token, new.weight, span.contexts.start, span.contexts.stop)
 
         for n in range(1, new.order + 1):
-            new.run(n, share, threaded=False)
+            new.run(n, tally, threaded=False)
         for n in range(1, new.order + 1):
             new.run(n, estimate)
         new.renormalise()
@@ -147,18 +152,21 @@ class ExpectedCounts:
             model.run(n, work)
 
     def _draw(self, top: int) -> None:
-        """Count one token drawn after each context. `_arrivals` is how often a draw starts at or backs off to it."""
+        """Count one token drawn after each context, as n-grams of every order up to `top`."""
         model = self._model
 
-        def back_off(span: Span) -> tuple[Nodes, Any]:
+        def back_off(span: Span) -> tuple[Nodes, Floats]:
+            """A suffix's N includes the draws that start here, and of those only the ones that back off reach it."""
             h = span.grams
-            return model.shorter[h], self._arrivals[h] * model.linear(model.backoff[h]) - self._context[h]
+            backing_off = self._arrivals[h] * model.linear(model.backoff[h])
+            return model.shorter[h], backing_off - self._context[h]
 
-        def emit(span: Span) -> tuple[Nodes, Any]:
+        def emit(span: Span) -> tuple[Nodes, Floats]:
             h, hw = span.contexts, span.grams
-            figures = model.linear(model.backoff[h]), model.linear(model.value[hw]), self._lower[hw]
             offsets = model.children[h.start : h.stop + 1]
-            passed = _emit(offsets, self._arrivals[h], *figures, model.token[hw], self._count[hw], span.n == top)
+            backoff, p = model.linear(model.backoff[h]), model.linear(model.value[hw])
+            count, is_top = self._count[hw], span.n == top
+            passed = _emit(offsets, self._arrivals[h], backoff, p, self._lower[hw], model.token[hw], count, is_top)
             return model.shorter[hw], passed
 
         # One thread adds, in trie order, so that the sums round the same every time.
@@ -169,7 +177,8 @@ class ExpectedCounts:
             for suffixes, passed in model.each(n, emit):
                 _add_at(self._count, suffixes, passed)
 
-    def _kept(self, values: Any, keep: Keep, new: LinkedTrie, order: int) -> Any:
+    def _kept(self, values: Floats, keep: Keep, new: LinkedTrie, order: int) -> Floats:
+        """Return the values of the kept nodes up to an order, numbered as they are in the new model."""
         kept = new.zeros(np.float64, order)
         for n in range(1, order + 1):
             place = new.starts[n]
@@ -181,7 +190,7 @@ class ExpectedCounts:
 
 
 @kernel
-def _ratios(count: Any, context: Any) -> Values:
+def _ratios(count: Floats, context: Floats) -> Values:
     p = np.empty(len(count), np.float32)
     for k in range(len(p)):
         p[k] = min(count[k] / max(context[k], 1e-300), 1.0)
@@ -189,13 +198,13 @@ def _ratios(count: Any, context: Any) -> Values:
 
 
 @kernel
-def _discount(loss: Values, count: Any, penalty: float) -> None:
+def _discount(loss: Values, count: Floats, penalty: float) -> None:
     for k in range(len(loss)):
-        loss[k] *= penalty * count[k] / (count[k] + _DOUBT)
+        loss[k] *= penalty * count[k] / (count[k] + _HALF_TRUSTED_COUNT)
 
 
 @kernel
-def _add_at(totals: Any, nodes: Nodes, values: Any) -> None:
+def _add_at(totals: Floats, nodes: Nodes, values: Floats) -> None:
     for k in range(len(nodes)):
         prefetch(totals, nodes[uint64(min(k + 32, len(nodes) - 1))])
         totals[uint64(nodes[k])] += values[k]
@@ -203,34 +212,40 @@ def _add_at(totals: Any, nodes: Nodes, values: Any) -> None:
 
 @kernel
 def _emit(
-    children: Nodes, arrivals: Any, backoff: Values, p: Values, lower: Values, token: Ids, count: Any, top: bool
-) -> Any:
+    children: Nodes, arrivals: Floats, backoff: Values, p: Values, lower: Values, token: Ids, count: Floats, top: bool
+) -> Floats:
     """Complete each count, which holds what longer n-grams passed down. Return what it passes to its suffix."""
-    parent, passed = np.zeros(len(p) + 1, np.int32), np.empty(len(p))
-    for h in range(1, len(arrivals)):  # Marks in place of a loop over each context's few children, for speed.
-        parent[uint64(children[h] - children[0])] = h
+    # Most contexts have one or two children, so one loop over all the n-grams is quicker than one for each context.
+    begins_context, passed = np.zeros(len(p) + 1, np.int32), np.empty(len(p))
+    for h in range(1, len(arrivals)):
+        begins_context[uint64(children[h] - children[0])] = h
     h = 0
     for k in range(len(p)):
-        h = max(h, parent[k])
+        h = max(h, begins_context[k])
         draws = arrivals[uint64(h)] * (token[k] != START)
-        total = max((0.0 if top else count[k]) + draws * p[k], 0.0)
-        count[k], passed[k] = total, total - draws * backoff[uint64(h)] * lower[k]
+        from_longer = 0.0 if top else count[k]
+        count[k] = max(from_longer + draws * p[k], 0.0)
+        passed[k] = count[k] - draws * backoff[uint64(h)] * lower[k]  # The suffix counts those that back off itself.
     return passed
 
 
 @kernel
-def _share(tallies: _Tallies, marginal: Any, first: int, stop: int) -> None:
-    """Tell each suffix what its longer n-grams take, and how many draws come to it unable to give their tokens."""
+def _tally_suffixes(tallies: _Tallies, marginal: Floats, first: int, stop: int) -> None:
+    """Add what some contexts g and their children contribute to the tallies of their suffixes."""
     children, shorter, count, context, taken, blocked, retries = tallies
-    for h in range(first, stop):
-        suffix, failures, free = shorter[h], context[h], 1.0
-        for hw in range(children[h], children[h + 1]):
-            failures, free = failures - count[hw], free - marginal[shorter[hw]]
-        draws = max(failures, 0.0) / max(free, 1e-6)
-        retries[suffix] += draws - context[h]
-        for hw in range(children[h], children[h + 1]):
-            taken[shorter[hw]] += count[hw]
-            blocked[shorter[hw]] += draws if children[suffix] <= shorter[hw] < children[suffix + 1] else context[h]
+    for g in range(first, stop):
+        h, backing_off, free = shorter[g], context[g], 1.0
+        for gw in range(children[g], children[g + 1]):
+            backing_off -= count[gw]
+            free -= marginal[shorter[gw]]
+        # Backing off is like drawing from h again and again, until a token comes that g does not store.
+        draws = max(backing_off, 0.0) / max(free, 1e-6)
+        retries[h] += draws - context[g]
+        for gw in range(children[g], children[g + 1]):
+            suffix = shorter[gw]
+            is_child_of_h = children[h] <= suffix < children[h + 1]  # An imported model may lack hw.
+            taken[suffix] += count[gw]
+            blocked[suffix] += draws if is_child_of_h else context[g]
 
 
 @kernel
@@ -238,14 +253,22 @@ def _estimate(tallies: _Tallies, token: Ids, log10_prob: Values, first: int, sto
     """Replace the probabilities of some contexts' children by the refitted ones."""
     children, _, count, context, taken, blocked, retries = tallies
     for h in range(first, stop):
-        draws, failures, left, total = max(context[h] + retries[h], 0.0), context[h], 1.0, 0.0
+        draws = max(context[h] + retries[h], 0.0)
+        backing_off, old_left, total = context[h], 1.0, 0.0
         for hw in range(children[h], children[h + 1]):
             if token[hw] != START:
                 old = 10.0 ** log10_prob[hw]
-                p = (max(count[hw] - taken[hw], 0.0) + _PRIOR * old) / (max(draws - blocked[hw], 0.0) + _PRIOR)
-                failures, left, total = failures - count[hw], left - old, total + p
+                p = _with_prior(count[hw] - taken[hw], draws - blocked[hw], old)
                 log10_prob[hw] = math.log10(p) if p > 0 else LOG10_ZERO
-        total += (max(failures, 0.0) + _PRIOR * max(left, 0.0)) / (draws + _PRIOR)
+                backing_off -= count[hw]
+                old_left -= old
+                total += p
+        total += _with_prior(backing_off, draws, max(old_left, 0.0))
         for hw in range(children[h], children[h + 1]):
             if token[hw] != START:
                 log10_prob[hw] -= math.log10(total)
+
+
+@inline_kernel
+def _with_prior(successes: float, draws: float, old_probability: float) -> float:
+    return (max(successes, 0.0) + _PRIOR_DRAWS * old_probability) / (max(draws, 0.0) + _PRIOR_DRAWS)

@@ -2,53 +2,73 @@
 
 import re
 from collections.abc import Callable
+from enum import Enum
 from typing import NamedTuple, TypeVar
 
 from ngramlab.errors import UsageError
+from ngramlab.runtime.memory import parse_bytes
 
 Model = TypeVar("Model")
 
+#: A model that fills this share of the limit ends the search.
 _CLOSE_ENOUGH = 0.98
 _TRIALS = 8
+#: No file holds an n-gram in fewer bytes than this.
+LEAST_BYTES_A_GRAM = 4
+_USUAL_BYTES_A_GRAM = 30
+
+
+class Unit(Enum):
+    NGRAMS = "n-grams"
+    MODEL_BYTES = "bytes of a model file"
+    ARPA_BYTES = "bytes of an ARPA file"
 
 
 class Size(NamedTuple):
     amount: int
-    #: "n-grams", or the kind of file whose bytes are meant: "model" or "ARPA".
-    unit: str
+    unit: Unit
 
     @classmethod
     def parse(cls, size: int | float | str) -> "Size":
-        """Read 500000 (n-grams), "50MB" (of model file) or "50MB arpa". A megabyte is 10^6 bytes, a MiB 2^20."""
-        text = re.sub(r"[,_](?=\d{3})", "", str(size).strip().upper())
-        found = re.fullmatch(r"(\d{1,18}(?:\.\d+)?(?:E\+?\d\d?)?) ?([KMGT]?)(I?B)?( ARPA)?", text)
-        if not found or float(found[1]) <= 0:
-            raise UsageError(f"{size!r} is no size. Give n-grams, such as 500000, or bytes, such as 50MB.")
-        number, prefix, in_bytes, arpa = found.groups()
-        amount = round(float(number) * (1024 if in_bytes == "IB" else 1000) ** " KMGT".index(prefix or " "))
-        if prefix and not in_bytes:
-            raise UsageError(f"{number}{prefix} could be n-grams or bytes. Write {amount} or {number}{prefix}B.")
-        return cls(amount, "n-grams" if not in_bytes else "ARPA" if arpa else "model")
+        """Read 500000 (n-grams), "50MB" (of model file) or "50MB arpa"."""
+        text = str(size).strip().upper().replace("_", "").replace("E+", "E")
+        quantity = text.removesuffix(" ARPA")
+        try:
+            amount = parse_bytes(quantity)
+        except UsageError:
+            raise UsageError(f"{size!r} is no size. Give n-grams, such as 500000, or bytes, such as 50MB.") from None
+        if quantity.endswith("B"):
+            return cls(amount, Unit.MODEL_BYTES if quantity == text else Unit.ARPA_BYTES)
+        if re.search("[KMGT]", quantity):
+            raise UsageError(f"{quantity} could be n-grams or bytes. Write {amount} or {quantity}B.")
+        return cls(amount, Unit.NGRAMS)
 
 
 def largest_within(limit: int, fewest: int, most: int, make: Callable[[int], tuple[Model, int]]) -> Model:
-    """Return a model of `fewest` to `most` n-grams that nearly fills `limit`. `make` gives a model and its bytes."""
-    best, smallest = make(fewest)
-    if smallest > limit:
+    """Return a model of `fewest` to `most` n-grams that nearly fills `limit` bytes.
+
+    `make(count)` gives the model of that many n-grams, and its bytes. Each trial aims a little under the limit, at
+    the bytes an n-gram that the last one found.
+    """
+    best, unigram_bytes = make(fewest)
+    if unigram_bytes > limit:
         raise UsageError(
-            f"The unigrams alone take {smallest:,} bytes, more than {limit:,}. "
+            f"The unigrams alone take {unigram_bytes:,} bytes, more than {limit:,}. "
             "Give a larger size, or train with --vocabulary-size."
         )
-    low, low_bytes, high, per_gram = fewest, smallest, most + 1, 30.0
+    best_count, best_bytes, too_many = fewest, unigram_bytes, most + 1
+    aim = limit * (1 + _CLOSE_ENOUGH) / 2
+    bytes_a_gram: float = _USUAL_BYTES_A_GRAM
     for _ in range(_TRIALS):
-        count = min(low + int((limit * (1 + _CLOSE_ENOUGH) / 2 - low_bytes) / per_gram), most)
-        count = count if count < high else (low + high) // 2
-        if low_bytes >= _CLOSE_ENOUGH * limit or count <= low:
+        count = min(best_count + int((aim - best_bytes) / bytes_a_gram), most)
+        if count >= too_many:
+            count = (best_count + too_many) // 2
+        if best_bytes >= _CLOSE_ENOUGH * limit or count <= best_count:
             break
         model, size = make(count)
-        per_gram = max((size - smallest) / (count - fewest), 4.0)
+        bytes_a_gram = max((size - unigram_bytes) / (count - fewest), LEAST_BYTES_A_GRAM)
         if size <= limit:
-            best, low, low_bytes = model, count, size
+            best, best_count, best_bytes = model, count, size
         else:
-            high = count
+            too_many = count
     return best

@@ -8,130 +8,180 @@ where N[c, d] adds up the weights of the bigrams from class c to class d.
 """
 
 import math
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from numpy import uint64
 from scipy.sparse import csr_array
 
+from ngramlab.lm.count.branches import Counts
 from ngramlab.lm.trie.predictor import Floats
-from ngramlab.runtime.compiled import inline_kernel, kernel
+from ngramlab.runtime.compiled import borrowing_kernel, inline_kernel
 from ngramlab.text.tokens.spans import Ids
 from ngramlab.text.tokens.vocabulary import SPECIAL
 
 _SWEEPS = 8
+#: The clustering has settled once a sweep moves no more than this share of the words.
+_SETTLED = 0.005
+#: f is read from a table below this.
 _TABULATED = 1 << 16
-_FIXED = len(SPECIAL)
+#: The special tokens keep the first classes to themselves.
+_FIRST_FREE_CLASS = len(SPECIAL)
 
 
-class _Tallies(NamedTuple):
-    #: The transpose of N, and N itself: every candidate's cell lies in one row.
-    N: Any
-    #: f(N + 1) - f(N), since most of a word's links have the weight 1.
-    rise: Any
-    margins: Any
-    #: f of the smaller numbers.
-    table: Floats
+class _Side(NamedTuple):
+    """The bigrams seen from one side: with each word's neighbours either after it, or before it."""
+
+    #: Word w has `neighbours[k]` with the weight `weights[k]`, for k from `offsets[w]` up to `offsets[w + 1]`.
+    offsets: Counts
+    neighbours: Ids
+    weights: Counts
+    word_totals: Counts
+    class_totals: Counts
+    #: The weight of class c's neighbours in class d, at [d, c]. It is N on one side and N's transpose on the other.
+    cells: Counts
+    #: f(cells + 1) - f(cells), which is worth keeping since most of a word's links have the weight 1.
+    rises: Floats
+    #: For the word that is being moved: the weight of its neighbours in each class, and the classes where that is not 0.
+    links: Counts
+    linked: Counts
+    #: How many of `linked` are in use, in an array so that kernels can change it.
+    linked_count: Counts
+
+    @classmethod
+    def of(cls, bigrams: csr_array, classes: Ids, class_count: int) -> "_Side":
+        pairs = bigrams.tocoo()
+        cells = np.zeros((class_count, class_count), np.int64)
+        np.add.at(cells, (classes[pairs.col], classes[pairs.row]), pairs.data)
+        return cls(
+            offsets=bigrams.indptr.astype(np.int64),
+            neighbours=bigrams.indices.astype(np.int32, copy=False),
+            weights=bigrams.data,
+            word_totals=bigrams.sum(axis=1),
+            class_totals=cells.sum(axis=0),
+            cells=cells,
+            rises=_x_ln_x(cells + 1) - _x_ln_x(cells),
+            links=np.zeros(class_count, np.int64),
+            linked=np.zeros(class_count, np.int64),
+            linked_count=np.zeros(1, np.int64),
+        )
 
 
 def exchange(bigrams: csr_array, size: int, sweeps: int = _SWEEPS) -> Ids:
-    """Return each id's class, given whole-number weights of bigrams. Special ids keep their own; `size` more follow."""
-    after, before = bigrams.astype(np.int64), bigrams.T.tocsr().astype(np.int64)
-    totals = np.stack((after.sum(axis=1), before.sum(axis=1)))
-    words = (np.argsort(-totals[1, _FIXED:], kind="stable") + _FIXED).astype(np.int32)
-    classes = np.arange(bigrams.shape[0], dtype=np.int32)
-    classes[words] = _FIXED + np.minimum(np.arange(len(words)), size - 1)
+    """Return each id's class, given whole-number weights of bigrams. Special ids keep their own; `size` more follow.
 
-    pairs, width = after.tocoo(), size + _FIXED
-    N = np.zeros((2, width, width), np.int64)
-    np.add.at(N[1], (classes[pairs.row], classes[pairs.col]), pairs.data)
-    N[0] = N[1].T
-    margins = N[::-1].sum(axis=2)
-    x = np.arange(float(_TABULATED))
-    tallies = _Tallies(N, np.empty(N.shape), margins, x * np.log(np.maximum(x, 1)))
-    _fill_rises(tallies)
-    offsets = np.stack((after.indptr, before.indptr)).astype(np.int64)
-    neighbours = np.stack((after.indices, before.indices)).astype(np.int32)
-    weights = np.stack((after.data, before.data))
+    At the start the commonest words have a class each, and all the others share the last.
+    """
+    bigrams = bigrams.astype(np.int64, copy=False)
+    frequency = bigrams.sum(axis=0)[_FIRST_FREE_CLASS:]
+    words = (np.argsort(-frequency, kind="stable") + _FIRST_FREE_CLASS).astype(np.int32)
+    classes = np.arange(bigrams.shape[0], dtype=np.int32)
+    classes[words] = _FIRST_FREE_CLASS + np.minimum(np.arange(len(words)), size - 1)
+
+    class_count = _FIRST_FREE_CLASS + size
+    after, before = _Side.of(bigrams, classes, class_count), _Side.of(bigrams.T.tocsr(), classes, class_count)
+    repeats, table, gain = bigrams.diagonal(), _x_ln_x(np.arange(_TABULATED)), np.empty(class_count)
     for _ in range(sweeps):
-        if _sweep(words, offsets, neighbours, weights, totals, classes, tallies) <= len(words) // 200:
+        if _sweep(words, classes, after, before, repeats, table, gain) <= _SETTLED * len(words):
             break
     return classes
 
 
-@kernel
-def _sweep(
-    words: Ids, offsets: Any, neighbours: Any, weights: Any, totals: Any, classes: Ids, tallies: _Tallies
-) -> int:
-    """Move each word to its best class, and return how many moved. Side 0 is what follows it; side 1 what precedes."""
-    N, rise, margins, table = tallies
-    width, moved = N.shape[1], 0
-    links, linked, sizes = np.zeros((2, width), np.int64), np.empty((2, width), np.int64), np.zeros(2, np.int64)
-    gain = np.empty(width)
-    for word in words:
-        old, repeats = classes[word], 0
-        for side in range(2):
-            sizes[side] = 0
-            for k in range(offsets[side, word], offsets[side, word + 1]):
-                if neighbours[side, k] == word:
-                    repeats = weights[side, k]
-                elif weights[side, k]:
-                    d = classes[neighbours[side, k]]
-                    if links[side, d] == 0:
-                        linked[side, sizes[side]] = d
-                        sizes[side] += 1
-                    links[side, d] += weights[side, k]
-        _shift(tallies, links, linked, sizes, repeats, totals[:, word], old, -1)
+def _x_ln_x(x: Counts) -> Floats:
+    return x * np.log(np.maximum(x, 1))
 
-        for c in range(width):
-            # The cell from c to c gains from both sides at once, which the loop below counts apart.
-            own, a, b = N[0, c, c], links[0, c], links[1, c]
-            gain[c] = 0.0
-            if repeats or (a and b):
-                gain[c] = _f(own + a + b + repeats, table) - _f(own + a, table) - _f(own + b, table) + _f(own, table)
-            for side in range(2):
-                gain[c] -= _f(margins[side, c] + totals[side, word], table) - _f(margins[side, c], table)
-        for side in range(2):
-            for d in linked[side, : sizes[side]]:
-                row, added = N[side, d], links[side, d]
-                if added == 1:
-                    for c in range(width):
-                        gain[c] += rise[side, d, c]
-                else:
-                    for c in range(width):
-                        gain[c] += _f(row[c] + added, table) - _f(row[c], table)
-        best = _FIXED + np.argmax(gain[_FIXED:])
+
+@borrowing_kernel
+def _sweep(words: Ids, classes: Ids, after: _Side, before: _Side, repeats: Counts, table: Floats, gain: Floats) -> int:
+    """Move each word to its best class, and return how many moved. `repeats` weighs each word's bigram with itself."""
+    moved = 0
+    for word in words:
+        old = best = classes[word]
+        _gather_links(after, word, classes)
+        _gather_links(before, word, classes)
+        _change_class(after, before, word, repeats[word], old, -1, table)
+
+        _start_gains(after, before, word, repeats[word], table, gain)
+        _add_gains(after, table, gain)
+        _add_gains(before, table, gain)
+        for c in range(_FIRST_FREE_CLASS, len(gain)):
+            if gain[c] > gain[best]:
+                best = c
         if gain[best] > gain[old] + 1e-6:
             classes[word] = best
             moved += 1
 
-        _shift(tallies, links, linked, sizes, repeats, totals[:, word], classes[word], 1)
-        links[:] = 0
+        _change_class(after, before, word, repeats[word], classes[word], 1, table)
     return moved
 
 
-@kernel
-def _shift(
-    tallies: _Tallies, links: Any, linked: Any, sizes: Any, repeats: int, totals: Any, c: int, sign: int
-) -> None:
+@inline_kernel
+def _gather_links(side: _Side, word: int, classes: Ids) -> None:
+    for d in _linked(side):
+        side.links[d] = 0
+    count = 0
+    for k in range(side.offsets[word], side.offsets[word + 1]):
+        neighbour, weight = side.neighbours[uint64(k)], side.weights[uint64(k)]
+        if neighbour != word and weight:
+            d = uint64(classes[uint64(neighbour)])
+            if side.links[d] == 0:
+                side.linked[count] = d
+                count += 1
+            side.links[d] += weight
+    side.linked_count[0] = count
+
+
+@inline_kernel
+def _linked(side: _Side) -> Counts:
+    return side.linked[: side.linked_count[0]]
+
+
+@borrowing_kernel
+def _change_class(after: _Side, before: _Side, word: int, repeats: int, c: int, sign: int, table: Floats) -> None:
     """Put a word's bigrams into class c, or with the sign -1 take them out."""
-    N, rise, margins, table = tallies
-    for side in range(2):
-        for d in linked[side, : sizes[side]]:
-            N[side, d, c] += sign * links[side, d]
-            N[1 - side, c, d] += sign * links[side, d]
-            rise[side, d, c] = rise[1 - side, c, d] = _f(N[side, d, c] + 1, table) - _f(N[side, d, c], table)
-        margins[side, c] += sign * totals[side]
-    for side in range(2):
-        N[side, c, c] += sign * repeats
-        rise[side, c, c] = _f(N[side, c, c] + 1, table) - _f(N[side, c, c], table)
+    for d in _linked(after):
+        _add_to_cell(after, before, c, d, sign * after.links[d], table)
+    for d in _linked(before):
+        _add_to_cell(after, before, d, c, sign * before.links[d], table)
+    _add_to_cell(after, before, c, c, sign * repeats, table)
+    after.class_totals[c] += sign * after.word_totals[word]
+    before.class_totals[c] += sign * before.word_totals[word]
 
 
-@kernel
-def _fill_rises(tallies: _Tallies) -> None:
-    cells, rise = tallies.N.ravel(), tallies.rise.ravel()
-    for k in range(len(cells)):
-        rise[k] = _f(cells[k] + 1, tallies.table) - _f(cells[k], tallies.table)
+@inline_kernel
+def _add_to_cell(after: _Side, before: _Side, first: int, second: int, weight: int, table: Floats) -> None:
+    """Add to N[first, second], on both sides."""
+    total = before.cells[first, second] + weight
+    before.cells[first, second] = after.cells[second, first] = total
+    before.rises[first, second] = after.rises[second, first] = _f(total + 1, table) - _f(total, table)
+
+
+@inline_kernel
+def _start_gains(after: _Side, before: _Side, word: int, repeats: int, table: Floats, gain: Floats) -> None:
+    """Set `gain[c]` to what joining class c would change in the totals, and in N[c, c] beyond what `_add_gains` finds.
+
+    That cell grows from both sides at once, and f of a sum is more than the sum of the two rises.
+    """
+    for c in range(len(gain)):
+        own, a, b = after.cells[c, c], after.links[c], before.links[c]
+        gain[c] = 0.0
+        if repeats or (a and b):
+            gain[c] = _f(own + a + b + repeats, table) - _f(own + a, table) - _f(own + b, table) + _f(own, table)
+        gain[c] -= _f(after.class_totals[c] + after.word_totals[word], table) - _f(after.class_totals[c], table)
+        gain[c] -= _f(before.class_totals[c] + before.word_totals[word], table) - _f(before.class_totals[c], table)
+
+
+@inline_kernel
+def _add_gains(side: _Side, table: Floats, gain: Floats) -> None:
+    """Add to `gain[c]` the rise in f of each cell that the word's links on one side would go to."""
+    for d in _linked(side):
+        added = side.links[d]
+        if added == 1:
+            for c in range(len(gain)):
+                gain[c] += side.rises[d, c]
+        else:
+            for c in range(len(gain)):
+                gain[c] += _f(side.cells[d, c] + added, table) - _f(side.cells[d, c], table)
 
 
 @inline_kernel
