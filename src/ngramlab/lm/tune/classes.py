@@ -42,7 +42,7 @@ class _Side(NamedTuple):
     cells: Counts
     #: f(cells + 1) - f(cells), which is worth keeping since most of a word's links have the weight 1.
     rises: Floats
-    #: For the word that is being moved: the weight of its neighbours in each class, and the classes where that is not 0.
+    #: For the word that is being moved: the weight of its neighbours in each class, and the classes that have any.
     links: Counts
     linked: Counts
     #: How many of `linked` are in use, in an array so that kernels can change it.
