@@ -93,10 +93,3 @@ def split(default: str | None = "auto") -> Decorator:
     """Return the `--split` option. With no default, text is one stream unless it is pretokenized."""
     splits, shown = click.Choice(["auto", "sentence", "line", "none"]), default or "none"
     return click.option("--split", type=splits, default=default, help=f"Where sentences end.  [default: {shown}]")
-
-
-def tokenizer(command: Any) -> Any:
-    """Add the options that become a `Tokenizer`."""
-    for option in (alphabet, lowercase, split(), pretokenized, unit()):
-        command = option(command)
-    return command

@@ -1,11 +1,12 @@
 import random
+import re
 import string
 import unicodedata
 from unittest.mock import patch
 
 import numpy as np
 import pytest
-from hypothesis import given, settings
+from hypothesis import given
 from hypothesis import strategies as st
 
 from ngramlab import InputError, UsageError
@@ -21,7 +22,7 @@ SETTINGS = st.sampled_from(
     + [{"unit": unit, "split": split} for unit in ("word", "char") for split in ("sentence", "line", "none")]
 )
 TEXTS = st.lists(
-    st.text(max_size=5) | st.sampled_from([" ", "\n", "\n\n", ". ", "Mr.", '?" ', "<s>", "</s>", "a"])
+    st.text(max_size=5) | st.sampled_from([" ", "\n", "\n\n", ". ", "Mr.", '?" ', "<s>", "</s>", "a", "ก", "ก "])
 ).map("".join)
 
 
@@ -86,7 +87,7 @@ def test_any_documents_encode_together_as_they_do_alone(texts, settings):
 
 @given(st.text(st.characters(categories=["L", "N", "P", "S", "M"]), max_size=30))
 def test_no_visible_character_is_lost(text):
-    assert shown(text, split="none").replace(" ", "") == unicodedata.normalize("NFC", text)
+    assert shown(text, split="none").replace(" ", "") == re.sub("[‘’ʼ]", "'", unicodedata.normalize("NFC", text))
 
 
 def tokens_with_and_without_isolation(text, tokenizer):
@@ -94,17 +95,18 @@ def tokens_with_and_without_isolation(text, tokenizer):
         encoder = Encoder(tokenizer)
         return encoder.vocabulary.spell(encoder.documents([text])[0])
 
-    with patch("ngramlab.text.tokens.encoder.isolate", lambda data, tokenizer: data):
+    with patch("ngramlab.text.tokens.runs.isolate", lambda data, tokenizer: data):
         plain = tokens()
     return tokens(), plain
 
 
-@settings(max_examples=300)
-@given(
-    st.lists(st.sampled_from([*string.punctuation, *"a1ks é\u0301\u0338Σ", "<s>", "<unk>", "Mr.", "e.g"])).map("".join)
-)
-def test_cutting_punctuation_off_early_changes_no_token(text):
-    quick, plain = tokens_with_and_without_isolation(text, Tokenizer(split="none"))
+@pytest.mark.parametrize("rules", [1, 2])
+def test_cutting_punctuation_off_early_changes_no_token(rules):
+    pieces = [*string.punctuation, *"a1ksD\n”’—ℓé\u0301\u0338Σ", *'   ,!?;:."', "<s>", "<unk>", "Mr.", "e.g", "messrs"]
+    pieces += ["lengthy", "lengthy", "http://", "www.", ".com", "a@b.c", ":)"]
+    text = "".join(random.Random(0).choices(pieces, k=60_000))
+    assert isolate(text.encode(), Tokenizer()).count(b"\r") > 100
+    quick, plain = tokens_with_and_without_isolation(text, Tokenizer(rules=rules))
     assert quick == plain
 
 
@@ -168,7 +170,7 @@ def test_the_vocabulary_numbers_tokens_as_a_dict_does():
     "text",
     [
         '"Why?" she asked (twice), for $5.',
-        "“It’s—well—‘odd’,” he said…",
+        "“It's—well—'odd',” he said…",
         "„Nein“, sagte er: »Geh!«",
         "我爱你，他说。",
         "¿Qué? _Now_ go--fast.",

@@ -6,7 +6,7 @@ from typing import Any
 import click
 from click.core import ParameterSource
 
-from ngramlab.cli import inputs, options
+from ngramlab.cli import inputs, options, token_options
 from ngramlab.cli.info import print_info
 from ngramlab.errors import UsageError
 
@@ -15,7 +15,7 @@ from ngramlab.errors import UsageError
 @click.argument("paths", nargs=-1, type=options.INPUT, metavar="PATH...")
 @options.model()
 @click.option("--order", type=int, metavar="N", help="The longest n-gram, up to 20.  [default: 5 words, 7 characters]")
-@options.tokenizer
+@token_options.every
 @options.smoothing
 @click.option("--prune", metavar="0,0,1", help="Drop n-grams counted this often or less, by order. The last repeats.")
 @click.option("--vocabulary-size", type=int, metavar="N", help="Keep the N commonest tokens; the rest become <unk>.")

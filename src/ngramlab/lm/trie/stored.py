@@ -4,7 +4,7 @@ Level 0 is the empty context, whose children are the whole vocabulary. docs/form
 """
 
 from collections.abc import Iterator
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
@@ -57,7 +57,8 @@ class StoredModel:
         self.store = store
         self.prefix = prefix
         with store.verifying():
-            self.header = restore(Header, store.meta(f"{prefix}header"))
+            header = store.meta(f"{prefix}header")
+            self.header = replace(restore(Header, header), tokenizer=Tokenizer.restored(header["tokenizer"]))
             self.order = self.header.order
             if not 1 <= self.order <= MAX_ORDER:
                 raise ValueError("its order is out of range")

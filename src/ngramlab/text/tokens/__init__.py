@@ -1,1 +1,4 @@
-"""From text to tokens and their ids, and back."""
+"""Text to tokens and their ids, and back."""
+
+UNITS = ("word", "char")
+SPLITS = ("auto", "sentence", "line", "none")

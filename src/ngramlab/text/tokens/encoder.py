@@ -1,32 +1,33 @@
 """Text to a stream of token ids, in which every sentence runs from `START` to `END`.
 
-The regular expressions of `Tokenizer` see each distinct run of non-space bytes once. Everything that happens for
-each occurrence is compiled.
+It takes two steps. `runs` or `pieces` gives items: ids, with marks among them for line ends and the like. Then
+`mark_sentences` turns the marks into the edges of sentences.
 """
 
 import threading
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import nullcontext
+from functools import partial
 from typing import Any
 
 import numpy as np
-import regex
 from numpy import uint64
 from numpy.typing import NDArray
 
 from ngramlab.errors import InputError
-from ngramlab.runtime.compiled import kernel
-from ngramlab.text.tokens import spans
-from ngramlab.text.tokens.isolation import isolate
+from ngramlab.runtime.compiled import kernel, sized
+from ngramlab.text.tokens.pieces import PieceEncoder, last_break
+from ngramlab.text.tokens.rules import END_MARK, THAI_LETTER, THAI_SENTENCE_END, UNSPACED, compiled
+from ngramlab.text.tokens.runs import RunEncoder
 from ngramlab.text.tokens.spans import DOCUMENT_END, LIKELY_SENTENCE_END, LINE_END, LOWER_CASE, SENTENCE_END, SPACE, Ids
-from ngramlab.text.tokens.tokenizer import UNSPACED, Tokenizer
+from ngramlab.text.tokens.tokenizer import Tokenizer
 from ngramlab.text.tokens.vocabulary import END, START, UNKNOWN, Vocabulary
 
 MAX_TOKEN_CHARS = 1 << 20
 #: A pretokenized text of these alone is an empty line, and so a sentence.
 _BLANKS = " \t\v\f"
 _BATCH_CHARS = 1 << 18
-_REMEMBERED_RUN_BYTES = 16 << 20
+#: Every Thai character begins with this byte in UTF-8.
+_THAI_FIRST_BYTE = 0xE0
 
 # How `mark_sentences` splits. Only pretokenized text makes a sentence of an empty line.
 _BY_SENTENCE, _BY_LINE, BY_EVERY_LINE, _NOT_AT_ALL = range(4)
@@ -54,7 +55,7 @@ class Encoder:
             blanks = [chr(byte) if chr(byte) in "\t\n\v\f" and not tokenizer.alphabet else " " for byte in range(33)]
             self._blanks = self.vocabulary.ids(blanks, self.grow)
         self._lock = threading.Lock()
-        self._runs: Vocabulary | None = None
+        self._items = (PieceEncoder if tokenizer.subwords else RunEncoder)(tokenizer, self.vocabulary, self.grow).items
 
     def document(
         self, chunks: Iterable[str], split: str | None = None, mapper: Callable[..., Iterator[Ids]] = map
@@ -63,13 +64,69 @@ class Encoder:
 
         With a `mapper` that uses threads, a growing vocabulary numbers its new tokens in no fixed order.
         """
+        split = split or self.tokenizer.split
         state = np.zeros(STATE_SIZE, np.int64)
-        for items in mapper(self._items_of, self._pieces(chunks)):
+        parts = self._with_thai_ends(self._cut_between_tokens(chunks, split), split)
+        for items in mapper(partial(self._items, split=split), parts):
             yield self._sentences(items, split, state)[0]
 
     def documents(self, texts: Sequence[str], split: str | None = None) -> tuple[Ids, NDArray[np.int64]]:
         """Return the ids of many documents end to end, and offsets: document i is `ids[offsets[i]:offsets[i + 1]]`."""
-        parts, offsets = [np.empty(0, np.int32)], [np.zeros(1, np.int64)]
+        split = split or self.tokenizer.split
+        batches = self._items_in_batches(texts, split)
+        return _joined(self._sentences(items, split, np.zeros(STATE_SIZE, np.int64)) for items in batches)
+
+    def tokens(self, texts: Sequence[str]) -> tuple[Ids, NDArray[np.int64]]:
+        """Like `documents`, with no sentences: no `START` or `END` is put in, and a literal one keeps its id."""
+
+        def without_marks(items: Ids) -> tuple[Ids, NDArray[np.int64]]:
+            if self._chars:
+                items = np.where((items < 0) & (items >= SPACE), self._blanks.take(-items, mode="clip"), items)
+            items = items[(items >= 0) | (items == DOCUMENT_END)]
+            ends = np.flatnonzero(items == DOCUMENT_END)
+            return items[items >= 0], ends - np.arange(len(ends))
+
+        return _joined(map(without_marks, self._items_in_batches(texts, "none")))
+
+    def prompt(self, text: str) -> Ids:
+        """Return the ids of a text that goes on: its last sentence is left open, unless the text ends it."""
+        if not text.strip():
+            return np.array([START], np.int32)
+        if self.tokenizer.subwords:
+            text = text.rstrip(" ")  # A space belongs to the piece that follows it.
+        ids, _ = self.documents([text])
+        if not len(ids) or (ids[-2] != START and self._ends_sentence(text)):
+            return np.append(ids, np.int32(START))
+        if self._chars and self.tokenizer.split != "none" and text[-1].isspace():
+            return np.append(ids[:-1], self._blanks[-SPACE])
+        return ids[:-1]
+
+    def gram(self, text: str) -> list[str]:
+        """Return the tokens of an n-gram as a user types it, with `<s>` and `</s>` for the edges of a sentence.
+
+        Subwords are those of a phrase inside a sentence, unless it starts with `<s>`.
+        """
+        if not self._chars:
+            text = text.strip()
+        first = ["<s>"] if text.startswith("<s>") else []
+        last = ["</s>"] if text.endswith("</s>") else []
+        text = text.removeprefix("<s>").removesuffix("</s>")
+        if self.tokenizer.subwords and (text := text.strip()) and not first:
+            text = self.tokenizer.library.inside_sentence(text)
+        ids, _ = self.documents([text], split="none")
+        return first + self.vocabulary.spell(ids[1:-1]) + last
+
+    def _ends_sentence(self, text: str) -> bool:
+        if not self.tokenizer.splits_sentences:
+            return self.tokenizer.split == "line" and text.endswith("\n")
+        if text[-1].isalnum():
+            return False
+        # A stand-in for the next word shows whether a new sentence starts there.
+        words = Encoder(Tokenizer(split="sentence", rules=self.tokenizer.rules))
+        ids, _ = words.documents([text + " \N{OBJECT REPLACEMENT CHARACTER}"])
+        return bool(ids[-3] == START)
+
+    def _items_in_batches(self, texts: Sequence[str], split: str) -> Iterator[Ids]:
         for batch in batched(texts):
             if self.tokenizer.pretokenized:
                 batch = [text if text and (not text.isspace() or text.strip(_BLANKS)) else "\n" for text in batch]
@@ -79,33 +136,8 @@ class Encoder:
                 data = b"\xff".join(map(self._utf8, batch))  # Raises our own error.
             if b"\r" in data:
                 data = data.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
-            ids, ends = self._sentences(self._items_of(data), split, np.zeros(STATE_SIZE, np.int64))
-            parts.append(ids)
-            offsets.append(ends + offsets[-1][-1])
-        return np.concatenate(parts), np.concatenate(offsets)
-
-    def prompt(self, text: str) -> Ids:
-        """Return the ids of a text that goes on: its last sentence is left open, unless the text ends it."""
-        splits = self.tokenizer.split in ("auto", "sentence")
-        # A stand-in for the next word shows whether a new sentence starts there.
-        ids, _ = self.documents([text + " \N{OBJECT REPLACEMENT CHARACTER}" if splits else text])
-        if not (len(ids) and text.strip()):
-            return np.array([START], np.int32)
-        if splits:
-            return ids[: -3 if self._chars and ids[-3] != START and not text[-1].isspace() else -2]
-        if self.tokenizer.split == "line" and text.endswith("\n"):
-            return np.append(ids, np.int32(START))
-        if self.tokenizer.split == "line" and self._chars and text[-1].isspace():
-            return np.append(ids[:-1], self._blanks[-SPACE])
-        return ids[:-1]
-
-    def gram(self, text: str) -> list[str]:
-        """Return the tokens of an n-gram as a user types it, with `<s>` and `</s>` for the edges of a sentence."""
-        if not self._chars:
-            text = text.strip()
-        first, last = ["<s>"] * text.startswith("<s>"), ["</s>"] * text.endswith("</s>")
-        ids, _ = self.documents([text.removeprefix("<s>").removesuffix("</s>")], split="none")
-        return first + self.vocabulary.spell(ids[1:-1]) + last
+            (data,) = self._with_thai_ends([data], split)
+            yield self._items(data, split)
 
     @property
     def _lower_whole(self) -> bool:
@@ -118,58 +150,65 @@ class Encoder:
             bad = ascii(error.object[error.start])
             raise InputError(f"The text holds {bad}, which is no character. Decode it with its own encoding.") from None
 
-    def _pieces(self, chunks: Iterable[str]) -> Iterator[bytes]:
+    def _cut_between_tokens(self, chunks: Iterable[str], split: str) -> Iterator[bytes]:
+        """Yield a document in parts whose tokens do not depend on what follows, and then the mark of its end."""
         rest, only_blanks, is_empty = "", self.tokenizer.pretokenized, True
         for chunk in filter(None, chunks):
             only_blanks, is_empty = only_blanks and not chunk.strip(_BLANKS), False
-            whole, rest = self._cut_between_tokens(rest + chunk)
-            if whole:
-                yield self._utf8(whole)
+            text = rest + chunk
+            cut = self._last_cut(text, split)
+            rest = text[cut:]
+            if len(rest) > MAX_TOKEN_CHARS:
+                raise InputError(f"A token is over {MAX_TOKEN_CHARS:,} characters long. For such text use --unit char.")
+            if cut:
+                yield self._utf8(text[:cut])
         yield b"\n\xff" if only_blanks and not is_empty else self._utf8(rest) + b"\xff"
 
-    def _items_of(self, data: bytes) -> Ids:
-        """Return the ids and marks of text that is cut between tokens."""
-        padded, found = spans.split(isolate(data, self.tokenizer), self._chars)
-        if self.tokenizer.pretokenized:
-            with self._lock if self.grow else nullcontext():
-                return self.vocabulary.span_ids(padded, found, self.grow)
-        with self._lock:
-            runs = self._learn_runs(padded, found)
-        return _expand(*runs)
+    def _last_cut(self, text: str, split: str) -> int:
+        if self.tokenizer.subwords:
+            cut = last_break(text, split)
+            if len(text) - cut > MAX_TOKEN_CHARS:
+                cut = max(cut, text.rfind(" "))
+        else:
+            cut = max(text.rfind(" "), text.rfind("\n"), text.rfind("\t")) + 1
+        if len(text) - cut > MAX_TOKEN_CHARS and not self.tokenizer.pretokenized:
+            token_start = r"\p{L}" if self._chars else rf"[[{UNSPACED};(\[{{=|]--\p{{M}}]"
+            if boundary := compiled(rf"(?r)(?<=[\p{{L}}\d,\"])(?={token_start})").search(text, pos=cut):
+                cut = boundary.start()
+        return cut
 
-    def _sentences(self, items: Ids, split: str | None, state: Any) -> tuple[Ids, NDArray[np.int64]]:
+    def _with_thai_ends(self, parts: Iterable[bytes], split: str) -> Iterator[bytes]:
+        """Mark the spaces that end Thai sentences. Such a space lies between two runs, so no run can show it."""
+        applies = split in ("auto", "sentence") and self.tokenizer.rules > 1 and not self.tokenizer.subwords
+        before = b""  # The last character of the earlier parts, and the space after it.
+        for data in parts:
+            if not applies or not (before or _THAI_FIRST_BYTE in data):
+                yield data
+                continue
+            text = (before + data).decode(errors="surrogateescape")
+            marked = compiled(THAI_SENTENCE_END).sub(r"\g<0>" + END_MARK, text)
+            yield marked.encode(errors="surrogateescape")[len(before) :]
+            last = text.rstrip(" \t\n")[-1:]
+            before = f"{last} ".encode() if last != text[-1] and compiled(THAI_LETTER).match(last) else b""
+
+    def _sentences(self, items: Ids, split: str, state: NDArray[np.int64]) -> tuple[Ids, NDArray[np.int64]]:
         by_line = BY_EVERY_LINE if self.tokenizer.pretokenized else _BY_LINE
-        mode = {"line": by_line, "none": _NOT_AT_ALL}.get(split or self.tokenizer.split, _BY_SENTENCE)
-        result = mark_sentences(items, mode, self._blanks, state)
+        mode = {"line": by_line, "none": _NOT_AT_ALL}.get(split, _BY_SENTENCE)
+        result = sized(mark_sentences, 2 * len(items))(items, mode, self._blanks, state)
         if state[_MISPLACED]:
             with self._lock:
                 self.misplaced_markers += int(state[_MISPLACED])
         state[_MISPLACED] = 0
         return result
 
-    def _learn_runs(self, padded: bytes, found: Ids) -> tuple[Ids, Ids, Any]:
-        """Tokenise the runs that are new. Return the runs' numbers, and the tokens and marks of each by offset."""
-        if self._runs is None or len(self._runs.arrays()[0]) > _REMEMBERED_RUN_BYTES:
-            self._runs, self._items, self._offsets = Vocabulary(), np.empty(0, np.int32), np.zeros(1, np.int64)
-        runs = self._runs.span_ids(padded, found, grow=True)
-        if new := self._runs.lines(len(self._offsets) - 1):
-            cut = self.tokenizer.cut(new.decode())
-            items = self.vocabulary.span_ids(*spans.split(cut, self._chars), self.grow)
-            ends = np.flatnonzero(items == LINE_END)
-            self._offsets = np.concatenate((self._offsets, ends - np.arange(len(ends)) + len(self._items)))
-            self._items = np.concatenate((self._items, items[items != LINE_END]))
-        return runs, self._items, self._offsets
 
-    def _cut_between_tokens(self, text: str) -> tuple[str, str]:
-        """Return the part of a chunk that what follows cannot change, and the rest."""
-        cut = max(text.rfind(" "), text.rfind("\n"), text.rfind("\t")) + 1
-        if len(text) - cut > MAX_TOKEN_CHARS and not self.tokenizer.pretokenized:
-            safe = r"\p{L}" if self._chars else rf"[[{UNSPACED};(\[{{=|]--\p{{M}}]"
-            if boundary := regex.search(rf"(?rV1)(?<=[\p{{L}}\d,\"])(?={safe})", text, pos=cut):
-                cut = boundary.start()
-        if len(text) - cut > MAX_TOKEN_CHARS:
-            raise InputError(f"A token is over {MAX_TOKEN_CHARS:,} characters long. For such text use --unit char.")
-        return text[:cut], text[cut:]
+def _joined(batches: Iterable[tuple[Ids, NDArray[np.int64]]]) -> tuple[Ids, NDArray[np.int64]]:
+    """Join batches of ids, each with the ends of its documents."""
+    parts, offsets = [np.empty(0, np.int32)], [np.zeros(1, np.int64)]
+    for ids, ends in batches:
+        parts.append(ids)
+        offsets.append(ends + offsets[-1][-1])
+    return np.concatenate(parts), np.concatenate(offsets)
 
 
 def batched(texts: Iterable[str], chars: int = _BATCH_CHARS) -> Iterator[list[str]]:
@@ -253,21 +292,3 @@ def mark_sentences(items: Ids, mode: int, blanks: Ids, state: Any) -> tuple[Ids,
                 pending = 0
     state[_OPEN], state[_LINE_ENDS], state[_PENDING], state[_SPACED] = is_open, line_ends, pending, spaced
     return ids[:size], ends[:documents]
-
-
-@kernel
-def _expand(runs: Ids, items: Ids, offsets: Any) -> Ids:
-    size = 0
-    for run in runs:
-        size += 1 if run < 0 else offsets[run + 1] - offsets[run]
-    expanded = np.empty(size, np.int32)
-    size = 0
-    for run in runs:
-        if run < 0:
-            expanded[uint64(size)] = run
-            size += 1
-        else:
-            for k in range(offsets[run], offsets[run + 1]):
-                expanded[uint64(size)] = items[uint64(k)]
-                size += 1
-    return expanded

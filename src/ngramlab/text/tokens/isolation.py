@@ -11,7 +11,8 @@ from numpy import uint64
 from numpy.typing import NDArray
 
 from ngramlab.runtime.compiled import inline_kernel, kernel
-from ngramlab.text.tokens.tokenizer import LONE, UNSPACED, Tokenizer
+from ngramlab.text.tokens.rules import LONGEST_ABBREVIATION, UNSPACED
+from ngramlab.text.tokens.tokenizer import Tokenizer
 
 Bytes = NDArray[np.uint8]
 
@@ -19,26 +20,32 @@ _SEPARATOR, _FULL_STOP = b"\r."
 _UNSPACED, _UNSPACED_LETTER = 1, 2
 #: Text with fewer bytes than this to a space has short runs already.
 _LONG_RUN_BYTES = 16
+#: A shorter text repeats too little to gain.
+_LEAST_BYTES = 1 << 12
+_NEVER = 255
 
 
 def isolate(data: bytes, tokenizer: Tokenizer) -> bytes:
     """Return UTF-8 with separators added, for `spans.split` to cut at."""
-    if tokenizer.pretokenized or tokenizer.alphabet:  # An alphabet joins what it does not keep apart.
+    # An alphabet joins what it does not keep apart.
+    if len(data) < _LEAST_BYTES or tokenizer.pretokenized or tokenizer.alphabet:
         return data
     if not data.isascii() and data.count(b" ", 0, 4096) * _LONG_RUN_BYTES < min(len(data), 4096):
         data = _cut_unspaced(data, _kinds()).tobytes()
-    if tokenizer.unit == "word" and tokenizer.split in ("line", "none"):  # A sentence's end depends on the whole run.
-        data = _cut_punctuation(data, _lone_after()).tobytes()
+    if tokenizer.unit == "word":
+        data = _cut_punctuation(data, _letters_needed()).tobytes()
     return data
 
 
 @cache
-def _lone_after() -> NDArray[np.bool_]:
-    lone = np.zeros((256, 256), bool)
-    for mark, joiners in LONE.items():
-        lone[:128, ord(mark)] = True
-        lone[list(joiners.encode()), ord(mark)] = False
-    return lone
+def _letters_needed() -> Bytes:
+    """Return, for two bytes, how many ASCII letters before them show that the first one begins a token."""
+    needed = np.full((256, 256), _NEVER, np.uint8)
+    spaces, quotes = list(b" \n"), list(b'"\xe2')  # Curly quotes and dashes begin with E2.
+    needed[np.ix_(list(b",!?"), spaces + quotes)] = 1
+    needed[np.ix_(list(b";:"), spaces)] = 1
+    needed[_FULL_STOP, spaces + quotes[:1]] = LONGEST_ABBREVIATION + 1
+    return needed
 
 
 @cache
@@ -56,17 +63,18 @@ def _kinds() -> Bytes:
 
 
 @kernel
-def _cut_punctuation(data: bytes, lone: NDArray[np.bool_]) -> Bytes:
-    """Put separators round each byte b that stands between ASCII bytes, after a, if `lone[a, b]`."""
-    out = np.empty(3 * len(data) + 1, np.uint8)
-    size, before = 0, 32
+def _cut_punctuation(data: bytes, letters_needed: Bytes) -> Bytes:
+    """Put a separator between a word and the punctuation that follows it."""
+    out = np.empty(len(data) * 3 // 2 + 2, np.uint8)
+    size = letters = 0
     for i in range(len(data)):
-        byte = data[uint64(i)]
-        apart = lone[uint64(before), uint64(byte)] & (data[uint64(min(i + 1, len(data) - 1))] < 128)
+        byte, following = data[uint64(i)], data[uint64(min(i + 1, len(data) - 1))]
         out[uint64(size)] = _SEPARATOR
-        out[uint64(size + apart)] = byte
-        out[uint64(size + apart + 1)] = _SEPARATOR
-        size, before = size + 1 + 2 * apart, byte
+        size += min(letters, _NEVER - 1) >= letters_needed[uint64(byte), uint64(following)]
+        out[uint64(size)] = byte
+        size += 1
+        is_letter = int(uint64((byte | 0x20) - 0x61) < 26)
+        letters = (letters + 1) * is_letter
     return out[:size]
 
 

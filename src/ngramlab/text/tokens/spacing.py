@@ -4,7 +4,7 @@ import re
 
 import regex
 
-from ngramlab.text.tokens.tokenizer import UNSPACED
+from ngramlab.text.tokens.rules import EMOTICON, LINK, UNSPACED, compiled
 
 _PAIRS = ("“”", "„“", "‘’", '""', "''", "«»", "»«", "__", "()", "[]")
 _PAIRED = [re.compile(r"(?<![^ (\[“‘\"]){0} ([^{0}{1}]+) {1}(?!\w)".format(*map(re.escape, pair))) for pair in _PAIRS]
@@ -18,10 +18,23 @@ _TIGHT_SCRIPTS = regex.compile(
     rf" (?=[\p{{Sentence_Terminal}}،؛\u3001-\u303f\uff01-\uff5e])|(?<=[\u3001-\u303f\uff01-\uff5e]) "
     rf"|(?<=[{UNSPACED}]) (?=[{UNSPACED}])"
 )
+#: Tokens that hold punctuation of their own. A quick look for one comes first.
+_WHOLE = rf"(?<![^ ])(?:{EMOTICON}|{LINK}|[@#]\w[^ ]*+|[CF]#|[א-ת]++\"[א-ת]++)(?![^ ])"
+_MAY_HOLD_WHOLE = re.compile(r"[:;=@#/<>^_][^ ]|[^ ][#_\"]")
+#: No token holds a lone surrogate.
+_STAND_IN = "\udc80"
 
 
 def tidy(text: str) -> tuple[str, bool]:
     """Remove the spaces that writing leaves out. Also tell whether every quotation mark and bracket has its partner."""
+    if not _MAY_HOLD_WHOLE.search(text):
+        return _tidy_punctuation(text)
+    whole = iter(compiled(_WHOLE).findall(text))
+    text, balanced = _tidy_punctuation(compiled(_WHOLE).sub(_STAND_IN, text))
+    return re.sub(_STAND_IN, lambda _: next(whole, _STAND_IN), text), balanced
+
+
+def _tidy_punctuation(text: str) -> tuple[str, bool]:
     balanced = True
     if _ANY_MARK.search(text):
         for pair, pattern in zip(_PAIRS, _PAIRED, strict=True):
