@@ -17,7 +17,7 @@ from ngramlab.errors import UsageError
 @click.option("--counts", metavar="0,0,1", help="Drop n-grams counted this often or less, by order. The last repeats.")
 @click.option("--entropy", type=float, metavar="X", help="Drop n-grams worth less than X, such as 1e-8, as SRILM does.")
 @click.option(
-    "-o", "--output", type=options.FILE, help="A model, or a file ending in .arpa.  [default: MODEL.pruned.db]"
+    "-o", "--output", type=options.OUTPUT, help="A model, or a file ending in .arpa.  [default: MODEL.pruned.db]"
 )
 @options.query_order
 @options.smoothing
@@ -63,7 +63,7 @@ def prune_command(
 
 @click.command("merge")
 @click.argument("models", nargs=-1, required=True, type=options.FILE, metavar="MODEL...")
-@click.option("-o", "--output", type=options.FILE, default="merged.db", show_default=True, help="The new model.")
+@click.option("-o", "--output", type=options.OUTPUT, default="merged.db", show_default=True, help="The new model.")
 @click.option("--order", type=int, metavar="N", help="Merge up to this order.  [default: the models' own]")
 @options.replace
 @options.memory

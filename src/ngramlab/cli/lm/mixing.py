@@ -17,7 +17,7 @@ from ngramlab.errors import UsageError
 @click.option(
     "-o",
     "--output",
-    type=options.FILE,
+    type=options.OUTPUT,
     default="mixed.db",
     show_default=True,
     help="A model, or a file ending in .arpa.",
@@ -43,6 +43,8 @@ def mix_command(models: tuple[Path, ...], output: Path, dev: tuple[Path, ...], a
     from ngramlab.lm.model import LanguageModel
     from ngramlab.store.writer import Destination
 
+    if settings["encoding"] and not dev:
+        raise UsageError("--encoding concerns the text that --dev names. Give --dev, or leave it out.")
     format = named_format(output)
     if format == "counts":
         raise UsageError(f"A mixture has no counts to write to {output}. End the name in .db or .arpa, or use merge.")
@@ -61,7 +63,7 @@ def mix_command(models: tuple[Path, ...], output: Path, dev: tuple[Path, ...], a
 @click.option(
     "--dev", multiple=True, required=True, type=options.INPUT, metavar="FILE", help="Held-out text to fit to."
 )
-@click.option("-o", "--output", type=options.FILE, help="The tuned model.  [default: MODEL.tuned.db]")
+@click.option("-o", "--output", type=options.OUTPUT, help="The tuned model.  [default: MODEL.tuned.db]")
 @options.replace
 @options.encoding
 @options.memory

@@ -1,6 +1,8 @@
 """`ngram sample`, `next` and `counts`."""
 
 import sys
+from collections.abc import Iterable
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -8,6 +10,10 @@ import click
 
 from ngramlab.cli import options
 from ngramlab.cli.output import print_json, print_table, printable
+from ngramlab.cli.results import Results, table_options
+from ngramlab.errors import UsageError
+
+_ROWS_AT_ONCE = 1 << 16
 
 
 @click.command("sample")
@@ -58,7 +64,7 @@ def sample_command(
 @options.encoding
 @options.query_order
 @options.smoothing
-@options.as_json
+@table_options("predictions")
 def next_command(
     context: str,
     model_path: Path,
@@ -66,7 +72,7 @@ def next_command(
     encoding: str | None,
     order: int | None,
     smoothing: str | None,
-    as_json: bool,
+    results: Results,
     **settings: Any,
 ) -> None:
     """Predict the token after CONTEXT, which begins a sentence.
@@ -80,10 +86,13 @@ def next_command(
     from ngramlab.lm.model import LanguageModel
     from ngramlab.text.decoding import read_text
 
+    if encoding and not file:
+        raise UsageError("--encoding concerns the text that --file names. Give --file, or leave it out.")
     before = read_text(file, encoding) if file else ""
-    context = before + " " * bool(context and before[-1:].strip()) + context
+    needs_space = context and before and not before[-1].isspace()
+    context = f"{before} {context}" if needs_space else before + context
     predictions = LanguageModel.open(model_path, order=order, smoothing=smoothing).next(context, **settings)
-    _print_records(("token", "probability"), predictions, as_json)
+    _write(results, "token", "probability", predictions)
 
 
 @click.command("counts")
@@ -91,8 +100,8 @@ def next_command(
 @options.model()
 @click.option("--order", type=click.IntRange(min=1), metavar="N", help="List n-grams of this length.  [default: 1]")
 @click.option("--top", type=click.IntRange(min=0), default=20, metavar="N", help="How many; 0 for all.  [default: 20]")
-@options.as_json
-def counts_command(ngram: str | None, model_path: Path, order: int | None, top: int, as_json: bool) -> None:
+@table_options("counts")
+def counts_command(ngram: str | None, model_path: Path, order: int | None, top: int, results: Results) -> None:
     """List the commonest n-grams, or give the count of NGRAM.
 
     With NGRAM and a higher --order, list the n-grams that begin with it. <s> and </s> are a sentence's edges.
@@ -107,15 +116,21 @@ def counts_command(ngram: str | None, model_path: Path, order: int | None, top: 
     from ngramlab.lm.query.inspection import GramCount
 
     ngram = ngram or None
-    counts: Any = LanguageModel.open(model_path).counts(ngram, order=order, top=top)
+    counts: Iterable[GramCount] = LanguageModel.open(model_path).counts(ngram, order=order, top=top)
     if ngram is not None and order is None:
         counts = list(counts) or [GramCount(ngram, 0)]
-    _print_records(("ngram", "count"), counts, as_json)
+    _write(results, "ngram", "count", counts)
 
 
-def _print_records(headers: tuple[str, str], records: Any, as_json: bool) -> None:
-    if as_json:
-        for record in records:
-            print_json(record)
-    else:
-        print_table(headers, ((text.replace(" ", "␣") if text != text.strip() else text, n) for text, n in records))
+def _write(results: Results, text_name: str, figure_name: str, rows: Iterable[tuple[str, float]]) -> None:
+    """Write a table of texts and figures. On a terminal, spaces that would be invisible are shown."""
+    if results.for_reading:
+        shown = [(text if text == text.strip() else text.replace(" ", "␣"), figure) for text, figure in rows]
+        print_table((text_name, figure_name), shown)
+        return
+    rows = iter(rows)
+    while True:
+        some = list(islice(rows, _ROWS_AT_ONCE))
+        results.write({text_name: [text for text, _ in some], figure_name: [figure for _, figure in some]})
+        if len(some) < _ROWS_AT_ONCE:
+            return

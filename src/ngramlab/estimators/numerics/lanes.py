@@ -14,10 +14,17 @@ from ngramlab.runtime.compiled import instruction
 
 NARROW, WIDE = (0,) * 4, (0,) * 16
 
-#: `zeros(array, width)` has the array's type. `load(array, position, width)` and `store(array, position, lanes)`.
-zeros, load, store = map(instruction, ("zeros", "load", "store"))
+
+def _plain_store(array: Any, position: int, lanes: Any) -> None:
+    array.reshape(-1)[position : position + len(lanes)] = lanes
+
+
+# Beside each instruction stands what it does in an uncompiled kernel.
+zeros = instruction("zeros", lambda array, width: np.zeros(len(width), array.dtype))
+load = instruction("load", lambda array, position, width: array.reshape(-1)[position : position + len(width)].copy())
+store = instruction("store", _plain_store)
 #: Each takes a number or lanes, and then lanes.
-plus, times, least = map(instruction, ("plus", "times", "least"))
+plus, times, least = instruction("plus", np.add), instruction("times", np.multiply), instruction("least", np.minimum)
 
 
 def aligned_zeros(shape: tuple[int, ...], dtype: Any) -> Any:
