@@ -1,64 +1,61 @@
-"""A training corpus: files, folders, standard input or Python texts, read into one stream of token ids."""
+"""A training corpus: the record stream as token ids, with a fingerprint of each source."""
 
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
-from itertools import chain
+import copy
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import asdict, replace
 from pathlib import Path
+from typing import Any, Unpack
 
 import numpy as np
-import xxhash
 
-from ngramlab.errors import InputError, UsageError
+from ngramlab.errors import InputError
 from ngramlab.runtime import progress
 from ngramlab.runtime.threads import thread_map
-from ngramlab.text.decoding import (
-    STDIN,
-    EncodingNotes,
-    NotTextError,
-    display_name,
-    is_compressed,
-    read_chunks,
-    stored_bytes,
-)
-from ngramlab.text.folders import list_files, note_skipped
-from ngramlab.text.gutenberg import has_boilerplate, strip_boilerplate
-from ngramlab.text.inputs import PYTHON_TEXTS, Inputs, paths_or_texts
-from ngramlab.text.tables.table import Table, is_table
-from ngramlab.text.tokens.encoder import Encoder, batched
+from ngramlab.text import pieces
+from ngramlab.text.fingerprints import Fingerprint, as_text, origin, possible_starts, without_path
+from ngramlab.text.fingerprints import Source as Source
+from ngramlab.text.folders import File
+from ngramlab.text.inputs import released_guess
+from ngramlab.text.opened import PYTHON_TEXTS, DocumentInput, Input, TableInput, filled
+from ngramlab.text.records import Inputs, Reading, RecordStream, stored_size
+from ngramlab.text.streams import is_compressed, peek
+from ngramlab.text.tokens.encoder import Encoder
 from ngramlab.text.tokens.spans import Ids
+from ngramlab.text.tokens.tokenizer import Tokenizer
 from ngramlab.text.tokens.vocabulary import END, START
 
 _SMALL_FILE_BYTES = 4 << 20
 
 
-@dataclass(frozen=True)
-class Source:
-    """What a model remembers of one input. A file's name is its absolute path."""
-
-    name: str
-    digest: str
-    split: str
-    tokens: int
-
-
 class Corpus:
     """The inputs of one training run. `sources` describes those that `read` has been through.
 
-    A table or JSON Lines file gives one text a row, from `text_column` or else the column that looks like text.
+    A file or a pipe that starts with one of the sources already `counted`, as a log that has grown does, gives only
+    its new text. `shared` and `reading` are those of `RecordStream`.
     """
 
     def __init__(
-        self, inputs: Inputs, encoding: str | None = None, text_column: str | None = None, strip_gutenberg: bool = False
+        self,
+        inputs: Inputs,
+        *old: Any,
+        counted: Sequence[Source] = (),
+        shared: bool = False,
+        **reading: Unpack[Reading],
     ) -> None:
-        paths, self._texts = paths_or_texts(inputs)
-        self._named = set(paths)
-        self._encoding, self._text_column, self._strip_gutenberg = encoding, text_column, strip_gutenberg
-        #: The files to read, by the name that their `Source` will have. A file named twice counts once.
-        self.files = {_source_name(path): path for path in list_files(paths)}
-        self.sources: list[Source] = []
-        self._encodings = EncodingNotes()
-        self._noted: dict[str, list[Path]] = {}
-        self._words, self._misplaced_markers = False, 0
+        reading.update(zip(("encoding", "text_column", "strip_gutenberg"), old, strict=False))  # type: ignore
+        self.stream = RecordStream(released_guess(inputs), shared=shared, **reading)
+        #: The files to read, by their absolute paths.
+        self.files = {file.real_path: Path(file.path) for file in self.stream.files}
+        self._counted = [Source(**without_path(asdict(source))) for source in counted if source.name != PYTHON_TEXTS]
+        #: Each source so far, by its absolute path or its number.
+        self._sources: dict[str | int, Source] = {}
+        self._has_words, self._misplaced_markers = False, 0
+        #: Whether this is a part that only takes the fingerprint of a file whose pieces other parts count.
+        self._fingerprint_only = False
+
+    @property
+    def sources(self) -> list[Source]:
+        return [source for source in self._sources.values() if source.tokens or source.continues]
 
     def read(self, encoder: Encoder) -> Iterator[Ids]:
         """Yield the ids of all the text, in chunks, and then `finish`."""
@@ -68,117 +65,137 @@ class Corpus:
     def read_part(self, encoder: Encoder) -> Iterator[Ids]:
         """Like `read`, for one of the `parts` of a corpus."""
 
-        def prepare(item: tuple[str, Path]) -> tuple[_Reading, Iterable[Ids]]:
+        def prepare(opened: Input) -> tuple[_Reading, Iterable[Ids]]:
             """Small files are read here, a thread each. Others are streamed, and their chunks shared out."""
-            reading = _Reading(*item)
-            chunks = reading.counted(self._read_file(encoder, advance, reading))
-            return reading, list(chunks) if reading.is_small else chunks
+            reading = _Reading(opened, encoder.tokenizer, self._counted)
+            ids = reading.ids(None if self._fingerprint_only else encoder)
+            return reading, list(ids) if reading.is_small else ids
 
-        with progress.task("Reading", stored_bytes(self.files.values())) as advance:
-            for reading, chunks in thread_map(prepare, self.files.items()):
-                yield from chunks
-                self._record(reading)
-            if self._texts:
-                reading = _Reading(PYTHON_TEXTS, Path(PYTHON_TEXTS))
-                yield from reading.counted(reading.texts(self._texts, encoder))
-                self._record(reading)
+        self.stream.opener.pretokenized = encoder.tokenizer.pretokenized
+        with progress.task("Reading", self.stream.stored_bytes) as advance:
+            for reading, ids in thread_map(prepare, self.stream.open_each(advance)):
+                yield from ids
+                self._remember(reading)
         self._misplaced_markers += encoder.misplaced_markers
 
     def finish(self) -> None:
-        """Raise if nothing was read. Otherwise say what was skipped or read in a special way."""
-        if not self._words:
-            where = progress.some_of(sorted(map(display_name, self._named))) or "the corpus"
+        """Say what was skipped or read in a special way, and raise if nothing was read."""
+        self.stream.notes.report()
+        if not (self._has_words or any(source.continues for source in self.sources)):
+            where = progress.some_of(sorted(self.stream.names)) or "the corpus"
             raise InputError(f"There is no text in {where}. Give at least one sentence.")
-        self._encodings.report()
-        for note, paths in self._noted.items():
-            if note == "gutenberg":
-                advice = "Counted Project Gutenberg's header or licence in %s. --strip-gutenberg leaves them out."
-                progress.log.warning(advice, progress.some_of(paths))
-            elif note in ("not text", "empty"):
-                note_skipped(paths, note)
-            else:
-                progress.log.info("Read %s of %s.", note, progress.some_of(paths))
         if count := self._misplaced_markers:
             progress.log.warning("Counted %s literal <s> or </s> inside sentences as <unk>.", f"{count:,}")
 
-    def parts(self, size: int) -> Iterator["Corpus"]:
-        """Yield corpora of whole files, of about `size` bytes each, for other processes to read."""
-        if self._texts or STDIN in self._named:
-            raise UsageError("Workers can read only files. Save the text where they can see it.")
-        names, total = [], 0
-        for number, (name, path) in enumerate(self.files.items(), 1):
-            names.append(Path(name))
-            total += stored_bytes([path]) or 0
-            if total >= size or number == len(self.files):
-                part = Corpus(names, self._encoding, self._text_column, self._strip_gutenberg)
-                part._named = {name for name in names if self.files[str(name)] in self._named}
-                yield part
-                names, total = [], 0
+    def parts(self, size: int, tokenizer: Tokenizer | None = None) -> Iterator["Corpus"]:
+        """Yield corpora of about `size` stored bytes each, for other processes to read. A large file is cut."""
+
+        def split_of(opened: Input) -> str | None:
+            if tokenizer is None:
+                return None
+            reading = _Reading(opened, tokenizer, self._counted)
+            return None if reading.candidates else reading.split
+
+        self.stream.opener.pretokenized = bool(tokenizer and tokenizer.pretokenized)
+        for stream in pieces.parts(self.stream, size, split_of):
+            yield self._part(stream.files)
+            last = stream.files[-1]
+            if last.piece and last.piece.start == 0:
+                yield self._part([last._replace(piece=None)], fingerprint_only=True)
 
     def absorb(self, part: "Corpus") -> None:
         """Take over what one of the `parts` found as it was read."""
-        self.sources += part.sources
-        self._words |= part._words
+        for key, source in part._sources.items():
+            if earlier := self._sources.get(key):  # The pieces give the tokens, and one more part the fingerprint.
+                source = replace(source if part._fingerprint_only else earlier, tokens=earlier.tokens + source.tokens)
+            self._sources[key] = source
+        self._has_words |= part._has_words
         self._misplaced_markers += part._misplaced_markers
-        for reason, paths in part._noted.items():
-            self._noted.setdefault(reason, []).extend(paths)
-        for encoding, names in part._encodings.files.items():
-            self._encodings.files.setdefault(encoding, []).extend(names)
+        self.stream.notes.absorb(part.stream.notes)
 
-    def _record(self, reading: "_Reading") -> None:
-        if reading.tokens:
-            self.sources.append(Source(reading.name, reading.digest.hexdigest(), reading.split, reading.tokens))
-        self._words |= reading.has_words
-        if note := reading.note or ("" if reading.tokens else "empty"):
-            self._noted.setdefault(note, []).append(reading.path)
+    def _part(self, files: list[File], fingerprint_only: bool = False) -> "Corpus":
+        part = copy.copy(self)
+        part.stream, part.files, part._sources = self.stream.of_files(files), {}, {}
+        part._misplaced_markers, part._fingerprint_only = 0, fingerprint_only
+        return part
 
-    def _read_file(self, encoder: Encoder, advance: progress.Advance, reading: "_Reading") -> Iterator[Ids]:
-        path = reading.path
-        try:
-            if is_table(path) or self._text_column:
-                table = Table(path, self._encoding, advance=advance)
-                column = table.text_column(self._text_column)
-                reading.note = f"the column {table.names[column]!r}"
-                yield from reading.texts((cells[column] for _, cells in table.rows() if cells[column].strip()), encoder)
-                return
-            chunks: Iterator[str] = read_chunks(path, self._encoding, advance, self._encodings)
-            chunks = map(reading.digested, filter(None, strip_boilerplate(chunks)) if self._strip_gutenberg else chunks)
-            first = next(chunks, "")
-        except NotTextError:
-            if path in self._named:
-                raise
-            reading.note = "not text"
-            return
-        reading.note = "gutenberg" if has_boilerplate(first) else ""
-        reading.split = encoder.tokenizer.for_text(first).split
-        yield from encoder.document(chain([first], chunks), reading.split, map if reading.is_small else thread_map)
+    def _remember(self, reading: "_Reading") -> None:
+        file, source = reading.opened.file, reading.source()
+        if source.place and file:
+            source = replace(source, name=file.real_path)
+        self._sources[file.real_path if file else len(self._sources)] = source
+        self._has_words |= reading.has_words
+        if source.continues:
+            self.stream.notes.warn("Left out the start of {names}, which is counted already.", reading.opened.name)
+        elif file and not (source.tokens or file.piece or self._fingerprint_only) and self.stream.names != [file.path]:
+            self.stream.notes.skipped(reading.opened.name, "empty")
 
 
 class _Reading:
-    """What is learnt of one source as it is read."""
+    """One source as it is read. Its start has been looked at, to settle where its sentences end."""
 
-    def __init__(self, name: str, path: Path) -> None:
-        self.name, self.path = name, path
-        self.digest, self.split, self.note = xxhash.xxh3_128(), "", ""
+    def __init__(self, opened: Input, tokenizer: Tokenizer, counted: Sequence[Source]) -> None:
+        self.opened, self.fingerprint = opened, Fingerprint()
         self.tokens, self.has_words = 0, False
-        self.is_small = path.is_file() and path.stat().st_size < _SMALL_FILE_BYTES and not is_compressed(name)
+        file = opened.file
+        self._origin = origin(file.real_path) if file else {"name": PYTHON_TEXTS, "place": ""}
+        self.is_small = bool(
+            file and self._origin["place"] and stored_size(file) < _SMALL_FILE_BYTES and not is_compressed(file.path)
+        )
+        start, self._portions = self._look_at_start(tokenizer)
+        self.split = _split(opened, tokenizer, start)
+        self.candidates = possible_starts(counted, self._origin["name"], start) if file and not file.piece else []
 
-    def counted(self, chunks: Iterable[Ids]) -> Iterator[Ids]:
+    def ids(self, encoder: Encoder | None) -> Iterator[Ids]:
+        """Yield the ids of the text that is new. With no encoder, only take the fingerprint."""
+        portions = self.fingerprint.new_text(self._portions, self.candidates)
+        if encoder is None:
+            for _ in portions:
+                pass
+            return
+        mapper: Any = map if self.is_small else thread_map
+        if self.opened.has_rows:
+            chunks = mapper(lambda texts: encoder.documents(texts, self.split)[0], portions)
+        else:
+            chunks = encoder.document(portions, self.split, mapper)
         for ids in chunks:
             self.tokens += int(np.count_nonzero(ids != START))
             self.has_words = self.has_words or bool(((ids != START) & (ids != END)).any())
             yield ids
 
-    def texts(self, texts: Iterable[str], encoder: Encoder) -> Iterator[Ids]:
-        for batch in batched(texts):
-            lines = self.digested("".join(text if text.endswith("\n") else text + "\n" for text in batch))
-            self.split = self.split or encoder.tokenizer.for_text(lines).split
-            yield encoder.documents(batch, self.split)[0]
+    def source(self) -> Source:
+        """Return what a model remembers of it, once it has been read."""
+        taken = self.fingerprint
+        return Source(
+            digest=taken.digest,
+            split=self.split,
+            tokens=self.tokens,
+            chars=taken.chars,
+            head=taken.head,
+            continues=taken.continues.digest if taken.continues else "",
+            **self._origin,
+        )
 
-    def digested(self, text: str) -> str:
-        self.digest.update(text.encode(errors="replace"))
-        return text
+    def _look_at_start(self, tokenizer: Tokenizer) -> tuple[str, Iterator[Any]]:
+        """Return the text's start, with each row or paragraph as a line, and all its portions."""
+        opened = self.opened
+        if isinstance(opened, DocumentInput):
+            start = next(opened.chunks("line"), "")
+            return start, opened.chunks(_split(opened, tokenizer, start))
+        portions: Iterator[Any]
+        if isinstance(opened, TableInput):
+            opened.texts_only = True
+        if not opened.has_rows:
+            portions = opened.chunks()
+        elif opened.format == "texts":  # Pretokenized, an empty one is a sentence, as an empty line is.
+            portions = (batch.texts for batch in opened.batches())
+        else:
+            portions = filter(None, (filled(batch.texts) for batch in opened.batches()))
+        first, portions = peek(portions, "")
+        return as_text(first), portions
 
 
-def _source_name(path: Path) -> str:
-    return display_name(path) if path == STDIN else str(path.resolve())
+def _split(opened: Input, tokenizer: Tokenizer, start: str) -> str:
+    if tokenizer.split == "auto" and opened.split:
+        return opened.split
+    return tokenizer.for_text(start).split

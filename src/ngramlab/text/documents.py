@@ -1,49 +1,41 @@
-"""Reading documents: label folders, `Author_Title.txt` names, tables, JSON Lines, fastText's lines or Python texts.
+"""A whole collection of documents with their labels, gathered from the record stream to be learnt from."""
 
-`read_documents` gives a whole collection to learn from. `stream_documents` gives inputs to answer, one at a time.
-"""
-
-import os
-import re
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from itertools import chain, islice, repeat
-from pathlib import Path
-from typing import Any, NamedTuple
+from itertools import chain
+from typing import Any, NamedTuple, Unpack
 
 from ngramlab.errors import InputError, UsageError
 from ngramlab.runtime import progress
-from ngramlab.text.decoding import STDIN, display_name, read_chunks, split_lines
-from ngramlab.text.inputs import PYTHON_TEXTS, paths_or_texts
-from ngramlab.text.label_folders import labels_in_names, prefix_length, read_folder
-from ngramlab.text.tables.cells import TEXT_NAMES, key, merge_labels
-from ngramlab.text.tables.table import Table, is_table
-
-_FASTTEXT_LABEL = re.compile(r"(?<!\S)__label__(\S+)\s*")
-_SNIFFED_LINES = 20
-
-
-class Document(NamedTuple):
-    #: A file's path, `path:line` for a row or a line, or `text 1` and so on.
-    source: str
-    label: str | None
-    text: str
+from ngramlab.text.batches import Batch, Labels, Record, in_batches  # noqa: F401
+from ngramlab.text.inputs import released_guess
+from ngramlab.text.labels import find_separator, label_by_place, labels_of
+from ngramlab.text.opened import PYTHON_TEXTS, Input, TableInput
+from ngramlab.text.reading import ColumnName, Reading
+from ngramlab.text.records import Inputs, RecordStream
+from ngramlab.text.tables.cells import LABEL_NAMES, key, merge_labels
 
 
 @dataclass(frozen=True)
 class Documents:
-    """A collection, as three lists of one length. A document with no label has None."""
+    """A collection, as three lists of one length."""
 
+    #: Each document's `Record.name`.
     sources: list[str]
+    #: Each document's label, or None. If any document has several, every entry is a tuple of labels.
     labels: list[Any]
     texts: list[str]
-    #: The absolute paths of the files that were read, for a model's "sources" record.
+    #: The absolute paths of the files that were read. A model keeps `fingerprints.origin` of each, never the path.
     files: list[str] = field(default_factory=list)
     #: The cells of the `extra_column` of the tables that were read. `take` drops them.
     extras: list[str] = field(default_factory=list)
 
     def __len__(self) -> int:
         return len(self.texts)
+
+    def __iter__(self) -> Iterator[Record]:
+        for source, label, text in zip(self.sources, self.labels, self.texts, strict=True):
+            yield Record(source, text, labels=label if isinstance(label, tuple) else labels_of(label))
 
     def take(self, rows: Iterable[int]) -> "Documents":
         """Return the documents with these numbers."""
@@ -52,189 +44,195 @@ class Documents:
         return Documents(sources, labels, texts, self.files)
 
 
+#: Inputs that hold their own labels, or a mapping from each label to its inputs.
+Collection = Inputs | Mapping[Any, Inputs] | Documents
+
+
 def read_documents(
-    inputs: Any, labels: Iterable[Any] | None = None, *, labelled: bool = True, **options: Any
+    inputs: Collection,
+    labels: Iterable[Any] | None = None,
+    *,
+    labelled: bool = True,
+    several_labels: bool = False,
+    label_names: Sequence[str] = (),
+    extra_column: ColumnName | None = None,
+    shared: bool = False,
+    **reading: Unpack[Reading],
 ) -> Documents:
     """Read a collection. With `labelled`, every document must have a label; otherwise they are taken where found.
 
-    `inputs` is paths or texts (see `paths_or_texts`), a mapping from each label to its paths or texts, or `Documents`.
-    `labels` gives one label for each document, in place of those found. Labels become strings. A folder's empty files
-    are skipped, and a lone plain file holds a document a line. `options` are those of `Reader`.
+    `labels` has one entry for each document, in place of the labels found. Labels become strings. A document may have
+    several only with `several_labels`. `label_names` are the names to prefer for a table's column of labels.
+    A folder's empty files are skipped, and a lone plain file holds a document a line.
     """
-    by_label = isinstance(inputs, Mapping)
-    reader = Reader(_Purpose(True, labelled and labels is None and not by_label, not by_label), **options)
+    reading.pop("decimal", None)  # type: ignore
     if isinstance(inputs, Documents) and labels is None:
         return inputs
-    if by_label:
-        found = [d._replace(label=str(label)) for label, own in inputs.items() for d in reader.read(own)]
+    finds_labels = labels is None and not isinstance(inputs, Mapping)
+    gathered = _Gathered(finds_labels, labelled and finds_labels, extra_column)
+    if isinstance(inputs, Mapping):
+        for label, own in inputs.items():
+            start = len(gathered.texts)
+            gathered.read(RecordStream(released_guess(own), shared=True, **reading), may_be_lone=False)
+            gathered.labels[start:] = [(str(label),)] * (len(gathered.texts) - start)
     else:
-        found = list(reader.read(inputs))
-    if not found:
-        where = inputs if isinstance(inputs, str | Path) else ", ".join(reader.names) or "the input"
+        stream = RecordStream(released_guess(inputs), shared=shared, **reading)
+        stream.opener.label_names = tuple(label_names)
+        gathered.read(stream, may_be_lone=True)
+    if not gathered.texts:
+        where = progress.some_of(gathered.names) or "the input"
         raise InputError(f"There are no documents in {where}. Give text files, a table or a list of texts.")
-    sources, given, texts = (list(column) for column in zip(*found, strict=True))
-    if labels is not None:
-        given = [None if label is None or label != label else str(label) for label in labels]
-        if len(given) != len(texts):
-            raise InputError(f"There are {len(given):,} labels for {len(texts):,} documents. Give one for each.")
-    merged = [label or None for label in merge_labels([label or "" for label in given])]
-    if labelled and None in merged:
-        remedy = "Label it or remove it." if any(merged) else "Give a folder for each label, a table, or labels."
-        raise InputError(f"{sources[merged.index(None)]} has no label. {remedy}")
-    return Documents(sources, merged, texts, reader.files, reader.extras)
+
+    found = gathered.labels if labels is None else _given_labels(labels, len(gathered.texts))
+    if several_labels:
+        found = _separated(found, reading.get("label_separator"))
+    settled = _settled(found, gathered.sources, labelled, several_labels)
+    return Documents(gathered.sources, settled, gathered.texts, gathered.files, gathered.extras)
 
 
-def stream_documents(inputs: Any, **options: Any) -> Iterator[Document]:
-    """Yield every input in order, empty ones too: each file, each row of a table, each line of standard input.
+class _Gathered:
+    """The documents read so far."""
 
-    Labels are not looked for. `options` are those of `Reader`.
-    """
-    return Reader(_Purpose(), **options).read(inputs)
-
-
-def in_batches(documents: Iterable[Document], chars: int, most: int) -> Iterator[list[Document]]:
-    """Yield lists of about `chars` characters, and of `most` documents at most."""
-    batch, size = [], 0
-    for document in documents:
-        batch.append(document)
-        size += len(document.text)
-        if size >= chars or len(batch) >= most:
-            yield batch
-            batch, size = [], 0
-    if batch:
-        yield batch
-
-
-class _Purpose(NamedTuple):
-    #: Whether a collection is read, which has labels and leaves out what is not part of it.
-    whole: bool = False
-    labels_needed: bool = False
-    lone_file_by_lines: bool = False
-
-
-class Reader:
-    """Turns paths and texts into documents.
-
-    With `lines`, each line of a plain file is a document. Columns are names or numbers from 1.
-    `layout` holds the settings of `Table`.
-    """
-
-    def __init__(
-        self,
-        purpose: _Purpose,
-        /,
-        encoding: str | None = None,
-        text_column: str | int | None = None,
-        label_column: str | int | None = None,
-        lines: bool = False,
-        extra_column: str | int | None = None,
-        **layout: Any,
-    ) -> None:
-        if unknown := layout.keys() - {"delimiter", "decimal", "header", "sheet"}:
-            raise UsageError(f"There is no setting {min(unknown)!r}. Check its spelling.")
-        self.encoding, self.lines, self.layout = encoding, lines, layout
-        self.text_column, self.label_column, self.extra_column = text_column, label_column, extra_column
-        self.whole, self.labels_needed, self.lone_file_by_lines = purpose
+    def __init__(self, finds_labels: bool, needs_labels: bool, extra_column: ColumnName | None) -> None:
+        self._finds_labels, self._needs_labels, self._extra_column = finds_labels, needs_labels, extra_column
+        self.sources: list[str] = []
+        self.texts: list[str] = []
+        self.labels: list[Labels] = []
+        self.extras: list[str] = []
         self.files: list[str] = []
         self.names: list[str] = []
-        self.extras: list[str] = []
 
-    def read(self, inputs: Any) -> Iterator[Document]:
-        if isinstance(inputs, Documents):
-            yield from map(Document, inputs.sources, inputs.labels, inputs.texts)
+    def read(self, stream: RecordStream, may_be_lone: bool) -> None:
+        files = stream.files
+        self.names += stream.names
+        is_lone = may_be_lone and len(stream.items) == len(files) == 1 and files[0].folder is None
+        stream.opener.expects_table |= is_lone and self._needs_labels
+        if len(files) == len(stream.items):
+            stream.items = [*label_by_place(files, self._needs_labels, stream.notes)]
+        with progress.task("Reading", len(stream.items)) as advance:
+            for opened in stream.inputs():
+                advance(1)
+                count = len(self.texts)
+                if is_lone or stream.is_split(opened):
+                    self._add_rows(opened, stream)
+                else:
+                    self._add_whole(opened, stream)
+                if len(self.texts) > count:
+                    self.files.append(opened.file.real_path if opened.file else PYTHON_TEXTS)
+
+    def _add_whole(self, opened: Input, stream: RecordStream) -> None:
+        record, file = opened.record(), opened.file
+        if file and file.folder and (not record.text or record.text.isspace()):
+            stream.notes.skipped(opened.name, "empty")
             return
-        paths, texts = paths_or_texts(inputs)
-        paths = list(dict.fromkeys(paths)) if self.whole else paths
-        self.names += map(display_name, paths)
-        by_name = labels_in_names([path.name for path in paths])
-        for path, label in zip(paths, by_name or repeat(None), strict=False):
-            if path.is_dir():
-                yield from self._folder(path, several=len(paths) > 1)
-            else:
-                self.files.append(display_name(path) if path == STDIN else str(path.resolve()))
-                yield from self._file(path, label, alone=len(paths) == 1)
-        for number, text in enumerate(texts, 1):
-            if isinstance(text, Document):
-                yield text
-                continue
-            if not isinstance(text, str):
-                raise InputError(f"Text {number:,} is a {type(text).__name__}, not a str. Give strings, or paths.")
-            if number == 1:
-                self.files.append(PYTHON_TEXTS)
-            yield Document(f"text {number}", None, text)
+        if file and file.folder and self._needs_labels and not file.label:
+            raise InputError(
+                f"{_odd_one(stream, file.path)} has no label. "
+                "Put files in a subfolder a label, or name them Label_Title.txt."
+            )
+        self.sources.append(record.name)
+        self.texts.append(record.text)
+        self.labels.append((file.label,) if file and file.label else record.labels)
 
-    def _folder(self, folder: Path, several: bool) -> Iterator[Document]:
-        root, start = str(folder.resolve()), prefix_length(folder)
-        for name, label, text in read_folder(folder, self.encoding, self.whole, self.labels_needed, several):
-            if self.whole:
-                self.files.append(f"{root}{os.sep}{name[start:]}")
-            if self.lines:
-                yield from (document._replace(label=label) for document in self._lines(name, split_lines([text])))
-            else:
-                yield Document(name, label, text)
+    def _add_rows(self, opened: Input, stream: RecordStream) -> None:
+        place = (opened.file.label,) if opened.file and opened.file.label else ()
+        extra = opened.table.find(self._extra_column) if opened.table and self._extra_column is not None else None
+        for batch in opened.batches(labels=self._finds_labels and self._has_own_labels(opened, place, stream)):
+            keeps_empty = opened.table is not None or opened.format == "texts"
+            kept = [keeps_empty or bool(text.strip()) for text in batch.texts]
+            self.sources += _where(kept, batch.names())
+            self.texts += _where(kept, batch.texts)
+            self.labels += _where(kept, batch.labels or [place] * len(batch))
+            if extra is not None and batch.table_rows is not None:
+                self.extras += batch.table_rows.cells(extra)
 
-    def _file(self, path: Path, label: str | None, alone: bool) -> Iterator[Document]:
-        name = display_name(path)
-        if is_table(path):
-            yield from self._table(Table(path, self.encoding, **self.layout))
-            return
-        rest = read_chunks(path, self.encoding)
-        start = list(islice(rest, 1))
-        chunks = chain(start, rest)
-        lines = split_lines(chunks)
-        filled = [line for line in "".join(start).split("\n", _SNIFFED_LINES)[:_SNIFFED_LINES] if line.strip()]
-        if 2 * sum(bool(_FASTTEXT_LABEL.search(line)) for line in filled) >= max(len(filled), 1):
-            yield from self._fasttext(name, lines)
-        elif self.text_column is not None or (self.labels_needed and alone) or (not self.lines and _is_table(filled)):
-            yield from self._table(Table(path, chunks=chunks, **self.layout))
-        elif self.lines or path == STDIN or (alone and self.lone_file_by_lines):
-            yield from (document._replace(label=label) for document in self._lines(name, lines))
-        else:
-            yield Document(name, label, "\n".join(lines))
-
-    def _lines(self, name: str, lines: Iterable[str]) -> Iterator[Document]:
-        for number, line in enumerate(lines, 1):
-            if line.strip() or not self.whole:
-                yield Document(f"{name}:{number}", None, line)
-
-    def _fasttext(self, name: str, lines: Iterable[str]) -> Iterator[Document]:
-        for source, _, line in self._lines(name, lines):
-            labels = set(_FASTTEXT_LABEL.findall(line))
-            if self.labels_needed and len(labels) != 1:
-                number = source.rpartition(":")[2]
-                raise InputError(f"Line {number} of {name} has {len(labels)} labels. Give each line one __label__NAME.")
-            yield Document(source, min(labels, default=None), _FASTTEXT_LABEL.sub("", line))
-
-    def _table(self, table: Table) -> Iterator[Document]:
-        name = table.source
-        text, label = table.text_column(self.text_column), None
+    def _has_own_labels(self, opened: Input, place: Labels, stream: RecordStream) -> bool:
+        """Whether an input's rows give their labels. A mail's sender, or a mere guess, gives way to its folder."""
+        if not isinstance(opened, TableInput):
+            return True
+        is_named = "label_column" in stream.reading
+        if place and not is_named and opened.format in ("eml", "mbox"):
+            return False
         try:
-            label = table.label_column(self.label_column, text) if self.whole else None
+            names = [opened.table.names[column] for column in opened.label_columns]
         except InputError as error:
-            if self.labels_needed or self.label_column is not None:
+            if is_named or (self._needs_labels and not place):
                 raise
-            progress.log.warning("%s", error)
-        if label == text:
-            raise InputError(f"Column {table.names[text]!r} cannot be both text and label. Give --text-column.")
-        if label is None and self.labels_needed:
-            raise InputError(f"Found no column of labels in {name}. Name one with --label-column.")
-        with_labels = "" if label is None else f", and labels from {table.names[label]!r}"
-        progress.log.info("Reading text from %r of %s%s.", table.names[text], name, with_labels)
-        extra = None if self.extra_column is None else table.find(self.extra_column)
-        for line, cells in table.rows():
-            if extra is not None:
-                self.extras.append(cells[extra])
-            if label is not None and self.labels_needed and not cells[label].strip():
-                raise InputError(f"Line {line:,} of {name} has no label. Label it or remove it.")
-            yield Document(f"{name}:{line}", None if label is None else cells[label], cells[text])
+            if not place:
+                progress.log.warning("%s", error)
+            return False
+        if not names and self._needs_labels and not place:
+            raise InputError(f"Found no column of labels in {opened.name}. Name one with --label-column.")
+        if not names or (place and not is_named and key(names[0]).removesuffix(".name") not in LABEL_NAMES):
+            return False
+        stream.notes.inform(
+            f"Took labels from {progress.some_of(list(map(repr, names)), 10)} of {{names}}.", opened.name
+        )
+        return True
 
 
-def _is_table(lines: list[str]) -> bool:
-    """Tell a table by its first lines: JSON objects, a header that names the text, or a short cell before each tab."""
-    if not lines:
-        return False
-    names = [key(cell.strip('"')) for cell in re.split("[,;\t]", lines[0])]
-    header = len(names) > 1 and all(" " not in name for name in names) and bool({*names} & {*TEXT_NAMES})
-    header = header and all(re.search('[,;\t"]', line) for line in lines[1:2])
-    tabbed = len(lines) > 2 and all(re.match(r"[^\t]{0,40}[^\s:]\t", line) for line in lines)
-    return header or tabbed or bool(re.match(r'\s*\{\s*"', lines[0]))
+def _where(kept: list[bool], values: Iterable[Any]) -> list[Any]:
+    return [value for value, is_kept in zip(values, kept, strict=True) if is_kept]
+
+
+def _odd_one(stream: RecordStream, default: str) -> str:
+    """Return the file whose name keeps the others' names from being labels."""
+    return next((str(path) for path in stream.paths if "_" not in path.name), default)
+
+
+def _given_labels(labels: Iterable[Any], count: int) -> list[Labels]:
+    if isinstance(labels, str):
+        raise UsageError(f"labels= takes a label for each text. To name a column, give label_column={labels!r}.")
+    given = list(map(labels_of, labels.to_pylist() if hasattr(labels, "to_pylist") else labels))
+    if len(given) != count:
+        raise InputError(f"There are {len(given):,} labels for {count:,} documents. Give one for each.")
+    return given
+
+
+def _separated(found: list[Labels], separator: str | None) -> list[Labels]:
+    """Split cells such as "billing;refund" at the separator, which is looked for if none is given."""
+    distinct = set(found)
+    if separator is None and all(len(labels) <= 1 for labels in distinct):
+        separator = find_separator(chain.from_iterable(distinct))
+        if separator:
+            progress.log.warning("Took %r to separate labels. If it does not, give --label-separator none.", separator)
+    if separator in (None, "none"):
+        return found
+    parts = {labels: labels_of(labels, separator) for labels in distinct}
+    return [parts[labels] for labels in found]
+
+
+def _settled(found: list[Labels], sources: list[str], labelled: bool, several_labels: bool) -> list[Any]:
+    """Return the labels as `Documents` holds them, each in one spelling."""
+    every = list(chain.from_iterable(found))
+    spelling = dict(zip(every, merge_labels(every), strict=True))
+    merged = {labels: tuple(dict.fromkeys(map(spelling.__getitem__, labels))) for labels in set(found)}
+    found = [merged[labels] for labels in found]
+    if any(len(labels) > 1 for labels in merged.values()):
+        if several_labels:
+            return list(found)
+        if labelled:
+            row = next(row for row, labels in enumerate(found) if len(labels) > 1)
+            raise InputError(f"{sources[row]} has {len(found[row])} labels. Give each document one.")
+    if labelled and () in merged.values():
+        remedy = "Label it or remove it." if every else "Give a folder for each label, a table, or labels."
+        raise InputError(f"{sources[found.index(())]} has no label. {remedy}")
+    return [", ".join(labels) or None for labels in found]
+
+
+class Document(NamedTuple):
+    source: str
+    label: str | None
+    text: str
+
+
+def stream_documents(inputs: Any, **reading: Any) -> Iterator[Document]:
+    reading.pop("decimal", None)
+    if isinstance(inputs, Documents):
+        yield from map(Document, inputs.sources, inputs.labels, inputs.texts)
+        return
+    inputs = released_guess(inputs)
+    if not (isinstance(inputs, list) and inputs and not isinstance(inputs[0], str | Document)):
+        inputs = (Record(i.source, i.text) if isinstance(i, Document) else i for i in inputs)
+    for record in RecordStream(inputs, judged=True, shared=True, **reading).records():
+        yield Document(record.name, None, record.text)

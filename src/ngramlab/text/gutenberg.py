@@ -34,3 +34,8 @@ def strip_boilerplate(chunks: Iterable[str]) -> Iterator[str]:
         text = text[settled:]
     if inside:
         yield text
+
+
+def without_boilerplate(text: str) -> str:
+    """Return only the book in a text."""
+    return "".join(strip_boilerplate([text]))

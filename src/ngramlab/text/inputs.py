@@ -1,23 +1,110 @@
-"""Telling whether a caller gave paths or texts."""
+"""Telling a caller's files from its texts, by their types alone: never by what exists, or by how a string looks.
+
+A `Path` is a file. A lone string to learn from is a path too. Every other string is a text.
+Looks, and the disk, serve only to refuse a call that almost surely meant files.
+"""
 
 import os
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping, Sequence
 from itertools import chain
 from pathlib import Path
-from typing import Any
+from typing import IO, Any, Protocol
 
 from ngramlab.errors import InputError
+from ngramlab.runtime.progress import log
+from ngramlab.text.batches import Record
+from ngramlab.text.opened import PYTHON_TEXTS as PYTHON_TEXTS
+
+
+class Frame(Protocol):
+    """A data frame of pandas, Polars, pyarrow or any library that narwhals knows."""
+
+    @property
+    def columns(self) -> Any: ...
+
 
 PathLike = str | os.PathLike[str]
-Inputs = PathLike | Iterable[str] | Iterable[os.PathLike[str]]
-#: The name under which a model remembers texts that came from no file.
-PYTHON_TEXTS = "texts given in Python"
+#: What can be read: files and folders, texts, dictionaries with a field of text, an open file or a data frame.
+Inputs = (
+    PathLike
+    | Record
+    | Iterable[str | None]
+    | Iterable[os.PathLike[str] | Record]
+    | Iterable[Mapping[str, Any]]
+    | IO[Any]
+    | Frame
+)
 
-_PATH_LIKE = re.compile(r"\S*([/\\]\S*|\.(txt|text|md|csv|tsv|jsonl?|gz|bz2|xz|zst|tok|log|html?|xml))", re.IGNORECASE)
+_SUFFIX = (
+    r"\.(?:te?xt|md|csv|tsv|jsonl?|gz|bz2|xz|zst|tok|log|html?|xml|tei|docx?|odt|epub|pdf|rtf|srt|vtt|eml|mbox"
+    r"|conllu|parquet|arrow|xlsx?)"
+)
+_PATH_LIKE = re.compile(rf"\S*([/\\]\S*|{_SUFFIX})", re.IGNORECASE)
+#: A few words that end in a usual suffix, or a path that is rooted or two folders deep. "n/a" is neither.
+_FILE_NAME = re.compile(rf"(?:\S+ ){{0,3}}\S+{_SUFFIX}|(?:\.{{0,2}}|~|[a-z]:|[\w.-]+/[\w.-]+)[/\\]\w\S*", re.IGNORECASE)
 
 
-def paths_or_texts(inputs: Inputs) -> tuple[list[Path], Iterable[str]]:
+def named_items(inputs: Inputs, judged: bool = False, passages: bool = False) -> list[Path | Record] | None:
+    """Return the paths and records that a caller gave one by one, or None if it gave something else to read."""
+    if isinstance(inputs, str):
+        return [_lone_string(inputs, judged)]
+    if isinstance(inputs, os.PathLike):
+        return [Path(inputs)]
+    if isinstance(inputs, Record):
+        return [inputs]
+    if isinstance(inputs, list | tuple) and inputs:
+        kinds = set(map(type, inputs))
+        if any(issubclass(kind, os.PathLike) for kind in kinds) or kinds == {Record}:
+            return list(map(_path_or_record, inputs))
+        if kinds == {str}:
+            _refuse_file_names(inputs, judged, passages)
+    return None
+
+
+def one_text(value: str | os.PathLike[str] | Record, name: str = "text 1") -> Path | Record:
+    """Return what a call that judges one passage was given. A string that is only a file's name is refused."""
+    if not isinstance(value, str):
+        return _path_or_record(value)
+    _refuse_file_names([value], judged=True, passages=True)
+    return Record(name, value)
+
+
+def looks_like_path(text: str) -> bool:
+    """Tell whether a string has no spaces, and a slash or a usual suffix."""
+    return len(text) < 4096 and _PATH_LIKE.fullmatch(text) is not None
+
+
+def _lone_string(value: str, judged: bool) -> Path:
+    shown = value if len(value) <= 60 else value[:57] + "..."
+    if judged:
+        raise InputError(f"A lone string could be a text or a file. Give [{shown!r}] or Path({shown!r}).")
+    if value != "-" and not os.path.lexists(value.replace("\0", " ")):
+        raise InputError(f"{shown!r} does not exist. Check the path. To give a text, put it in a list: [text].")
+    return Path(value)
+
+
+def _path_or_record(value: object) -> Path | Record:
+    if isinstance(value, Record):
+        return value
+    if not isinstance(value, os.PathLike):
+        raise InputError(f"{value!r:.60} is no Path, but stands for one. Make every file a Path, or give only texts.")
+    return Path(value)
+
+
+def _refuse_file_names(texts: Sequence[str], judged: bool, passages: bool) -> None:
+    """Refuse strings that would be read as texts although they were surely meant as paths."""
+    are_names = all(len(text) < 300 and "://" not in text and _FILE_NAME.fullmatch(text) for text in texts)
+    if are_names and judged and not passages and len(texts) == 1:  # One message may well be a file's name.
+        log.warning("Took %r as a text. To read that file, give Path(%r).", texts[0], texts[0])
+    elif are_names or (not judged and all(map(os.path.exists, texts))):
+        raise InputError(
+            f"{texts[0]!r} would be taken as a text, not as a file. Give Path({texts[0]!r}) to read the file, "
+            "or iter([...]) if it is the text."
+        )
+
+
+def paths_or_texts(inputs: Any) -> tuple[list[Path], Iterable[str]]:
     """Tell whether a caller gave paths or texts. One of the two results is empty.
 
     A `Path` is a path. So are strings, alone or in a list, if all exist, or all look like paths, or one is a file
@@ -38,11 +125,6 @@ def paths_or_texts(inputs: Inputs) -> tuple[list[Path], Iterable[str]]:
     return [], items
 
 
-def looks_like_path(text: str) -> bool:
-    """Tell whether a string has no spaces, and a slash or a usual suffix."""
-    return len(text) < 4096 and _PATH_LIKE.fullmatch(text) is not None
-
-
 def _are_paths(items: Any) -> bool:
     # Unlike Path's, os.path's tests take any string, however long.
     return all(isinstance(item, str) for item in items) and (
@@ -50,3 +132,10 @@ def _are_paths(items: Any) -> bool:
         or all(map(looks_like_path, items))
         or any(looks_like_path(item) and os.path.isfile(item) for item in items[:1000])  # noqa: PTH113
     )
+
+
+def released_guess(inputs: Any) -> Any:
+    if isinstance(inputs, str | os.PathLike | list | tuple) and not isinstance(inputs, Record):
+        paths, texts = paths_or_texts(inputs)
+        return paths or iter(texts)
+    return inputs

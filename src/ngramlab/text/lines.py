@@ -1,34 +1,51 @@
 """Files of one record a line, plain or JSON, read as bytes so that a record can be written out exactly as it came."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 import orjson
 
 from ngramlab.errors import InputError
 from ngramlab.runtime.progress import Advance, some_of
-from ngramlab.text.decoding import read_utf8
+from ngramlab.text.decoding import as_utf8
+from ngramlab.text.streams import display_name, peek, read_blocks
 
 MAX_RECORD_BYTES = 256 << 20
 
 
 def line_blocks(path: Path, encoding: str | None, advance: Advance | None = None, least: int = 0) -> Iterator[bytes]:
-    """Yield a file as UTF-8 in blocks of whole lines, with their own line ends. A last line gains one.
+    """Yield a plain file as UTF-8, in `whole_lines`."""
+    name = display_name(path)
+    start, blocks = peek(read_blocks(path, advance), b"")
+    encoding = encoding or ("utf-8" if start.startswith(b'{"') else None)
+    return whole_lines(as_utf8(blocks, name, encoding), name, least)
+
+
+def whole_lines(blocks: Iterable[bytes], name: str, least: int = 0) -> Iterator[bytes]:
+    """Yield UTF-8 in blocks of whole lines, with their own line ends. A last line gains one.
 
     Each block but the last has about `least` bytes, or more.
     """
-    rest: list[bytes] = []
-    for data in read_utf8(path, encoding, advance):
-        # A carriage return at the very end may be half of a pair.
-        if sum(map(len, rest)) + len(data) >= least and (end := max(data.rfind(b"\n"), data.rfind(b"\r", 0, -1)) + 1):
-            yield b"".join([*rest, memoryview(data)[:end]])
-            rest = []
-        rest.append(data[end:])
-        if sum(map(len, rest)) > least + MAX_RECORD_BYTES:
-            raise InputError(f"{path} has a line of over {MAX_RECORD_BYTES >> 20} MB. Give one record a line.")
-    if last := b"".join(rest):
+    waiting: list[bytes] = []
+    size = 0
+    for block in blocks:
+        size += len(block)
+        end = _end_of_last_line(block) if size >= least else 0
+        if end:
+            yield b"".join([*waiting, memoryview(block)[:end]])
+            waiting, size = [], len(block) - end
+        waiting.append(block[end:])
+        if size > least + MAX_RECORD_BYTES:
+            raise InputError(f"{name} has a line of over {MAX_RECORD_BYTES >> 20} MB. Give one record a line.")
+    if last := b"".join(waiting):
         yield last if last.endswith((b"\r", b"\n")) else last + b"\n"
+
+
+def _end_of_last_line(block: bytes) -> int:
+    """A carriage return at the very end is no line's end yet, since it may be half of a pair."""
+    line_feed = block.rfind(b"\n")
+    return max(line_feed, block.rfind(b"\r", line_feed + 1, -1)) + 1
 
 
 def text_field(block: bytes, field: str | None, name: str) -> str | None:

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from ngramlab.errors import InputError
 from ngramlab.runtime.progress import Advance
-from ngramlab.text.decoding import display_name, is_compressed, open_bytes
+from ngramlab.text.streams import display_name, is_compressed, read_bytes
 from ngramlab.text.tables.batch import BATCH_BYTES, SAMPLE_ROWS, Batch, RowBatch, TableReader, cell_text, rows_in_batch
 
 #: A column's name in the file, and then those of the struct fields that lead to its values.
@@ -165,8 +165,7 @@ def _seekable(path: Path, content: bytes | None) -> pa.NativeFile:
     if content is None and path.is_file() and not is_compressed(path.name):
         return pa.OSFile(str(path))
     if content is None:
-        with open_bytes(path) as (stream, _):
-            content = stream.read()
+        content = read_bytes(path)
     return pa.BufferReader(content)
 
 

@@ -9,6 +9,7 @@ from itertools import islice
 from typing import Any, NamedTuple
 
 from ngramlab.errors import InputError
+from ngramlab.text.decoding import not_utf8
 from ngramlab.text.tables.batch import SAMPLE_ROWS, Row
 from ngramlab.text.tables.cells import TEXT_NAMES, is_number, key
 
@@ -38,8 +39,8 @@ class Lines:
         self._position, self._number = end + 1, self._number + 1
         try:
             return self._number, self._block[start:end].decode()
-        except UnicodeDecodeError:
-            raise not_utf8(self._source) from None
+        except UnicodeDecodeError as error:
+            raise not_utf8(self._source, error) from None
 
     def peek(self) -> list[str]:
         """Return the lines from which the layout is judged, and keep them."""
@@ -179,7 +180,3 @@ def _with_line_feeds(block: bytes) -> bytes:
     if b"\r" in block:
         block = block.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
     return block[:-2] + b"\n" if block.endswith(b"\x1a\n") else block
-
-
-def not_utf8(name: str) -> InputError:
-    return InputError(f"{name} is not utf-8 throughout. Name its encoding with --encoding.")

@@ -3,7 +3,7 @@
 import re
 from pathlib import Path
 
-from ngramlab.text.decoding import format_suffix
+from ngramlab.text.streams import format_suffix
 from ngramlab.text.tables.cells import TEXT_NAMES
 
 _SUFFIXES = {

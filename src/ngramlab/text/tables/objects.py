@@ -16,10 +16,10 @@ from typing import IO, Any, NamedTuple
 import orjson
 
 from ngramlab.errors import InputError
-from ngramlab.text.decoding import MAX_DOCUMENT_BYTES
+from ngramlab.text.decoding import not_utf8
+from ngramlab.text.streams import MAX_DOCUMENT_BYTES
 from ngramlab.text.tables.batch import SAMPLE_ROWS, Batch, TableReader
 from ngramlab.text.tables.cells import TEXT_NAMES, key
-from ngramlab.text.tables.delimited import not_utf8
 
 #: A field's name, after those of the objects that it lies in.
 FieldPath = tuple[Any, ...]

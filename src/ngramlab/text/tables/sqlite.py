@@ -8,7 +8,8 @@ from typing import TYPE_CHECKING
 
 from ngramlab.errors import InputError
 from ngramlab.runtime.progress import log
-from ngramlab.text.decoding import NotTextError, display_name, is_compressed, open_bytes
+from ngramlab.text.decoding import NotTextError
+from ngramlab.text.streams import display_name, is_stored_plainly, read_blocks, read_bytes
 from ngramlab.text.tables.batch import SAMPLE_ROWS, Batch, RowBatch, TableReader
 from ngramlab.text.tables.cells import key
 from ngramlab.text.tables.formats import SQLITE_SIGNATURE
@@ -26,11 +27,10 @@ class SqliteReader(TableReader):
     """The table named `wanted`, or else the one with most rows."""
 
     def __init__(self, path: Path, content: bytes | None, wanted: str | None) -> None:
-        self._path, self._source, header = path, display_name(path), content
-        if header is None:
-            with open_bytes(path) as (stream, _):
-                header = stream.read(100)
-                content = header + stream.read() if is_compressed(path.name) or not path.is_file() else None
+        self._path, self._source = path, display_name(path)
+        if content is None and not is_stored_plainly(path):
+            content = read_bytes(path)
+        header = next(read_blocks(path), b"") if content is None else content
         self._content = content
         _check_header(header, self._source, any_database=wanted is not None)
         with self._opened() as database:

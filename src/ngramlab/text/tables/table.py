@@ -14,8 +14,8 @@ from typing import Self
 
 from ngramlab.errors import InputError, UsageError
 from ngramlab.runtime.progress import Advance
-from ngramlab.text.decoding import display_name, format_suffix
 from ngramlab.text.lines import line_blocks
+from ngramlab.text.streams import display_name, format_suffix
 from ngramlab.text.tables import roles
 from ngramlab.text.tables.batch import Batch, Row, TableReader
 from ngramlab.text.tables.cells import decimal_mark, key, mostly_numbers
@@ -122,6 +122,8 @@ class Table:
         self.names = reader.names
         self.delimiter, self.has_header, self.unnamed = reader.delimiter, reader.has_header, reader.unnamed
         self.row_groups = reader.row_groups
+        #: The first rows, from which the roles of the columns are judged.
+        self.sample = reader.sample
 
     def batches(self, only: Sequence[int] | None = None) -> Iterator[Batch]:
         """Yield the rows in batches, without holding the file in memory. Give `only` the columns needed, for speed."""

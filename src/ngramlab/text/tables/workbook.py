@@ -6,7 +6,7 @@ from pathlib import Path
 
 from ngramlab.errors import InputError
 from ngramlab.runtime.progress import log
-from ngramlab.text.decoding import display_name, open_bytes
+from ngramlab.text.streams import display_name, read_bytes
 from ngramlab.text.tables.batch import Row
 from ngramlab.text.tables.cells import key
 
@@ -17,8 +17,7 @@ def workbook_rows(path: Path, content: bytes | None, wanted: str | None) -> Iter
 
     source = display_name(path)
     if content is None:
-        with open_bytes(path) as (stream, _):
-            content = stream.read()
+        content = read_bytes(path)
     try:
         book = CalamineWorkbook.from_filelike(io.BytesIO(content))
         visible = [sheet.name for sheet in book.sheets_metadata if sheet.visible == SheetVisibleEnum.Visible]

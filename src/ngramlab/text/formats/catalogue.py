@@ -1,0 +1,143 @@
+"""Which formats there are, and how a file's first bytes, its suffix or its first lines tell them apart.
+
+To add a format, write its module, give it a line in `FORMATS` and name it in `text.reading`. A document's module has
+`paragraphs(content, name)`, and one of messages has `messages(blocks, name)`. It is imported only when it is needed.
+"""
+
+import re
+from importlib import import_module
+from typing import Any, NamedTuple
+
+from ngramlab.text.decoding import NotTextError
+from ngramlab.text.formats.fasttext import is_fasttext
+
+
+class Format(NamedTuple):
+    module: str
+    suffixes: tuple[str, ...]
+    #: Whether the module takes the file's own bytes. Otherwise they are made UTF-8 first.
+    is_binary: bool = False
+    #: Where its sentences end, if the format says so.
+    split: str | None = None
+
+
+FORMATS = {
+    "html": Format("html", (".html", ".htm", ".xhtml")),
+    "xml": Format("xml", (".xml", ".tei")),
+    "markdown": Format("markdown", (".md", ".markdown")),
+    "docx": Format("docx", (".docx", ".docm"), is_binary=True),
+    "odt": Format("odt", (".odt",), is_binary=True),
+    "epub": Format("epub", (".epub",), is_binary=True),
+    "pdf": Format("pdf", (".pdf",), is_binary=True),
+    "rtf": Format("rtf", (".rtf",), is_binary=True),
+    "subtitles": Format("subtitles", (".srt", ".vtt", ".ass", ".ssa")),
+    "conllu": Format("conllu", (".conllu",), split="line"),
+    "eml": Format("mail", (".eml",), is_binary=True),
+    "mbox": Format("mail", (".mbox",), is_binary=True),
+    "whatsapp": Format("whatsapp", ()),
+    "chat": Format("chat", ()),
+}
+FORMAT_OF_SUFFIX = {suffix: name for name, format in FORMATS.items() for suffix in format.suffixes}
+#: In a folder, files with these suffixes are skipped without being opened.
+NOT_TEXT_SUFFIXES = frozenset(
+    (
+        *(".png", ".jpg", ".jpeg", ".gif", ".bmp", ".tif", ".tiff", ".webp", ".heic", ".svg", ".ico"),
+        *(".mp3", ".mp4", ".m4a", ".opus", ".ogg", ".wav", ".zip", ".tar"),
+    )
+)
+
+_SIGNATURES = re.compile(
+    rb"(?P<pdf>%PDF-\d)|(?P<rtf>\{\\rtf)|(?P<zip>PK\x03\x04)|(?P<ole>\xd0\xcf\x11\xe0)"
+    rb"|(?P<picture>\x89PNG|\xff\xd8\xff|GIF8[79]a|II\*\0|MM\0\*|RIFF....WEBP|....ftyp(?:heic|avif))"
+    rb"|(?P<recording>ID3[\2-\4]|OggS\0|fLaC|RIFF....WAVE|\0\0\0.ftyp)|(?P<djvu>AT&TFORM)"
+    rb"|(?P<kindle>.{60}BOOKMOBI)|(?P<tar>.{257}ustar[ \0]{2})",
+    re.DOTALL,
+)
+#: What each signature that cannot be read stands for, and what to do.
+_UNREADABLE = {
+    "ole": ("an old Word file or a locked Office file", "Save it as .docx or as text."),
+    "picture": ("a picture", "If it shows text, run OCR on it first."),
+    "recording": ("a recording", "Give its transcript or its subtitles."),
+    "djvu": ("a DjVu scan", "Extract its text with djvutxt."),
+    "kindle": ("a Kindle book", "Convert it to EPUB."),
+    "tar": ("a tar archive", "Unpack it, and name the folder."),
+    "zip": ("a ZIP archive", "Unpack it, and name the folder."),
+}
+_MBOX = re.compile(rb"From \S.{0,200} \d\d:\d\d.{0,30}\r?\n[\w-]+: ")
+_WHATSAPP_DATE = (
+    r"\d{1,4}[./-] ?\d\d?[./-] ?\d{1,4}\.?,? (?:[^\W\d]+ ?)?\d\d?[:.]\d\d(?:[:.]\d\d)?(?:\s?[^\W\d][^\]-]{0,5}?)?"
+)
+#: What starts each message of WhatsApp's export: on an iPhone, and on Android.
+WHATSAPP_STAMP = rf"\u200e?(?:\[({_WHATSAPP_DATE})\] |({_WHATSAPP_DATE}) - )"
+_OPENINGS = re.compile(
+    r"\s*(?:(?P<html>(?:<\?xml[^>]*>\s*)?(?i:<!DOCTYPE html|<html[\s>]))|(?P<xml><\?xml |<TEI[\s>])"
+    r"|(?P<subtitles>WEBVTT|\d+\s+\d\d:\d\d:\d\d[,.]\d+ --> )"
+    r"|(?P<conllu>(?:#.*\n)*1(?:-\d)?(?:\t[^\t\n]+){9}\r?\n)|(?P<chat>window\.YTD\.))"
+)
+#: The keys that open the JSON exports of Discord and of Telegram.
+_CHAT_JSON = re.compile(
+    r'\s*\{\s*(?:"guild"\s*:\s*\{|"about"\s*:\s*"[^"]*Telegram'
+    r'|(?:"name"\s*:.*?,\s*)?"type"\s*:\s*"\w+",\s*"id"\s*:\s*-?\d+,\s*"messages"\s*:)'
+)
+_DECLARED_ENCODING = re.compile(rb"""(?:<\?xml[^>]+encoding|<meta[^>]+charset)\s*=\s*["']?([\w-]+)""", re.IGNORECASE)
+
+
+def module_of(format: str) -> Any:
+    """Return the module that reads a format."""
+    return import_module(f"ngramlab.text.formats.{FORMATS[format].module}")
+
+
+def signature_of(start: bytes) -> str | None:
+    """Return what a file's first bytes show it to be, if that is no text: "pdf", "zip", "picture" and so on."""
+    found = _SIGNATURES.match(start)
+    return found.lastgroup if found else None
+
+
+def unreadable(signature: str, name: str) -> NotTextError:
+    """Return the error that names a file for what it is."""
+    kind, remedy = _UNREADABLE[signature]
+    return NotTextError(f"{name} is {kind}, not text. {remedy}")
+
+
+def is_mailbox(start: bytes) -> bool:
+    """Whether a file starts as an mbox file does."""
+    return _MBOX.match(start) is not None
+
+
+def is_chat_export(start: str) -> bool:
+    """Whether JSON starts as an export of Discord or Telegram does."""
+    return _CHAT_JSON.match(start) is not None
+
+
+def sniff(start: str) -> str | None:
+    """Return the format of document or messages that a text's first lines show, if any."""
+    if found := _OPENINGS.match(start):
+        return found.lastgroup
+    if is_fasttext(start):
+        return "fasttext"
+    return "whatsapp" if _is_whatsapp(start) else None
+
+
+def declared_encoding(start: bytes) -> str | None:
+    """Return the encoding that a web page or an XML file names, as a browser would understand it."""
+    import codecs
+
+    found = _DECLARED_ENCODING.search(start, 0, 4096)
+    try:
+        name = codecs.lookup(found[1].decode()).name if found else None
+    except LookupError:
+        return None
+    # These bytes have been found not to be UTF-8, and a declaration that can be read as ASCII is not in UTF-16.
+    if name is None or name.startswith("utf"):
+        return None
+    return {"iso8859-1": "cp1252", "ascii": "cp1252", "gb2312": "gb18030", "shift_jis": "cp932"}.get(name, name)
+
+
+def _is_whatsapp(start: str) -> bool:
+    """A program's log has time stamps too, but seldom the same few names after them, and never the app's notice."""
+    if not start[:3].lstrip("\u200e[")[:1].isdigit() or not re.match(WHATSAPP_STAMP, start):
+        return False
+    stamped = re.findall(rf"^{WHATSAPP_STAMP}([^:\n]{{1,60}}: )?", start, re.MULTILINE)
+    senders = [sender for _, _, sender in stamped if sender]
+    is_log = any(re.match(r"\W*(INFO|DEBUG|WARN|ERROR)", sender) for sender in senders)
+    return 2 * len(senders) >= len(stamped) and not is_log

@@ -1,0 +1,137 @@
+"""Where labels come from: a file's subfolder or name, the columns of a table, or values given in Python."""
+
+import os
+import re
+from collections.abc import Iterable, Sequence
+from typing import TYPE_CHECKING, Any
+
+from ngramlab.errors import InputError
+from ngramlab.text.batches import Labels
+from ngramlab.text.folders import File
+from ngramlab.text.notes import Notes
+
+if TYPE_CHECKING:
+    from ngramlab.text.tables.batch import Batch as TableBatch
+
+_ABOUT = re.compile(r"(readme|licen[cs]e|copying|metadata|dataset_infos?)(\.\w+)?", re.IGNORECASE)
+_YES = frozenset(("1", "1.0", "true", "yes", "y", "x"))
+_NO = frozenset(("", "0", "0.0", "false", "no", "n"))
+#: A list as pandas or JSON writes it into one cell: ['a', 'b'], or ['a' 'b'] from an array.
+_QUOTED = r"""'([^']*)'|"([^"]*)\""""
+_WRITTEN_LIST = re.compile(rf"\[\s*(?:(?:{_QUOTED}),?\s*)*\]")
+
+
+def labels_of(value: Any, separator: str | None = None) -> Labels:
+    """Return the labels in a cell or a Python value: none if it is missing, and several if it is a list."""
+    if isinstance(value, str):
+        if value.startswith("[") and _WRITTEN_LIST.fullmatch(value):
+            return labels_of(["".join(groups) for groups in re.findall(_QUOTED, value)])
+        parts = value.split(separator) if separator else [value]
+        return tuple(part.strip().removeprefix("__label__") for part in parts if part.strip())
+    if isinstance(value, dict):
+        return labels_of(value.get("name"), separator)
+    if isinstance(value, Iterable) and not isinstance(value, bytes):
+        members = sorted(value, key=str) if isinstance(value, set | frozenset) else value
+        return tuple(label for member in members for label in labels_of(member, separator))
+    return () if is_absent(value) else (str(value),)
+
+
+def is_absent(value: Any) -> bool:
+    """Whether a value stands for none: None, NaN, or pandas's NA and NaT."""
+    return value is None or type(value).__name__ in ("NAType", "NaTType") or bool(value != value)
+
+
+def row_labels(rows: "TableBatch", columns: Sequence[int], source: str) -> list[Labels]:
+    """Return each row's labels: those in one column, or the names of those among several columns that say yes."""
+    if len(columns) == 1:
+        (column,) = columns
+        cells = rows.cells(column)
+        # A list is taken as it is. Any other value is spelt as a CSV file would spell it.
+        value_of = {
+            cell: value if isinstance(value, Iterable) else cell
+            for cell, value in zip(cells, rows.values(column), strict=True)
+        }
+        labels = {cell: labels_of(value) for cell, value in value_of.items()}
+        return [labels[cell] for cell in cells]
+    names = [rows.names[column] for column in columns]
+    answers = zip(*(_answers(rows, column, source) for column in columns), strict=True)
+    return [tuple(name for name, yes in zip(names, row, strict=True) if yes) for row in answers]
+
+
+def says_yes_or_no(cells: Iterable[str]) -> bool:
+    """Whether every cell is a 0 or a 1, or the like."""
+    return {cell.strip().lower() for cell in cells} <= _YES | _NO
+
+
+def find_separator(cells: Iterable[str]) -> str | None:
+    """Return the mark between several labels in a cell, if the distinct labels of a collection show one.
+
+    They do if most parts of the cells that hold the mark also stand alone in some cell, or stand in several places.
+    "Austen, Jane" beside "Austen, Henry" does not show one.
+    """
+    distinct = set(cells)
+    for mark in ";|,":
+        lists = [[part.strip() for part in cell.split(mark)] for cell in distinct if mark in cell]
+        firsts, others = {parts[0] for parts in lists}, {part for parts in lists for part in parts[1:]}
+        every = firsts | others
+        free = (every & distinct) | (firsts & others)
+        if lists and 2 * len(free) > len(every):
+            return mark
+    return None
+
+
+def label_by_place(files: list[File], needed: bool, notes: Notes) -> list[File]:
+    """Return the files of a collection with the labels that their places give. Files about it are left out.
+
+    In a folder, that is a file's subfolder, or else the folder if it is one of several, or else the file's name.
+    """
+    folders: dict[str | None, list[File]] = {}
+    for file in files:
+        folders.setdefault(file.folder, []).append(file)
+    labelled = []
+    for folder, own in folders.items():
+        labelled += _label_by_name(own) if folder is None else _label_in(folder, own, needed, len(folders) > 1, notes)
+    return labelled
+
+
+def _label_in(folder: str, files: list[File], needed: bool, is_one_of_several: bool, notes: Notes) -> list[File]:
+    start = 0 if folder == os.curdir else len(folder.rstrip(os.sep)) + 1
+    nested, loose, about = [], [], []
+    for file in files:
+        subfolder, is_nested, _ = file.path[start:].partition(os.sep)
+        if is_nested:
+            nested.append(file._replace(label=subfolder))
+        elif _ABOUT.fullmatch(subfolder):
+            about.append(file)
+        else:
+            loose.append(file)
+    if len(nested) > len(loose) or (needed and len({file.label for file in nested}) > 1):
+        for file in loose + about:
+            notes.skipped(file.path, "beside the label folders")
+        return nested
+    for file in about:
+        notes.skipped(file.path, "about the collection")
+    files = [file for file in files if file not in about]
+    if is_one_of_several:
+        return [file._replace(label=os.path.basename(os.path.realpath(folder))) for file in files]  # noqa: PTH119
+    return _label_by_name(files)
+
+
+def _label_by_name(files: list[File]) -> list[File]:
+    """Label files by what precedes the underscore, if all have names such as `Austen_Emma.txt`."""
+    parts = [file.path.rpartition(os.sep)[2].partition("_") for file in files]
+    labels = [label if underscore else "" for label, underscore, _ in parts]
+    if not all(labels) or len(set(labels)) < 2:
+        return files
+    return [file._replace(label=label) for file, label in zip(files, labels, strict=True)]
+
+
+def _answers(rows: "TableBatch", column: int, source: str) -> list[bool]:
+    cells = [cell.strip().lower() for cell in rows.cells(column)]
+    for line, cell in zip(rows.lines, cells, strict=True):
+        if cell not in _YES and cell not in _NO:
+            raise InputError(
+                f"Line {line:,} of {source} has {cell[:40]!r} in column {rows.names[column]!r}. "
+                "With several --label-column, write 1 or 0 in each."
+            )
+    return [cell in _YES for cell in cells]

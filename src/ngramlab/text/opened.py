@@ -1,0 +1,298 @@
+"""Inputs that have been opened. Whatever its format, each gives its text in chunks, in batches or as records."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Iterator, Sequence
+from functools import cached_property
+from itertools import islice
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from ngramlab.errors import InputError
+from ngramlab.runtime.progress import log
+from ngramlab.text.batches import BATCH_CHARS, Batch, NamedBatch, Record
+from ngramlab.text.decoding import decoded, not_utf8, text_chunks
+from ngramlab.text.folders import File
+from ngramlab.text.formats import fasttext
+from ngramlab.text.formats.entities import is_escaped, unescaped
+from ngramlab.text.gutenberg import without_boilerplate
+from ngramlab.text.labels import is_absent, row_labels, says_yes_or_no
+from ngramlab.text.lines import whole_lines
+from ngramlab.text.reading import Reading, column_names
+from ngramlab.text.streams import check_size, joined, stored_bytes
+
+if TYPE_CHECKING:
+    from ngramlab.text.tables.table import Table
+
+#: The name under which a model remembers texts that came from no file.
+PYTHON_TEXTS = "texts given in Python"
+_TEXTS_AT_ONCE = 1024
+
+
+class Input(ABC):
+    """A file, a pipe or some Python texts. Its text can be taken once, by any one of the methods."""
+
+    #: Whether it is many separate texts, as a table is, and not one document.
+    has_rows = False
+    #: Where it came from, unless that was Python.
+    file: File | None = None
+    #: The table, if it is one.
+    table: "Table | None" = None
+    #: Where its sentences end, if its format says so.
+    split: str | None = None
+
+    def __init__(self, name: str, format: str) -> None:
+        self.name, self.format = name, format
+
+    @property
+    def path(self) -> Path | None:
+        return Path(self.file.path) if self.file else None
+
+    @property
+    def is_pipe(self) -> bool:
+        """Whether it is standard input or a named pipe, which cannot be read again."""
+        return self.file is not None and (self.file.path == "-" or not Path(self.file.path).is_file())
+
+    @abstractmethod
+    def batches(self, labels: bool = False) -> Iterator[Batch]:
+        """Yield its rows, its paragraphs, or its lines with the empty ones. `labels` are looked for only if asked."""
+
+    def chunks(self, split: str = "sentence") -> Iterator[str]:
+        """Yield it as one text, in chunks that may be cut anywhere, with line feeds for line ends.
+
+        Each row or paragraph starts a line. Under the `split` "sentence" a blank line follows it, to end its sentence.
+        """
+        end = "\n\n" if split == "sentence" else "\n"
+        for batch in self.batches():
+            if texts := [text.removesuffix("\n") for text in filled(batch.texts)]:
+                yield from text_chunks(end.join(texts) + end)
+
+    def text(self) -> str:
+        """Return it as one text."""
+        parts, size = [], 0
+        for chunk in self.chunks():
+            size += len(chunk)
+            check_size(size, self.name)
+            parts.append(chunk)
+        return "".join(parts).rstrip("\n")
+
+    def record(self) -> Record:
+        """Return it as one record."""
+        return Record(self.name, self.text())
+
+
+class PlainInput(Input):
+    """Plain text, as blocks of UTF-8. If `tolerant`, a line with a bad byte is marked as unreadable."""
+
+    def __init__(self, name: str, blocks: Iterator[bytes], tolerant: bool = False, first_line: int = 1) -> None:
+        super().__init__(name, "text")
+        self._blocks, self._tolerant, self._first_line = blocks, tolerant, first_line
+
+    def batches(self, labels: bool = False) -> Iterator[Batch]:
+        line = self._first_line
+        for block in whole_lines(self._blocks, self.name):
+            texts, unreadable = self._lines_in(block)
+            batch = Batch(self.name, range(line, line + len(texts)), texts)
+            batch.block, batch.unreadable = block, unreadable
+            line += len(texts)
+            yield batch
+
+    def chunks(self, split: str = "sentence") -> Iterator[str]:
+        return decoded(self._blocks, self.name)
+
+    def text(self) -> str:
+        blocks = list(islice(self._blocks, 2))
+        if len(blocks) > 1 and self.path:  # Its size on disk may settle the matter before it is read.
+            check_size(stored_bytes([self.path]) or 0, self.name)
+        return self._decoded(joined([*blocks, joined(self._blocks, self.name)], self.name)).removesuffix("\n")
+
+    def _decoded(self, data: bytes) -> str:
+        try:
+            text = data.decode()
+        except UnicodeDecodeError as error:
+            raise not_utf8(self.name, error) from None
+        return text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text
+
+    def _lines_in(self, block: bytes) -> tuple[list[str], list[int]]:
+        """Return the texts of whole lines, and the indices of those that are not UTF-8."""
+        try:
+            return self._decoded(block).split("\n")[:-1], []
+        except InputError:
+            if not self._tolerant:
+                raise
+        texts, unreadable = [], []
+        for index, line in enumerate(block.splitlines()):
+            try:
+                texts.append(line.decode())
+            except UnicodeDecodeError:
+                texts.append("")
+                unreadable.append(index)
+        return texts, unreadable
+
+
+class FastTextInput(Input):
+    """fastText's lines: a text a line, with its labels marked by `__label__`."""
+
+    has_rows = True
+
+    def __init__(self, lines: PlainInput, start: str) -> None:
+        super().__init__(lines.name, "fasttext")
+        self._lines, self._has_commas = lines, fasttext.has_commas(start)
+
+    def batches(self, labels: bool = False) -> Iterator[Batch]:
+        for batch in self._lines.batches():
+            parsed = [fasttext.parse(line, self._has_commas) for line in batch.texts]
+            batch.texts = [text for text, _ in parsed]
+            if labels:
+                batch.labels = [own for _, own in parsed]
+                fasttext.check_labels(batch)
+            yield batch
+
+
+class DocumentInput(Input):
+    """The paragraphs of a web page, a word processor's file or the like."""
+
+    def __init__(self, name: str, format: str, paragraphs: list[str]) -> None:
+        super().__init__(name, format)
+        self._paragraphs = paragraphs
+
+    def batches(self, labels: bool = False) -> Iterator[Batch]:
+        for start in range(0, len(self._paragraphs), _TEXTS_AT_ONCE):
+            texts = self._paragraphs[start : start + _TEXTS_AT_ONCE]
+            yield Batch(self.name, range(start + 1, start + 1 + len(texts)), texts)
+
+
+class LiteralInput(Input):
+    """One text that has a name of its own, such as a command's argument."""
+
+    def __init__(self, record: Record) -> None:
+        super().__init__(record.name, "text")
+        self._record = record
+
+    def batches(self, labels: bool = False) -> Iterator[Batch]:
+        return PlainInput(self.name, (chunk.encode(errors="replace") for chunk in self.chunks())).batches()
+
+    def chunks(self, split: str = "sentence") -> Iterator[str]:
+        return text_chunks(self._record.text)
+
+    def text(self) -> str:
+        return self._record.text
+
+    def record(self) -> Record:
+        return self._record
+
+
+class TextsInput(Input):
+    """Strings or records given in Python. A missing value is an empty text, so that the others keep their places."""
+
+    has_rows = True
+
+    def __init__(self, values: Iterable[Any]) -> None:
+        super().__init__(PYTHON_TEXTS, "texts")
+        self._values = values
+
+    def batches(self, labels: bool = False) -> Iterator[Batch]:
+        row = 1
+        for values in self._portions():
+            rows = range(row, row + len(values))
+            row += len(values)
+            if set(map(type, values)) == {str}:
+                yield NamedBatch(self.name, rows, values)
+                continue
+            records = list(map(_as_record, values, rows))
+            batch = NamedBatch(self.name, rows, [r.text for r in records], [r.name for r in records])
+            batch.labels = [record.labels for record in records]
+            yield batch
+
+    def _portions(self) -> Iterator[list[Any]]:
+        """A list is in memory already, so it is cut by count. Other texts may be long, and are cut by size."""
+        if isinstance(self._values, list):
+            values = self._values
+            return (values[start : start + _TEXTS_AT_ONCE] for start in range(0, len(values), _TEXTS_AT_ONCE))
+        return _cut_by_size(self._values)
+
+
+class TableInput(Input):
+    """A table, or messages laid out as one. `text_columns` holds the indices of the columns of text."""
+
+    has_rows = True
+    table: "Table"
+
+    def __init__(self, table: "Table", format: str, reading: Reading, label_names: Sequence[str] = ()) -> None:
+        super().__init__(table.source, format)
+        self.table, self._reading, self._label_names = table, reading, label_names
+        self.text_columns = [table.text_column(name) for name in column_names(reading.get("text_column")) or [None]]
+        #: Whether only the texts will be asked for, so that a Parquet file's other columns need not be read.
+        self.texts_only = False
+        #: Whether the texts are escaped for a web page, as tweets are. The first rows show it.
+        self.is_escaped = is_escaped(cell for column in self.text_columns for cell in table.sample.cells(column))
+
+    @cached_property
+    def label_columns(self) -> list[int]:
+        """The indices of the columns of labels: those named, or one with a usual name, or several of 0 and 1."""
+        if names := column_names(self._reading.get("label_column")):
+            found = list(map(self.table.find, names))
+            if both := set(found) & set(self.text_columns):
+                name = self.table.names[min(both)]
+                raise InputError(f"Column {name!r} cannot be both text and label. Give --text-column.")
+            return found
+        try:
+            column = self.table.label_column(None, self.text_columns, self._label_names)
+        except InputError:
+            if len(flags := self._flag_columns()) < 2:
+                raise
+            return flags
+        return [] if column is None else [column]
+
+    def batches(self, labels: bool = False) -> Iterator[Batch]:
+        label_columns, missing = self.label_columns if labels else [], 0
+        for rows in self.table.batches(self.text_columns if self.texts_only else None):
+            columns = [rows.cells(column) for column in self.text_columns]
+            texts = columns[0] if len(columns) == 1 else ["\n".join(filled(row)) for row in zip(*columns, strict=True)]
+            if self.is_escaped:
+                texts = [unescaped(text) if "&" in text else text for text in texts]
+            if self._reading.get("strip_gutenberg"):
+                texts = list(map(without_boilerplate, texts))
+            batch = Batch(self.name, rows.lines, texts)
+            batch.table_rows, batch.unreadable = rows, rows.unreadable
+            if label_columns:
+                batch.labels = row_labels(rows, label_columns, self.name)
+            missing += texts.count("") - len(rows.unreadable)
+            yield batch
+        if missing and self.format == "jsonl":
+            name = self.table.names[self.text_columns[0]]
+            log.warning("Records of %s that have no %r: %s.", self.name, name, f"{missing:,}")
+
+    def _flag_columns(self) -> list[int]:
+        """Return the columns whose first cells all say yes or no, if the header names them."""
+        others = [column for column in range(len(self.table.names)) if column not in self.text_columns]
+        samples = {column: self.table.sample.cells(column) for column in others} if self.table.has_header else {}
+        return [column for column, cells in samples.items() if any(cells) and says_yes_or_no(cells)]
+
+
+def filled(texts: Iterable[str]) -> list[str]:
+    """Return the texts that hold more than white space."""
+    return [text for text in texts if text and not text.isspace()]
+
+
+def _cut_by_size(values: Iterable[Any]) -> Iterator[list[Any]]:
+    portion, size = [], 0
+    for value in values:
+        portion.append(value)
+        size += 1 + len(value if isinstance(value, str) else getattr(value, "text", ""))
+        if size >= BATCH_CHARS:
+            yield portion
+            portion, size = [], 0
+    if portion:
+        yield portion
+
+
+def _as_record(value: Any, number: int) -> Record:
+    if isinstance(value, Record):
+        return value
+    if hasattr(value, "as_py"):  # An element of an Arrow array.
+        value = value.as_py()
+    if isinstance(value, str):
+        return Record(f"text {number}", str(value))
+    if not isinstance(value, Iterable) and is_absent(value):
+        return Record(f"text {number}", "")
+    raise InputError(f"Text {number:,} is a {type(value).__name__}, not a str. Give strings, or give only Paths.")

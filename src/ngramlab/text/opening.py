@@ -1,0 +1,219 @@
+"""Opening one file or pipe: finding its format, and making the `Input` that reads it."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from ngramlab.runtime.progress import Advance
+from ngramlab.text.decoding import NotTextError, as_utf8, decoded
+from ngramlab.text.folders import File
+from ngramlab.text.formats import catalogue, fasttext
+from ngramlab.text.gutenberg import has_boilerplate, strip_boilerplate, without_boilerplate
+from ngramlab.text.lines import whole_lines
+from ngramlab.text.notes import Notes
+from ngramlab.text.opened import DocumentInput, FastTextInput, Input, PlainInput, TableInput, filled
+from ngramlab.text.reading import DOCUMENT_FORMATS, MESSAGE_FORMATS, Reading
+from ngramlab.text.streams import (
+    check_size,
+    display_name,
+    format_suffix,
+    is_stored_plainly,
+    joined,
+    peek,
+    read_blocks,
+    read_range,
+    stored_bytes,
+)
+from ngramlab.text.tables.formats import BINARY_FORMATS, binary_table_format, sniff_table, table_format
+
+if TYPE_CHECKING:
+    from ngramlab.text.tables.table import Table
+
+#: A text's format is judged from this much of its start.
+_SNIFFED_BYTES = 1 << 16
+_GUTENBERG_NOTE = "Read Project Gutenberg's header or licence in {names}. --strip-gutenberg leaves them out."
+
+
+@dataclass
+class Opener:
+    """Opens files with one set of settings. `RecordStream` explains them."""
+
+    reading: Reading
+    pretokenized: bool = False
+    passages: bool = False
+    live: bool = False
+    tolerant: bool = False
+    #: Whether a named file that shows no format is taken for a delimited table.
+    expects_table: bool = False
+    label_names: tuple[str, ...] = ()
+    notes: Notes = field(default_factory=Notes)
+
+    def open(self, file: File, advance: Advance | None = None, blocks: Iterator[bytes] | None = None) -> Input:
+        """Open a file, or read its `blocks` if it is open already. Raise `NotTextError` if it holds no text."""
+        opened = self._open(file, advance, blocks)
+        opened.file = file if blocks is None else None
+        if file.piece and file.piece.split:
+            opened.split = file.piece.split
+        return opened
+
+    def rows(self, table: "Table", format: str, file: File | None = None) -> TableInput:
+        """Return a table as an input. Its pieces keep the columns that the whole file's start chose."""
+        reading, label_names = self.reading.copy(), self.label_names
+        if file and file.piece:
+            reading["text_column"] = file.piece.text_columns
+        elif format in MESSAGE_FORMATS:
+            reading.setdefault("text_column", "text")
+            label_names = ("author",)
+        opened = TableInput(table, format, reading, label_names)
+        if file and file.piece:
+            opened.is_escaped = file.piece.is_escaped
+        if self.pretokenized:
+            opened.is_escaped = False  # Moses writes such escapes on purpose.
+        if format not in MESSAGE_FORMATS:
+            columns = " and ".join(repr(table.names[column]) for column in opened.text_columns)
+            self.notes.inform(f"Read text from {columns} of {{names}}.", opened.name)
+        return opened
+
+    def _open(self, file: File, advance: Advance | None, given: Iterator[bytes] | None) -> Input:
+        name = display_name(file.path)
+        if file.piece and file.piece.format == "parquet":
+            return self._binary_table(file, "parquet", None, advance)
+        start, blocks = peek(self._stored_blocks(file, advance) if given is None else given, b"")
+        if not start:
+            return PlainInput(name, blocks)
+        format = (file.piece and file.piece.format) or self.reading.get("format")
+        if format in (None, "text"):
+            shown = self._format_shown(file, start, forced=format == "text")
+            format = format or shown
+        if format == "zip":
+            from ngramlab.text.formats.archive import archive_format
+
+            content = joined(blocks, name)
+            format, blocks = archive_format(content, name), iter([content])
+        if format in BINARY_FORMATS:
+            is_on_disk = given is None and is_stored_plainly(Path(file.path))
+            return self._binary_table(file, format, None if is_on_disk else joined(blocks, name), advance)
+        if format in catalogue.FORMATS and catalogue.FORMATS[format].is_binary:
+            return self._formatted(file, format, blocks)
+        return self._text(file, format, start, blocks)
+
+    def _stored_blocks(self, file: File, advance: Advance | None) -> Iterator[bytes]:
+        if file.piece:
+            return read_range(file.path, file.piece.start, file.piece.end, advance)
+        return read_blocks(file.path, advance, self.live)
+
+    def _format_shown(self, file: File, start: bytes, forced: bool) -> str | None:
+        """Return the format that a file's first bytes show, or else its suffix. If it is `forced` to be text, check."""
+        name, suffix = display_name(file.path), format_suffix(file.path)
+        by_suffix = catalogue.FORMAT_OF_SUFFIX.get(suffix) or table_format(suffix)
+        signature = catalogue.signature_of(start)
+        if signature == "ole" and by_suffix == "excel":
+            return "excel"
+        if signature not in (None, "pdf", "rtf", "zip"):
+            raise catalogue.unreadable(str(signature), name)
+        format = signature or binary_table_format(start)
+        if format == "sqlite" and file.folder and not forced and "sheet" not in self.reading:
+            raise NotTextError(f"{name} is a database.")  # It may well be a model that lies among its own corpus.
+        if by_suffix == "sqlite" or (by_suffix == "excel" and not signature):
+            by_suffix = None  # Many a `.db` is text, and many an `.xls` a web page or a delimited file.
+        if format or by_suffix:
+            return format or by_suffix
+        return "mbox" if not self.pretokenized and catalogue.is_mailbox(start) else None
+
+    def _text(self, file: File, format: str | None, stored_start: bytes, stored: Iterator[bytes]) -> Input:
+        """Open a file that is text of some kind. Its first lines settle what its suffix has left open."""
+        name, encoding = display_name(file.path), self.reading.get("encoding")
+        if self.tolerant and stored_start.startswith(b'{"'):
+            encoding = encoding or "utf-8"  # One damaged record must not change how the others are read.
+        declared = catalogue.declared_encoding(stored_start) if stored_start[:1] in b"<\r\n " else None
+        first, blocks = peek(as_utf8(stored, name, encoding, self.notes, declared), b"")
+        if file.folder and first.count(b"\0", 0, 1000) > 3:  # A named encoding may decode any bytes.
+            raise NotTextError(f"{name} is not text.")
+        start = first[:_SNIFFED_BYTES].decode(errors="ignore")
+        if not (file.piece or "format" in self.reading):
+            format = self._sniffed(file, format, start)
+        if format in catalogue.FORMATS:
+            return self._formatted(file, format, blocks)
+        if format not in (None, "text", "fasttext"):
+            return self._text_table(file, format, blocks)
+        if self.reading.get("strip_gutenberg"):
+            blocks = (chunk.encode() for chunk in strip_boilerplate(decoded(blocks, name)))
+        elif b"Gutenberg" in first and has_boilerplate(first.decode(errors="ignore")):
+            self.notes.warn(_GUTENBERG_NOTE, name)
+        lines = PlainInput(name, blocks, self.tolerant, file.piece.first_line if file.piece else 1)
+        return FastTextInput(lines, start) if format == "fasttext" else lines
+
+    def _sniffed(self, file: File, by_suffix: str | None, start: str) -> str | None:
+        if by_suffix in ("csv", "tsv"):
+            return "fasttext" if fasttext.is_fasttext(start) and not self._names_columns else by_suffix
+        if by_suffix not in (None, "jsonl"):
+            return by_suffix
+        if catalogue.is_chat_export(start):
+            return "chat"
+        table = by_suffix or sniff_table(start)
+        if table in ("jsonl", "csv", "tsv"):
+            return table
+        if not self.pretokenized:
+            if format := catalogue.sniff(start):
+                return format
+            # A short cell before each tab may be a label, or the speaker in a play.
+            is_rows = not (file.folder or self.passages or self.reading.get("lines"))
+            if table == "numbered" or (table == "tabbed" and is_rows):
+                return table
+        return "csv" if self.expects_table and not file.folder else None
+
+    @property
+    def _names_columns(self) -> bool:
+        return "text_column" in self.reading or "label_column" in self.reading
+
+    def _formatted(self, file: File, format: str, blocks: Iterator[bytes]) -> Input:
+        """Open a document or a file of messages."""
+        name, module = display_name(file.path), catalogue.module_of(format)
+        if format not in DOCUMENT_FORMATS:
+            from ngramlab.text.tables.table import Table
+
+            first, messages = peek(module.messages(blocks, name), None)
+            if first is None:
+                raise NotTextError(f"{name} holds no messages with text. Name another file.", "empty")
+            return self.rows(Table.of_objects(messages, name), format)
+        check_size(stored_bytes([Path(file.path)]) or 0, name)
+        paragraphs = filled(module.paragraphs(joined(blocks, name), name))
+        whole = "\n".join(paragraphs) + "\n"
+        if self.reading.get("strip_gutenberg"):
+            paragraphs = filled(without_boilerplate("\n\n".join(paragraphs) + "\n").rstrip("\n").split("\n\n"))
+        elif has_boilerplate(whole):
+            self.notes.warn(_GUTENBERG_NOTE, name)
+        self.notes.inform(f"Read {{names}} as {format}.", name)
+        opened = DocumentInput(name, format, paragraphs)
+        opened.split = catalogue.FORMATS[format].split
+        return opened
+
+    def _text_table(self, file: File, format: str, blocks: Iterator[bytes]) -> Input:
+        from ngramlab.text.tables.table import Table
+
+        table = Table(
+            file.path,
+            format=format,
+            delimiter=self.reading.get("delimiter"),
+            header=self.reading.get("header"),
+            blocks=whole_lines(blocks, display_name(file.path)),
+            tolerant=self.tolerant,
+            first_line=file.piece.first_line if file.piece else 1,
+            names=file.piece.text_columns if file.piece else (),
+        )
+        return self.rows(table, table.format, file)
+
+    def _binary_table(self, file: File, format: str, content: bytes | None, advance: Advance | None) -> Input:
+        from ngramlab.text.tables.table import Table
+
+        table = Table(
+            file.path,
+            format=format,
+            header=self.reading.get("header"),
+            sheet=self.reading.get("sheet"),
+            advance=advance,
+            content=content,
+            row_groups=range(file.piece.start, file.piece.end) if file.piece else None,
+        )
+        return self.rows(table, format, file)
