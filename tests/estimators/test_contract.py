@@ -6,12 +6,16 @@ from importlib import import_module
 from pkgutil import walk_packages
 
 import numpy as np
+import pandas as pd
 import pytest
 import scipy.sparse as sp
 import sklearn.base
-from sklearn.model_selection import GridSearchCV
+import sklearn.linear_model
+from sklearn.metrics import get_scorer
+from sklearn.model_selection import GridSearchCV, cross_val_score
 from sklearn.pipeline import Pipeline
 from sklearn.preprocessing import StandardScaler
+from sklearn.utils.estimator_checks import check_estimator
 
 import ngramlab.estimators
 from ngramlab.errors import InputError, ModelError, UsageError
@@ -260,6 +264,79 @@ def test_scikit_learn_can_clone_chain_and_search(estimator):
         Pipeline(steps), grid, cv=KFold(2, stratify=estimator.role == "classifier"), error_score="raise"
     )
     assert np.isfinite(search.fit(X, target(estimator)).best_score_)
+
+
+#: The checks of scikit-learn that our estimators fail by design.
+OWN_WORDS = "The input is refused as it should be, but the check looks for scikit-learn's own wording."
+ACCEPTED = {
+    "check_complex_data": OWN_WORDS,
+    "check_estimators_empty_data_messages": OWN_WORDS,
+    "check_estimators_nan_inf": OWN_WORDS,
+    "check_fit2d_1sample": OWN_WORDS,
+    "check_fit2d_predict1d": OWN_WORDS,
+    "check_n_features_in_after_fitting": OWN_WORDS,
+    "check_requires_y_none": OWN_WORDS,
+    "check_dtype_object": "A cell that is no number raises our InputError, a ValueError, and not a TypeError.",
+    "check_estimators_unfitted": "Our NotFittedError cannot derive from scikit-learn's, which we do not import.",
+    "check_supervised_y_2d": "A column of targets is taken as a vector without scikit-learn's warning.",
+}
+#: And those that one estimator fails.
+WEIGHTS = ("check_sample_weight_equivalence_on_dense_data", "check_sample_weight_equivalence_on_sparse_data")
+BAGGING = {
+    "check_estimator_sparse_tag": "It takes sparse rows if its estimator does, and the default tree does not.",
+    "check_parameters_default_constructible": "Its default estimator is a new tree, where scikit-learn wants None.",
+}
+ACCEPTED_OF = {
+    Chain: dict.fromkeys(WEIGHTS, "Only the last step is given the weights."),
+    LinearSVM: dict.fromkeys(WEIGHTS, "Rows are visited in random order, so fits agree only to `tol`."),
+    BaggingClassifier: BAGGING,
+    BaggingRegressor: BAGGING,
+}
+#: One of each kind. The checks have few rows, and no columns of class scores for a `Calibrator`.
+CHECKED = {type(model): model for model in reversed(ALL) if type(model) is not Calibrator} | {
+    Isomap: Isomap(n_neighbours=5),
+    LogisticRegression: LogisticRegression(),
+}
+
+
+@pytest.mark.filterwarnings("ignore")
+@each(CHECKED.values())
+def test_scikit_learns_own_checks_pass(estimator):
+    accepted = ACCEPTED | ACCEPTED_OF.get(type(estimator), {})
+    results = check_estimator(estimator, expected_failed_checks=accepted, on_fail=None, on_skip=None)
+    assert {found["check_name"]: found["exception"] for found in results if found["status"] == "failed"} == {}
+    assert sum(found["status"] == "passed" for found in results) > 20
+
+
+@pytest.mark.parametrize("scoring", ["roc_auc", "neg_log_loss", "f1"])
+@each(
+    [
+        Calibrated(LinearSVM()),
+        Chain([Standardiser(), LogisticRegression()]),
+        GridSearch(LogisticRegression(), {"C": [1, 10]}, 2),
+        Chain([Standardiser(), sklearn.linear_model.LogisticRegression()]),
+    ]
+)
+def test_wrappers_work_with_scikit_learns_scorers(estimator, scoring):
+    y = (CODES == 0).astype(int)
+    least = -0.5 if scoring.startswith("neg") else 0.75  # Chance gives -0.64, and 0.5 at most.
+    assert cross_val_score(estimator, X, y, cv=2, scoring=scoring, error_score="raise").min() > least
+    assert GridSearch(estimator, {}, 2, get_scorer(scoring)).fit(X, y).best_score_ > least
+
+
+def test_a_frames_column_names_pass_through_and_another_order_is_refused():
+    frame = pd.DataFrame(X[:, :2], columns=["a", "b"])
+    chain = Chain([Standardiser(), PolynomialFeatures()]).fit(frame)
+    assert chain.get_feature_names_out().tolist() == ["a", "b", "a^2", "a b", "b^2"]
+    with pytest.raises(InputError, match="'b' where it had 'a'"):
+        chain.transform(frame[["b", "a"]])
+
+
+@pytest.mark.parametrize("missing", [pd.NA, pd.NaT, None, float("nan")])
+@pytest.mark.parametrize("container", [list, lambda labels: pd.Series(labels, dtype=object)])
+def test_a_missing_label_is_refused_however_it_is_written(missing, container):
+    with pytest.raises(InputError, match="no label at row 2"):
+        LogisticRegression().fit(X[:4], container(["a", "b", missing, "a"]))
 
 
 def test_a_stored_entry_given_twice_counts_as_its_sum():

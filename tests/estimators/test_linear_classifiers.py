@@ -133,7 +133,7 @@ def test_logistic_regression_agrees_with_scikit_learn(form, classes, settings):
 @pytest.mark.parametrize(("form", "gram_rows"), [(np.array, 5000), (sp.csr_array, 5000), (sp.csr_array, 0)])
 @pytest.mark.parametrize("classes", [2, 6])
 def test_wide_logistic_regression_agrees_too_even_with_repeated_rows(form, gram_rows, classes, settings, monkeypatch):
-    monkeypatch.setattr("ngramlab.estimators.numerics.newton.GRAM_ROWS", gram_rows)
+    monkeypatch.setattr("ngramlab.estimators.numerics.spaces.GRAM_ROWS", gram_rows)
     X, y = data(80, 300, classes)
     X[-3:] = X[:3]
     theirs = linear_model.LogisticRegression(solver="newton-cg", tol=1e-10, **settings).fit(X, y)

@@ -1,11 +1,15 @@
 """Transformers followed by a last estimator, fitted and used as one."""
 
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, Self
 
+from numpy.typing import ArrayLike
+
 from ngramlab.errors import UsageError
-from ngramlab.estimators.contract import Wrapper, clone
+from ngramlab.estimators.checks import Matrix
+from ngramlab.estimators.contract import Wrapper, clone, weighted
 
 
 @dataclass(eq=False)
@@ -17,18 +21,16 @@ class Chain(Wrapper):
 
     steps: Sequence[Any]
 
-    def fit(self, X: Any, y: Any = None) -> Self:
+    def fit(self, X: Matrix, y: ArrayLike | None = None, sample_weight: ArrayLike | None = None) -> Self:
+        """Fit each step in turn. Weights go to the last."""
         *transformers, last = clone([*self.steps[:-1], self.estimator])
         for step in transformers:
             if not hasattr(step, "fit_transform"):
                 raise UsageError(f"{type(step).__name__} transforms nothing, so it can only be a chain's last step.")
             X = step.fit_transform(X, y)
-        self.estimator_, self.steps_ = last.fit(X, y), [*transformers, last]
-        self.n_features_in_ = self.steps_[0].n_features_in_
+        self.estimator_ = last.fit(X, y, **weighted(sample_weight))
+        self.steps_ = [*transformers, last]
         return self
-
-    def fit_transform(self, X: Any, y: Any = None) -> Any:
-        return self.fit(X, y).transform(X)
 
     @property
     def estimator(self) -> Any:
@@ -36,16 +38,24 @@ class Chain(Wrapper):
             raise UsageError("The chain has no steps. Give a list of one estimator or more.")
         return self.steps[-1]
 
-    @property
-    def takes_gram(self) -> bool:
-        return any(getattr(step, "takes_gram", False) for step in self.steps[:1])
+    def _first(self, fitted: bool = False) -> Any:
+        return self.steps_[0] if fitted else next(iter(self.steps), None)
 
-    def _prepared(self, X: Any) -> Any:
+    def _prepared(self, X: Matrix) -> Matrix:
         for step in self.steps_[:-1]:
             X = step.transform(X)
         return X
 
+    def _prepared_names(self, names: ArrayLike | None) -> ArrayLike | None:
+        for step in self.steps_[:-1]:
+            names = step.get_feature_names_out(names)
+        return names
+
     def _parts(self) -> dict[str, Any]:
-        kinds = [type(step).__name__.lower() for step in self.steps]
-        names = [kind + (str(kinds[:s].count(kind) + 1) if kind in kinds[:s] else "") for s, kind in enumerate(kinds)]
-        return dict(zip(names, self.steps, strict=True))
+        parts: dict[str, Any] = {}
+        met: Counter[str] = Counter()
+        for step in self.steps:
+            kind = type(step).__name__.lower()
+            met[kind] += 1
+            parts[kind if met[kind] == 1 else f"{kind}{met[kind]}"] = step
+        return parts

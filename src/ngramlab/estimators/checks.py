@@ -4,19 +4,19 @@ A fault in one column raises `ColumnError`, which numbers the column. Inside `co
 """
 
 import math
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from numbers import Integral, Real
 from typing import Any, TypeAlias
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from ngramlab.errors import InputError, UsageError
 from ngramlab.runtime.compiled import kernel
 
 Array: TypeAlias = NDArray[Any]
-#: A two-dimensional array or a scipy sparse matrix, with a row an example.
+#: A row an example: an array, a list of lists, a data frame or a scipy sparse matrix.
 Matrix: TypeAlias = Any
 
 
@@ -47,12 +47,19 @@ def column_names(names: Sequence[Any] | None) -> Iterator[None]:
 
 
 def check_matrix(
-    X: Any, *, sparse: bool = False, float32: bool = False, min_rows: int = 1, bounded: bool = False
+    X: Matrix,
+    *,
+    sparse: bool = False,
+    float32: bool = False,
+    min_rows: int = 1,
+    bounded: bool = False,
+    missing: bool = False,
 ) -> Matrix:
     """Return `X` as finite floats in a row-major array or, if `sparse` allows it, a CSR matrix.
 
     The result is float64, unless `float32` allows single precision to stay. Input that is already in such a form is
-    not copied, so the caller must not write to the result. `bounded` also refuses values whose squares overflow.
+    not copied, so the caller must not write to the result. `bounded` also refuses values whose squares overflow, and
+    `missing` lets NaN through.
     """
     names = getattr(X, "columns", None)
     if is_sparse(X) and not sparse:
@@ -65,11 +72,21 @@ def check_matrix(
             raise InputError(f"X has {X.shape[0]} rows and {X.shape[1]} columns. Give at least {min_rows} and 1.")
         dtype = np.float32 if float32 and X.dtype == np.float32 else np.float64
         X = _as_csr(X, dtype) if is_sparse(X) else np.ascontiguousarray(X, dtype)
-        _refuse_missing(X, bounded)
+        _check_values(X, bounded, missing)
     return X
 
 
-def check_vector(y: Any, rows: int | None = None, name: str = "y", *, bounded: bool = False) -> Array:
+def check_examples(X: Matrix | Iterable[object]) -> Matrix:
+    """Return `X` in a form that row numbers can index: a matrix, or else a vector of objects such as texts or sets."""
+    if is_sparse(X) or getattr(X, "ndim", None) == 2 or not isinstance(X, Iterable):
+        return check_matrix(X, sparse=True, float32=True, missing=True)
+    examples = list(X)
+    if _are_rows_of_numbers(examples):
+        return check_matrix(examples, missing=True)
+    return np.fromiter(examples, object, len(examples))
+
+
+def check_vector(y: ArrayLike | None, rows: int | None = None, name: str = "y", *, bounded: bool = False) -> Array:
     """Return `y` as a finite float64 vector, with one value for each of `rows` if that is given."""
     try:
         return check_matrix(_one_a_row(y, rows, name)[:, None], bounded=bounded)[:, 0]
@@ -77,24 +94,35 @@ def check_vector(y: Any, rows: int | None = None, name: str = "y", *, bounded: b
         raise InputError(f"{name} {error.problem}") from None
 
 
-def check_labels(y: Any, rows: int | None = None, name: str = "y") -> Array:
+def check_labels(y: ArrayLike | None, rows: int | None = None, name: str = "y") -> Array:
     """Return `y` as a vector of labels of one kind (numbers or strings), none of them missing."""
-    y = _one_a_row(y, rows, name)
-    if y.dtype == object:
-        missing = np.array([label is None or label != label for label in y])
-        y = y if missing.any() else np.array(y.tolist())
-    else:
-        missing = y != y
+    labels = _one_a_row(y, rows, name)
+    if labels.dtype.kind == "U" and isinstance(y, list | tuple):  # Beside strings, numpy writes a NaN as "nan".
+        labels = np.array(y, object).reshape(-1)
+    missing = np.array(list(map(is_missing, labels))) if labels.dtype == object else labels != labels
     if missing.any():
         raise InputError(f"{name} has no label at row {missing.argmax()}. Label that row or drop it.")
-    return y
+    if labels.dtype != object:
+        return labels
+    if any(isinstance(label, list | tuple | set | np.ndarray) for label in labels):
+        raise InputError(f"{name} holds lists of labels. Give one label for each row.")
+    return np.array(labels.tolist())
 
 
-def encode_labels(y: Any, rows: int | None = None) -> tuple[Array, Array]:
+def is_missing(value: object) -> bool:
+    """Tell None, NaN, and pandas's NaT and NA."""
+    if isinstance(value, Real):
+        return value != value
+    return value is None or type(value).__name__ in ("NAType", "NaTType")
+
+
+def encode_labels(y: ArrayLike | None, rows: int | None = None) -> tuple[Array, Array]:
     """Return the sorted classes, of which there must be two or more, and each row's index among them."""
     classes, codes = encode(check_labels(y, rows))
     if len(classes) < 2:
         raise InputError(f"There is one class only, {classes[0].item()!r}. Give examples of two classes or more.")
+    if classes.dtype.kind == "f" and len(classes) > max(len(codes) / 2, 10) and (classes % 1).any():
+        raise InputError(f"y looks continuous, with {len(classes):,} values. Use a regressor, or bin it into classes.")
     return classes, codes
 
 
@@ -106,7 +134,7 @@ def encode(labels: Array) -> tuple[Array, Array]:
     return np.flatnonzero(is_seen).astype(labels.dtype), (np.cumsum(is_seen) - 1)[labels]
 
 
-def check_weights(weights: Any, rows: int) -> Array:
+def check_weights(weights: ArrayLike | None, rows: int) -> Array:
     """Return a weight for each row: all ones for None, and otherwise none negative and some positive."""
     if weights is None:
         return np.ones(rows)
@@ -169,6 +197,15 @@ def dense(X: Matrix) -> Array:
     return X.toarray() if is_sparse(X) else X
 
 
+def _are_rows_of_numbers(examples: list[Any]) -> bool:
+    """Tell whether a list was meant as a matrix, which `check_matrix` may yet refuse."""
+    if not examples or isinstance(examples[0], Real):
+        return True
+    if not all(isinstance(row, list | tuple | np.ndarray) for row in examples):
+        return False
+    return len(set(map(len, examples))) == 1 and all(isinstance(cell, Real | None) for cell in examples[0])
+
+
 def _as_numbers(X: Any) -> Array:
     try:
         X = np.asarray(X)
@@ -181,7 +218,7 @@ def _as_numbers(X: Any) -> Array:
     numbers = np.empty(X.shape)
     for (i, j), cell in np.ndenumerate(X):
         try:
-            numbers[i, j] = math.nan if cell is None else float(cell)
+            numbers[i, j] = math.nan if is_missing(cell) else float(cell)
         except (TypeError, ValueError):
             raise ColumnError(j, f"holds {str(cell)!r} at row {i}, not a number. Correct it or drop it.") from None
     return numbers
@@ -209,13 +246,13 @@ def _has_repeats(starts: Any, indices: Any, columns: int) -> bool:
     return found
 
 
-def _refuse_missing(X: Matrix, bounded: bool) -> None:
+def _check_values(X: Matrix, bounded: bool, missing: bool) -> None:
     values = X.data if is_sparse(X) else X.ravel()
     # One quick pass that no NaN, infinity or huge value gets through. The limit leaves room for sums of squares.
     limit = float(np.finfo(X.dtype).max) ** 0.4 if bounded else float(np.finfo(X.dtype).max)
     if float(np.einsum("i,i->", values, values)) < limit * limit:
         return
-    fine = np.abs(values) <= limit
+    fine = (np.abs(values) <= limit) | (missing & np.isnan(values))
     if fine.all():
         return
     first = int(fine.argmin())

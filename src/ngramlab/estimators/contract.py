@@ -6,9 +6,15 @@ that end in `_` and returns `self`. What it learns is plain arrays and numbers, 
 
 import copy
 import inspect
+from collections.abc import Callable
 from functools import cache
+from types import MethodType
 from typing import Any, ClassVar, Self, TypeVar
 
+import numpy as np
+from numpy.typing import ArrayLike
+
+from ngramlab.display import Displayed
 from ngramlab.errors import InputError, ModelError, UsageError
 from ngramlab.estimators.checks import Array, Matrix, check_matrix
 from ngramlab.estimators.metrics import accuracy, r_squared
@@ -18,11 +24,16 @@ Cloned = TypeVar("Cloned")
 _signature: Any = cache(inspect.signature)
 
 
-class Estimator:
+class NotFittedError(ModelError, ValueError):
+    """An estimator was used before `fit`. It is a `ValueError` too, as scikit-learn's is."""
+
+
+class Estimator(Displayed):
     """Settings, fitted state and input checks. The class variables say what an estimator is and what it takes."""
 
     role: ClassVar[str | None] = None
     accepts_sparse: ClassVar[bool] = False
+    accepts_missing: ClassVar[bool] = False
     keeps_float32: ClassVar[bool] = False
 
     def get_params(self, deep: bool = True) -> dict[str, Any]:
@@ -60,7 +71,7 @@ class Estimator:
         return f"{type(self).__name__}({', '.join(f'{k}={v!r}' for k, v in self.get_params(deep=False).items())})"
 
     def __sklearn_is_fitted__(self) -> bool:
-        return bool(self.get_state())
+        return bool(self.get_state().keys() - {"n_features_in_", "feature_names_in_"})
 
     def __sklearn_tags__(self) -> Any:
         # Only scikit-learn calls this, so it is there to import.
@@ -72,7 +83,9 @@ class Estimator:
             transformer_tags=utils.TransformerTags() if hasattr(self, "transform") else None,
             classifier_tags=utils.ClassifierTags() if self.role == "classifier" else None,
             regressor_tags=utils.RegressorTags() if self.role == "regressor" else None,
-            input_tags=utils.InputTags(sparse=self.accepts_sparse, pairwise=self.takes_gram),
+            input_tags=utils.InputTags(
+                sparse=self.accepts_sparse, allow_nan=self.accepts_missing, pairwise=self.takes_gram
+            ),
         )
 
     @property
@@ -84,26 +97,42 @@ class Estimator:
         settings = self.get_params(deep=False)
         return {name: value for name, value in settings.items() if _is_estimator(value)}
 
-    def _fit_input(self, X: Any, min_rows: int = 1) -> Matrix:
-        """Check the matrix given to `fit`, and remember its width."""
-        X = check_matrix(X, sparse=self.accepts_sparse, float32=self.keeps_float32, min_rows=min_rows, bounded=True)
+    def _fit_input(self, X: Matrix, min_rows: int = 1) -> Matrix:
+        """Check the matrix given to `fit`, and remember its width and any names of its columns."""
+        vars(self).pop("feature_names_in_", None)
+        if names := _column_names(X):
+            self.feature_names_in_ = np.array(names, object)
+        X = self._checked(X, min_rows)
         self.n_features_in_ = X.shape[1]
         return X
 
-    def _input(self, X: Any) -> Matrix:
+    def _input(self, X: Matrix) -> Matrix:
         """Check a matrix given to a fitted estimator."""
         self._check_fitted()
-        X = check_matrix(X, sparse=self.accepts_sparse, float32=self.keeps_float32, bounded=True)
+        names, fitted_names = _column_names(X), list(getattr(self, "feature_names_in_", ()))
+        X = self._checked(X)
+        advice = "Give the same columns in the same order."
         if X.shape[1] != self.n_features_in_:
-            raise InputError(
-                f"X has {X.shape[1]} columns, but {type(self).__name__} was fitted on {self.n_features_in_}. "
-                "Give the same columns in the same order."
-            )
+            fitted = f"{type(self).__name__} was fitted on {self.n_features_in_}"
+            raise InputError(f"X has {X.shape[1]} columns, but {fitted}. {advice}")
+        for name, expected in zip(names, fitted_names, strict=False):
+            if name != expected:
+                raise InputError(f"X has the column {name!r} where it had {expected!r} when fitted. {advice}")
         return X
 
+    def _checked(self, X: Matrix, min_rows: int = 1) -> Matrix:
+        return check_matrix(
+            X,
+            sparse=self.accepts_sparse,
+            float32=self.keeps_float32,
+            missing=self.accepts_missing,
+            min_rows=min_rows,
+            bounded=True,
+        )
+
     def _check_fitted(self) -> None:
-        if not self.get_state().keys() - {"n_features_in_"}:
-            raise ModelError(f"This {type(self).__name__} has not been fitted. Call fit first.")
+        if not self.__sklearn_is_fitted__():
+            raise NotFittedError(f"This {type(self).__name__} has not been fitted. Call fit first.")
 
     def _note_convergence(self, converged: Any, steps: int, advice: str = "Raise max_iter or tol.") -> None:
         """Record how a solver ended, and warn if it ran out of steps."""
@@ -118,14 +147,14 @@ class Classifier(Estimator):
     role = "classifier"
     classes_: Array
 
-    def predict(self, X: Any) -> Array:
+    def predict(self, X: Matrix) -> Array:
         """Return the best class for each row."""
         best = class_scores(self, X).argmax(axis=1)
         return self.classes_[best]
 
-    def score(self, X: Any, y: Any) -> float:
+    def score(self, X: Matrix, y: ArrayLike, sample_weight: ArrayLike | None = None) -> float:
         """Return the accuracy."""
-        return accuracy(y, self.predict(X))
+        return accuracy(y, self.predict(X), sample_weight)
 
 
 class Regressor(Estimator):
@@ -133,9 +162,9 @@ class Regressor(Estimator):
 
     role = "regressor"
 
-    def score(self: Any, X: Any, y: Any) -> float:
+    def score(self: Any, X: Matrix, y: ArrayLike, sample_weight: ArrayLike | None = None) -> float:
         """Return R², the share of the variance of `y` that the predictions explain."""
-        return r_squared(y, self.predict(X))
+        return r_squared(y, self.predict(X), sample_weight)
 
 
 class Transformer(Estimator):
@@ -143,9 +172,42 @@ class Transformer(Estimator):
 
     role = "transformer"
 
-    def fit_transform(self: Any, X: Any, y: Any = None) -> Matrix:
+    def fit_transform(self: Any, X: Matrix, y: ArrayLike | None = None) -> Matrix:
         """Fit to `X`, and return it transformed."""
         return self.fit(X, y).transform(X)
+
+    def get_feature_names_out(self, input_features: ArrayLike | None = None) -> Array:
+        """Return the names of the columns that `transform` gives, given those that it takes."""
+        self._check_fitted()
+        unnamed = [f"x{j}" for j in range(getattr(self, "n_features_in_", 0))]
+        names = getattr(self, "feature_names_in_", unnamed) if input_features is None else input_features
+        names = list(map(str, np.asarray(names, object)))
+        if unnamed and len(names) != len(unnamed):
+            raise InputError(f"There are {len(names)} names for {len(unnamed)} columns. Give one for each.")
+        return np.array(self._names_out(names), object)
+
+    def _names_out(self, names: list[str]) -> list[str]:
+        """Name the output columns. By default each input column gives one, which keeps its name."""
+        return names
+
+    def _numbered(self, count: int) -> list[str]:
+        """Return names such as "pca0" and "pca1", for columns that mix the inputs."""
+        return [f"{type(self).__name__.lower()}{j}" for j in range(count)]
+
+
+class lent:
+    """A method that a wrapper has only if its estimator has one of that name, so that `hasattr` tells the truth."""
+
+    def __init__(self, method: Callable[..., Any]) -> None:
+        self._method = method
+
+    def __get__(self, wrapper: "Wrapper | None", owner: type | None = None) -> Callable[..., Any]:
+        if wrapper is None:
+            return self._method
+        name = self._method.__name__
+        if not hasattr(wrapper.estimator, name):
+            raise AttributeError(f"{type(wrapper.estimator).__name__} has no {name}, so its wrapper has none")
+        return MethodType(self._method, wrapper)
 
 
 class Wrapper(Estimator):
@@ -153,29 +215,90 @@ class Wrapper(Estimator):
 
     estimator: Any
     estimator_: Any
-    _lent = ("predict", "predict_proba", "decision_function", "transform", "score")
 
-    def __getattr__(self, name: str) -> Any:
-        if name in self._lent and hasattr(self.estimator, name):
-            return lambda X, *rest: getattr(self._fitted(), name)(self._prepared(X), *rest)
-        if name in ("classes_", "n_features_in_") and "estimator_" in vars(self):
-            return getattr(self.estimator_, name)
-        raise AttributeError(f"{type(self).__name__} has no attribute {name!r}")
+    @lent
+    def predict(self, X: Matrix) -> Array:
+        return self._fitted().predict(self._prepared(X))
+
+    @lent
+    def predict_proba(self, X: Matrix) -> Array:
+        return self._fitted().predict_proba(self._prepared(X))
+
+    @lent
+    def decision_function(self, X: Matrix) -> Array:
+        return self._fitted().decision_function(self._prepared(X))
+
+    @lent
+    def transform(self, X: Matrix) -> Matrix:
+        return self._fitted().transform(self._prepared(X))
+
+    @lent
+    def fit_transform(self: Any, X: Matrix, y: ArrayLike | None = None) -> Matrix:
+        return self.fit(X, y).transform(X)
+
+    @lent
+    def fit_predict(self: Any, X: Matrix, y: ArrayLike | None = None) -> Array:
+        return self.fit(X, y).predict(X)
+
+    @lent
+    def score(self, X: Matrix, y: ArrayLike | None = None, sample_weight: ArrayLike | None = None) -> float:
+        return self._fitted().score(self._prepared(X), y, **weighted(sample_weight))
+
+    @lent
+    def get_feature_names_out(self, input_features: ArrayLike | None = None) -> Array:
+        return self._fitted().get_feature_names_out(self._prepared_names(input_features))
+
+    @property
+    def classes_(self) -> Array:
+        return self.estimator_.classes_
+
+    @property
+    def n_features_in_(self) -> int:  # type: ignore[override]
+        return self._first(fitted=True).n_features_in_
 
     @property
     def role(self) -> str | None:  # type: ignore[override]
-        return getattr(self.estimator, "role", None)
+        return role_of(self.estimator)
+
+    @property
+    def accepts_sparse(self) -> bool:  # type: ignore[override]
+        return getattr(self._first(), "accepts_sparse", False)
+
+    @property
+    def accepts_missing(self) -> bool:  # type: ignore[override]
+        return getattr(self._first(), "accepts_missing", False)
 
     @property
     def takes_gram(self) -> bool:
-        return getattr(self.estimator, "takes_gram", False)
+        return getattr(self._first(), "takes_gram", False)
+
+    def _first(self, fitted: bool = False) -> Any:
+        """Return the estimator that the input goes to."""
+        return self.estimator_ if fitted else self.estimator
 
     def _fitted(self) -> Any:
         self._check_fitted()
         return self.estimator_
 
-    def _prepared(self, X: Any) -> Any:
+    def _prepared(self, X: Matrix) -> Matrix:
+        """Return the input as `estimator_` takes it."""
         return X
+
+    def _prepared_names(self, names: ArrayLike | None) -> ArrayLike | None:
+        """Return the names of the columns that `estimator_` takes."""
+        return names
+
+
+def role_of(estimator: Any) -> str | None:
+    """Return "classifier", "regressor" and so on, for one of our estimators or of scikit-learn's."""
+    if isinstance(estimator, Estimator) or not hasattr(estimator, "__sklearn_tags__"):
+        return getattr(estimator, "role", None)
+    return estimator.__sklearn_tags__().estimator_type
+
+
+def weighted(sample_weight: ArrayLike | None) -> dict[str, ArrayLike]:
+    """Return the keyword that passes weights on, or none, since not every estimator takes them."""
+    return {} if sample_weight is None else {"sample_weight": sample_weight}
 
 
 def clone(estimator: Cloned) -> Cloned:
@@ -188,7 +311,7 @@ def clone(estimator: Cloned) -> Cloned:
     return type(original)(**{name: clone(value) for name, value in original.get_params(deep=False).items()})
 
 
-def class_scores(classifier: Any, X: Any) -> Array:
+def class_scores(classifier: Any, X: Matrix) -> Array:
     """Return a fitted classifier's decision values, or else its probabilities, with a column for every class."""
     if hasattr(classifier, "decision_function"):
         return score_columns(classifier.decision_function(X))
@@ -198,6 +321,12 @@ def class_scores(classifier: Any, X: Any) -> Array:
 def score_columns(scores: Array) -> Array:
     """Give the one decision value s of a two-class model as the columns -s and s. Other scores pass unchanged."""
     return scores[:, None] * (-1, 1) if scores.ndim == 1 else scores
+
+
+def _column_names(X: Matrix) -> list[str]:
+    """Return the names of a data frame's columns, if they are all strings."""
+    names = list(getattr(X, "columns", ()))
+    return names if all(isinstance(name, str) for name in names) else []
 
 
 def _is_estimator(value: Any) -> bool:

@@ -5,12 +5,13 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import combinations_with_replacement
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from ngramlab.errors import InputError, UsageError
-from ngramlab.estimators.checks import Array, check_count
+from ngramlab.estimators.checks import Array, Matrix, check_count
 from ngramlab.estimators.contract import Transformer
 from ngramlab.estimators.numerics.products import column_means
 from ngramlab.estimators.numerics.scatter import centred_blocks
@@ -24,7 +25,7 @@ class PolynomialFeatures(Transformer):
 
     degree: int = 2
 
-    def fit(self, X: Any, y: Any = None) -> Self:
+    def fit(self, X: Matrix, y: ArrayLike | None = None) -> Self:
         columns = self._fit_input(X).shape[1]
         terms = math.comb(columns + check_count("degree", self.degree), columns) - 1
         if terms > MAX_TERMS:
@@ -41,7 +42,7 @@ class PolynomialFeatures(Transformer):
         self.steps_ = np.array(steps)
         return self
 
-    def transform(self, X: Any) -> Array:
+    def transform(self, X: Matrix) -> Array:
         columns = np.ascontiguousarray(self._input(X).T)
         terms = np.ones((len(self.steps_) + 1, columns.shape[1]))
         try:
@@ -58,7 +59,11 @@ class PolynomialFeatures(Transformer):
         terms: list[list[int]] = []
         for earlier, column in self.steps_.tolist():
             terms.append([*(terms[earlier] if earlier >= 0 else []), column])
-        return [" ".join(columns[j] + (f"^{n}" if n > 1 else "") for j, n in Counter(t).items()) for t in terms]
+        powers = (Counter(term).items() for term in terms)
+        return [" ".join(columns[j] if n == 1 else f"{columns[j]}^{n}" for j, n in term) for term in powers]
+
+    def _names_out(self, names: list[str]) -> list[str]:
+        return self.names(names)
 
 
 @dataclass(eq=False)
@@ -67,7 +72,7 @@ class Standardiser(Transformer):
 
     keeps_float32 = True
 
-    def fit(self, X: Any, y: Any = None) -> Self:
+    def fit(self, X: Matrix, y: ArrayLike | None = None) -> Self:
         X = self._fit_input(X)
         self.mean_ = column_means(X)
         squares = sum(np.einsum("ij,ij->j", A, A, dtype=float) for _, A in centred_blocks(X, self.mean_))
@@ -78,12 +83,12 @@ class Standardiser(Transformer):
         self.scale_ = np.where(deviation > 0, deviation, 1.0)
         return self
 
-    def transform(self, X: Any) -> Array:
+    def transform(self, X: Matrix) -> Array:
         X = self._input(X)
         Z, scale = np.empty_like(X), self.scale_.astype(X.dtype)
         for rows, centred in centred_blocks(X, self.mean_):
             np.divide(centred, scale, out=Z[rows])
         return Z
 
-    def inverse_transform(self, Z: Any) -> Array:
+    def inverse_transform(self, Z: Matrix) -> Array:
         return self._input(Z) * self.scale_ + self.mean_

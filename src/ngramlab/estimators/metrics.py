@@ -5,7 +5,9 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
+from ngramlab.display import Displayed
 from ngramlab.errors import InputError
 from ngramlab.estimators.checks import (
     Array,
@@ -14,12 +16,13 @@ from ngramlab.estimators.checks import (
     check_labels,
     check_matrix,
     check_vector,
+    check_weights,
     encode,
 )
 
 
 @dataclass(frozen=True)
-class Confusion:
+class Confusion(Displayed):
     """`counts[i, j]` rows of class `classes[i]` were given class `classes[j]`. A ratio 0/0 counts as 0."""
 
     classes: Array
@@ -42,13 +45,13 @@ class Confusion:
         return 2 * self.counts.diagonal() / (self.support + self.counts.sum(axis=0))
 
 
-def accuracy(y: Any, predicted: Any) -> float:
+def accuracy(y: ArrayLike, predicted: ArrayLike, sample_weight: ArrayLike | None = None) -> float:
     """Return the share of labels that are right."""
     y, predicted = _label_pair(y, predicted)
-    return float(np.mean(y == predicted))
+    return float(np.average(y == predicted, weights=_weights(sample_weight, len(y))))
 
 
-def confusion(y: Any, predicted: Any) -> Confusion:
+def confusion(y: ArrayLike, predicted: ArrayLike) -> Confusion:
     """Count each pair of true and predicted label, over every class that occurs in either."""
     y, predicted = _label_pair(y, predicted)
     classes, codes = encode(np.concatenate([y, predicted]))
@@ -56,14 +59,14 @@ def confusion(y: Any, predicted: Any) -> Confusion:
     return Confusion(classes, np.bincount(codes[: len(y)] * k + codes[len(y) :], minlength=k * k).reshape(k, k))
 
 
-def f1_score(y: Any, predicted: Any, average: str = "macro") -> float:
+def f1_score(y: ArrayLike, predicted: ArrayLike, average: str = "macro") -> float:
     """Return the classes' mean F1: "macro" counts each class once, and "weighted" by its number of rows."""
     check_choice("average", average, ("macro", "weighted"))
     table = confusion(y, predicted)
     return float(np.average(table.f1, weights=table.support if average == "weighted" else None))
 
 
-def log_loss(y: Any, probabilities: Any, classes: Any = None) -> float:
+def log_loss(y: ArrayLike, probabilities: ArrayLike, classes: ArrayLike | None = None) -> float:
     """Return the mean of -ln p(true class), with p at least 2^-52.
 
     `classes` names the columns; by default they are the sorted labels of `y`. A label without a column has p = 0.
@@ -72,7 +75,9 @@ def log_loss(y: Any, probabilities: Any, classes: Any = None) -> float:
     return float(-np.log(np.maximum((P * is_true).sum(axis=1), np.finfo(float).eps)).mean())
 
 
-def calibration_error(y: Any, probabilities: Any, classes: Any = None, bins: int = 10) -> float:
+def calibration_error(
+    y: ArrayLike, probabilities: ArrayLike, classes: ArrayLike | None = None, bins: int = 10
+) -> float:
     """Return the expected calibration error of the most probable class.
 
     Rows go into bins of equal width by that probability. The error is the mean over rows of the gap between their
@@ -84,7 +89,7 @@ def calibration_error(y: Any, probabilities: Any, classes: Any = None, bins: int
     return float(np.abs(np.bincount(which, right - confidence)).sum() / len(P))
 
 
-def roc_auc(is_positive: Any, scores: Any) -> float:
+def roc_auc(is_positive: ArrayLike, scores: ArrayLike) -> float:
     """Return the chance that a positive row outscores a negative one, a tie counting half."""
     positive = check_vector(is_positive) > 0
     scores = check_vector(scores, len(positive), "scores")
@@ -95,7 +100,7 @@ def roc_auc(is_positive: Any, scores: Any) -> float:
     return float(beaten / len(negatives))
 
 
-def adjusted_rand_index(y: Any, clusters: Any) -> float:
+def adjusted_rand_index(y: ArrayLike, clusters: ArrayLike) -> float:
     """Return how far two groupings agree beyond chance: 1 if they are the same, and about 0 if they are unrelated.
 
     It is (both - expected) / (mean of each alone - expected), in pairs of rows that share a group (Hubert and Arabie).
@@ -110,16 +115,24 @@ def adjusted_rand_index(y: Any, clusters: Any) -> float:
     return (in_both - expected) / ((in_class + in_group) / 2 - expected)
 
 
-def mean_squared_error(y: Any, predicted: Any) -> float:
+def mean_squared_error(y: ArrayLike, predicted: ArrayLike, sample_weight: ArrayLike | None = None) -> float:
     """Return the mean of (y - predicted)²."""
     y = check_vector(y)
-    return float(np.mean((y - check_vector(predicted, len(y), "predicted")) ** 2))
+    errors = y - check_vector(predicted, len(y), "predicted")
+    return float(np.average(errors**2, weights=_weights(sample_weight, len(y))))
 
 
-def r_squared(y: Any, predicted: Any) -> float:
+def r_squared(y: ArrayLike, predicted: ArrayLike, sample_weight: ArrayLike | None = None) -> float:
     """Return 1 - mean squared error / variance of y. For a constant `y` that is 1 if exact, and otherwise 0."""
-    error, variance = mean_squared_error(y, predicted), float(check_vector(y).var())
+    y = check_vector(y)
+    mean = np.average(y, weights=_weights(sample_weight, len(y)))
+    error = mean_squared_error(y, predicted, sample_weight)
+    variance = mean_squared_error(y, np.full(len(y), mean), sample_weight)
     return 1 - error / variance if variance > 0 else float(error == 0)
+
+
+def _weights(sample_weight: ArrayLike | None, rows: int) -> Array | None:
+    return None if sample_weight is None else check_weights(sample_weight, rows)
 
 
 def _pairs_that_share(codes: Array) -> int:
@@ -127,7 +140,7 @@ def _pairs_that_share(codes: Array) -> int:
     return int((sizes * (sizes - 1) // 2).sum())
 
 
-def _label_pair(y: Any, predicted: Any) -> tuple[Array, Array]:
+def _label_pair(y: ArrayLike, predicted: ArrayLike) -> tuple[Array, Array]:
     y = check_labels(y)
     predicted = check_labels(predicted, len(y), "predicted")
     _refuse_mixed_kinds(y, predicted)
@@ -139,7 +152,7 @@ def _refuse_mixed_kinds(y: Array, other: Array) -> None:
         raise InputError("One set of labels is text and the other numbers, so none can match. Convert one of them.")
 
 
-def _probabilities_and_truth(y: Any, probabilities: Any, classes: Any) -> tuple[Array, Array]:
+def _probabilities_and_truth(y: ArrayLike, probabilities: ArrayLike, classes: Any) -> tuple[Array, Array]:
     P = check_matrix(probabilities)
     y = check_labels(y, len(P))
     classes = encode(y)[0] if classes is None else check_labels(classes, name="classes")

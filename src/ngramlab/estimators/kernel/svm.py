@@ -47,7 +47,7 @@ class KernelSVM(Classifier):
         X = self._fit_input(X)
         X = check_square(X) if self.takes_gram else X
         classes, codes = encode_labels(y, X.shape[0])
-        balance = class_weights(self.class_weight, codes, np.ones(len(codes)), len(classes))[codes]
+        balance = class_weights(self.class_weight, classes, np.bincount(codes))[codes]
         cache = KernelCache(kernel_of(self, X), X, check_number("cache_mb", self.cache_mb, above=True))
         positives, solutions = range(1 if len(classes) == 2 else 0, len(classes)), []
         limit = check_count("max_iter", self.max_iter)

@@ -1,12 +1,17 @@
 """What the linear classifiers share: their scores, and the weights of classes."""
 
-from typing import Any
+from collections.abc import Mapping
+from typing import Any, TypeAlias
 
 import numpy as np
 
-from ngramlab.estimators.checks import Array, check_choice
+from ngramlab.errors import UsageError
+from ngramlab.estimators.checks import Array, Matrix, check_choice, check_number
 from ngramlab.estimators.contract import Classifier
 from ngramlab.estimators.numerics.products import product
+
+#: None, "balanced", or a weight for each of some classes.
+ClassWeight: TypeAlias = str | Mapping[Any, float] | None
 
 
 class LinearClassifier(Classifier):
@@ -19,16 +24,22 @@ class LinearClassifier(Classifier):
     coef_: Array
     intercept_: Array
 
-    def decision_function(self, X: Any) -> Array:
+    def decision_function(self, X: Matrix) -> Array:
         """Return a score for each row and class. For two classes it is one score, positive for the second."""
         scores = product(self._input(X), self.coef_.T) + self.intercept_
         return scores[:, 0] if scores.shape[1] == 1 else scores
 
 
-def class_weights(setting: str | None, codes: Array, weights: Array, classes: int) -> Array:
-    """Return each class's weight: 1 or, for "balanced", what gives every class that has rows the same total."""
+def class_weights(setting: ClassWeight, classes: Array, totals: Array) -> Array:
+    """Return the weight of each of `classes`, whose rows have these total weights.
+
+    It is 1, or what a mapping gives the class, or for "balanced" what gives every class that has rows the same total.
+    """
+    if isinstance(setting, Mapping):
+        if unknown := setting.keys() - set(classes.tolist()):
+            raise UsageError(f"class_weight names {unknown.pop()!r}, which no row has. Name the classes of y.")
+        return np.array([check_number("class_weight", setting.get(name, 1)) for name in classes.tolist()])
     check_choice("class_weight", setting, (None, "balanced"))
-    totals = np.bincount(codes, weights, classes)
     if setting is None:
-        return np.ones(classes)
+        return np.ones(len(classes))
     return totals.sum() / (np.count_nonzero(totals) * np.where(totals > 0, totals, np.inf))

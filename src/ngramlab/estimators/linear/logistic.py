@@ -4,10 +4,11 @@ from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
+from numpy.typing import ArrayLike
 
-from ngramlab.estimators.checks import Array, check_count, check_number, check_weights, encode_labels
+from ngramlab.estimators.checks import Array, Matrix, check_count, check_number, check_weights, encode_labels
 from ngramlab.estimators.inference.probability import log_softmax
-from ngramlab.estimators.linear.classifiers import LinearClassifier, class_weights
+from ngramlab.estimators.linear.classifiers import ClassWeight, LinearClassifier, class_weights
 from ngramlab.estimators.linear.sgd import SGD
 from ngramlab.estimators.numerics.newton import Loss, newton
 
@@ -20,18 +21,18 @@ class LogisticRegression(LinearClassifier):
     """
 
     C: float = 1.0
-    class_weight: str | None = None
+    class_weight: ClassWeight = None
     fit_intercept: bool = True
     tol: float = 1e-4
     max_iter: int = 100
     solver: SGD | None = None
 
-    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+    def fit(self, X: Matrix, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
         C = check_number("C", self.C, above=True)
         X = self._fit_input(X)
         classes, codes = encode_labels(y, X.shape[0])
         weights = check_weights(sample_weight, len(codes))
-        costs = C * weights * class_weights(self.class_weight, codes, weights, len(classes))[codes]
+        costs = C * weights * class_weights(self.class_weight, classes, np.bincount(codes, weights))[codes]
         outputs, loss = (1, _binary_loss) if len(classes) == 2 else (len(classes), _multinomial_loss)
         if self.solver is None:
             tol, limit = check_number("tol", self.tol), check_count("max_iter", self.max_iter)
@@ -47,7 +48,7 @@ class LogisticRegression(LinearClassifier):
         self.classes_, self.coef_, self.intercept_ = classes, W.T, b - (b.mean() if outputs > 1 else 0)
         return self
 
-    def predict_proba(self, X: Any) -> Array:
+    def predict_proba(self, X: Matrix) -> Array:
         """Return each class's probability for each row."""
         scores = self.decision_function(X)
         return np.exp(log_softmax(scores[:, None] * (0, 1) if scores.ndim == 1 else scores))
@@ -60,9 +61,9 @@ def _binary_loss(scores: Array, codes: Array, costs: Array) -> Loss:
     small = np.exp(-np.abs(margins))
     value = np.vdot(costs, np.log1p(small) - np.minimum(margins, 0))
     shares = costs / (1 + small)
-    bends = shares * small / (1 + small)
+    curvatures = shares * small / (1 + small)
     slopes = -signs * shares * np.where(margins < 0, 1, small)
-    return Loss(float(value), slopes, bends, lambda change: bends * change)
+    return Loss(float(value), slopes, curvatures, lambda change: curvatures * change)
 
 
 def _multinomial_loss(scores: Array, codes: Array, costs: Array) -> Loss:

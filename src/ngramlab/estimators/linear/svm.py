@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from ngramlab.errors import InputError, UsageError
 from ngramlab.estimators.checks import (
@@ -20,12 +21,13 @@ from ngramlab.estimators.checks import (
     encode_labels,
     is_sparse,
 )
-from ngramlab.estimators.linear.classifiers import LinearClassifier, class_weights
+from ngramlab.estimators.linear.classifiers import ClassWeight, LinearClassifier, class_weights
 from ngramlab.estimators.linear.dual_descent import descend
 from ngramlab.estimators.linear.sgd import SGD
 from ngramlab.estimators.numerics.lanes import NARROW, WIDE, aligned_zeros
-from ngramlab.estimators.numerics.newton import FEW_COLUMNS, Loss, Solution, newton
+from ngramlab.estimators.numerics.newton import Loss, Solution, newton
 from ngramlab.estimators.numerics.products import product, squared_lengths, transposed_product
+from ngramlab.estimators.numerics.spaces import FEW_COLUMNS
 from ngramlab.runtime.progress import task
 from ngramlab.runtime.threads import thread_map
 
@@ -49,7 +51,7 @@ class LinearSVM(LinearClassifier):
     """
 
     C: float = 1.0
-    class_weight: str | None = None
+    class_weight: ClassWeight = None
     class_scaling: Any = None
     smoothing: float = 1.0
     fit_intercept: bool = True
@@ -59,12 +61,14 @@ class LinearSVM(LinearClassifier):
     solver: SGD | None = None
     seed: int = 0
 
-    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+    def fit(self, X: Matrix, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
         """Learn `coef_` and `intercept_`. A row of weight zero is left out, at no cost."""
         self.fit_held_out(X, y, (), sample_weight)
         return self
 
-    def fit_held_out(self, X: Any, y: Any, folds: Sequence[tuple[Array, Array]], sample_weight: Any = None) -> Array:
+    def fit_held_out(
+        self, X: Matrix, y: ArrayLike, folds: Sequence[tuple[Array, Array]], sample_weight: ArrayLike | None = None
+    ) -> Array:
         """Fit as `fit` does, and return the decision values of rows from models that did not see them.
 
         `folds` holds pairs of training and held-out row numbers, as `k_fold` gives them; one pair will do. The result
@@ -76,7 +80,7 @@ class LinearSVM(LinearClassifier):
         folds = check_folds(folds, len(codes))
         weights = check_weights(sample_weight, len(codes))
         fits = np.array([weights, *(weights * np.bincount(train, minlength=len(codes)) for train, _ in folds)])
-        problems = _Problems(self, X, codes, len(classes), fits)
+        problems = _Problems(self, X, codes, classes, fits)
         W, b = np.empty((problems.X.shape[1], problems.outputs), X.dtype), np.empty(problems.outputs)
         held_out = [np.empty((len(test), problems.outputs)) for _, test in folds]
 
@@ -108,14 +112,14 @@ class LinearSVM(LinearClassifier):
 class _Problems:
     """The two-class problems of one call: a (fit, output) pair for each row of `fits`, which weighs the rows of X."""
 
-    def __init__(self, svm: LinearSVM, X: Matrix, codes: Array, classes: int, fits: Array):
+    def __init__(self, svm: LinearSVM, X: Matrix, codes: Array, classes: Array, fits: Array):
         check_number("C", svm.C, above=True)
         check_number("tol", svm.tol)
         check_count("max_iter", svm.max_iter)
         check_count("seed", svm.seed, 0)
         check_choice("kernel", svm.kernel, ("linear", "precomputed"))
         self.svm, self.codes, self.classes, self.fits = svm, codes, classes, fits
-        self.outputs = 1 if classes == 2 else classes
+        self.outputs = 1 if len(classes) == 2 else len(classes)
         scaled, (n, d) = svm.class_scaling is not None, X.shape
         if svm.takes_gram + scaled + (svm.solver is not None) > 1:
             raise UsageError("class_scaling, a solver and a precomputed kernel exclude each other. Give one at most.")
@@ -155,7 +159,7 @@ class _Problems:
         signed_costs, members = np.zeros((2, len(self.codes), lanes))
         for lane, (fit, output) in enumerate(block):
             own, weights = self.codes == (1 if self.outputs == 1 else output), self.fits[fit]
-            balance = class_weights(svm.class_weight, self.codes, weights, self.classes)[self.codes]
+            balance = class_weights(svm.class_weight, self.classes, np.bincount(self.codes, weights))[self.codes]
             signed_costs[:, lane] = svm.C * weights * np.where(own, balance, -balance if self.outputs == 1 else -1)
             members[:, lane] = own * weights
         if not self.dual:
@@ -192,9 +196,11 @@ class _Problems:
 
         def loss(scores: Array, rows: Any = slice(None)) -> Loss:
             shortfall = np.maximum(1 - signs[rows] * scores, 0)
-            bends = 2 * costs[rows] * (shortfall > 0)
-            pull = bends * shortfall
-            return Loss(float(np.vdot(pull, shortfall)) / 2, -signs[rows] * pull, bends, lambda change: bends * change)
+            curvatures = 2 * costs[rows] * (shortfall > 0)
+            pull = curvatures * shortfall
+            return Loss(
+                float(np.vdot(pull, shortfall)) / 2, -signs[rows] * pull, curvatures, lambda change: curvatures * change
+            )
 
         if svm.solver is None:
             penalty = 1.0 if svm.fit_intercept else None

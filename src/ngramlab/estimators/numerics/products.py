@@ -67,18 +67,22 @@ def squared_lengths(X: Matrix) -> Array:
     return out
 
 
-def column_squares(X: Matrix) -> Array:
-    """Return the sum of squares of each column, in double precision."""
-    return _column_powers(*csr_arrays(X), X.shape[1], True)
+def column_squares(X: Matrix, weights: Array | None = None) -> Array:
+    """Return the sum of squares of each column, in double precision, perhaps with a weight for each row."""
+    weights = np.ones(X.shape[0]) if weights is None else weights
+    return _column_powers(*csr_arrays(X), weights, X.shape[1], True)
 
 
-def column_means(X: Matrix) -> Array:
-    """Return the mean of each column, in double precision."""
+def column_means(X: Matrix, weights: Array | None = None) -> Array:
+    """Return the mean of each column, in double precision, perhaps with a weight for each row."""
+    if weights is None and not is_sparse(X) and (X.dtype != float or X.size <= THREAD_WORK):
+        return np.einsum("ij->j", X, dtype=float) / len(X)
+    weights = np.ones(X.shape[0]) if weights is None else weights
     if is_sparse(X):
-        return _column_powers(*csr_arrays(X), X.shape[1], False) / X.shape[0]
-    if X.dtype == float and X.size > THREAD_WORK:
-        return np.ones(len(X)) @ X / len(X)
-    return np.einsum("ij->j", X, dtype=float) / len(X)
+        sums = _column_powers(*csr_arrays(X), weights, X.shape[1], False)
+    else:  # einsum widens single precision as it goes, where the product would copy X.
+        sums = weights @ X if X.dtype == float else np.einsum("i,ij->j", weights, X)
+    return sums / weights.sum()
 
 
 def less_means(V: Array) -> Array:
@@ -197,10 +201,10 @@ def _squared_lengths(starts: Array, values: Array, out: Array) -> None:
 
 
 @kernel
-def _column_powers(starts: Array, indices: Any, values: Array, columns: int, square: bool) -> Array:
+def _column_powers(starts: Array, indices: Any, values: Array, weights: Array, columns: int, square: bool) -> Array:
     out = np.zeros(columns)
     for i in range(len(starts) - 1):
         for p in range(starts[i], starts[i + 1]):
             x = np.float64(values[np.uint64(p)])
-            out[np.uint64(column_of(indices, p, starts[i]))] += x * x if square else x
+            out[np.uint64(column_of(indices, p, starts[i]))] += weights[i] * (x * x if square else x)
     return out

@@ -1,24 +1,37 @@
 """Probabilities from scores, by one temperature fitted on held-out scores.
 
 A sigmoid for each class can make another class the most probable than the one predicted. One temperature cannot.
-The two small searches are written out, since importing scipy's optimisers would take longer than they do.
+Newton's steps are written out, since importing scipy's optimisers takes over a quarter of a small `classify train`.
 """
 
+import math
 from dataclasses import dataclass
 from itertools import pairwise
 from typing import Any, Self
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from ngramlab.errors import InputError
-from ngramlab.estimators.checks import Array, check_labels, check_vector, check_weights, encode_labels
+from ngramlab.estimators.checks import (
+    Array,
+    Matrix,
+    check_examples,
+    check_labels,
+    check_vector,
+    check_weights,
+    encode_labels,
+)
 from ngramlab.estimators.contract import Classifier, Wrapper, class_scores, clone, score_columns
 from ngramlab.estimators.inference.probability import log_softmax
 from ngramlab.estimators.selection.validation import Folds, cross_predict, make_folds
+from ngramlab.runtime.compiled import kernel
 
-#: Scores bend at these quantiles of the runner-up's score.
+#: The curve through which scores pass has its knots at these quantiles of the runner-up's score.
 _KNOTS = (0.25, 0.9)
 _LEAST_SLOPE = 0.05
+_LEAST_INVERSE_TEMPERATURE = 1e-6
+_MAX_STEPS, _MAX_HALVINGS = 60, 30
 
 
 @dataclass(eq=False)
@@ -35,7 +48,9 @@ class Calibrator(Classifier):
 
     bend: bool = False
 
-    def fit(self, X: Any, y: Any, classes: Any = None, sample_weight: Any = None) -> Self:
+    def fit(
+        self, X: Matrix, y: ArrayLike, classes: ArrayLike | None = None, sample_weight: ArrayLike | None = None
+    ) -> Self:
         """Fit to held-out scores `X`. `classes` names its columns; by default they are the sorted labels of `y`."""
         S = self._fit_input(_as_columns(X))
         classes = encode_labels(y, len(S))[0] if classes is None else check_labels(classes, name="classes")
@@ -43,27 +58,27 @@ class Calibrator(Classifier):
         if len(classes) != S.shape[1] or len(classes) < 2 or not is_true.any(axis=1).all():
             raise InputError(f"The {S.shape[1]} columns of scores do not match the labels. Name them with classes.")
         weights = check_weights(sample_weight, len(S))
-        doubt = 1 / (np.count_nonzero(weights) + 2)
-        gaps = S - S.max(axis=1, keepdims=True)
+        rows = np.count_nonzero(weights)
+        weights = weights * rows / weights.sum()
+        doubt = 1 / (rows + 2)
         targets = np.where(is_true, 1 - doubt, doubt / (len(classes) - 1))
-        self.classes_, self.temperature_ = classes, 1 / _inverse_temperature(gaps, targets, weights / weights.sum())
+        gaps = S - S.max(axis=1, keepdims=True)
+        unit = float(-gaps.mean()) or 1.0
+        (inverse,) = _slopes(
+            gaps[None] / unit, targets, weights, ridge=1e-9, least=_LEAST_INVERSE_TEMPERATURE, tol=1e-8
+        )
+        self.classes_, self.temperature_ = classes, float(unit / inverse)
         self.knots_, self.slopes_ = np.empty(0), np.ones(1)
         if self.bend and len(classes) > 2:
             self.knots_ = np.quantile(np.partition(S, -2, axis=1)[:, -2], _KNOTS)
-            pieces = _pieces(S, self.knots_) / self.temperature_
-            self.slopes_ = _slopes(pieces, targets, weights * np.count_nonzero(weights) / weights.sum())
+            pieces = clipped_pieces(S, self.knots_) / self.temperature_
+            self.slopes_ = _slopes(pieces, targets, weights, ridge=1, least=_LEAST_SLOPE, tol=0.1)
         return self
 
-    def predict_proba(self, X: Any) -> Array:
+    def predict_proba(self, X: Matrix) -> Array:
         """Return each class's probability for each row of scores."""
         S = self._input(_as_columns(X))
-        bent = np.einsum("k,kij->ij", self.slopes_, _pieces(S, self.knots_))
-        P = np.exp(log_softmax(bent / self.temperature_))
-        # Rounding can make the probabilities of nearly equal scores equal.
-        rows, best = np.arange(len(S)), S.argmax(axis=1)
-        tied = P.argmax(axis=1) != best
-        P[rows[tied], best[tied]] = np.nextafter(P[tied].max(axis=1), 1)
-        return P
+        return softmax_of_curve(S, self.knots_, self.slopes_ / self.temperature_)
 
 
 @dataclass(eq=False)
@@ -74,8 +89,9 @@ class Calibrated(Wrapper):
     folds: Folds = 3
     seed: int = 0
 
-    def fit(self, X: Any, y: Any, groups: Any = None) -> Self:
-        classes, _ = encode_labels(y)
+    def fit(self, X: Matrix, y: ArrayLike, groups: ArrayLike | None = None) -> Self:
+        X = check_examples(X)
+        classes, _ = encode_labels(y, X.shape[0])
         y, model = check_labels(y), clone(self.estimator)
         folds = make_folds(model, X, y, self.folds, groups, self.seed)
         if hasattr(model, "fit_held_out"):
@@ -87,13 +103,13 @@ class Calibrated(Wrapper):
         self.estimator_, self.calibrator_ = model, Calibrator().fit(_logits(model, scores), labels, classes)
         return self
 
-    def predict_proba(self, X: Any) -> Array:
+    def predict_proba(self, X: Matrix) -> Array:
         """Return each class's probability for each row. The most probable is the one that `predict` gives."""
         logits = class_logits(self._fitted(), X)
         return self.calibrator_.predict_proba(logits)
 
 
-def class_logits(classifier: Any, X: Any) -> Array:
+def class_logits(classifier: Any, X: Matrix) -> Array:
     """Return a fitted classifier's scores for each class, on the scale that a `Calibrator` takes."""
     return _logits(classifier, class_scores(classifier, X))
 
@@ -107,57 +123,66 @@ def _as_columns(scores: Any) -> Any:
     return score_columns(check_vector(scores, name="X")) if np.ndim(scores) == 1 else scores
 
 
-def _pieces(S: Array, knots: Array) -> Array:
-    """Return the scores clipped to each stretch between knots."""
+def clipped_pieces(S: Array, knots: Array) -> Array:
+    """Return the scores clipped to each stretch between knots. Their weighted sum is a curve of straight pieces."""
     return np.array([S.clip(low, high) for low, high in pairwise([-np.inf, *knots, np.inf])])
 
 
-def _slopes(pieces: Array, targets: Array, weights: Array) -> Array:
-    """Minimise the summed log loss of softmax(Σ slope · piece) plus |slopes - 1|², by damped Newton's steps."""
-    wanted = np.einsum("kij,ij->ki", pieces, targets) @ weights
+@kernel
+def curve(score: float, knots: Array, slopes: Array) -> float:
+    """Return Σ_k slopes[k] times the score clipped to stretch k."""
+    total, low = 0.0, -np.inf
+    for k in range(len(knots)):
+        total += slopes[k] * min(max(score, low), knots[k])
+        low = knots[k]
+    return total + slopes[-1] * max(score, low)
 
-    def loss(slopes: Array) -> tuple[float, Array]:
+
+@kernel
+def softmax_of_curve(S: Array, knots: Array, slopes: Array) -> Array:
+    """Return the softmax of each row of scores, after the curve. The best score keeps the largest probability."""
+    P = np.empty(S.shape)
+    for i in range(len(S)):
+        p, best = P[i], S[i].argmax()
+        top = curve(S[i, best], knots, slopes)
+        for j in range(len(p)):
+            p[j] = math.exp(curve(S[i, j], knots, slopes) - top)
+        p /= p.sum()
+        if p.argmax() != best:  # Rounding made the probabilities of nearly equal scores equal.
+            p[best] = np.nextafter(p.max(), 1.0)
+    return P
+
+
+def _slopes(pieces: Array, targets: Array, weights: Array, *, ridge: float, least: float, tol: float) -> Array:
+    """Minimise the summed log loss of softmax(Σ slope · piece) plus ridge |slopes - 1|², with no slope below `least`.
+
+    Newton's steps are halved until they gain, and end with the first that promises less than `tol`.
+    """
+    target_means = np.einsum("kij,ij->ki", pieces, targets) @ weights
+
+    def loss_and_probabilities(slopes: Array) -> tuple[float, Array]:
         log_P = log_softmax(np.einsum("k,kij->ij", slopes, pieces))
-        return float(np.sum((slopes - 1) ** 2) - np.einsum("ij,ij,i->", targets, log_P, weights)), np.exp(log_P)
+        log_loss = -weights @ np.einsum("ij,ij->i", targets, log_P)
+        return float(log_loss + ridge * np.sum((slopes - 1) ** 2)), np.exp(log_P)
 
     slopes = np.ones(len(pieces))
-    value, P = loss(slopes)
-    for _ in range(30):
+    loss, P = loss_and_probabilities(slopes)
+    for _ in range(_MAX_STEPS):
         means = np.einsum("kij,ij->ki", pieces, P)
-        centred = pieces - means[:, :, None]
-        gradient = means @ weights - wanted + 2 * (slopes - 1)
-        hessian = np.einsum("kij,lij->kl", centred * (P * weights[:, None]), centred) + 2 * np.eye(len(slopes))
-        free = (slopes > _LEAST_SLOPE) | (gradient < 0)
+        centred = (pieces - means[:, :, None]).reshape(len(slopes), -1)
+        gradient = means @ weights - target_means + 2 * ridge * (slopes - 1)
+        hessian = (centred * (P * weights[:, None]).ravel()) @ centred.T + 2 * ridge * np.eye(len(slopes))
+        free = (slopes > least) | (gradient < 0)
         step = np.zeros(len(slopes))
         step[free] = np.linalg.solve(hessian[np.ix_(free, free)], -gradient[free])
-        for halvings in range(20):
-            trial = np.maximum(slopes + step / 2**halvings, _LEAST_SLOPE)
-            if (found := loss(trial))[0] <= value:
+        if -gradient @ step < tol:
+            return np.maximum(slopes + step, least)
+        for halvings in range(_MAX_HALVINGS):
+            trial = np.maximum(slopes + step / 2**halvings, least)
+            trial_loss, trial_P = loss_and_probabilities(trial)
+            if trial_loss < loss:
                 break
-        if not found[0] < value - 0.01:
+        else:
             break
-        slopes, (value, P) = trial, found
+        slopes, loss, P = trial, trial_loss, trial_P
     return slopes
-
-
-def _inverse_temperature(S: Array, targets: Array, weights: Array) -> float:
-    """Return the b > 0 at which the mean score under softmax(bS) is that under the targets.
-
-    That mean rises with b, so Newton's steps are kept inside a shrinking bracket.
-    """
-    unit = float(-S.mean()) or 1.0
-    S = S / unit
-    wanted = weights @ np.einsum("ij,ij->i", targets, S)
-    low, b, high = 1e-6, 1.0, 1e6
-    for _ in range(100):
-        E = np.exp(b * S)
-        totals = E.sum(axis=1)
-        E *= S
-        means = E.sum(axis=1) / totals
-        excess, variance = weights @ means - wanted, weights @ (np.einsum("ij,ij->i", E, S) / totals - means**2)
-        low, high = (low, b) if excess > 0 else (b, high)
-        step = excess / max(variance, 1e-100)
-        if abs(step) < 1e-8 * b or high < low * (1 + 1e-8):
-            break
-        b = b - step if low < b - step < high else np.sqrt(low * high)
-    return float(b / unit)

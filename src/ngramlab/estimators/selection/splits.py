@@ -9,13 +9,19 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from ngramlab.errors import InputError, UsageError
-from ngramlab.estimators.checks import Array, check_count, check_labels, check_number, encode
+from ngramlab.estimators.checks import Array, Matrix, check_count, check_labels, check_number, encode
 
 
 def split(
-    rows: int, shares: Sequence[float] = (0.8, 0.2), *, labels: Any = None, groups: Any = None, seed: int = 0
+    rows: int,
+    shares: Sequence[float] = (0.8, 0.2),
+    *,
+    labels: ArrayLike | None = None,
+    groups: ArrayLike | None = None,
+    seed: int = 0,
 ) -> list[Array]:
     """Return the sorted row numbers of each part: `train, validation, test = split(n, (0.6, 0.2, 0.2))`."""
     part = _deal(rows, shares, labels, groups, seed)
@@ -23,7 +29,7 @@ def split(
 
 
 def k_fold(
-    rows: int, folds: int = 5, *, labels: Any = None, groups: Any = None, seed: int = 0
+    rows: int, folds: int = 5, *, labels: ArrayLike | None = None, groups: ArrayLike | None = None, seed: int = 0
 ) -> list[tuple[Array, Array]]:
     """Return the training and the held-out row numbers of each fold. Every row is held out once."""
     part = _deal(rows, [1] * check_count("folds", folds, 2), labels, groups, seed)
@@ -38,11 +44,13 @@ class KFold:
     stratify: bool = False
     seed: int = 0
 
-    def split(self, X: Any, y: Any = None, groups: Any = None) -> Iterator[tuple[Array, Array]]:
+    def split(
+        self, X: Matrix, y: ArrayLike | None = None, groups: ArrayLike | None = None
+    ) -> Iterator[tuple[Array, Array]]:
         labels = check_labels(y) if self.stratify else None
         return iter(k_fold(np.shape(X)[0], self.folds, labels=labels, groups=groups, seed=self.seed))
 
-    def get_n_splits(self, X: Any = None, y: Any = None, groups: Any = None) -> int:
+    def get_n_splits(self, X: Matrix = None, y: ArrayLike | None = None, groups: ArrayLike | None = None) -> int:
         return self.folds
 
 

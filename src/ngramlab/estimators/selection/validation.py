@@ -2,6 +2,7 @@
 
 `folds` is a number, stratified for a classifier and keeping `groups` whole, or else the pairs that `k_fold` gives.
 `scoring(model, X, y)` says how good a fitted model is, higher being better. By default it is the model's `score`.
+`X` may hold objects of any kind that the estimator takes, such as texts.
 """
 
 from collections.abc import Callable, Mapping, Sequence
@@ -11,21 +12,23 @@ from numbers import Real
 from typing import Any, Self, TypeAlias
 
 import numpy as np
+from numpy.typing import ArrayLike
 
+from ngramlab.display import Displayed
 from ngramlab.errors import InputError, UsageError
 from ngramlab.estimators.checks import (
     Array,
     Matrix,
     check_choice,
     check_count,
+    check_examples,
     check_folds,
     check_labels,
-    check_matrix,
     check_number,
     encode,
     is_sparse,
 )
-from ngramlab.estimators.contract import Wrapper, class_scores, clone
+from ngramlab.estimators.contract import Wrapper, class_scores, clone, role_of
 from ngramlab.estimators.selection.splits import k_fold, split
 
 Folds: TypeAlias = int | Sequence[tuple[Array, Array]]
@@ -33,12 +36,14 @@ Scoring: TypeAlias = Callable[[Any, Any, Any], float] | None
 
 
 @dataclass(frozen=True)
-class Curve:
+class Curve(Displayed):
     """Scores on the training rows and on held-out rows, with a row for each of `values` and a column a fold."""
 
     values: tuple[Any, ...]
     train: Array
     held_out: Array
+    #: What `values` are values of.
+    setting: str = "training rows"
 
     @property
     def best(self) -> Any:
@@ -47,7 +52,14 @@ class Curve:
 
 
 def cross_validate(
-    estimator: Any, X: Any, y: Any, folds: Folds = 5, *, groups: Any = None, scoring: Scoring = None, seed: int = 0
+    estimator: Any,
+    X: Matrix,
+    y: ArrayLike,
+    folds: Folds = 5,
+    *,
+    groups: ArrayLike | None = None,
+    scoring: Scoring = None,
+    seed: int = 0,
 ) -> Array:
     """Return the held-out score of each fold."""
     X, y = _checked(X, y)
@@ -56,7 +68,14 @@ def cross_validate(
 
 
 def cross_predict(
-    estimator: Any, X: Any, y: Any, folds: Folds = 5, *, groups: Any = None, method: str = "predict", seed: int = 0
+    estimator: Any,
+    X: Matrix,
+    y: ArrayLike,
+    folds: Folds = 5,
+    *,
+    groups: ArrayLike | None = None,
+    method: str = "predict",
+    seed: int = 0,
 ) -> Array:
     """Return, in the order of the rows, what a model that did not see a row says of it.
 
@@ -90,7 +109,7 @@ class GridSearch(Wrapper):
     scoring: Scoring = None
     seed: int = 0
 
-    def fit(self, X: Any, y: Any = None, groups: Any = None) -> Self:
+    def fit(self, X: Matrix, y: ArrayLike | None = None, groups: ArrayLike | None = None) -> Self:
         for name, values in self.grid.items():
             if isinstance(values, str) or not hasattr(values, "__len__") or len(values) == 0:
                 raise UsageError(f"The grid gives {values!r} for {name}. Give a list of one value or more.")
@@ -107,12 +126,12 @@ class GridSearch(Wrapper):
 
 def learning_curve(
     estimator: Any,
-    X: Any,
-    y: Any,
+    X: Matrix,
+    y: ArrayLike,
     shares: Sequence[float] = (0.1, 0.2, 0.4, 0.7, 1.0),
     folds: Folds = 5,
     *,
-    groups: Any = None,
+    groups: ArrayLike | None = None,
     scoring: Scoring = None,
     seed: int = 0,
 ) -> Curve:
@@ -130,13 +149,13 @@ def learning_curve(
 
 def capacity_curve(
     estimator: Any,
-    X: Any,
-    y: Any,
+    X: Matrix,
+    y: ArrayLike,
     setting: str,
     values: Sequence[Any],
     folds: Folds = 5,
     *,
-    groups: Any = None,
+    groups: ArrayLike | None = None,
     scoring: Scoring = None,
     seed: int = 0,
 ) -> Curve:
@@ -145,12 +164,14 @@ def capacity_curve(
     pairs = make_folds(estimator, X, y, folds, groups, seed)
     models = [clone(estimator).set_params(**{setting: value}) for value in values]
     scores = np.stack([_scores(models, X, y, train, [train, test], scoring) for train, test in pairs], axis=1)
-    return Curve(tuple(values), scores[..., 0], scores[..., 1])
+    return Curve(tuple(values), scores[..., 0], scores[..., 1], setting)
 
 
-def make_folds(estimator: Any, X: Any, y: Any, folds: Folds, groups: Any, seed: int) -> list[tuple[Array, Array]]:
-    """Return `folds` as pairs of training and held-out row numbers."""
-    rows = X.shape[0] if hasattr(X, "shape") else len(X)
+def make_folds(
+    estimator: Any, X: Matrix, y: ArrayLike, folds: Folds, groups: Any, seed: int
+) -> list[tuple[Array, Array]]:
+    """Return `folds` as pairs of training and held-out row numbers, for checked examples `X`."""
+    rows = X.shape[0]
     if isinstance(folds, Real | str | None):
         labels = y if _classifies(estimator) else None
         return k_fold(rows, check_count("folds", folds, 2), labels=labels, groups=groups, seed=seed)
@@ -168,33 +189,36 @@ def in_columns(scores: Array, seen: Array, classes: Array, floor: float = 0.0) -
 
 
 def _classifies(estimator: Any) -> bool:
-    return getattr(estimator, "role", None) == "classifier"
+    return role_of(estimator) == "classifier"
 
 
-def _checked(X: Any, y: Any) -> tuple[Matrix, Any]:
-    X = check_matrix(X, sparse=True, float32=True)
+def _checked(X: Matrix, y: ArrayLike) -> tuple[Matrix, Any]:
+    X = check_examples(X)
     return X, None if y is None else check_labels(y, X.shape[0])
 
 
-def _part(estimator: Any, X: Matrix, y: Any, rows: Array, train: Array) -> tuple[Matrix, Any]:
+def _part(estimator: Any, X: Matrix, y: ArrayLike, rows: Array, train: Array) -> tuple[Matrix, Any]:
     """Return these rows as input for a model trained on the rows `train`, and their targets."""
     X = X[rows] if is_sparse(X) else X.take(rows, axis=0)
     return X[:, train] if getattr(estimator, "takes_gram", False) else X, None if y is None else y[rows]
 
 
-def _scores(estimators: list[Any], X: Matrix, y: Any, train: Array, parts: list[Array], scoring: Scoring) -> Array:
+def _scores(
+    estimators: list[Any], X: Matrix, y: ArrayLike, train: Array, parts: list[Array], scoring: Scoring
+) -> Array:
     """Return the score of each estimator on each of `parts`, once it is fitted on `train`."""
+    if not (scoring is None or callable(scoring)):
+        raise UsageError(f"scoring is {scoring!r}. Give a function of (model, X, y), such as scikit-learn's scorers.")
     scores = np.empty((len(estimators), len(parts)))
-    data: dict[bool, list[tuple[Matrix, Any]]] = {}
+    # The rows are copied once for all the estimators, or twice if only some take a Gram matrix.
+    copies: dict[bool, list[tuple[Matrix, Any]]] = {}
     for e, estimator in enumerate(estimators):
-        if (form := getattr(estimator, "takes_gram", False)) not in data:
-            training = _part(estimator, X, y, train, train)
-            data[form] = [
-                training,
-                *(training if rows is train else _part(estimator, X, y, rows, train) for rows in parts),
-            ]
-        model = clone(estimator).fit(*data[form][0])
-        scores[e] = [scoring(model, *pair) if scoring else model.score(*pair) for pair in data[form][1:]]
+        takes_gram = getattr(estimator, "takes_gram", False)
+        if takes_gram not in copies:
+            copies[takes_gram] = [_part(estimator, X, y, rows, train) for rows in (train, *parts)]
+        training, *tests = copies[takes_gram]
+        model = clone(estimator).fit(*training)
+        scores[e] = [scoring(model, *test) if scoring else model.score(*test) for test in tests]
         if np.isnan(scores[e]).any():
             raise InputError(f"The score of {model} on a fold is not a number. Check the scoring function.")
     return scores
