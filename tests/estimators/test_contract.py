@@ -292,11 +292,9 @@ ACCEPTED_OF = {
     BaggingClassifier: BAGGING,
     BaggingRegressor: BAGGING,
 }
-#: One of each kind. The checks have few rows, and no columns of class scores for a `Calibrator`.
-CHECKED = {type(model): model for model in reversed(ALL) if type(model) is not Calibrator} | {
-    Isomap: Isomap(n_neighbours=5),
-    LogisticRegression: LogisticRegression(),
-}
+#: One of each kind. The checks have no class scores for a `Calibrator`, and `Isomap` refuses their separate blobs.
+CHECKED = {type(model): model for model in reversed(ALL) if type(model) not in (Calibrator, Isomap)}
+CHECKED[LogisticRegression] = LogisticRegression()
 
 
 @pytest.mark.filterwarnings("ignore")

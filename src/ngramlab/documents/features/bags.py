@@ -17,6 +17,7 @@ from ngramlab.lm.count.counting import MAX_ORDER
 from ngramlab.runtime.threads import thread_map
 from ngramlab.store.reader import Store
 from ngramlab.store.writer import Writer
+from ngramlab.text.tokens.rules import LATEST_RULES
 from ngramlab.text.tokens.tokenizer import Tokenizer
 from ngramlab.text.tokens.vocabulary import END, GAP, START
 
@@ -36,6 +37,7 @@ class Grams:
     - `limit`: keep only this many of the commonest n-grams. Those in fewer than `min_documents` are then dropped.
     - `first`: look only at this many tokens from each document's start.
     - `punctuation`: whether tokens that are no word or number are kept, among words.
+    - `token_rules`: the version of the rules that cut text into words.
     """
 
     unit: str = "word"
@@ -49,6 +51,7 @@ class Grams:
     lowercase: bool = True
     punctuation: bool = True
     idf_floor: float = 1.0
+    token_rules: int = LATEST_RULES
 
     def __post_init__(self) -> None:
         check_choice("unit", self.unit, UNITS)
@@ -62,7 +65,8 @@ class Grams:
 
     @property
     def tokenizer(self) -> Tokenizer:
-        return Tokenizer("char" if self.unit == "char" else "word", split="none", lowercase=self.lowercase)
+        unit = "char" if self.unit == "char" else "word"
+        return Tokenizer(unit, split="none", lowercase=self.lowercase, rules=self.token_rules)
 
 
 class Bag:

@@ -24,6 +24,7 @@ from ngramlab.runtime.threads import thread_map
 from ngramlab.store.reader import Store
 from ngramlab.store.records import restore
 from ngramlab.store.writer import Writer
+from ngramlab.text.tokens.rules import RELEASED_RULES
 
 __all__ = ["Features", "Grams"]
 
@@ -116,7 +117,8 @@ class Features:
         """Read what `save` wrote."""
         with store.verifying():
             record = store.meta(f"{prefix}blocks")
-            features, total = cls([restore(Grams, block) for block in record["blocks"]]), int(record["documents"])
+            features = cls([restore(Grams, {"token_rules": RELEASED_RULES} | block) for block in record["blocks"]])
+            total = int(record["documents"])
             features.bags = [Bag.load(store, f"{prefix}{b}.", block, total) for b, block in enumerate(features.blocks)]
         return features
 
