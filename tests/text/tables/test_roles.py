@@ -65,3 +65,8 @@ def test_a_caller_may_prefer_a_name_for_the_labels():
 )
 def test_a_table_is_told_from_its_start(start, expected):
     assert sniff_table(start) == expected
+
+
+def test_a_time_that_repeats_is_no_label():
+    records = [{"at": "2024-05-03 09:00", "text": text} for text in COLUMNS["long"]]
+    assert Table.of_objects(records).label_column(text=1) is None

@@ -1,5 +1,6 @@
 import gzip
 import json
+import zipfile
 from contextlib import suppress
 from pathlib import Path
 
@@ -9,8 +10,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from ngramlab.errors import InputError, UsageError
+from ngramlab.text.tables import Table, table_format
 from ngramlab.text.tables.cells import merge_labels
-from ngramlab.text.tables.table import Table, is_table
 
 CLEAN = "size,price,town\n1.5,20,Köln\n2.25,31.5,Málaga\n3,1200.75,Köln\n"
 MARKDOWN = "".join(f"| {row.replace(',', ' | ')} |\n" for row in CLEAN.split()).replace("\n", "\n|--:|:-:|---|\n", 1)
@@ -307,7 +308,7 @@ def test_labels_and_numbers_are_not_taken_for_text(table, content):
 
 
 def test_table_suffixes(tmp_path):
-    assert [is_table(tmp_path / name) for name in ("a.CSV", "a.jsonl.gz", "a.txt")] == [True, True, False]
+    assert [table_format(tmp_path / name) for name in ("a.CSV", "a.jsonl.gz", "a.txt")] == ["csv", "jsonl", None]
 
 
 @pytest.mark.parametrize(
@@ -354,3 +355,10 @@ def test_a_workbook_whose_data_is_all_hidden_names_the_sheets(tmp_path):
     with pytest.raises(InputError, match=r"hidden sheets\. Give --sheet one of: Raw"):
         Table(tmp_path / "t.xlsx")
     check_clean(Table(tmp_path / "t.xlsx", sheet="raw"))
+
+
+def test_a_workbook_obeys_the_limit_on_decompression(tmp_path):
+    with zipfile.ZipFile(tmp_path / "t.xlsx", "w", zipfile.ZIP_DEFLATED) as archive:
+        archive.writestr("xl/sharedStrings.xml", b" " * (70 << 20))
+    with pytest.raises(InputError, match="expands over"):
+        Table(tmp_path / "t.xlsx")

@@ -172,3 +172,21 @@ def test_records_are_found_inside_a_json_document(document, indent):
 def test_a_lone_record_is_not_mistaken_for_the_list_that_it_holds():
     table = from_json('{"text": "a b", "entities": [{"text": "a"}, {"text": "b"}]}\n', "t.json")
     assert [cells[0] for _, cells in table.rows()] == ["a b"]
+
+
+def test_the_text_may_first_appear_late():
+    table = from_json('{"n": 1}\n' * 1500 + '{"n": 2, "text": "at last"}\n')
+    assert table.text_column() == 1 and list(table.rows())[-1] == (1501, ["2", "at last"])
+
+
+@pytest.mark.parametrize("name", ["t.jsonl", "t.parquet", "t.feather"])
+def test_labels_are_found_among_long_documents(tmp_path, name):
+    records = [{"n": i, "by": "abc"[i % 3], "text": f"book {i} " * 80_000} for i in range(9)]
+    WRITERS[name](tmp_path / name, records)
+    assert Table(tmp_path / name).label_column(text=2) == 1
+
+
+def test_a_saved_frame_s_index_is_no_column_and_its_times_are_text(tmp_path):
+    times = pd.to_datetime(["2024-05-03 09:00:00.000000001"] * 3, utc=True)
+    pd.DataFrame({"at": times}, index=[5, 2, 9]).to_parquet(tmp_path / "t.parquet")
+    assert next(Table(tmp_path / "t.parquet").rows()) == (1, ["2024-05-03 09:00:00+00:00"])

@@ -17,8 +17,8 @@ if TYPE_CHECKING:
 #: A line number from 1, and the cells that start on it.
 Row = tuple[int, list[str]]
 
-#: A table's layout, and the roles of its columns, are judged from this many rows.
-SAMPLE_ROWS = 1000
+#: A table's layout, and the roles of its columns, are judged from this many rows, or batches if they are long.
+SAMPLE_ROWS, SAMPLE_BATCHES = 1000, 16
 #: A batch holds about this much.
 BATCH_BYTES = 1 << 20
 
@@ -133,6 +133,8 @@ class TableReader(ABC):
 
 def cell_text(value: Any) -> str:
     """Return a value as a CSV file would hold it."""
+    if type(value) is str:
+        return value
     if value is None or (isinstance(value, float) and value != value):
         return ""
     if isinstance(value, bytes):
@@ -145,8 +147,3 @@ def cell_text(value: Any) -> str:
     if isinstance(value, bool | list | tuple | dict):
         return json.dumps(value, ensure_ascii=False, default=str)
     return str(value)
-
-
-def rows_in_batch(row_bytes: float) -> int:
-    """Return how many rows of this mean size make a batch."""
-    return int(min(max(BATCH_BYTES / (row_bytes + 1), 16), 1 << 14))

@@ -11,7 +11,7 @@ from ngramlab.text.tables.cells import LABEL_NAMES, TEXT_NAMES, is_prose, key, m
 _SHORT_TEXT_NAMES = ("question", "headline", "title")
 _IDENTIFIER_NAMES = ("id", "ids", "uuid", "guid", "hash", "md5", "sha1", "sha256", "url", "urls", "uri", "permalink")
 #: A link, a path, a hash, a UUID, or a date and time. A cell may hold several.
-_IDENTIFIERS = re.compile(
+_REFERENCES = re.compile(
     r"(?:(?:\w+://\S+|www\.\S+|[\w:.~-]*+[/\\]\S+\.\w{2,5}|<?(?:\w+:){0,2}(?=[a-f-]*\d)[\da-f-]{16,}+>?"
     r"|\d{4}-\d\d-\d\d[\dT :.+Z-]*+)(?:[\s,]+|$))++",
     re.IGNORECASE,
@@ -56,11 +56,14 @@ class Candidate:
         return self.distinct <= 0.75 * len(self.cells)
 
     @property
+    def holds_references(self) -> bool:
+        """Whether most cells are links, paths, hashes or times."""
+        return 2 * sum(bool(_REFERENCES.fullmatch(cell[:2000].strip())) for cell in self.filled) > len(self.filled)
+
+    @property
     def is_identifier(self) -> bool:
         """Whether the cells are ids, hashes, links or the like, which are written for machines."""
-        if self.last_word in _IDENTIFIER_NAMES:
-            return True
-        if 2 * sum(bool(_IDENTIFIERS.fullmatch(cell[:2000].strip())) for cell in self.filled) > len(self.filled):
+        if self.last_word in _IDENTIFIER_NAMES or self.holds_references:
             return True
         codes = [cell for cell in self.filled if re.fullmatch(r"(?a)(?=.*\d)[\w-]{8,}", cell)]
         return 2 * len(codes) > len(self.filled) and len(set(map(len, self.filled))) == 1 < len(codes)
@@ -104,7 +107,7 @@ def label_columns(others: list[Candidate], prefer: Sequence[str]) -> list[Candid
             if key(column.name) in (name, f"{name}.name"):
                 return [column]
     short = [column for column in others if column.is_short]
-    repeating = [column for column in short if column.repeats]
+    repeating = [column for column in short if column.repeats and not column.holds_references]
     if repeating:
         return [column for column in repeating if column.distinct > 1] or repeating
     if len(others) == 1 and len(others[0].cells) < 20:  # Too few rows for labels to repeat.

@@ -8,29 +8,24 @@ for line, cells in table.rows():
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
-from itertools import chain, islice
 from pathlib import Path
 from typing import Self
 
 from ngramlab.errors import InputError, UsageError
 from ngramlab.runtime.progress import Advance
 from ngramlab.text.lines import line_blocks
-from ngramlab.text.streams import display_name, format_suffix
+from ngramlab.text.streams import display_name, format_suffix, peek
 from ngramlab.text.tables import roles
 from ngramlab.text.tables.batch import Batch, Row, TableReader
-from ngramlab.text.tables.cells import decimal_mark, key, mostly_numbers
+from ngramlab.text.tables.cells import TEXT_NAMES, decimal_mark, key, mostly_numbers
 from ngramlab.text.tables.columns import Column, Notation
-from ngramlab.text.tables.csv_reader import read_delimited
 from ngramlab.text.tables.formats import TABLE_FORMATS, sniff_table, table_format
-from ngramlab.text.tables.frames import FrameReader
-from ngramlab.text.tables.grid import GridReader
-from ngramlab.text.tables.objects import read_json, read_objects
-from ngramlab.text.tables.workbook import workbook_rows
-
-
-def is_table(path: Path) -> bool:
-    """Whether a file's name says that it is a table. `Table` reads files of any name."""
-    return table_format(path) is not None
+from ngramlab.text.tables.readers.csv import read_delimited
+from ngramlab.text.tables.readers.frames import FrameReader
+from ngramlab.text.tables.readers.grid import GridReader
+from ngramlab.text.tables.readers.json import read_json
+from ngramlab.text.tables.readers.objects import read_objects
+from ngramlab.text.tables.readers.workbook import workbook_rows
 
 
 class Table:
@@ -58,7 +53,6 @@ class Table:
         sheet: str | None = None,
         advance: Advance | None = None,
         blocks: Iterable[bytes] | None = None,
-        chunks: Iterable[str] | None = None,
         content: bytes | None = None,
         tolerant: bool = False,
         row_groups: range | None = None,
@@ -67,8 +61,6 @@ class Table:
     ) -> None:
         if decimal not in (None, ".", ","):
             raise UsageError(f"{decimal!r} is no decimal mark. Give '.' or ','.")
-        if chunks is not None:
-            blocks = ["".join(chunks).encode() + b"\n"]
         path = Path(path)
         source = display_name(path)
         format = "tsv" if format in ("tabbed", "numbered") else format or table_format(path)
@@ -76,22 +68,30 @@ class Table:
         if format == "excel":
             reader = GridReader(workbook_rows(path, content, sheet), source, header)
         elif format == "sqlite":
-            from ngramlab.text.tables.sqlite import SqliteReader
+            from ngramlab.text.tables.readers.sqlite import SqliteReader
 
             reader = SqliteReader(path, content, sheet)
         elif format == "parquet":
-            from ngramlab.text.tables.arrow import ParquetReader
+            from ngramlab.text.tables.readers.arrow import ParquetReader
 
             reader = ParquetReader(path, content, row_groups, advance)
         elif format == "arrow":
-            from ngramlab.text.tables.arrow import ArrowReader
+            from ngramlab.text.tables.readers.arrow import ArrowReader
 
             reader = ArrowReader(path, content)
         elif format in (None, "csv", "tsv", "jsonl"):
-            start, blocks = _peek(line_blocks(path, encoding, advance) if blocks is None else blocks)
-            if format == "jsonl" or sniff_table(start) == "jsonl":
-                is_lines = first_line > 1 or format_suffix(path) in (".jsonl", ".ndjson")
-                format, reader = "jsonl", read_json(blocks, source, is_lines, tolerant, first_line, names)
+            start, blocks = peek(line_blocks(path, encoding, advance) if blocks is None else blocks, b"")
+            if format == "jsonl" or sniff_table(start[:1000].decode(errors="replace")) == "jsonl":
+                format = "jsonl"
+                reader = read_json(
+                    blocks,
+                    source,
+                    is_lines=format_suffix(path) in (".jsonl", ".ndjson"),
+                    is_pipe=not path.is_file(),
+                    tolerant=tolerant,
+                    first_line=first_line,
+                    expected=names,
+                )
             else:
                 reader = read_delimited(blocks, source, header, delimiter, is_tsv=format == "tsv")
                 format = "tsv" if reader.delimiter == "\t" else "csv"
@@ -171,6 +171,10 @@ class Table:
             return self.find(choice)
         if found := roles.text_column(self._candidates):
             return found.index
+        first_late = len(self._candidates)
+        for index, name in enumerate(self.complete_names()[first_late:], first_late):
+            if key(name) in TEXT_NAMES:
+                return index
         raise InputError(f"{self.source} has no column of text. Give --text-column one of: {self._listing()}.")
 
     def label_column(
@@ -192,7 +196,7 @@ class Table:
 
     @cached_property
     def _candidates(self) -> list[roles.Candidate]:
-        return [roles.Candidate(i, name, self._reader.sample.cells(i)) for i, name in enumerate(self.names)]
+        return [roles.Candidate(i, name, self.sample.cells(i)) for i, name in enumerate(self.names)]
 
     def _index_of(self, column: str | int) -> int | None:
         if isinstance(column, str):
@@ -209,10 +213,3 @@ class Table:
     def _listing(self) -> str:
         shown = ", ".join(f"{number} {name!r}" for number, name in enumerate(self.names[:20], 1))
         return shown + (", ..." if len(self.names) > 20 else "")
-
-
-def _peek(blocks: Iterable[bytes]) -> tuple[str, Iterator[bytes]]:
-    """Return the start of a text, and all its blocks."""
-    blocks = iter(blocks)
-    first = list(islice(blocks, 1))
-    return b"".join(first)[:1000].decode(errors="replace"), chain(first, blocks)

@@ -2,13 +2,15 @@
 
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import chain, islice, zip_longest
+from itertools import islice, zip_longest
 
 from ngramlab.errors import InputError
 from ngramlab.runtime.progress import log
-from ngramlab.text.tables.batch import SAMPLE_ROWS, Batch, Row, RowBatch, TableReader, rows_in_batch
+from ngramlab.text.tables.batch import BATCH_BYTES, SAMPLE_ROWS, Batch, Row, RowBatch, TableReader
 from ngramlab.text.tables.cells import is_prose
-from ngramlab.text.tables.headers import split_header
+from ngramlab.text.tables.readers.headers import split_header
+
+_ROWS_AT_ONCE = 16
 
 
 class GridReader(TableReader):
@@ -29,7 +31,6 @@ class GridReader(TableReader):
         self._joined_rows, self._first_joined_line = 0, 0
         self.sample = self._batch(list(self._regular(start)))
         self._rest = self._regular(rows)
-        self._batch_rows = rows_in_batch(sum(len(cell) + 8 for cell in chain.from_iterable(data)) / len(data))
 
     def batches(self, only: Sequence[int] | None) -> Iterator[Batch]:
         yield self.sample
@@ -43,9 +44,13 @@ class GridReader(TableReader):
         while batch := self.next_rows():
             yield batch
 
-    def next_rows(self, count: int | None = None) -> Batch:
-        """Return that many more rows, or a usual batch of them."""
-        return self._batch(list(islice(self._rest, count or self._batch_rows)))
+    def next_rows(self, only_one: bool = False) -> Batch:
+        """Return a batch of the next rows, or of only one."""
+        rows, size = list(islice(self._rest, 1)), 0
+        while not only_one and size < BATCH_BYTES and (more := list(islice(self._rest, _ROWS_AT_ONCE))):
+            rows += more
+            size += sum(len("".join(cells)) + len(cells) for _, cells in more)
+        return self._batch(rows)
 
     def _batch(self, rows: list[Row]) -> Batch:
         return RowBatch(self.names, [line for line, _ in rows], [cells for _, cells in rows])

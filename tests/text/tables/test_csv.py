@@ -5,8 +5,9 @@ import random
 import numpy as np
 import pytest
 
-from ngramlab.text.tables import Table, csv_reader
-from ngramlab.text.tables.arrow import ArrowBatch
+from ngramlab.text.tables import Table
+from ngramlab.text.tables.readers import csv
+from ngramlab.text.tables.readers.arrow import ArrowBatch
 
 USUAL = ["1.5", "-2", "word", '"a,b;c"', '"say ""no"""', "é", "7e-3", "NA"]
 ODD = ["", " ", " 3", '"two\nlines"', '"\t"', 'in"side', '""', "\0", "\u3000", "日本", "x", "\ufeffa"]
@@ -27,9 +28,9 @@ def read(content, delimiter, lines_each=25):
 @pytest.fixture
 def pyarrow_at_once(monkeypatch):
     def switch_on():
-        monkeypatch.setattr(csv_reader, "PYARROW_AFTER_BYTES", 0)
-        monkeypatch.setattr(csv_reader, "LEAST_STRETCH_BYTES", 1)
-        monkeypatch.setattr("ngramlab.text.tables.grid.rows_in_batch", lambda row_bytes: 2)
+        monkeypatch.setattr(csv, "PYARROW_AFTER_BYTES", 0)
+        monkeypatch.setattr(csv, "LEAST_STRETCH_BYTES", 1)
+        monkeypatch.setattr("ngramlab.text.tables.readers.grid.BATCH_BYTES", 1)
 
     return switch_on
 

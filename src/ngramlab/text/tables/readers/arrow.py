@@ -12,11 +12,12 @@ from numpy.typing import NDArray
 
 from ngramlab.errors import InputError
 from ngramlab.runtime.progress import Advance
-from ngramlab.text.streams import display_name, is_compressed, read_bytes
-from ngramlab.text.tables.batch import BATCH_BYTES, SAMPLE_ROWS, Batch, RowBatch, TableReader, cell_text, rows_in_batch
+from ngramlab.text.streams import display_name, is_stored_plainly, peek, read_bytes
+from ngramlab.text.tables.batch import BATCH_BYTES, SAMPLE_BATCHES, SAMPLE_ROWS, Batch, RowBatch, TableReader, cell_text
 
 #: A column's name in the file, and then those of the struct fields that lead to its values.
 FieldPath = tuple[str, ...]
+_PANDAS_INDEX = "__index_level_"
 
 
 class ArrowBatch(Batch):
@@ -27,22 +28,16 @@ class ArrowBatch(Batch):
         self._paths, self._data = paths, data
 
     def values(self, column: int) -> list[Any]:
-        try:
-            return self._array(column).to_pylist()
-        except (ValueError, OverflowError) as error:
-            raise InputError(f"Column {self.names[column]!r} cannot be read ({error}). Export it again.") from None
+        return self._to_python(self._array(column), column)
 
     def take(self, rows: Sequence[int]) -> "ArrowBatch":
         return ArrowBatch(self._paths, [self.lines[i] for i in rows], self._data.take(_indices(rows)))
 
-    def cells_at(self, column: int, rows: Sequence[int]) -> list[str]:
-        return list(map(cell_text, self._array(column).take(_indices(rows)).to_pylist()))
-
     def cells(self, column: int) -> list[str]:
-        array = self._array(column)
-        if _is_text(array.type) and not array.null_count:
-            return self.values(column)
-        return super().cells(column)
+        return self._to_cells(self._array(column), column)
+
+    def cells_at(self, column: int, rows: Sequence[int]) -> list[str]:
+        return self._to_cells(self._array(column).take(_indices(rows)), column)
 
     def plain_numbers(self, column: int, decimal: str) -> NDArray[np.float64] | None:
         array = self._array(column)
@@ -57,6 +52,18 @@ class ArrowBatch(Batch):
 
     def to_arrow(self) -> pa.RecordBatch:
         return self._data
+
+    def _to_cells(self, array: pa.Array, column: int) -> list[str]:
+        if pa.types.is_timestamp(array.type):  # Python's own times cannot hold nanoseconds.
+            array = array.cast(pa.timestamp("us", array.type.tz), safe=False)
+        values = self._to_python(array, column)
+        return values if _is_text(array.type) and not array.null_count else list(map(cell_text, values))
+
+    def _to_python(self, array: pa.Array, column: int) -> list[Any]:
+        try:
+            return array.to_pylist()
+        except (ValueError, OverflowError) as error:
+            raise InputError(f"Column {self.names[column]!r} cannot be read ({error}). Export it again.") from None
 
     def _array(self, column: int) -> pa.Array:
         name, *fields = self._paths[column]
@@ -82,9 +89,10 @@ class ParquetReader(TableReader):
         self.row_groups = [(group.num_rows, group.total_byte_size) for group in groups]
         self._groups = range(len(groups)) if wanted is None else wanted
         row_count = max(self._file.metadata.num_rows, 1)
-        self._batch_rows = rows_in_batch(sum(size for _, size in self.row_groups) / row_count)
+        self._batch_rows = _rows_in_batch(sum(size for _, size in self.row_groups) / row_count)
         self._stored_row_bytes = stored.size() / row_count
-        self.sample = next(self._read(min(self._batch_rows, SAMPLE_ROWS), None), RowBatch(self.names, [], []))
+        sample_rows = min(SAMPLE_BATCHES * self._batch_rows, SAMPLE_ROWS)
+        self.sample = next(self._read(sample_rows, None), RowBatch(self.names, [], []))
 
     def batches(self, only: Sequence[int] | None) -> Iterator[Batch]:
         columns = None if only is None else list(dict.fromkeys(self._paths[i][0] for i in only))
@@ -116,19 +124,19 @@ class ArrowReader(TableReader):
                 parts = map(reader.get_batch, range(reader.num_record_batches))
             paths = _field_paths(reader.schema, self._source)
             self.names = [".".join(path) for path in paths]
-            self._rest = _numbered(paths, chain.from_iterable(map(_slices, parts)))
-            self.sample = next(self._rest, RowBatch(self.names, [], []))
+            first, parts = peek((_validated(part) for part in parts if len(part)), None)
+        self.sample = RowBatch(self.names, [], []) if first is None else next(_numbered(paths, [first[:SAMPLE_ROWS]]))
+        self._batches = _numbered(paths, chain.from_iterable(map(_slices, parts)))
 
     def batches(self, only: Sequence[int] | None) -> Iterator[Batch]:
-        yield self.sample
         with _refusing(self._source, "Arrow"):
-            yield from self._rest
+            yield from self._batches
 
 
 def _field_paths(schema: pa.Schema, source: str) -> list[FieldPath]:
     if len(set(schema.names)) < len(schema.names):
         raise InputError(f"{source} has two columns of one name. Rename one of them.")
-    return list(_leaves(schema))
+    return list(_leaves(field for field in schema if not field.name.startswith(_PANDAS_INDEX)))
 
 
 def _leaves(fields: Iterable[pa.Field]) -> Iterator[FieldPath]:
@@ -145,10 +153,19 @@ def _numbered(paths: list[FieldPath], parts: Iterable[pa.RecordBatch], first: in
         first += len(part)
 
 
-def _slices(part: pa.RecordBatch) -> Iterator[pa.RecordBatch]:
+def _validated(part: pa.RecordBatch) -> pa.RecordBatch:
     part.validate(full=True)  # Offsets that point outside the file would crash the process.
-    size = rows_in_batch(part.nbytes / max(len(part), 1))
+    return part
+
+
+def _slices(part: pa.RecordBatch) -> Iterator[pa.RecordBatch]:
+    size = _rows_in_batch(part.nbytes / max(len(part), 1))
     return (part.slice(start, size) for start in range(0, len(part), size))
+
+
+def _rows_in_batch(row_bytes: float) -> int:
+    """Return how many rows of this mean size make a batch."""
+    return int(min(max(BATCH_BYTES / (row_bytes + 1), 4), 1 << 14))
 
 
 def _indices(rows: Sequence[int]) -> pa.Array:
@@ -162,11 +179,9 @@ def _is_text(kind: pa.DataType) -> bool:
 
 def _seekable(path: Path, content: bytes | None) -> pa.NativeFile:
     """Open a file whose index is at its end. A pipe or a compressed file is therefore read whole."""
-    if content is None and path.is_file() and not is_compressed(path.name):
+    if content is None and is_stored_plainly(path):
         return pa.OSFile(str(path))
-    if content is None:
-        content = read_bytes(path)
-    return pa.BufferReader(content)
+    return pa.BufferReader(read_bytes(path) if content is None else content)
 
 
 @contextmanager

@@ -14,17 +14,17 @@ import numpy as np
 
 from ngramlab.errors import UsageError
 from ngramlab.text.tables.batch import Batch
-from ngramlab.text.tables.delimited import Dialect, Lines, delimited_rows, find_delimiter
-from ngramlab.text.tables.grid import GridReader
-from ngramlab.text.tables.markdown import inside_fence, markdown_header, markdown_rows
+from ngramlab.text.tables.readers.delimited import Dialect, Lines, delimited_rows, find_delimiter
+from ngramlab.text.tables.readers.grid import GridReader
+from ngramlab.text.tables.readers.markdown import inside_fence, markdown_header, markdown_rows
 
 if TYPE_CHECKING:
     import pyarrow
 
 #: Until this much has been read, importing pyarrow would take longer than it saves.
-PYARROW_AFTER_BYTES = 3 << 20
+PYARROW_AFTER_BYTES = 2 << 20
 #: A shorter stretch is not worth a call.
-LEAST_STRETCH_BYTES = 1 << 14
+LEAST_STRETCH_BYTES = 1 << 12
 
 
 def read_delimited(
@@ -51,13 +51,13 @@ class CsvReader(GridReader):
         self._lines, self._dialect = lines, dialect
 
     def later_batches(self) -> Iterator[Batch]:
-        count = None
-        while batch := self.next_rows(count):
+        after_stretch = False  # The row that ends a long stretch is likely to be a lone odd one.
+        while batch := self.next_rows(only_one=after_stretch):
             yield batch
-            count = None
+            after_stretch = False
             while stretch := self._regular_stretch():
                 yield stretch
-                count = 1  # The row that ends a long stretch is likely to be a lone odd one.
+                after_stretch = True
 
     def _regular_stretch(self) -> Batch | None:
         """Take the rows at hand up to the first odd one, if they are many."""
@@ -69,7 +69,7 @@ class CsvReader(GridReader):
             data = data[: _regular_rows(separator).match(data).end()]  # type: ignore[union-attr]
         if len(data) < LEAST_STRETCH_BYTES or (parsed := self._parse(data)) is None:
             return None
-        from ngramlab.text.tables.arrow import ArrowBatch
+        from ngramlab.text.tables.readers.arrow import ArrowBatch
 
         line_count = data.count(b"\n")
         first = self._lines.skip(len(data), line_count)

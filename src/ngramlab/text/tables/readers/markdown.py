@@ -7,8 +7,8 @@ from itertools import pairwise, takewhile
 from ngramlab.errors import InputError
 from ngramlab.runtime.progress import log
 from ngramlab.text.tables.batch import Row
-from ngramlab.text.tables.delimited import Lines, names_text
-from ngramlab.text.tables.headers import MAX_TITLE_ROWS
+from ngramlab.text.tables.readers.delimited import Lines, names_text
+from ngramlab.text.tables.readers.headers import MAX_TITLE_ROWS
 
 _FENCE = re.compile(r" *(`{3,}|~{3,}) *[\w-]* *")
 _RULE = re.compile(r"(?=.*[|+])[ |]*+(:?--++:?[ |+]*+|:-:?[ |+]*+|-:[ |+]*+)++")

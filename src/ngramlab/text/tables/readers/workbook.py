@@ -1,12 +1,14 @@
 """One sheet of a spreadsheet file as rows of text, through calamine."""
 
 import io
+import zipfile
 from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 
 from ngramlab.errors import InputError
 from ngramlab.runtime.progress import log
-from ngramlab.text.streams import display_name, read_bytes
+from ngramlab.text.streams import check_expansion, display_name, read_bytes
 from ngramlab.text.tables.batch import Row
 from ngramlab.text.tables.cells import key
 
@@ -18,6 +20,8 @@ def workbook_rows(path: Path, content: bytes | None, wanted: str | None) -> Iter
     source = display_name(path)
     if content is None:
         content = read_bytes(path)
+    with suppress(zipfile.BadZipFile), zipfile.ZipFile(io.BytesIO(content)) as archive:  # An .xls is no archive.
+        check_expansion(sum(member.file_size for member in archive.infolist()), len(content), source)
     try:
         book = CalamineWorkbook.from_filelike(io.BytesIO(content))
         visible = [sheet.name for sheet in book.sheets_metadata if sheet.visible == SheetVisibleEnum.Visible]

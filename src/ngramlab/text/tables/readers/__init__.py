@@ -1,0 +1,1 @@
+"""A `TableReader` for each kind of table, and the rules for untidy ones."""
