@@ -5,7 +5,8 @@ from dataclasses import asdict
 import pytest
 
 from ngramlab import UsageError
-from ngramlab.text.tokens.encoder import Encoder, mark_sentences
+from ngramlab.text.tokens.encoder import Encoder
+from ngramlab.text.tokens.sentences import mark_sentences
 from ngramlab.text.tokens.tokenizer import Tokenizer
 
 WHOLE = [

@@ -22,6 +22,7 @@ MISSING = frozenset(("", "na", "n/a", "#n/a", "n.a.", "<na>", "nan", "null", "no
 
 _UNIT = re.compile(r"[$€£¥₹%]")
 _TIDY = str.maketrans("−–－．，\u00a0\u202f\u2009’'", "---.,     ")
+#: For each decimal mark, a number whose digits may be grouped by the other mark or by spaces, as in India too.
 _NUMBER = {
     decimal: re.compile(
         rf"[+-]?(?=[{decimal}]?\d)([1-9]\d{{0,2}}(([{group} ]\d\d)*[{group} ]\d{{3}})+|\d*)"
@@ -29,7 +30,7 @@ _NUMBER = {
     )
     for decimal, group in (".,", ",.")
 }
-#: The commonest form that needs no thought. Three decimals could be thousands.
+#: The commonest forms, which are tried first for speed. Three decimals could be thousands.
 _PLAIN_FRACTION = re.compile(r"-?\d+\.(?:\d{4,}|\d\d?)")
 _PLAIN = {decimal: str.maketrans(decimal, ".", group + " ") for decimal, group in (".,", ",.")}
 
@@ -72,13 +73,17 @@ def is_number(cell: str) -> bool:
 
 def mostly_numbers(cells: Sequence[str]) -> bool:
     """Whether more than half of the values that are present are numbers."""
-    others = list(filterfalse(decimal_marks, filterfalse(_PLAIN_FRACTION.fullmatch, cells)))
-    return len(cells) - len(others) > len(others) - sum(map(is_missing, others))
+    others = list(filterfalse(is_number, cells))
+    numbers, words = len(cells) - len(others), len(others) - sum(map(is_missing, others))
+    return numbers > words
 
 
 def is_prose(cell: str) -> bool:
     """Whether a cell is longer than names and labels tend to be. Wide scripts need no spaces, and fewer characters."""
-    return len(cell) > 40 or len(cell.split()) > 3 or (len(cell.encode(errors="replace")) > 2 * len(cell) > 16)
+    if len(cell) > 40 or len(cell.split()) > 3:
+        return True
+    is_wide = len(cell.encode(errors="replace")) > 2 * len(cell)
+    return is_wide and len(cell) > 8
 
 
 def decimal_mark(cells: Sequence[str]) -> str | None:
@@ -92,7 +97,7 @@ def decimal_marks(cell: str) -> str:
     if _PLAIN_FRACTION.fullmatch(cell):
         return "."
     text = _bare(cell) if len(cell) <= 100 else ""
-    return "." * bool(_NUMBER["."].fullmatch(text)) + "," * bool(_NUMBER[","].fullmatch(text))
+    return "".join(mark for mark, pattern in _NUMBER.items() if pattern.fullmatch(text))
 
 
 def written_number(cell: str, mark: str) -> float:

@@ -122,20 +122,24 @@ class Column:
 
     def _written_numbers(self) -> Array:
         """Read numbers with units, brackets or marks between thousands, all of them by the same rule."""
-        (decimal, doubt_points), first_row = self.notation, self.cells.first_row
+        decimal, doubt_points = self.notation
+        first_row = self.cells.first_row
         marks = {cell: decimal_marks(cell) for cell in self.cells.texts if not is_missing(cell)}
         misfits = {mark: [cell for cell, fitting in marks.items() if mark not in fitting] for mark in ".,"}
-        mark = min(".,", key=lambda mark: (len(misfits[mark]), mark != (decimal or ".")))
-        for cell in misfits[mark]:
+        mark = min(",." if decimal == "," else ".,", key=lambda mark: len(misfits[mark]))
+        if misfits[mark]:
+            cell = misfits[mark][0]
             cause = "has another decimal mark than the rest" if marks[cell] else "is not a number"
             raise self.refusal(first_row(cell), f"{cause}. Correct it, or leave the cell empty")
-        if not any(misfits.values()) and decimal is None:
+        if decimal is None and not any(misfits.values()):
             for cell in marks:
                 if has_mark(cell, ",") or (doubt_points and has_mark(cell, ".")):
                     raise self.refusal(first_row(cell), "can be read two ways. Give --decimal point or comma")
-        units = {unit(cell): cell for cell in reversed(marks)}
-        if len(units) > 1 and ("%" in units or len(units.keys() - {""}) > 1):
-            raise self.refusal(max(map(first_row, units.values())), "has another unit than the rest. Use one unit")
+        # A currency's sign may be left off some cells, but a per cent sign may not.
+        first_with_unit = {unit(cell): cell for cell in reversed(marks)}
+        if len(first_with_unit) > 1 and ("%" in first_with_unit or len(first_with_unit.keys() - {""}) > 1):
+            row = max(map(first_row, first_with_unit.values()))
+            raise self.refusal(row, "has another unit than the rest. Use one unit")
         values = [written_number(cell, mark) if cell in marks else np.nan for cell in self.cells.texts]
         return np.array(values)[self.cells.codes]
 

@@ -1,26 +1,33 @@
 """Text to a stream of token ids, in which every sentence runs from `START` to `END`.
 
 It takes two steps. `runs` or `pieces` gives items: ids, with marks among them for line ends and the like. Then
-`mark_sentences` turns the marks into the edges of sentences.
+`sentences` turns the marks into the edges of sentences.
 """
 
 import threading
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
-from typing import Any
 
 import numpy as np
-from numpy import uint64
 from numpy.typing import NDArray
 
 from ngramlab.errors import InputError
-from ngramlab.runtime.compiled import kernel, sized
+from ngramlab.runtime.compiled import sized
 from ngramlab.text.tokens.pieces import PieceEncoder, last_break
 from ngramlab.text.tokens.rules import END_MARK, THAI_LETTER, THAI_SENTENCE_END, UNSPACED, compiled
 from ngramlab.text.tokens.runs import RunEncoder
-from ngramlab.text.tokens.spans import DOCUMENT_END, LIKELY_SENTENCE_END, LINE_END, LOWER_CASE, SENTENCE_END, SPACE, Ids
+from ngramlab.text.tokens.sentences import (
+    BY_EVERY_LINE,
+    BY_LINE,
+    BY_SENTENCE,
+    MISPLACED,
+    NOT_AT_ALL,
+    STATE_SIZE,
+    mark_sentences,
+)
+from ngramlab.text.tokens.spans import DOCUMENT_END, SPACE, Ids
 from ngramlab.text.tokens.tokenizer import Tokenizer
-from ngramlab.text.tokens.vocabulary import END, START, UNKNOWN, Vocabulary
+from ngramlab.text.tokens.vocabulary import START, Vocabulary
 
 MAX_TOKEN_CHARS = 1 << 20
 #: A pretokenized text of these alone is an empty line, and so a sentence.
@@ -28,12 +35,6 @@ _BLANKS = " \t\v\f"
 _BATCH_CHARS = 1 << 18
 #: Every Thai character begins with this byte in UTF-8.
 _THAI_FIRST_BYTE = 0xE0
-
-# How `mark_sentences` splits. Only pretokenized text makes a sentence of an empty line.
-_BY_SENTENCE, _BY_LINE, BY_EVERY_LINE, _NOT_AT_ALL = range(4)
-# What it remembers between chunks.
-_OPEN, _LINE_ENDS, _PENDING, _SPACED, _MISPLACED = range(5)
-STATE_SIZE = 5
 
 
 class Encoder:
@@ -192,13 +193,13 @@ class Encoder:
             before = f"{last} ".encode() if last != text[-1] and compiled(THAI_LETTER).match(last) else b""
 
     def _sentences(self, items: Ids, split: str, state: NDArray[np.int64]) -> tuple[Ids, NDArray[np.int64]]:
-        by_line = BY_EVERY_LINE if self.tokenizer.pretokenized else _BY_LINE
-        mode = {"line": by_line, "none": _NOT_AT_ALL}.get(split, _BY_SENTENCE)
+        by_line = BY_EVERY_LINE if self.tokenizer.pretokenized else BY_LINE
+        mode = {"line": by_line, "none": NOT_AT_ALL}.get(split, BY_SENTENCE)
         result = sized(mark_sentences, 2 * len(items))(items, mode, self._blanks, state)
-        if state[_MISPLACED]:
+        if state[MISPLACED]:
             with self._lock:
-                self.misplaced_markers += int(state[_MISPLACED])
-        state[_MISPLACED] = 0
+                self.misplaced_markers += int(state[MISPLACED])
+        state[MISPLACED] = 0
         return result
 
 
@@ -228,67 +229,3 @@ def batched(texts: Iterable[str], chars: int = _BATCH_CHARS) -> Iterator[list[st
 
 def not_a_text(value: object) -> InputError:
     return InputError(f"A text must be a str, not {type(value).__name__}. Decode bytes; join tokens with spaces.")
-
-
-@kernel
-def mark_sentences(items: Ids, mode: int, blanks: Ids, state: Any) -> tuple[Ids, NDArray[np.int64]]:
-    """Replace marks by `START` and `END`. Return the ids, and where each document ends among them.
-
-    `blanks` holds the ids of white space by byte when it is a token, and is otherwise empty.
-    """
-    ids = np.empty(3 * len(items) + 1, np.int32)
-    ends = np.empty(len(items), np.int64)
-    size = documents = 0
-    is_open, line_ends, pending, spaced = state[_OPEN], state[_LINE_ENDS], state[_PENDING], state[_SPACED]
-    for k in range(len(items)):
-        item = items[uint64(k)]
-        if SPACE <= item < 0 and mode == _NOT_AT_ALL and len(blanks):
-            item = blanks[-item]
-        if item >= 0:
-            if pending == END:  # The literal marker was not the end of its line after all.
-                ids[size] = UNKNOWN
-                size += 1
-                state[_MISPLACED] += 1
-            elif pending and is_open:
-                ids[size] = END
-                size += 1
-                is_open = 0
-            pending = line_ends = 0
-            if not is_open:
-                ids[size] = START
-                size += 1
-                is_open, spaced = 1, 0
-                if item == START:
-                    continue
-            if spaced and len(blanks):
-                ids[size] = blanks[-SPACE]
-                size += 1
-            spaced = 0
-            if item == END:
-                pending = END
-            else:
-                state[_MISPLACED] += item == START
-                ids[uint64(size)] = UNKNOWN if item == START else item
-                size += 1
-        elif item == DOCUMENT_END or (item == LINE_END and _BY_LINE <= mode <= BY_EVERY_LINE):
-            if item == LINE_END and mode == BY_EVERY_LINE and not is_open:
-                ids[size] = START
-                size += 1
-                is_open = 1
-            ids[size] = END
-            size += is_open
-            is_open = pending = 0
-            ends[documents] = size
-            documents += item == DOCUMENT_END
-        elif item >= SPACE:
-            spaced = 1
-            line_ends += item == LINE_END
-            if mode == _BY_SENTENCE and (line_ends > 1 or (line_ends and pending == END)):
-                pending = SENTENCE_END
-        elif mode == _BY_SENTENCE and pending != SENTENCE_END:
-            if item != LOWER_CASE:
-                pending = item
-            elif pending == LIKELY_SENTENCE_END:
-                pending = 0
-    state[_OPEN], state[_LINE_ENDS], state[_PENDING], state[_SPACED] = is_open, line_ends, pending, spaced
-    return ids[:size], ends[:documents]

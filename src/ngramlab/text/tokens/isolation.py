@@ -30,7 +30,8 @@ def isolate(data: bytes, tokenizer: Tokenizer) -> bytes:
     # An alphabet joins what it does not keep apart.
     if len(data) < _LEAST_BYTES or tokenizer.pretokenized or tokenizer.alphabet:
         return data
-    if not data.isascii() and data.count(b" ", 0, 4096) * _LONG_RUN_BYTES < min(len(data), 4096):
+    has_long_runs = data.count(b" ", 0, _LEAST_BYTES) * _LONG_RUN_BYTES < _LEAST_BYTES
+    if has_long_runs and not data.isascii():
         data = _cut_unspaced(data, _kinds()).tobytes()
     if tokenizer.unit == "word":
         data = _cut_punctuation(data, _letters_needed()).tobytes()
@@ -64,7 +65,10 @@ def _kinds() -> Bytes:
 
 @kernel
 def _cut_punctuation(data: bytes, letters_needed: Bytes) -> Bytes:
-    """Put a separator between a word and the punctuation that follows it."""
+    """Put a separator between a word and the punctuation that follows it.
+
+    The separator is always written, and kept only if `size` moves past it: a branch here would often be mispredicted.
+    """
     out = np.empty(len(data) * 3 // 2 + 2, np.uint8)
     size = letters = 0
     for i in range(len(data)):
@@ -82,13 +86,14 @@ def _cut_punctuation(data: bytes, letters_needed: Bytes) -> Bytes:
 def _cut_unspaced(data: bytes, kinds: Bytes) -> Bytes:
     """Separate an unspaced letter from an unspaced character before it, unless it may begin an abbreviation."""
     out = np.empty(len(data) * 4 // 3 + 1, np.uint8)
-    size = before = 0
+    size = kind_before = 0
     for i in range(len(data)):
         if data[uint64(i)] & 0xC0 != 0x80:  # A character begins here.
             kind = _kind_at(data, i, kinds)
-            out[uint64(size)] = _SEPARATOR
-            size += before != 0 and kind == _UNSPACED_LETTER and data[uint64(i + 3)] != _FULL_STOP
-            before = kind
+            if kind_before and kind == _UNSPACED_LETTER and data[uint64(i + 3)] != _FULL_STOP:
+                out[uint64(size)] = _SEPARATOR
+                size += 1
+            kind_before = kind
         out[uint64(size)] = data[uint64(i)]
         size += 1
     return out[:size]
@@ -96,6 +101,7 @@ def _cut_unspaced(data: bytes, kinds: Bytes) -> Bytes:
 
 @inline_kernel
 def _kind_at(data: bytes, i: int, kinds: Bytes) -> int:
+    """Return the kind of the character that begins at `i`. Only those of three bytes can be unspaced."""
     if data[uint64(i)] >> 4 != 0xE or i + 3 >= len(data):
         return 0
     return int(kinds[(data[uint64(i)] & 15) << 12 | (data[uint64(i + 1)] & 63) << 6 | data[uint64(i + 2)] & 63])

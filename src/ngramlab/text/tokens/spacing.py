@@ -7,12 +7,15 @@ import regex
 from ngramlab.text.tokens.rules import EMOTICON, LINK, UNSPACED, compiled
 
 _PAIRS = ("“”", "„“", "‘’", '""', "''", "«»", "»«", "__", "()", "[]")
+#: Two marks of a pair with spaces inside them, and no third between them.
 _PAIRED = [re.compile(r"(?<![^ (\[“‘\"]){0} ([^{0}{1}]+) {1}(?!\w)".format(*map(re.escape, pair))) for pair in _PAIRS]
 _MARKS = re.escape("".join(sorted(set("".join(_PAIRS)))))
 _ANY_MARK = re.compile(f"[{_MARKS}]")
 _LONE_MARK = re.compile(rf"(?<![^ ])[{_MARKS}](?![^ ])")
+#: The spaces to remove beside a mark that has no partner.
 _OPENS = re.compile(rf"(?:(?<=^[{_MARKS}])|(?<=[(\[“‘„])) ")
 _CLOSES = re.compile(r" (?=[)\]”’])| (?=[\"'_»«](?![^ ]))")
+#: The spaces before and after punctuation that is written tight, and then those in scripts that have none.
 _TIGHT = re.compile(r" (?:(?=[.,;:!?%…}—]|--)|(?<=[{¿¡$£#—] )|(?<=-- ))")
 _TIGHT_SCRIPTS = regex.compile(
     rf" (?=[\p{{Sentence_Terminal}}،؛\u3001-\u303f\uff01-\uff5e])|(?<=[\u3001-\u303f\uff01-\uff5e]) "

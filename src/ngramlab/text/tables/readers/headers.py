@@ -1,8 +1,8 @@
 """Where a table starts, and whether its first rows hold names and units, judged from the rows below."""
 
 import re
-from collections import Counter
 from itertools import zip_longest
+from statistics import multimode
 
 from ngramlab.runtime.progress import log
 from ngramlab.text.tables.batch import Row
@@ -40,20 +40,22 @@ def count_titles(rows: list[Row]) -> int:
     A title is no data, and is narrower than the header or has an empty row between it and the header.
     """
     widths = [sum(map(bool, map(str.strip, cells))) for _, cells in rows]
-    usual = max(Counter(widths).items(), key=lambda item: (item[1], item[0]))[0] if rows else 0
+    usual = max(multimode(widths))
     titles = 0
-    for i in range(1, min(len(rows), MAX_TITLE_ROWS + 1)):
-        above, below = rows[i - 1][1], [cells for _, cells in rows[i:]]
+    for i in range(1, min(len(rows), MAX_TITLE_ROWS + 1)):  # Could the table start at row i?
+        line_above, above = rows[i - 1]
+        line, first = rows[i]
+        rest = [cells for _, cells in rows[i:]]
         is_comment = above[0].startswith("# ") and widths[i - 1] != usual
-        if not is_comment and (_is_data(above, below) if widths[i - 1] < usual else not is_header(above, below)):
+        is_in_table = _is_data(above, rest) if widths[i - 1] < usual else not is_header(above, rest)
+        if is_in_table and not is_comment:
             break
-        after_gap = rows[i][0] > rows[i - 1][0] + 1 + sum(cell.count("\n") for cell in above)
+        is_series_header = not above[0].strip() and len(above) == usual == 2  # As pandas writes one column.
+        is_plain_title = (is_comment or widths[i - 1] == 1 < usual) and not is_series_header
+        after_gap = line > line_above + 1 + sum(cell.count("\n") for cell in above)
         stands_out = after_gap or max(widths[:i]) < widths[i] or usual == 1
-        is_lone = titles == i - 1 and (is_comment or widths[i - 1] == 1 < usual)
-        is_half_header = not above[0].strip() and len(above) == usual == 2  # As pandas writes one column.
-        if (is_lone and not is_half_header) or (
-            stands_out and widths[i] >= usual - 1 and is_header(below[0], below[1:])
-        ):
+        starts_table = stands_out and widths[i] >= usual - 1 and is_header(first, rest[1:])
+        if starts_table or (is_plain_title and titles == i - 1):
             titles = i
     return titles
 
@@ -90,20 +92,25 @@ def _votes(cells: list[str], below: list[list[str]]) -> list[float]:
 
 
 def _vote(cell: str, column: list[str]) -> float:
+    """Return how strongly a cell looks like the name of a column (above 0), or like one more of its values (below)."""
+    start = column[:50]
     if is_missing(cell):
         return 0
-    if mostly_numbers(column[:50]):
+    if mostly_numbers(start):
         return -1 if is_number(cell) else 1
-    if is_prose(cell) and not cell.rstrip().endswith("?"):
-        return -1 if 2 * sum(map(is_prose, column[:50])) > len(column[:50]) else 0
+    if is_prose(cell) and not cell.rstrip().endswith("?"):  # A survey's columns are named by its questions.
+        return -1 if 2 * sum(map(is_prose, start)) > len(start) else 0
     values = {key(value[:100]) for value in set(column)}
     if key(cell) in values:
         return -1
     if key(cell) in _KNOWN_NAMES:
         return 2
-    if 2 * len(values) <= len(column) > 0:
+    if not column:
+        return 0
+    if 2 * len(values) <= len(column):  # The values repeat, but this one never does.
         return 0.5
-    return 0.25 if cell.strip().isidentifier() and column and all(" " in value for value in column[:5]) else 0
+    is_word_above_phrases = cell.strip().isidentifier() and all(" " in value for value in column[:5])
+    return 0.25 if is_word_above_phrases else 0
 
 
 def _is_data(cells: list[str], below: list[list[str]]) -> bool:
@@ -119,11 +126,12 @@ def _counts_upwards(cells: list[str], below: list[list[str]]) -> bool:
     if len(values) < max(2, len(cells) - 1) or values != list(range(values[0], values[0] + len(values))):
         return False
     under = [row[i] for row in below[:50] for i in places if i < len(row)]
-    if values[0] > 1500:
+    if values[0] > 1500:  # Years.
         return not any(cell.isdecimal() and len(cell) == 4 and abs(int(cell) - values[0]) < 100 for cell in under)
     return values[0] == 0 and 10 * sum(cell.isdecimal() for cell in under) < len(under)
 
 
 def _columns(rows: list[list[str]], width: int) -> list[list[str]]:
+    """Return the cells that are not empty in each of the first `width` columns."""
     columns = [list(filter(None, column)) for column in zip_longest(*rows, fillvalue="")]
     return (columns + [[]] * width)[:width]

@@ -63,12 +63,16 @@ def _holds_table(start: list[str], opens: int) -> bool:
 
 def _fence_end(lines: list[str], opens: int) -> int:
     """Return the index of the line that closes a fence, outside quoted cells if there is such a line."""
-    closing, quotes, ends = re.sub("[^`~]", "", lines[opens]), 0, []
+    closing = re.sub("[^`~]", "", lines[opens])
+    quotes, inside_quotes = 0, []
     for i, line in enumerate(lines[opens + 1 :], opens + 1):
         quotes += line.count('"')
-        if line.strip() == closing:
-            ends.append((quotes % 2, i))
-    return min(ends)[1] if ends else len(lines)
+        if line.strip() != closing:
+            continue
+        if quotes % 2 == 0:
+            return i
+        inside_quotes.append(i)
+    return inside_quotes[0] if inside_quotes else len(lines)
 
 
 def _is_header_rule(line: str) -> bool:
@@ -77,16 +81,17 @@ def _is_header_rule(line: str) -> bool:
 
 def markdown_rows(lines: Lines, header: int, name: str) -> Iterator[Row]:
     """Yield the lines with bars, from the number `header` on, but for the rules. A table may go on after a gap."""
-    skipped, gap = [], 0
+    skipped, last_outside = [], 0
     names: list[str] = []
-    cells = names
+    cells: list[str] = []
     for number, line in lines:
         if number < header or "|" not in line:
             if line.strip(" +-"):
                 skipped.append(number)
-            gap = gap if "+-" in line else number
-        elif number == header + 1 or (number == gap + 2 and _is_header_rule(line)):
-            names = names or cells
+            if "+-" not in line:  # A rule such as +---+---+ is part of the table.
+                last_outside = number
+        elif number == header + 1 or (number == last_outside + 2 and _is_header_rule(line)):
+            names = names or cells  # The row above this rule is a header.
             if cells != names:
                 raise InputError(f"Another table begins on line {number - 1:,} of {name}. Keep one table in a file.")
         elif not _RULE.fullmatch(line):
