@@ -68,8 +68,8 @@ class Opener:
         opened = TableInput(table, format, reading, label_names)
         if file and file.piece:
             opened.is_escaped = file.piece.is_escaped
-        if self.pretokenized:
-            opened.is_escaped = False  # Moses writes such escapes on purpose.
+        if self.pretokenized or format in MESSAGE_FORMATS:
+            opened.is_escaped = False  # Moses writes such escapes on purpose, and so may a person in a chat.
         if format not in MESSAGE_FORMATS:
             columns = " and ".join(repr(table.names[column]) for column in opened.text_columns)
             self.notes.inform(f"Read text from {columns} of {{names}}.", opened.name)
@@ -147,6 +147,8 @@ class Opener:
     def _sniffed(self, file: File, by_suffix: str | None, start: str) -> str | None:
         if by_suffix in ("csv", "tsv"):
             return "fasttext" if fasttext.is_fasttext(start) and not self._names_columns else by_suffix
+        if by_suffix == "markdown" and self.expects_table and not file.folder:
+            return "csv"  # The reader of delimited tables knows Markdown's.
         if by_suffix not in (None, "jsonl"):
             return by_suffix
         if catalogue.is_chat_export(start):

@@ -63,7 +63,8 @@ _UNREADABLE = {
     "tar": ("a tar archive", "Unpack it, and name the folder."),
     "zip": ("a ZIP archive", "Unpack it, and name the folder."),
 }
-_MBOX = re.compile(rb"From \S.{0,200} \d\d:\d\d.{0,30}\r?\n[\w-]+: ")
+#: The line before each message of an mbox file.
+MBOX_SEPARATOR = rb"From \S.{0,200} (?:Mon|Tue|Wed|Thu|Fri|Sat|Sun) \w{3} +\d+ \d\d:\d\d.{0,30}\n"
 _WHATSAPP_DATE = (
     r"\d{1,4}[./-] ?\d\d?[./-] ?\d{1,4}\.?,? (?:[^\W\d]+ ?)?\d\d?[:.]\d\d(?:[:.]\d\d)?(?:\s?[^\W\d][^\]-]{0,5}?)?"
 )
@@ -101,7 +102,7 @@ def unreadable(signature: str, name: str) -> NotTextError:
 
 def is_mailbox(start: bytes) -> bool:
     """Whether a file starts as an mbox file does."""
-    return _MBOX.match(start) is not None
+    return start.startswith(b"From ") and re.match(MBOX_SEPARATOR + rb"[\w-]+: ", start) is not None
 
 
 def is_chat_export(start: str) -> bool:

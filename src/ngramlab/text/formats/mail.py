@@ -1,0 +1,90 @@
+"""Mail, as one `.eml` message or an mbox file of many: what each sender wrote, without quotations or signature."""
+
+import email
+import re
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from email.errors import MessageError
+from email.header import decode_header, make_header
+from email.message import Message
+from email.utils import parseaddr
+
+from ngramlab.text.formats import html
+from ngramlab.text.formats.catalogue import MBOX_SEPARATOR
+from ngramlab.text.lines import whole_lines
+from ngramlab.text.streams import joined, peek
+
+_SEPARATOR = re.compile(rb"^" + MBOX_SEPARATOR, re.MULTILINE)
+#: What follows one of these lines is a signature, or an earlier message.
+_END_OF_OWN_WORDS = re.compile(
+    r"^(?:-- $|\s*-{3,} ?(?:Original Message|Forwarded (?:by|message))|_{20,}\n+From: |From: .*\nSent: )",
+    re.MULTILINE | re.IGNORECASE,
+)
+#: Quoted lines, with the "On Monday, Ann wrote:" above them.
+_QUOTATION = re.compile(r"^(?:(?:On .*\n)?.*(?:wrote|writes|schrieb|écrit|escribió).*: *\n+)?(?:>.*\n?)+", re.MULTILINE)
+_HTML_QUOTATION = re.compile(r"<div class=.gmail_quote.*|<blockquote.*</blockquote>", re.DOTALL | re.IGNORECASE)
+
+
+def messages(blocks: Iterable[bytes], name: str) -> Iterator[dict[str, str]]:
+    """Yield each message's `text`, `author`, `address`, `subject` and `date`."""
+    start, blocks = peek(blocks, b"")
+    for stored in _in_mailbox(blocks, name) if start.startswith(b"From ") else [joined(blocks, name)]:
+        message = email.message_from_bytes(stored)
+        author, address = parseaddr(str(message["from"] or ""))
+        yield {
+            "text": _own_words(_body(message, name)),
+            "author": _decoded_header(author) or address,
+            "address": address,
+            "subject": _decoded_header(message["subject"]),
+            "date": _decoded_header(message["date"]),
+        }
+
+
+def _in_mailbox(blocks: Iterable[bytes], name: str) -> Iterator[bytes]:
+    """Yield the messages one at a time. Python's `mailbox` needs a file on disk, and cuts at any line with "From "."""
+    parts: list[bytes] = []
+    for block in whole_lines(blocks, name):
+        rest, *starts = _SEPARATOR.split(block)
+        parts.append(rest)
+        for start in starts:
+            if any(parts):
+                yield joined(parts, name).replace(b"\n>From ", b"\nFrom ")
+            parts = [start]
+    yield joined(parts, name).replace(b"\n>From ", b"\nFrom ")
+
+
+def _body(message: Message, name: str) -> str:
+    """Return the first part in plain text, or else the first in HTML. Attachments are not the body."""
+    parts = [part for part in message.walk() if part.get_content_disposition() != "attachment"]
+    for kind in ("text/plain", "text/html"):
+        for part in parts:
+            if part.get_content_type() == kind and (text := _text_of(part)).strip():
+                if kind == "text/html":
+                    return "\n\n".join(html.paragraphs(_HTML_QUOTATION.sub("", text).encode(), name))
+                return text.replace("\r\n", "\n")
+    return ""
+
+
+def _text_of(part: Message) -> str:
+    """Many a message declares ASCII, or nothing, and holds UTF-8 or Windows's Western characters."""
+    data = part.get_payload(decode=True)
+    if not isinstance(data, bytes):
+        return ""
+    declared = part.get_content_charset("utf-8").replace("iso-8859-1", "cp1252").replace("gb2312", "gb18030")
+    for encoding in (declared, "utf-8"):
+        with suppress(ValueError, LookupError):
+            return data.decode(encoding)
+    return data.decode("cp1252", errors="replace")
+
+
+def _own_words(text: str) -> str:
+    if end := _END_OF_OWN_WORDS.search(text):
+        text = text[: end.start()]
+    return _QUOTATION.sub("\n", text).strip()
+
+
+def _decoded_header(value: object) -> str:
+    text = str(value or "")
+    with suppress(ValueError, LookupError, MessageError):
+        text = str(make_header(decode_header(text)))
+    return " ".join(text.encode(errors="replace").decode().split())
