@@ -14,7 +14,7 @@ WHOLE = [
     *("https://ru.example.org/Москва", "first.last+tag@mail.example.co.uk", "@tom_o", "@_a__b_", "@a@example.social"),
     *("#allotment", "#день2", "and/or", "km/h", "24/7", "и/или", "AT&T", "C++", "C#"),
     *(":)", ":-)", ":)))", ";)", ":(", ":D", ":P", ":/", ":'(", "=]", "<3", "^_^", "-_-", ">:("),
-    *('צה"ל', "צה״ל", 'ח"כים', "צ׳יפס", "צ'יפס", "וכו׳", "בית־הספר"),
+    *('צה"ל', "צה״ל", 'ח"כים', 'להט"ביות', "צ׳יפס", "צ'יפס", "וכו׳", "בית־הספר"),
 ]
 LYRICS = "[Verse]\nI left the kettle on the stove\nAnd walked out in the rain.\nThe lamps were lit\nAnd dark\n\n" * 3
 

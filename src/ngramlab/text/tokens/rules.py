@@ -41,15 +41,16 @@ _LINK_START = (
     rf"|(?:{_LABEL}\.){{1,8}}(?:(?:com|org|net|edu|gov|info|io|uk)(?:/|(?![\w\-]))|[a-z]{{2,3}}/(?=[a-zA-Z0-9]))"
 )
 _HOST = rf"{_LABEL}(?:\.{_LABEL})++"
-_ADDRESS = rf"(?:mailto:)?[a-zA-Z0-9_]{{1,64}}+(?:[.%+\-][a-zA-Z0-9_]{{1,64}}+){{0,8}}+@{_HOST}"
-LINK = rf"(?=[a-zA-Z0-9][\w\-]{{0,99}}+[.:%+@][\w/])(?:{_ADDRESS}|(?:{_LINK_START})(?:(?<=[/.]){_REST_OF_LINK})?)"
+_ADDRESS = rf"(?:mailto:)?[a-zA-Z0-9_]{{1,64}}+(?:[.%+\-][a-zA-Z0-9_]{{1,64}}+){{0,8}}+\+?@{_HOST}"
+LINK = rf"(?=[a-zA-Z0-9][\w\-]{{0,99}}+[.:%+@][\w/@])(?:{_ADDRESS}|(?:{_LINK_START})(?:(?<=[/.]){_REST_OF_LINK})?)"
 #: Straight after a word, `;)` and the like are more often the end of a remark in brackets.
 EMOTICON = (
     r"(?::-?\)++|(?<![a-zA-Z0-9])(?:>?[:;=]['\-]?(?:\)++|\(++|[DPpO/|*\]\[])|</?3++|\^[_\-.]?\^|-_+-|>[_.]<)"
     r"|:-?(?:\(++|[DP]))(?![a-zA-Z0-9/])"
 )
-#: Hebrew marks an abbreviation with gershayim, typed as a double quote too, before its last letter or its ending.
-_HEBREW_JOINER = r"""[־׳״]|(?<=[א-ת])"(?=[א-ת](?![א-ת])|[א-ת]{2,3}+(?![א-ת"]))"""
+#: Hebrew marks an abbreviation with gershayim, which is typed as a double quote too. One after a prefix of a letter or
+#: two may open a quotation instead, so there little of the word must be left.
+_HEBREW_JOINER = r"""[־׳״]|(?<=[א-ת]{3})"(?=[א-ת])|(?<=[א-ת])"(?=[א-ת](?![א-ת])|[א-ת]{2,3}+(?![א-ת"]))"""
 _WORD_1 = rf"{_LETTER}++(?:['’_\-]{_LETTER}++)*+"
 _WORD_2 = rf"(?:{_LETTER}++(?:(?:['_/\-]|(?<=[A-Z])&(?=[A-Z])|{_HEBREW_JOINER})(?={_LETTER})|׳(?!\w))?+)++"
 
