@@ -21,6 +21,7 @@ import ngramlab.estimators
 from ngramlab.errors import InputError, ModelError, UsageError
 from ngramlab.estimators.chain import Chain
 from ngramlab.estimators.checks import column_names
+from ngramlab.estimators.clusters.incomplete import Imputer, MixtureClassifier
 from ngramlab.estimators.clusters.kmeans import KMeans
 from ngramlab.estimators.clusters.mixtures import GaussianMixture
 from ngramlab.estimators.contract import Classifier, Regressor, Transformer, Wrapper, clone
@@ -71,6 +72,8 @@ PLAIN = [
     GaussianMixture(3),
 ]
 COMPOSITE = [
+    Imputer(),
+    MixtureClassifier(),
     BaggingClassifier(n_estimators=3),
     BaggingRegressor(n_estimators=3),
     Calibrated(LinearSVM()),
@@ -158,6 +161,8 @@ def test_bad_input_is_refused_with_its_cause(estimator):
         (np.inf, "an infinite"),
         ("x", "'x'"),
     ]:
+        if estimator.accepts_missing and "missing" in message:
+            continue
         rows = X.astype(object)
         rows[4, 1] = cell
         for use in (fitted, lambda _, rows: output(model, rows)):
@@ -282,15 +287,12 @@ ACCEPTED = {
 }
 #: And those that one estimator fails.
 WEIGHTS = ("check_sample_weight_equivalence_on_dense_data", "check_sample_weight_equivalence_on_sparse_data")
-BAGGING = {
-    "check_estimator_sparse_tag": "It takes sparse rows if its estimator does, and the default tree does not.",
-    "check_parameters_default_constructible": "Its default estimator is a new tree, where scikit-learn wants None.",
-}
 ACCEPTED_OF = {
     Chain: dict.fromkeys(WEIGHTS, "Only the last step is given the weights."),
     LinearSVM: dict.fromkeys(WEIGHTS, "Rows are visited in random order, so fits agree only to `tol`."),
-    BaggingClassifier: BAGGING,
-    BaggingRegressor: BAGGING,
+    KernelSVM: dict.fromkeys(WEIGHTS, "Fits agree only to `tol`, and the default gamma ignores the weights."),
+    BayesianRegression: dict.fromkeys(WEIGHTS, "The evidence is maximised only to `tol`."),
+    KMeans: dict.fromkeys(WEIGHTS, "The starting centres are random rows, so they depend on how the rows are listed."),
 }
 #: One of each kind. The checks have no class scores for a `Calibrator`, and `Isomap` refuses their separate blobs.
 CHECKED = {type(model): model for model in reversed(ALL) if type(model) not in (Calibrator, Isomap)}

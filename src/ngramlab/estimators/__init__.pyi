@@ -3,10 +3,13 @@
 from .chain import Chain as Chain
 from .checks import ColumnError as ColumnError
 from .checks import column_names as column_names
+from .clusters.incomplete import Imputer as Imputer
+from .clusters.incomplete import MixtureClassifier as MixtureClassifier
 from .clusters.kmeans import KMeans as KMeans
 from .clusters.mixtures import GaussianMixture as GaussianMixture
 from .contract import Classifier as Classifier
 from .contract import Estimator as Estimator
+from .contract import NotFittedError as NotFittedError
 from .contract import Regressor as Regressor
 from .contract import Transformer as Transformer
 from .contract import clone as clone
@@ -68,6 +71,8 @@ from .kernel.svm import KernelSVM as KernelSVM
 from .linear.bayesian import BayesianRegression as BayesianRegression
 from .linear.lasso import Lasso as Lasso
 from .linear.logistic import LogisticRegression as LogisticRegression
+from .linear.paths import PenaltyPath as PenaltyPath
+from .linear.paths import penalty_path as penalty_path
 from .linear.regression import LeastSquares as LeastSquares
 from .linear.regression import Ridge as Ridge
 from .linear.robust import RobustRegression as RobustRegression
@@ -75,6 +80,7 @@ from .linear.sgd import SGD as SGD
 from .linear.svm import LinearSVM as LinearSVM
 from .metrics import Confusion as Confusion
 from .metrics import accuracy as accuracy
+from .metrics import adjusted_rand_index as adjusted_rand_index
 from .metrics import calibration_error as calibration_error
 from .metrics import confusion as confusion
 from .metrics import f1_score as f1_score

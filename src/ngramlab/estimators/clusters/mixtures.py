@@ -1,14 +1,21 @@
-"""Gaussian mixtures, by expectation-maximisation from a k-means start."""
+"""Gaussian mixtures, by expectation-maximisation (EM) from a k-means start.
 
+A density answers many questions: which cluster a row is in, how unusual it is, and what it most likely was before
+values were lost or noise was added.
+"""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 
 from ngramlab.errors import InputError
-from ngramlab.estimators.checks import Array, check_choice, check_count, check_number
+from ngramlab.estimators.checks import Array, ColumnError, Matrix, check_choice, check_count, check_number
 from ngramlab.estimators.clusters.kmeans import KMeans
 from ngramlab.estimators.contract import Estimator
+from ngramlab.estimators.inference.gaps import Completion, complete
 
 
 @dataclass(eq=False)
@@ -18,9 +25,12 @@ class GaussianMixture(Estimator):
     `covariance` is "full" (a matrix a component), "diagonal" (a variance a column) or "spherical" (one variance). Each
     variance is raised by `floor` times that of its column, so that no component can collapse on a point. EM starts
     from the best of `n_init` k-means runs, and stops when the mean log-likelihood gains less than `tol`.
+
+    A NaN is a missing value, which is integrated out, in fitting and afterwards.
     """
 
     role = "density_estimator"
+    accepts_missing = True
 
     n_components: int = 1
     covariance: str = "full"
@@ -30,45 +40,91 @@ class GaussianMixture(Estimator):
     tol: float = 1e-3
     seed: int = 0
 
-    def fit(self, X: Any, y: Any = None) -> Self:
+    def fit(self, X: Matrix, y: object = None) -> Self:
         check_choice("covariance", self.covariance, ("full", "diagonal", "spherical"))
         k, tol = check_count("n_components", self.n_components), check_number("tol", self.tol)
+        max_iter = check_count("max_iter", self.max_iter)
         X = self._fit_input(X, min_rows=max(k, 2))
-        variances = np.where(np.ptp(X, axis=0) > 0, X.var(axis=0), 0)
+        has_gaps = bool(np.isnan(X).any())
+        filled = _filled_with_means(X) if has_gaps else X
+        variances = np.where(np.ptp(filled, axis=0) > 0, filled.var(axis=0), 0)
         floor = check_number("floor", self.floor) * np.where(variances > 0, variances, variances.mean() or 1)
-        shares = (np.arange(k)[:, None] == KMeans(k, self.n_init, seed=self.seed).fit(X).labels_).astype(float)
-        columns, likelihood, gain, step = np.ascontiguousarray(X.T), -np.inf, np.inf, 0
-        while abs(gain) > tol and step < check_count("max_iter", self.max_iter):
-            self._maximise(columns, shares, floor)
-            shares, densities = self._expect(columns)
-            gain, likelihood, step = densities.mean() - likelihood, densities.mean(), step + 1
+        labels = KMeans(k, self.n_init, seed=self.seed).fit_predict(filled)
+        shares = (np.arange(k)[:, None] == labels).astype(float)
+        columns = np.ascontiguousarray(filled.T)
+        likelihood, gain, steps = -np.inf, np.inf, 0
+        while abs(gain) > tol and steps < max_iter:
+            if has_gaps and steps > 0:
+                self._maximise_with_gaps(X, shares, floor)
+            else:
+                self._maximise(columns, shares, floor)
+            shares, densities = self._expect(X if has_gaps else columns.T)
+            gain, likelihood = densities.mean() - likelihood, densities.mean()
+            steps += 1
         order = np.argsort(-self.weights_, kind="stable")
         self.weights_: Array = self.weights_[order]
         self.means_: Array = self.means_[order]
         self.covariances_: Array = self.covariances_[order]
         self.log_likelihood_ = float(likelihood)
-        self._note_convergence(abs(gain) <= tol, step)
+        self._note_convergence(abs(gain) <= tol, steps)
         return self
 
-    def predict_proba(self, X: Any) -> Array:
-        """Return the probability that each row came from each component."""
-        return self._expect(self._input(X).T)[0].T
+    def fit_predict(self, X: Matrix, y: object = None) -> Array:
+        """Fit the rows, and return each one's most probable component."""
+        return self.fit(X).predict(X)
 
-    def predict(self, X: Any) -> Array:
+    def predict_proba(self, X: Matrix) -> Array:
+        """Return the probability that each row came from each component."""
+        return self._expect(self._input(X))[0].T
+
+    def predict(self, X: Matrix) -> Array:
         """Return each row's most probable component."""
         return self.predict_proba(X).argmax(axis=1)
 
-    def log_density(self, X: Any) -> Array:
+    def log_density(self, X: Matrix) -> Array:
         """Return the natural logarithm of the density at each row."""
-        return self._expect(self._input(X).T)[1]
+        return self._expect(self._input(X))[1]
 
-    def score(self, X: Any, y: Any = None) -> float:
+    def score(self, X: Matrix, y: object = None) -> float:
         """Return the mean log density."""
         return float(self.log_density(X).mean())
 
-    def bic(self, X: Any) -> float:
+    def anomaly_score(self, X: Matrix) -> Array:
+        """Return how surprising each row is: minus its log density. Compare rows that lack the same columns."""
+        return -self.log_density(X)
+
+    def impute(self, X: Matrix) -> Array:
+        """Return the rows with each NaN replaced by its expected value, given the rest of its row."""
+        X = self._input(X)
+        completions = list(self._completions(X, self.full_covariances()))
+        shares, _ = self._posterior(np.array([completion.log_densities for completion in completions]))
+        expected = np.einsum("ci,cij->ij", shares, np.array([completion.rows for completion in completions]))
+        return np.where(np.isnan(X), expected, X)
+
+    def denoise(self, X: Matrix, noise_std: float) -> Array:
+        """Return the expected clean row behind each row, to which normal noise of this deviation was added.
+
+        Fit the mixture to clean rows. Within a component the answer is μ + Σ (Σ + σ²I)⁻¹ (x - μ).
+        """
+        X, clean = self._input(X), self.full_covariances()
+        noisy = clean + check_number("noise_std", noise_std) ** 2 * np.eye(X.shape[1])
+        completions = list(self._completions(X, noisy))
+        shares, _ = self._posterior(np.array([completion.log_densities for completion in completions]))
+        deviations = np.array([completion.rows for completion in completions]) - self.means_[:, None]
+        expected = self.means_[:, None] + deviations @ np.linalg.solve(noisy, clean)
+        return np.einsum("ci,cij->ij", shares, expected)
+
+    def full_covariances(self) -> Array:
+        """Return each component's covariance as a matrix, whatever its form."""
+        self._check_fitted()
+        if self.covariance == "full":
+            return self.covariances_
+        return self.covariances_.reshape(len(self.means_), 1, -1) * np.eye(self.means_.shape[1])
+
+    def bic(self, X: Matrix) -> float:
         """Return the Bayesian information criterion, -2 ln L + parameters ln n. The lowest marks the best model."""
-        densities, (k, d) = self.log_density(X), self.means_.shape
+        densities = self.log_density(X)
+        k, d = self.means_.shape
         spreads = {"full": d * (d + 1) // 2, "diagonal": d, "spherical": 1}[self.covariance]
         return float(-2 * densities.sum() + (k * (d + spreads + 1) - 1) * np.log(len(densities)))
 
@@ -78,13 +134,12 @@ class GaussianMixture(Estimator):
         random = np.random.default_rng(check_count("seed", seed, 0))
         labels = random.choice(len(self.weights_), check_count("count", count), p=self.weights_)
         X = random.standard_normal((count, self.means_.shape[1]))
-        for c, spread in enumerate(self.covariances_):
-            own = labels == c
-            X[own] = X[own] @ np.linalg.cholesky(spread).T if self.covariance == "full" else X[own] * np.sqrt(spread)
+        for c, covariance in enumerate(self.full_covariances()):
+            X[labels == c] @= np.linalg.cholesky(covariance).T
         return X + self.means_[labels], labels
 
     def _maximise(self, columns: Array, shares: Array, floor: Array) -> None:
-        """Fit each component to the rows, weighted by its row of `shares`."""
+        """Fit each component to the rows, weighted by its row of `shares`. `columns` is X transposed."""
         totals = shares.sum(axis=1) + 1e-14
         self.weights_, self.means_ = totals / totals.sum(), shares @ columns.T / totals[:, None]
         if self.covariance == "full":
@@ -98,20 +153,44 @@ class GaussianMixture(Estimator):
         variances = np.maximum(squares - (self.means_ - origin) ** 2, 0) + floor
         self.covariances_ = variances if self.covariance == "diagonal" else variances.mean(axis=1)
 
-    def _expect(self, columns: Array) -> tuple[Array, Array]:
-        """Return the components' shares in each example, and its log density. Examples are columns throughout."""
-        try:
-            with np.errstate(divide="raise", invalid="raise"):
-                squares, log_determinants = self._mahalanobis(columns)
-        except (np.linalg.LinAlgError, FloatingPointError):
-            raise InputError("A component has collapsed on too few rows. Raise floor, or ask for fewer.") from None
-        peaks = np.log(self.weights_) - (len(columns) * np.log(2 * np.pi) + log_determinants) / 2
-        joint = peaks[:, None] - squares / 2
-        top = joint.max(axis=0)
-        joint -= top
+    def _maximise_with_gaps(self, X: Array, shares: Array, floor: Array) -> None:
+        """Do the same with the missing values as each component expects them, allowing for its doubt about them."""
+        totals = shares.sum(axis=1) + 1e-14
+        covariances = self.full_covariances().copy()
+        for c, share in enumerate(shares):
+            completion = complete(X, self.means_[c], covariances[c], share)
+            self.means_[c] = share @ completion.rows / totals[c]
+            weighted = (completion.rows - self.means_[c]) * np.sqrt(share)[:, None]
+            covariances[c] = (weighted.T @ weighted + completion.uncertainty) / totals[c] + np.diag(floor)
+        variances = covariances.diagonal(axis1=1, axis2=2)
+        forms = {"full": covariances, "diagonal": variances, "spherical": variances.mean(axis=1)}
+        self.weights_, self.covariances_ = totals / totals.sum(), forms[self.covariance]
+
+    def _expect(self, X: Array) -> tuple[Array, Array]:
+        """Return each component's share in each row (a row a component), and each row's log density."""
+        if np.isnan(X).any():
+            completions = self._completions(X, self.full_covariances())
+            return self._posterior(np.array([completion.log_densities for completion in completions]))
+        with _refusing_a_collapse():
+            squares, log_determinants = self._mahalanobis(X.T)
+        squares += (X.shape[1] * np.log(2 * np.pi) + log_determinants)[:, None]
+        return self._posterior(-0.5 * squares)
+
+    def _posterior(self, log_densities: Array) -> tuple[Array, Array]:
+        """Apply Bayes' rule to the components' own log densities, and return what `_expect` does."""
+        joint = log_densities + np.log(self.weights_)[:, None]
+        highest = joint.max(axis=0)
+        joint -= highest
         shares = np.exp(np.maximum(joint, -300, out=joint), out=joint)  # Numbers near underflow are slow to work with.
         totals = shares.sum(axis=0)
-        return np.divide(shares, totals, out=shares), top + np.log(totals)
+        shares /= totals
+        return shares, highest + np.log(totals)
+
+    def _completions(self, X: Array, covariances: Array) -> Iterator[Completion]:
+        for mean, covariance in zip(self.means_, covariances, strict=True):
+            with _refusing_a_collapse():
+                completion = complete(X, mean, covariance)
+            yield completion
 
     def _mahalanobis(self, columns: Array) -> tuple[Array, Array]:
         """Return each example's squared distance in each component's units, and the covariances' log determinants."""
@@ -125,3 +204,19 @@ class GaussianMixture(Estimator):
         precisions = np.ones_like(means) / self.covariances_.reshape(len(means), -1)
         squares = precisions @ columns**2 - 2 * (precisions * means) @ columns
         return squares + (precisions * means**2).sum(axis=1)[:, None], -np.log(precisions).sum(axis=1)
+
+
+def _filled_with_means(X: Array) -> Array:
+    is_missing = np.isnan(X)
+    if (is_empty := is_missing.all(axis=0)).any():
+        raise ColumnError(int(is_empty.argmax()), "has no values at all. Drop it.")
+    return np.where(is_missing, np.nanmean(X, axis=0), X)
+
+
+@contextmanager
+def _refusing_a_collapse() -> Iterator[None]:
+    try:
+        with np.errstate(divide="raise", invalid="raise"):
+            yield
+    except (np.linalg.LinAlgError, FloatingPointError):
+        raise InputError("A component has collapsed on too few rows. Raise floor, or ask for fewer.") from None

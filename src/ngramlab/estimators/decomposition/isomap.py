@@ -1,12 +1,12 @@
 """Isomap: kernel PCA on distances measured along the data, which unrolls a curved sheet."""
 
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 
 from ngramlab.errors import InputError
-from ngramlab.estimators.checks import Array, check_count
+from ngramlab.estimators.checks import Array, Matrix, check_count
 from ngramlab.estimators.contract import Transformer
 from ngramlab.estimators.decomposition.kernel_pca import EXACT_ROWS, KernelPCA
 from ngramlab.estimators.kernel.neighbours import NearestNeighbours
@@ -21,7 +21,7 @@ class Isomap(Transformer):
     n_components: int = 2
     n_neighbours: int = 10
 
-    def fit(self, X: Any, y: Any = None) -> Self:
+    def fit(self, X: Matrix, y: object = None) -> Self:
         from scipy.sparse import csgraph, csr_array
 
         k = check_count("n_neighbours", self.n_neighbours)
@@ -43,10 +43,10 @@ class Isomap(Transformer):
         self.mean_, self.projection_ = axes.mean_, axes.projection_
         return self
 
-    def fit_transform(self, X: Any, y: Any = None) -> Array:
+    def fit_transform(self, X: Matrix, y: object = None) -> Array:
         return self.fit(X).embedding_.copy()
 
-    def transform(self, X: Any) -> Array:
+    def transform(self, X: Matrix) -> Array:
         """Return the coordinates of new rows, whose paths enter the graph at one of their neighbours."""
         X = self._input(X)
         distances, found = NearestNeighbours(self.n_neighbours).fit(self.rows_).neighbours(X)
@@ -54,3 +54,6 @@ class Isomap(Transformer):
             (self.geodesics_[rows] + steps[:, None]).min(axis=0) for steps, rows in zip(distances, found, strict=True)
         )
         return np.array([(-0.5 * path**2 - self.mean_) @ self.projection_ for path in paths])
+
+    def _names_out(self, names: list[str]) -> list[str]:
+        return self._numbered(len(self.eigenvalues_))

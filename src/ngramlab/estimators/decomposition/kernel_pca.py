@@ -1,7 +1,7 @@
 """Principal components in a kernel's feature space: exact where that fits in memory, and else by Nyström's method."""
 
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 
@@ -9,7 +9,7 @@ from ngramlab.errors import InputError
 from ngramlab.estimators.checks import Array, Matrix, check_count, check_square, dense
 from ngramlab.estimators.contract import Transformer
 from ngramlab.estimators.decomposition.pca import note_dropped, principal_axes
-from ngramlab.estimators.kernel.kernels import Kernel, KernelName, kernel_of, unit_rows
+from ngramlab.estimators.kernel.kernels import Kernel, KernelMethod, KernelName, unit_rows
 from ngramlab.estimators.numerics.eigen import all_eigenvectors, leading_eigenvectors, positive_signs, significant
 from ngramlab.estimators.numerics.products import column_means
 from ngramlab.estimators.numerics.scatter import centred_product
@@ -21,7 +21,7 @@ LANDMARKS = 2000
 
 
 @dataclass(eq=False)
-class KernelPCA(Transformer):
+class KernelPCA(KernelMethod, Transformer):
     """Coordinates along the leading eigenvectors of the centred Gram matrix. See `kernels` for the kernels.
 
     `method_` says how they were found:
@@ -34,8 +34,6 @@ class KernelPCA(Transformer):
     Also learns `embedding_` (the training coordinates), `eigenvalues_` and `explained_variance_ratio_`.
     """
 
-    accepts_sparse = keeps_float32 = True
-
     n_components: int = 2
     kernel: KernelName = "rbf"
     gamma: float | None = None
@@ -44,12 +42,14 @@ class KernelPCA(Transformer):
     landmarks: int | None = None
     seed: int = 0
 
-    def fit(self, X: Any, y: Any = None) -> Self:
+    def fit(self, X: Matrix, y: object = None) -> Self:
         X = self._fit_input(X, min_rows=2)
-        n, kernel = X.shape[0], kernel_of(self, X)
+        n, kernel = X.shape[0], self._kernel()
         count = min(check_count("n_components", self.n_components), n - 1)
-        landmarks = n if n <= EXACT_ROWS else max(LANDMARKS, 2 * count)
-        landmarks = landmarks if self.landmarks is None else check_count("landmarks", self.landmarks, 2)
+        if self.landmarks is not None:
+            landmarks = check_count("landmarks", self.landmarks, 2)
+        else:
+            landmarks = n if n <= EXACT_ROWS else max(LANDMARKS, 2 * count)
         self.approximation_error_ = 0.0
         if self.kernel in ("linear", "cosine"):
             self.method_, total = "features", self._fit_features(X, count)
@@ -64,24 +64,28 @@ class KernelPCA(Transformer):
         self.explained_variance_ratio_ = self.eigenvalues_ / max(total, self.eigenvalues_.sum())
         return self
 
-    def fit_transform(self, X: Any, y: Any = None) -> Array:
+    def fit_transform(self, X: Matrix, y: object = None) -> Array:
         return self.fit(X).embedding_.copy()
 
-    def transform(self, X: Any) -> Array:
+    def transform(self, X: Matrix) -> Array:
         """Return each row's coordinates: its features or kernel values, less `mean_`, times `projection_`."""
         X = self._input(X)
         if self.method_ == "features":
             return centred_product(self._features(X), self.mean_, self.projection_)
         return self._project(X)
 
+    def _names_out(self, names: list[str]) -> list[str]:
+        return self._numbered(len(self.eigenvalues_))
+
     def _features(self, X: Matrix) -> Matrix:
         return unit_rows(X) if self.kernel == "cosine" else X
 
     def _project(self, X: Matrix) -> Array:
-        blocks = [dense(X)] if self.takes_gram else kernel_of(self).blocks(X, self.rows_)
+        blocks = [dense(X)] if self.takes_gram else self._kernel().blocks(X, self.rows_)
         return np.concatenate([centred_product(K, self.mean_, self.projection_) for K in blocks])
 
     def _fit_features(self, X: Matrix, count: int) -> float:
+        """Like the other two methods, it returns the total sum of squares in the feature space."""
         X = self._features(X)
         self.mean_ = column_means(X)
         self.eigenvalues_, self.projection_, total = principal_axes(X, self.mean_, min(count, X.shape[1]))
@@ -136,7 +140,8 @@ class KernelPCA(Transformer):
         return total
 
 
-def _positive(values: Array, vectors: Array, dtype: Any, scale: float) -> tuple[Array, Array]:
+def _positive(values: Array, vectors: Array, dtype: np.dtype, scale: float) -> tuple[Array, Array]:
+    """Keep the eigenvalues that exceed the rounding of numbers as large as `scale`, and their vectors."""
     kept = significant(values, dtype, scale)
     if kept == 0:
         raise InputError("All rows are the same to this kernel. Give rows that differ, or change the kernel or gamma.")

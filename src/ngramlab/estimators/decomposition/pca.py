@@ -1,17 +1,21 @@
 """Principal component analysis. Sparse data is centred inside the products, and so stays sparse."""
 
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 
 from ngramlab.errors import InputError
-from ngramlab.estimators.checks import Array, Matrix, check_count, check_matrix, check_number, is_sparse
+from ngramlab.estimators.checks import Array, Matrix, check_count, check_matrix, check_number, dense, is_sparse
 from ngramlab.estimators.contract import Transformer
+from ngramlab.estimators.inference.gaps import complete
 from ngramlab.estimators.numerics.eigen import all_eigenvectors, leading_eigenvectors, positive_signs, significant
 from ngramlab.estimators.numerics.products import column_means, less_means, product, total_variance, transposed_product
 from ngramlab.estimators.numerics.scatter import centred_product, scatter
 from ngramlab.runtime.progress import log
+
+#: Sparse rows are made dense this many at a time.
+_DENSE_ROWS = 256
 
 
 @dataclass(eq=False)
@@ -28,9 +32,10 @@ class PCA(Transformer):
     n_components: int | float | None = None
     whiten: bool = False
 
-    def fit(self, X: Any, y: Any = None) -> Self:
+    def fit(self, X: Matrix, y: object = None) -> Self:
         X = self._fit_input(X, min_rows=2)
-        n, most, wanted = X.shape[0], min(X.shape[0] - 1, X.shape[1]), self.n_components
+        n, wanted = X.shape[0], self.n_components
+        most = min(n - 1, X.shape[1])
         share = check_number("n_components", wanted, 0, 1, above=True) if isinstance(wanted, float) else None
         count = most if wanted is None or share else check_count("n_components", wanted)
         mean = column_means(X)
@@ -44,12 +49,12 @@ class PCA(Transformer):
         self.explained_variance_, self.explained_variance_ratio_ = values / (n - 1), values / total
         return self
 
-    def transform(self, X: Any) -> Array:
+    def transform(self, X: Matrix) -> Array:
         """Return each row's coordinates."""
         Z = centred_product(self._input(X), self.mean_, self.components_.T)
         return Z / np.sqrt(self.explained_variance_).astype(Z.dtype) if self.whiten else Z
 
-    def inverse_transform(self, Z: Any) -> Array:
+    def inverse_transform(self, Z: Matrix) -> Array:
         """Return the points that have these coordinates."""
         self._check_fitted()
         Z = check_matrix(Z)
@@ -57,41 +62,80 @@ class PCA(Transformer):
             raise InputError(f"Z has {Z.shape[1]} columns. Give one for each of {len(self.components_)} components.")
         return (Z * np.sqrt(self.explained_variance_) if self.whiten else Z) @ self.components_ + self.mean_
 
+    def denoise(self, X: Matrix) -> Array:
+        """Return each row's nearest point in the span of the components, which drops the noise in all others."""
+        return self.inverse_transform(self.transform(X))
+
+    def anomaly_score(self, X: Matrix) -> Array:
+        """Return each row's squared distance from the span of the components."""
+        X = self._input(X)
+        blocks = (X[low : low + _DENSE_ROWS] for low in range(0, X.shape[0], _DENSE_ROWS))
+        return np.concatenate([((dense(block) - self.denoise(block)) ** 2).sum(axis=1) for block in blocks])
+
+    def impute(self, X: Matrix) -> Array:
+        """Return the rows with each NaN replaced by its expected value, given the rest of its row.
+
+        The model is probabilistic PCA: a normal with the components' variances, and the rest of the variance spread
+        evenly over all other directions.
+        """
+        self._check_fitted()
+        X = check_matrix(X, missing=True)
+        k, d = self.components_.shape
+        if X.shape[1] != d:
+            raise InputError(f"X has {X.shape[1]} columns, but PCA was fitted on {d}. Give the same columns.")
+        total = self.explained_variance_[0] / self.explained_variance_ratio_[0]
+        left_over = (total - self.explained_variance_.sum()) / max(d - k, 1)
+        noise = max(left_over, 1e-10 * total)  # Data that lies wholly in the span would have no density.
+        W = self.components_.astype(float)
+        covariance = W.T * np.maximum(self.explained_variance_ - noise, 0) @ W + noise * np.eye(d)
+        return complete(X, self.mean_, covariance).rows
+
+    def _names_out(self, names: list[str]) -> list[str]:
+        return self._numbered(len(self.components_))
+
 
 def principal_axes(X: Matrix, mean: Array, count: int) -> tuple[Array, Array, float]:
     """Return up to `count` sums of squares, their directions as columns, and the total sum of squares about `mean`.
 
     With A the centred data, these are the eigenvalues of A'A. It has those of AA' too, and the smaller is used.
     """
-    (n, d), small = X.shape, min(X.shape)
-    is_whole = not is_sparse(X) and small <= 500 + 10 * count
-    if is_whole and d <= n:
-        S = scatter(X, mean)
-        # Equal rows still differ from their rounded mean.
-        total = _some_variance(0.0 if S.trace() < 1e-12 * n * (mean @ mean) and (X[0] == X).all() else S.trace())
-        values, vectors = all_eigenvectors(S, count)
-        kept = max(1, significant(values, X.dtype, total if X.dtype == float else 0))
-        return values[:kept], vectors[:, :kept].astype(X.dtype), total
+    n, d = X.shape
+    is_small = not is_sparse(X) and min(n, d) <= 500 + 10 * count  # Then forming the product beats iterating.
+    if is_small and d <= n:
+        return _axes_from_scatter(X, mean, count)
     total = _some_variance(n * total_variance(X, mean))
     # Centring inside the products needs no copy, but costs the digits by which the mean outweighs the spread.
-    offset = n * float(np.sum(mean**2))
-    if not is_sparse(X) and offset > 4 * total / (1 if X.dtype == float else small):
-        X, mean, offset = X - mean.astype(X.dtype), mean - mean.astype(X.dtype), 0.0
+    mean_squares = n * float(np.sum(mean**2))
+    if not is_sparse(X) and mean_squares > 4 * total / (1 if X.dtype == float else min(n, d)):
+        X, mean_squares = X - mean.astype(X.dtype), 0.0
 
-    def forward(W: Array) -> Array:
+    def A_times(W: Array) -> Array:
         return less_means(product(X, W))
 
-    def backward(V: Array) -> Array:
+    def A_transposed_times(V: Array) -> Array:
         return transposed_product(X, less_means(V))
 
-    if is_whole:
+    if is_small:
         values, vectors = all_eigenvectors(less_means(less_means(X @ X.T).T), count)
+    elif d > n:
+        values, vectors = leading_eigenvectors(lambda V: A_times(A_transposed_times(V)), n, count, X.dtype)
     else:
-        times = (lambda V: forward(backward(V))) if d > n else lambda W: backward(forward(W))
-        values, vectors = leading_eigenvectors(times, small, count, X.dtype)
-    kept = max(1, significant(values, X.dtype, offset))
+        values, vectors = leading_eigenvectors(lambda W: A_transposed_times(A_times(W)), d, count, X.dtype)
+    kept = max(1, significant(values, X.dtype, mean_squares))
     values, vectors = values[:kept], vectors[:, :kept].astype(X.dtype)
-    return values, vectors if d <= n else backward(vectors / np.sqrt(values).astype(X.dtype)), total
+    if d > n:  # An eigenvector u of AA' gives the direction A'u / √λ.
+        vectors = A_transposed_times(vectors / np.sqrt(values).astype(X.dtype))
+    return values, vectors, total
+
+
+def _axes_from_scatter(X: Array, mean: Array, count: int) -> tuple[Array, Array, float]:
+    S = scatter(X, mean)
+    # Equal rows still differ from their rounded mean.
+    are_all_equal = S.trace() < 1e-12 * len(X) * (mean @ mean) and (X[0] == X).all()
+    total = _some_variance(0.0 if are_all_equal else S.trace())
+    values, vectors = all_eigenvectors(S, count)
+    kept = max(1, significant(values, X.dtype, total if X.dtype == float else 0))
+    return values[:kept], vectors[:, :kept].astype(X.dtype), total
 
 
 def note_dropped(found: int, wanted: int) -> None:

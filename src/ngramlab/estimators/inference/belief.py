@@ -5,10 +5,11 @@ the leaves to a root and back, which takes time in proportion to nodes × states
 """
 
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
+from ngramlab.display import Displayed
 from ngramlab.errors import InputError
 from ngramlab.estimators.checks import Array
 from ngramlab.estimators.inference.probability import check_logs
@@ -19,7 +20,7 @@ _TINY = 1e-280
 
 
 @dataclass(frozen=True)
-class Beliefs:
+class Beliefs(Displayed):
     #: P(x_i = s), with a row a node.
     marginals: Array
     #: The most probable joint assignment. It need not be each node's most probable state. Ties go to lower states.
@@ -28,7 +29,7 @@ class Beliefs:
     log_partition: float
 
 
-def propagate_beliefs(log_nodes: Any, log_edges: Any, edges: Any = None) -> Beliefs:
+def propagate_beliefs(log_nodes: ArrayLike, log_edges: ArrayLike, edges: ArrayLike | None = None) -> Beliefs:
     """Return the marginals, the best assignment and the normaliser.
 
     `log_nodes` has a row a node and a column a state; -inf rules a state out, so nodes may differ in their states.
@@ -47,7 +48,7 @@ def propagate_beliefs(log_nodes: Any, log_edges: Any, edges: Any = None) -> Beli
         raise InputError("The edges form a loop, and belief propagation is exact only on trees. Remove an edge.")
     # Table 2e is edge e from its first node to its second, and 2e + 1 the way back.
     tables = np.ascontiguousarray(np.stack([tables, tables.swapaxes(-1, -2)], axis=-3).reshape(-1, k, k))
-    link %= max(len(tables), 1)
+    link %= max(len(tables), 1)  # Where all edges share one table, only the direction is left.
     tops = tables.max(axis=(1, 2), initial=-1e300)
     beliefs = nodes.copy()
     log_partition = _sum_product(beliefs, tables, np.exp(tables - tops[:, None, None]), tops, order, parent, link)
@@ -56,8 +57,8 @@ def propagate_beliefs(log_nodes: Any, log_edges: Any, edges: Any = None) -> Beli
     return Beliefs(beliefs, _max_product(nodes.copy(), tables, order, parent, link), log_partition)
 
 
-def _checked_edges(edges: Any, n: int) -> Array:
-    pairs = np.asarray(edges) if len(edges) else np.empty((0, 2), np.int64)
+def _checked_edges(edges: ArrayLike, n: int) -> Array:
+    pairs = np.asarray(edges) if np.size(edges) else np.empty((0, 2), np.int64)
     if pairs.dtype.kind not in "iu" or pairs.shape[1:] != (2,) or ((pairs < 0) | (pairs >= n)).any():
         raise InputError(f"edges must be pairs of node numbers. Give whole numbers from 0 to {n - 1}.")
     return np.array(pairs, np.int64, order="C")
@@ -67,7 +68,8 @@ def _checked_edges(edges: Any, n: int) -> Array:
 def _peel(pairs: Array, n: int) -> tuple[Array, Array, Array]:
     """Remove leaves one by one. Return them in that order, each node's parent (-1: a root), and its table to it.
 
-    A node keeps the XOR of its remaining half-edges, which names the last one when it becomes a leaf.
+    Half-edge 2e is edge e at its first node, and 2e + 1 at its second, so h ^ 1 is the other end of h. A node keeps
+    the XOR of its remaining half-edges, which names the last one when it becomes a leaf.
     """
     degree, link, parent = np.zeros(n, np.int64), np.zeros(n, np.int64), np.full(n, -1)
     for half in range(2 * len(pairs)):
@@ -157,6 +159,7 @@ def _send(logs: Array, weights: Array, table: Array, scaled: Array, top: float, 
 
 @kernel
 def _max_product(scores: Array, tables: Array, order: Array, parent: Array, link: Array) -> Array:
+    """Return the best assignment, by Viterbi's algorithm: best scores pass to the roots, and choices come back."""
     n, k = scores.shape
     message, best = np.empty(k), np.empty(n, np.int64)
     for i in order:

@@ -2,10 +2,11 @@
 
 import math
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
+from ngramlab.display import Displayed
 from ngramlab.errors import InputError
 from ngramlab.estimators.checks import Array
 from ngramlab.estimators.inference.moments import Estimate, tails
@@ -15,7 +16,7 @@ MAX_R_HAT, MIN_EFFECTIVE_SIZE = 1.05, 100
 
 
 @dataclass(frozen=True)
-class Chains:
+class Chains(Displayed):
     """Draws with shape (chains, steps, parameters), and for each parameter the evidence that they can be trusted."""
 
     draws: Array
@@ -47,13 +48,13 @@ class Chains:
         return Estimate(self.pooled.mean(axis=0), self.pooled.std(axis=0, ddof=1), low, high)
 
 
-def r_hat(draws: Any) -> Array:
+def r_hat(draws: ArrayLike) -> Array:
     """Return √(variance of all draws / variance within half-chains) for each parameter: near 1 once chains agree."""
     _, within, overall = _split_variances(draws)
     return np.sqrt(np.divide(overall, within, out=np.full_like(within, np.inf), where=within > 0))
 
 
-def effective_size(draws: Any) -> Array:
+def effective_size(draws: ArrayLike) -> Array:
     """Return how many independent draws the chains are worth: N / (1 + 2 Σ autocorrelations).
 
     The sum runs over Geyer's initial monotone sequence of pairs of lags.
@@ -67,7 +68,7 @@ def effective_size(draws: Any) -> Array:
     return m * n / np.maximum(2 * pairs.sum(axis=0) - 1, 1 / math.log10(m * n))
 
 
-def _split_variances(draws: Any) -> tuple[Array, Array, Array]:
+def _split_variances(draws: ArrayLike) -> tuple[Array, Array, Array]:
     draws = np.atleast_3d(draws)
     n = draws.shape[1] // 2
     if n < 2 or not np.isfinite(draws).all():

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from ngramlab.errors import InputError
 from ngramlab.estimators.checks import (
@@ -36,24 +37,34 @@ class Distribution(Estimator):
 
     n_rows_: float = math.inf
 
-    def log_density(self: Any, X: Any) -> Array:
+    def log_density(self, X: ArrayLike) -> Array:
         """Return the natural logarithm of each observation's density or probability."""
         self._check_fitted()
         return self._log_density(X)
 
-    def score(self, X: Any, y: Any = None) -> float:
+    def score(self, X: ArrayLike, y: object = None) -> float:
         """Return the mean log density."""
         return float(self.log_density(X).mean())
 
-    def sample(self: Any, count: int = 1, seed: Seed = 0) -> Array:
+    def sample(self, count: int = 1, seed: Seed = 0) -> Array:
         """Return `count` independent draws."""
         self._check_fitted()
         return self._draw(np.random.default_rng(seed), check_count("count", count, 0))
 
-    def standard_errors(self: Any) -> dict[str, Any]:
+    def variance_bounds(self) -> dict[str, Any]:
+        """Return the least variance of an unbiased estimate of each parameter, times the number of rows."""
+        raise NotImplementedError
+
+    def standard_errors(self) -> dict[str, Any]:
         """Return each parameter's large-sample standard error: the root of its bound over the number of rows."""
         self._check_fitted()
         return {name: np.sqrt(bound / self.n_rows_) for name, bound in self.variance_bounds().items()}
+
+    def _log_density(self, X: ArrayLike) -> Array:
+        raise NotImplementedError
+
+    def _draw(self, random: np.random.Generator, count: int) -> Array:
+        raise NotImplementedError
 
 
 @dataclass(eq=False)
@@ -64,16 +75,15 @@ class Bernoulli(Distribution):
     def known(cls, p: float) -> Self:
         return cls().set_state({"p_": check_number("p", p, 0, 1)})
 
-    def fit(self, X: Any, y: Any = None) -> Self:
+    def fit(self, X: ArrayLike, y: object = None) -> Self:
         x = check_outcomes(X)
         self.p_, self.n_rows_ = float(x.mean()), len(x)
         return self
 
     def variance_bounds(self) -> dict[str, Any]:
-        """Return the least variance of an unbiased estimate of each parameter, times the number of rows."""
         return {"p": self.p_ * (1 - self.p_)}
 
-    def _log_density(self, X: Any) -> Array:
+    def _log_density(self, X: ArrayLike) -> Array:
         with np.errstate(divide="ignore"):
             return np.array([np.log1p(-self.p_), np.log(self.p_)])[check_outcomes(X).astype(int)]
 
@@ -86,13 +96,13 @@ class Categorical(Distribution):
     """One of the sorted `classes_`, with `probabilities_`."""
 
     @classmethod
-    def known(cls, probabilities: Any, classes: Any = None) -> Self:
+    def known(cls, probabilities: ArrayLike, classes: ArrayLike | None = None) -> Self:
         p = check_counts(check_vector(probabilities, name="probabilities"))
         classes = np.arange(len(p)) if classes is None else check_labels(classes, len(p), "classes")
         order = classes.argsort()
         return cls().set_state({"classes_": classes[order], "probabilities_": p[order] / p.sum()})
 
-    def fit(self, X: Any, y: Any = None) -> Self:
+    def fit(self, X: ArrayLike, y: object = None) -> Self:
         self.classes_, counts = np.unique(check_labels(X, name="X"), return_counts=True)
         self.probabilities_, self.n_rows_ = counts / counts.sum(), int(counts.sum())
         return self
@@ -100,7 +110,7 @@ class Categorical(Distribution):
     def variance_bounds(self) -> dict[str, Any]:
         return {"probabilities": self.probabilities_ * (1 - self.probabilities_)}
 
-    def _log_density(self, X: Any) -> Array:
+    def _log_density(self, X: ArrayLike) -> Array:
         x = check_labels(X, name="X")
         index = np.searchsorted(self.classes_, x) % len(self.classes_)
         with np.errstate(divide="ignore"):
@@ -121,7 +131,7 @@ class Normal(Distribution):
         mean = check_number("mean", mean, -math.inf)
         return cls().set_state({"mean_": mean, "variance_": check_number("variance", variance, above=True)})
 
-    def fit(self, X: Any, y: Any = None) -> Self:
+    def fit(self, X: ArrayLike, y: object = None) -> Self:
         x = _varying(X)
         self.mean_, self.variance_, self.n_rows_ = float(x.mean()), variance(x, self.unbiased), len(x)
         return self
@@ -129,7 +139,7 @@ class Normal(Distribution):
     def variance_bounds(self) -> dict[str, Any]:
         return {"mean": self.variance_, "variance": 2 * self.variance_**2}
 
-    def _log_density(self, X: Any) -> Array:
+    def _log_density(self, X: ArrayLike) -> Array:
         squares = (check_vector(X, name="X") - self.mean_) ** 2
         return -(squares / self.variance_ + math.log(2 * math.pi * self.variance_)) / 2
 
@@ -144,23 +154,25 @@ class MultivariateNormal(Distribution):
     unbiased: bool = False
 
     @classmethod
-    def known(cls, mean: Any, covariance: Any) -> Self:
+    def known(cls, mean: ArrayLike, covariance: ArrayLike) -> Self:
         mean, S = check_vector(mean, name="mean"), check_matrix(covariance)
         if S.shape != (len(mean), len(mean)) or not np.allclose(S, S.T) or np.linalg.eigvalsh(S)[0] <= 0:
             raise InputError(f"Give a covariance that is symmetric, positive definite and {len(mean)} wide.")
         return cls().set_state({"mean_": mean, "covariance_": S, "n_features_in_": len(mean)})
 
-    def fit(self, X: Any, y: Any = None) -> Self:
+    def fit(self, X: ArrayLike, y: object = None) -> Self:
         from scipy.linalg.lapack import dpotrf
 
         names, X = getattr(X, "columns", None), self._fit_input(X, min_rows=2)
         mean = column_means(X)
         S = scatter(X, mean) / (len(X) - bool(self.unbiased))
         root, failed_at = dpotrf(S)
-        flat = np.flatnonzero(root.diagonal() ** 2 <= 1e-13 * S.diagonal() + (1e-14 * mean) ** 2)
-        if failed_at or len(flat):
+        adds_nothing = root.diagonal() ** 2 <= 1e-13 * S.diagonal() + (1e-14 * mean) ** 2
+        if failed_at:  # LAPACK counts columns from 1.
+            adds_nothing[failed_at - 1] = True
+        if adds_nothing.any():
             with column_names(names):
-                column = min([*flat, failed_at - 1 if failed_at else len(S)])
+                column = int(adds_nothing.argmax())
                 raise ColumnError(column, "is constant or collinear with those before it. Drop it, or give more rows.")
         self.mean_, self.covariance_, self.n_rows_ = mean, S, len(X)
         return self
@@ -169,7 +181,7 @@ class MultivariateNormal(Distribution):
         variances = self.covariance_.diagonal()
         return {"mean": variances, "covariance": self.covariance_**2 + np.outer(variances, variances)}
 
-    def _log_density(self, X: Any) -> Array:
+    def _log_density(self, X: ArrayLike) -> Array:
         L = np.linalg.cholesky(self.covariance_)
         Z = centred_product(self._input(X), self.mean_, np.linalg.inv(L).T)
         return -(np.einsum("ij,ij->i", Z, Z) + len(L) * math.log(2 * math.pi)) / 2 - np.log(L.diagonal()).sum()
@@ -194,7 +206,7 @@ class StudentT(Distribution):
         }
         return cls(freedom).set_state(state)
 
-    def fit(self, X: Any, y: Any = None) -> Self:
+    def fit(self, X: ArrayLike, y: object = None) -> Self:
         from scipy.optimize import minimize
 
         x = _varying(X)
@@ -225,7 +237,7 @@ class StudentT(Distribution):
             bounds |= {"scale": 1 / (scale_scale - cross**2 / v_v), "freedom": 1 / (v_v - cross**2 / scale_scale)}
         return bounds
 
-    def _log_density(self, X: Any) -> Array:
+    def _log_density(self, X: ArrayLike) -> Array:
         z = (check_vector(X, name="X") - self.location_) / self.scale_
         return t_log_likelihood(z[:, None], self.freedom_) - math.log(self.scale_)
 
@@ -233,7 +245,7 @@ class StudentT(Distribution):
         return self.location_ + self.scale_ * random.standard_t(self.freedom_, count)
 
 
-def t_log_likelihood(z: Array, v: Any) -> Array:
+def t_log_likelihood(z: Array, v: float | Array) -> Array:
     """Sum the standard t's log density, -ln(√v B(v/2, 1/2)) - (v + 1)/2 ln(1 + z²/v), along the last axis of `z`."""
     from scipy.special import betaln
 
@@ -242,7 +254,7 @@ def t_log_likelihood(z: Array, v: Any) -> Array:
     return -(v + 1) / 2 * np.log1p(terms, out=terms).sum(axis=-1) - z.shape[-1] * (np.log(v) / 2 + betaln(v / 2, 0.5))
 
 
-def check_outcomes(X: Any) -> Array:
+def check_outcomes(X: ArrayLike) -> Array:
     """Return a vector of zeros and ones."""
     x = check_vector(X, name="X")
     other = (x != 0) & (x != 1)
@@ -258,13 +270,13 @@ def _t_loss(point: Array, x: Array) -> tuple[float, Array]:
     scale, v = np.exp(point[1:])
     z = (x - point[0]) / scale
     mean_log, peak = float(t_log_likelihood(z, v)) / len(z), t_log_likelihood(np.zeros(1), v)
-    pull = (v + 1) * z / (v + z * z)
-    spread = float((pull * z).mean())
+    influence = (v + 1) * z / (v + z * z)
+    spread = float((influence * z).mean())
     by_freedom = v / 2 * (digamma((v + 1) / 2) - digamma(v / 2)) + (spread - 1) / 2 + (mean_log - peak) * v / (v + 1)
-    return point[1] - mean_log, -np.array([pull.mean() / scale, spread - 1, by_freedom])
+    return point[1] - mean_log, -np.array([influence.mean() / scale, spread - 1, by_freedom])
 
 
-def _varying(X: Any) -> Array:
+def _varying(X: ArrayLike) -> Array:
     x = check_vector(X, name="X")
     if x.min() == x.max():
         raise InputError(f"Every value is {x[0]:g}, so there is no spread to estimate. Give values that differ.")

@@ -6,13 +6,15 @@ from statistics import NormalDist
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
+from ngramlab.display import Displayed
 from ngramlab.errors import InputError
 from ngramlab.estimators.checks import check_count, check_number, check_vector
 
 
 @dataclass(frozen=True)
-class Estimate:
+class Estimate(Displayed):
     """A figure with its standard error and the ends of an interval. Each is an array if the figure is."""
 
     estimate: Any
@@ -21,7 +23,7 @@ class Estimate:
     high: Any
 
 
-def variance(x: Any, unbiased: bool = True) -> float:
+def variance(x: ArrayLike, unbiased: bool = True) -> float:
     """Return Σ(x - mean)² / (n - 1), or over n if not `unbiased`. Two passes keep it accurate far from zero."""
     x = check_vector(x, name="x")
     if unbiased and len(x) < 2:
@@ -29,12 +31,12 @@ def variance(x: Any, unbiased: bool = True) -> float:
     return float(x.var(ddof=int(unbiased)))
 
 
-def standard_error(x: Any) -> float:
+def standard_error(x: ArrayLike) -> float:
     """Return the standard error of the mean of independent values."""
-    return math.sqrt(variance(x) / len(x))
+    return math.sqrt(variance(x) / np.size(x))
 
 
-def estimate_mean(x: Any, level: float = 0.95) -> Estimate:
+def estimate_mean(x: ArrayLike, level: float = 0.95) -> Estimate:
     """Return the mean with Student's t interval."""
     from scipy.special import stdtrit
 
@@ -44,24 +46,27 @@ def estimate_mean(x: Any, level: float = 0.95) -> Estimate:
     return Estimate(mean, error, float(low), float(high))
 
 
-def estimate_deviation(x: Any, level: float = 0.95) -> Estimate:
+def estimate_deviation(x: ArrayLike, level: float = 0.95) -> Estimate:
     """Return the root of the unbiased variance, with Bonett's (2006) interval, which allows for heavy tails.
 
     ln s² has the variance (kurtosis - (n - 3)/n) / (n - 1). The chi-squared interval assumes a kurtosis of 3.
     """
     x = check_vector(x, name="x")
     n, s, z = len(x), math.sqrt(variance(x)), normal_reach(level)
-    if n <= max(4, z) or s == 0:
-        return Estimate(s, *[0.0 if s == 0 else None] * 3)
+    if s == 0:
+        return Estimate(0.0, 0.0, 0.0, 0.0)
+    if n <= max(4, z):
+        return Estimate(s, None, None, None)
     trim = int(n / (2 * math.sqrt(n - 4)))
     trimmed_mean = np.sort(x)[trim : n - trim].mean() if 2 * trim < n else np.median(x)
     kurtosis = n * float(np.square(np.square((x - trimmed_mean) / s)).sum()) / (n - 1) ** 2
-    error, c = math.sqrt((kurtosis - (n - 3) / n) / (n - 1)) / 2, n / (n - z)
+    error = math.sqrt((kurtosis - (n - 3) / n) / (n - 1)) / 2  # Of ln s.
+    c = n / (n - z)  # Bonett's adjustment for small samples.
     low, high = (s * math.sqrt(c) * math.exp(side * z * c * error) for side in (-1, 1))
     return Estimate(s, s * error, low, high)
 
 
-def estimate_median(x: Any, level: float = 0.95) -> Estimate:
+def estimate_median(x: ArrayLike, level: float = 0.95) -> Estimate:
     """Return the median with the interval between two order statistics, which holds for any distribution.
 
     It covers at least `level`. With too few values for that, the interval is None.

@@ -5,21 +5,23 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from ngramlab.errors import InputError
 from ngramlab.estimators.checks import Array, check_count, check_matrix, check_vector
 from ngramlab.estimators.inference.diagnostics import MIN_EFFECTIVE_SIZE, Chains
 from ngramlab.estimators.inference.moments import Estimate, normal_reach
 from ngramlab.estimators.inference.probability import check_logs, log_posterior
-from ngramlab.estimators.inference.simulation import sampler
+from ngramlab.estimators.inference.simulation import Source, sampler
 from ngramlab.runtime.progress import log, task
 
+#: Shares of the warm-up. After each but the last, the proposal takes the shape of that stage's draws.
 _WARMUP_STAGES = (0.1, 0.15, 0.25, 0.35, 0.15)
 
 
 def expectation(
     function: Callable[[Array], Any],
-    source: Any,
+    source: Source,
     draws: int = 100_000,
     log_weight: Callable[[Array], Any] | None = None,
     level: float = 0.95,
@@ -42,12 +44,12 @@ def expectation(
 
 def metropolis(
     log_density: Callable[[Array], Any],
-    start: Any,
+    start: ArrayLike,
     steps: int = 5000,
     *,
     chains: int = 4,
     warmup: int = 2000,
-    scale: Any = 1.0,
+    scale: ArrayLike = 1.0,
     batched: bool = False,
     seed: int = 0,
 ) -> Chains:
@@ -68,20 +70,22 @@ def metropolis(
         return check_logs(log_density(points) if batched else list(map(log_density, points)), "log_density").ravel()
 
     random = np.random.default_rng(seed)
-    points = _scatter(density, start, random.standard_normal((check_count("chains", chains), d)) @ root.T)
-    size = 2.38 / math.sqrt(d)
+    points = _starting_points(density, start, random.standard_normal((check_count("chains", chains), d)) @ root.T)
+    size = best_size = 2.38 / math.sqrt(d)  # The best step on a normal target, in units of its own spread.
     with task("Sampling", warmup + steps) as advance:
         for stage, share in enumerate(_WARMUP_STAGES if warmup >= 20 else ()):
             draws, _, size = _walk(density, points, root, size, int(share * warmup), random, advance, tune=True)
             points = draws[:, -1]
             if stage < len(_WARMUP_STAGES) - 1:
-                root, size = _reshaped(root * size * math.sqrt(d) / 2.38, draws), 2.38 / math.sqrt(d)
+                root = _reshaped(root * size / best_size, draws)
+                size = best_size
         draws, acceptance, _ = _walk(density, points, root, size, steps, random, advance, tune=False)
     result = Chains.of(draws, acceptance)
     if not result.converged:
         log.warning(
             "The chains did not converge (R-hat %.2f, %.0f effective draws). Take more steps.",
-            *(result.r_hat.max(), result.effective_size.min()),
+            result.r_hat.max(),
+            result.effective_size.min(),
         )
     return result
 
@@ -96,19 +100,19 @@ def independent_metropolis(
     """
     random, d = np.random.default_rng(seed), len(peak)
     freedom = 10 + 4 * d
-    z = random.standard_normal((chains * steps, d)) / np.sqrt(
-        random.gamma(freedom / 2, 2 / freedom, (chains * steps, 1))
-    )
+    z = random.standard_normal((chains * steps, d))
+    z /= np.sqrt(random.gamma(freedom / 2, 2 / freedom, (chains * steps, 1)))
     points = peak + z @ root.T
     log_weights = (log_density(points) + (freedom + d) / 2 * np.log1p((z * z).sum(axis=1) / freedom)).tolist()
-    held = list(range(len(points)))
+    held = list(range(len(points)))  # The proposal at which the chain stands after each step.
     for i, allowance in enumerate(random.standard_exponential(len(points)).tolist()):
-        if i % steps and not log_weights[i] + allowance > log_weights[held[i - 1]]:
+        is_first_of_chain = i % steps == 0
+        if not (is_first_of_chain or log_weights[i] + allowance > log_weights[held[i - 1]]):
             held[i] = held[i - 1]
     return Chains.of(points[held].reshape(chains, steps, d), len(set(held)) / len(held))
 
 
-def _scatter(density: Callable[[Array], Array], start: Array, offsets: Array) -> Array:
+def _starting_points(density: Callable[[Array], Array], start: Array, offsets: Array) -> Array:
     """Return a point near `start` for each chain, drawing in those that fall where the density is zero."""
     if not np.isfinite(density(start + 0 * offsets)).all():
         raise InputError("The density is zero at the start. Start from a possible point.")
@@ -134,16 +138,19 @@ def _walk(
     chains, d = points.shape
     moves = random.standard_normal((steps, chains, d)) @ root.T
     thresholds = -random.standard_exponential((steps, chains))
-    draws, current, accepted, best = np.empty((chains, steps, d)), density(points), 0, 0.234 + 0.2 / d
+    best_acceptance = 0.234 + 0.2 / d
+    draws, current, accepted = np.empty((chains, steps, d)), density(points), 0
     for step in range(steps):
         proposals = points + size * moves[step]
         proposed = density(proposals)
         accept = proposed - current > thresholds[step]
-        draws[:, step] = points = np.where(accept[:, None], proposals, points)
-        current, taken = np.where(accept, proposed, current), np.count_nonzero(accept)
-        accepted += int(taken)
+        points = np.where(accept[:, None], proposals, points)
+        current = np.where(accept, proposed, current)
+        draws[:, step] = points
+        taken = int(np.count_nonzero(accept))
+        accepted += taken
         if tune:
-            size *= math.exp(3 * (taken / chains - best) / math.sqrt(step + 1))
+            size *= math.exp(3 * (taken / chains - best_acceptance) / math.sqrt(step + 1))
         if step % 100 == 99:
             advance(100)
     return draws, accepted / (chains * steps), size
@@ -154,5 +161,5 @@ def _reshaped(root: Array, draws: Array) -> Array:
     d = len(root)
     recent = draws[:, draws.shape[1] // 4 :].reshape(-1, d)
     white = np.linalg.solve(root, (recent - recent.mean(axis=0)).T)
-    prior = 10 * d * d
+    prior = 10 * d * d  # The last proposal counts for this many draws.
     return root @ np.linalg.cholesky((white @ white.T + prior * np.eye(d)) / (len(recent) + prior))

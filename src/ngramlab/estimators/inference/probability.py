@@ -3,12 +3,14 @@ of thousands of small probabilities does not underflow.
 """
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Container, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
+from ngramlab.display import Displayed
 from ngramlab.errors import InputError, UsageError
 from ngramlab.estimators.checks import Array, Matrix, check_choice, check_labels, check_number, is_sparse
 
@@ -16,7 +18,7 @@ MAX_CELLS = 100_000_000
 
 
 @dataclass(frozen=True, eq=False)
-class ProbabilityTable:
+class ProbabilityTable(Displayed):
     """P(variables | `given`), with an axis of `log_p` for each entry of `states`, in that order."""
 
     states: Mapping[str, Sequence[Any]]
@@ -25,7 +27,7 @@ class ProbabilityTable:
 
     @classmethod
     def from_counts(
-        cls, counts: Any, states: Mapping[str, Sequence[Any]], given: Sequence[str] = ()
+        cls, counts: Matrix, states: Mapping[str, Sequence[Any]], given: Sequence[str] = ()
     ) -> "ProbabilityTable":
         """Normalise counts or probabilities: over all the axes, or for each state of the `given` variables."""
         counts, shape = check_counts(counts), tuple(map(len, states.values()))
@@ -35,9 +37,9 @@ class ProbabilityTable:
             return cls({name: list(values) for name, values in states.items()}, np.log(counts)).conditional(*given)
 
     @classmethod
-    def from_data(cls, columns: Mapping[str, Any], smoothing: float = 0.0) -> "ProbabilityTable":
+    def from_data(cls, columns: Mapping[str, ArrayLike], smoothing: float = 0.0) -> "ProbabilityTable":
         """Count the rows of named columns, and add `smoothing` to every cell."""
-        rows = len(next(iter(columns.values()), ()))
+        rows = np.size(next(iter(columns.values()), ()))
         coded = {name: np.unique(check_labels(x, rows, name), return_inverse=True) for name, x in columns.items()}
         states = {name: values.tolist() for name, (values, _) in coded.items()}
         shape = _shape(states)
@@ -50,7 +52,7 @@ class ProbabilityTable:
         """The probabilities themselves."""
         return np.exp(self.log_p)
 
-    def probability(self, /, **values: Any) -> float:
+    def probability(self, /, **values: object) -> float:
         """Return the probability that these variables take these values. Name every `given` variable too."""
         table = self.marginal(*values)
         missing = [name for name in table.states if name not in values]
@@ -71,7 +73,7 @@ class ProbabilityTable:
         totals = _log_sum(self.log_p, self._other_axes(given))
         return ProbabilityTable(self.states, self.log_p - np.where(np.isfinite(totals), totals, 0), given)
 
-    def observe(self, /, **values: Any) -> "ProbabilityTable":
+    def observe(self, /, **values: object) -> "ProbabilityTable":
         """Return the distribution of the other variables once these values are seen: Bayes' rule."""
         log_p = self.log_p[self._index(values)]
         if np.max(log_p) == -np.inf:
@@ -107,11 +109,11 @@ class ProbabilityTable:
             check_choice("The variable", name, self.states)
         return tuple(names)
 
-    def _other_axes(self, names: Any) -> tuple[int, ...]:
+    def _other_axes(self, names: Container[str]) -> tuple[int, ...]:
         return tuple(axis for axis, name in enumerate(self.states) if name not in names)
 
 
-def log_posterior(log_likelihood: Any, log_prior: Any = 0.0) -> Array:
+def log_posterior(log_likelihood: ArrayLike, log_prior: ArrayLike = 0.0) -> Array:
     """Return ln P(hypothesis | data), with the hypotheses along the last axis. The prior is flat by default."""
     joint = check_logs(log_likelihood, "log_likelihood") + check_logs(log_prior, "log_prior")
     evidence = _log_sum(joint, (-1,))
@@ -127,7 +129,7 @@ def log_softmax(scores: Array) -> Array:
     return shifted
 
 
-def check_counts(counts: Any, *, sparse: bool = False, empty: bool = False) -> Matrix:
+def check_counts(counts: Matrix, *, sparse: bool = False, empty: bool = False) -> Matrix:
     """Return counts or probabilities as floats: finite, none negative and, unless `empty` is allowed, not all zero."""
     if is_sparse(counts) and sparse:
         counts = counts.tocsr().astype(float)
@@ -141,7 +143,7 @@ def check_counts(counts: Any, *, sparse: bool = False, empty: bool = False) -> M
     return counts
 
 
-def check_logs(values: Any, name: str) -> Array:
+def check_logs(values: ArrayLike, name: str) -> Array:
     """Return logarithms of probabilities or weights as floats. Minus infinity is the logarithm of zero."""
     values = _floats(values, name)
     if not values.max(initial=0) < np.inf:
@@ -149,7 +151,7 @@ def check_logs(values: Any, name: str) -> Array:
     return values
 
 
-def _floats(values: Any, name: str) -> Array:
+def _floats(values: ArrayLike, name: str) -> Array:
     try:
         return np.asarray(values, dtype=float)
     except (TypeError, ValueError):

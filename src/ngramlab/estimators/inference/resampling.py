@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from ngramlab.errors import InputError
 from ngramlab.estimators.checks import Array, check_choice, check_count
@@ -27,7 +28,7 @@ class Bootstrap(Estimate):
 
 
 def bootstrap(
-    data: Any,
+    data: ArrayLike | tuple[ArrayLike, ...],
     statistic: Callable[..., Any] = np.mean,
     resamples: int = 2000,
     level: float = 0.95,
@@ -44,7 +45,8 @@ def bootstrap(
     sizes = [len(part) if part.ndim else 0 for part in arrays]
     if len(set(sizes)) != 1 or sizes[0] < 2:
         raise InputError(f"The data has {sizes} rows. Give two or more, and as many in each array.")
-    n, quantiles, resamples = sizes[0], np.array(tails(level)), check_count("resamples", resamples, 2)
+    n, resamples = sizes[0], check_count("resamples", resamples, 2)
+    quantiles = np.array(tails(level))
     estimate = _finite(statistic(*arrays))
     at_once = len(arrays) == 1 and arrays[0].ndim == 1 and estimate.ndim == 0 and takes_axis(statistic)
     batch = max(1, BATCH_VALUES // n)
@@ -98,7 +100,7 @@ def _bca_levels(replicates: Array, estimate: Array, jackknife: Array, quantiles:
     return ndtr(z0 + z / np.maximum(1 - a * z, 1e-9))
 
 
-def _finite(values: Any) -> Array:
+def _finite(values: ArrayLike) -> Array:
     values = np.asarray(values, dtype=float)
     if not np.isfinite(values).all():
         raise InputError("The statistic is not finite on the data or a resample. Drop missing values, or add rows.")

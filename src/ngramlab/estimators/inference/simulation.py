@@ -3,20 +3,32 @@
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Protocol
 
 import numpy as np
+from numpy.typing import ArrayLike
 
+from ngramlab.display import Displayed
 from ngramlab.errors import InputError, UsageError
 from ngramlab.estimators.checks import Array, check_choice, check_count, check_matrix, check_number, check_vector
-from ngramlab.estimators.contract import clone
+from ngramlab.estimators.contract import Estimator, clone
+from ngramlab.estimators.inference.distributions import Distribution
 from ngramlab.estimators.inference.resampling import BATCH_VALUES, takes_axis
 
 Sampler = Callable[[np.random.Generator, int], Array]
 
 
+class Sampled(Protocol):
+    """A distribution or a prior."""
+
+    def sample(self, count: int, seed: np.random.Generator) -> Array: ...
+
+
+Source = Sampled | Sampler
+
+
 @dataclass(frozen=True)
-class Simulation:
+class Simulation(Displayed):
     """An estimator's behaviour, with one value for each of `sizes`. mean_squared_error = bias² + variance."""
 
     truth: float
@@ -65,7 +77,7 @@ class Simulation:
 
 
 @dataclass(frozen=True)
-class Decomposition:
+class Decomposition(Displayed):
     """A model's expected squared error on new data, as bias² + variance + noise."""
 
     bias_squared: float
@@ -79,7 +91,7 @@ class Decomposition:
 
 def simulate(
     statistic: Callable[..., Any],
-    source: Any,
+    source: Source,
     truth: float | str,
     sizes: Sequence[int] = (10, 100, 1000),
     trials: int = 2000,
@@ -94,7 +106,7 @@ def simulate(
     check_count("The number of sizes", len(ordered))
     trials, bound = check_count("trials", trials, 2), None
     if isinstance(truth, str):
-        bounds = source.variance_bounds() if hasattr(source, "variance_bounds") else {}
+        bounds = source.variance_bounds() if isinstance(source, Distribution) else {}
         check_choice("truth", truth, [name for name, value in bounds.items() if np.ndim(value) == 0] or ["a number"])
         bound, truth = bounds[truth] / ordered, getattr(source, f"{truth}_")
     truth = check_number("truth", truth, -math.inf)
@@ -106,10 +118,10 @@ def simulate(
 
 
 def bias_variance(
-    model: Any,
+    model: Estimator,
     function: Callable[[Array], Any],
-    X: Any,
-    test: Any,
+    X: ArrayLike | Callable[[np.random.Generator], ArrayLike],
+    test: ArrayLike,
     noise_std: float,
     trials: int = 200,
     seed: int = 0,
@@ -118,31 +130,38 @@ def bias_variance(
 
     `X` is a matrix of training inputs, or a function `(generator) -> matrix` that draws new ones for each trial. The
     error is averaged over the rows of `test`. Trials come in pairs with opposite noise, which makes the bias of a
-    linear model exact.
+    linear model exact, and the noise of all trials together is scaled to have exactly `noise_std`.
     """
     test, noise_std = check_matrix(test), check_number("noise_std", noise_std)
     random = np.random.default_rng(seed)
     pairs = (check_count("trials", trials, 4) + 1) // 2
+    training_sets = [check_matrix(X(random)) for _ in range(pairs)] if callable(X) else [check_matrix(X)] * pairs
+    noises = [random.standard_normal(len(inputs)) for inputs in training_sets]
+    noise_scale = noise_std / np.sqrt(np.mean([np.mean(noise**2) for noise in noises]))
     predictions, training_errors = np.empty((2, pairs, len(test))), []
-    for pair in range(pairs):
-        inputs = check_matrix(X(random) if callable(X) else X)
-        signal, errors = check_vector(function(inputs), len(inputs)), random.normal(0, noise_std, len(inputs))
-        for side, y in enumerate((signal + errors, signal - errors)):
-            both = clone(model).fit(inputs, y).predict(np.r_[test, inputs])
+    for pair, (inputs, noise) in enumerate(zip(training_sets, noises, strict=True)):
+        signal = check_vector(function(inputs), len(inputs))
+        for side, y in enumerate((signal + noise_scale * noise, signal - noise_scale * noise)):
+            fitted: Any = clone(model)
+            both = fitted.fit(inputs, y).predict(np.r_[test, inputs])
             predictions[side, pair] = both[: len(test)]
             training_errors.append(np.mean((both[len(test) :] - y) ** 2))
-    misses = predictions - check_vector(function(test), len(test))
-    # The mean of finitely many pairs wanders by their variance over their number, which is no bias.
-    wander = misses.mean(axis=0).var(axis=0, ddof=1) / pairs
-    bias_squared, noise = max(float(np.mean(misses.mean(axis=(0, 1)) ** 2 - wander)), 0.0), noise_std**2
-    variance = max(float(np.mean(misses**2)) - bias_squared, 0.0)
-    total = bias_squared + variance + noise
+    errors = predictions - check_vector(function(test), len(test))
+    # The mean of finitely many pairs is off by chance too, by their variance over their number. That is no bias.
+    by_chance = errors.mean(axis=0).var(axis=0, ddof=1) / pairs
+    bias_squared = max(float(np.mean(errors.mean(axis=(0, 1)) ** 2 - by_chance)), 0.0)
+    variance = max(float(np.mean(errors**2)) - bias_squared, 0.0)
     return Decomposition(
-        bias_squared, variance, noise, total, float(np.mean(training_errors)), predictions.reshape(2 * pairs, -1)
+        bias_squared=bias_squared,
+        variance=variance,
+        noise=noise_std**2,
+        expected_error=bias_squared + variance + noise_std**2,
+        training_error=float(np.mean(training_errors)),
+        predictions=predictions.reshape(2 * pairs, -1),
     )
 
 
-def sampler(source: Any) -> Sampler:
+def sampler(source: Source) -> Sampler:
     """Return a distribution, or a function that draws, as a function `(generator, count) -> draws`."""
     return (lambda random, count: source.sample(count, random)) if hasattr(source, "sample") else source
 

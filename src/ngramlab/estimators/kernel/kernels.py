@@ -10,16 +10,17 @@
 | jaccard | Σ min(x, y) / Σ max(x, y), for values from 0, and 1 for two empty rows |
 | precomputed | X holds the values already, a column for each training row |
 
-A function of two matrices that returns their Gram matrix is a kernel too.
+A function is a kernel too, and then the examples may be objects of any kind: see `functions`.
 """
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from typing import Any, TypeAlias
+from typing import TypeAlias
 
 import numpy as np
+from numpy.typing import DTypeLike
 
-from ngramlab.errors import InputError, UsageError
+from ngramlab.errors import InputError
 from ngramlab.estimators.checks import (
     Array,
     ColumnError,
@@ -31,19 +32,23 @@ from ngramlab.estimators.checks import (
     dense,
     is_sparse,
 )
+from ngramlab.estimators.contract import Estimator
+from ngramlab.estimators.kernel.functions import KernelFunction, as_objects, function_gram, is_matrix
 from ngramlab.estimators.numerics.products import column_means, in_slices, squared_lengths, total_variance
 from ngramlab.estimators.numerics.sparse_gram import shared_sums
 from ngramlab.runtime import compiled
 
 KERNELS = ("linear", "cosine", "rbf", "polynomial", "intersection", "jaccard", "precomputed")
-KernelName: TypeAlias = str | Callable[[Matrix, Matrix], Any]
+KernelName: TypeAlias = str | KernelFunction
 #: The number of kernel values in one block of a computation that streams.
 BLOCK_CELLS = 1 << 23
+#: This many values stay in the processor's cache between two passes over them.
+_CACHED_CELLS = 50_000
 
 
 def gram_matrix(
-    X: Any,
-    Y: Any = None,
+    X: Matrix,
+    Y: Matrix | None = None,
     kernel: KernelName = "linear",
     *,
     gamma: float | None = None,
@@ -51,6 +56,8 @@ def gram_matrix(
     coef0: float = 1.0,
 ) -> Array:
     """Return k(x, y) for each row of X and each row of Y, or of X again. `default_gamma` of Y stands in for None."""
+    if callable(kernel) and not (is_matrix(X) and (Y is None or is_matrix(Y))):
+        return function_gram(kernel, as_objects(X), as_objects(X if Y is None else Y))
     X = check_matrix(X, sparse=True, float32=True)
     Y = X if Y is None else check_matrix(Y, sparse=True, float32=True)
     if X.shape[1] != Y.shape[1]:
@@ -94,32 +101,25 @@ class Kernel:
         """Return a new Gram matrix, in single precision if both arguments are."""
         return self.against(Y)(X)
 
-    def against(self, Y: Matrix, dtype: Any = None) -> Callable[[Matrix], Array]:
+    def against(self, Y: Matrix, dtype: DTypeLike | None = None) -> Callable[[Matrix], Array]:
         """Return the function from X to its Gram matrix with Y, having done once what depends on Y alone."""
-        if callable(self.name) or self.name == "precomputed":
-            return lambda X: self._given(X, Y)
+        if callable(function := self.name):
+            return lambda X: function_gram(function, X, Y)
+        if self.name == "precomputed":
+            return lambda X: np.array(dense(X))
         # Distances come from |x|² + |y|² - 2 x·y, which loses its digits far from the origin.
         origin = column_means(Y).astype(Y.dtype) if self.name == "rbf" and not is_sparse(Y) else None
-        ready = self._prepared(Y, origin)
-        own, minimum = self._own_sums(ready), self.name in ("intersection", "jaccard")
+        prepared_Y = self._prepared(Y, origin)
+        own_sums_of_Y = self._own_sums(prepared_Y)
 
         def gram(X: Matrix) -> Array:
-            A, B = ready if X is Y else self._prepared(X, origin), ready
-            if A.dtype != B.dtype:
-                A, B = A.astype(float, copy=False), B.astype(float, copy=False)
-            K = shared_sums(A, B, minimum) if minimum or is_sparse(A) or is_sparse(B) else A @ B.T
-            if self.name not in ("rbf", "jaccard", "polynomial"):
-                return K
-            out = K if dtype in (None, K.dtype) else np.empty(K.shape, dtype)
-            x, y, step = self._own_sums(A), own.astype(K.dtype), max(1, 50_000 // len(own))
-
-            def finish(part: slice) -> None:
-                for low in range(part.start, part.stop, step):
-                    rows = slice(low, min(low + step, part.stop))
-                    self._finish(K[rows], x[rows], y, out[rows])
-
-            in_slices(finish, len(K), K.size // 8)
-            return out
+            prepared_X = prepared_Y if X is Y else self._prepared(X, origin)
+            if prepared_X.dtype != prepared_Y.dtype:
+                prepared_X = prepared_X.astype(float, copy=False)
+            sums = self._pair_sums(prepared_X, prepared_Y.astype(prepared_X.dtype, copy=False))
+            if self.name in ("linear", "cosine", "intersection"):
+                return sums
+            return self._values(sums, self._own_sums(prepared_X), own_sums_of_Y.astype(sums.dtype), dtype)
 
         return gram
 
@@ -128,12 +128,14 @@ class Kernel:
         if self.name == "precomputed":
             return X.diagonal()
         if callable(self.name):
-            blocks = (X[low : low + 64] for low in range(0, X.shape[0], 64))
+            blocks = (X[low : low + 16] for low in range(0, X.shape[0], 16))
             return np.concatenate([self(block, block).diagonal() for block in blocks])
         own = self._own_sums(X)
         if self.name == "polynomial":
             return (self.gamma * own + self.coef0) ** self.degree
-        return np.ones_like(own) if self.name in ("rbf", "jaccard") else np.sign(own) if self.name == "cosine" else own
+        if self.name == "cosine":
+            return np.sign(own)
+        return np.ones_like(own) if self.name in ("rbf", "jaccard") else own
 
     def blocks(self, X: Matrix, Y: Matrix) -> Iterator[Array]:
         """Yield the Gram matrix a few rows at a time, in bounded memory."""
@@ -141,34 +143,51 @@ class Kernel:
         for low in range(0, X.shape[0], step):
             yield gram(X if step >= X.shape[0] else X[low : low + step])
 
-    def _given(self, X: Matrix, Y: Matrix) -> Array:
-        if not callable(self.name):
-            return np.array(dense(X))
-        K = check_matrix(dense(self.name(X, Y)), float32=True)
-        if K.shape != (X.shape[0], Y.shape[0]):
-            raise UsageError(f"The kernel returned shape {K.shape}. Return a value for each pair of rows.")
-        return K.copy()
+    @property
+    def _sums_minima(self) -> bool:
+        """Whether the kernel is built on Σ min(x, y), and not on Σ xy."""
+        return self.name in ("intersection", "jaccard")
 
     def _prepared(self, X: Matrix, origin: Array | None) -> Matrix:
-        if self.name in ("intersection", "jaccard"):
+        if self._sums_minima:
             values = X.data if is_sparse(X) else X.ravel()
             if len(values) and values.min() < 0:
                 column = X.indices[values.argmin()] if is_sparse(X) else values.argmin() % X.shape[1]
                 raise ColumnError(column, f"has a negative value, which the {self.name} kernel cannot take. Try rbf.")
-        return unit_rows(X) if self.name == "cosine" else X if origin is None else dense(X) - origin
+        if self.name == "cosine":
+            return unit_rows(X)
+        return X if origin is None else dense(X) - origin
+
+    def _pair_sums(self, X: Matrix, Y: Matrix) -> Array:
+        if self._sums_minima or is_sparse(X) or is_sparse(Y):
+            return shared_sums(X, Y, self._sums_minima)
+        return X @ Y.T
 
     def _own_sums(self, X: Matrix) -> Array:
-        if self.name in ("intersection", "jaccard"):
+        """Return the sum of each row paired with itself."""
+        if self._sums_minima:
             return X @ np.ones(X.shape[1], X.dtype)
         return squared_lengths(X).astype(X.dtype)
 
-    def _finish(self, K: Array, x: Array, y: Array, out: Array) -> None:
-        """Turn sums over pairs into kernel values. `x` and `y` are the sums of each row with itself."""
+    def _values(self, sums: Array, x: Array, y: Array, dtype: DTypeLike | None) -> Array:
+        """Turn the pairs' sums into kernel values, in place if `dtype` allows. `x` and `y` are the rows' own sums."""
+        out = sums if dtype is None or dtype == sums.dtype else np.empty(sums.shape, dtype)
+        step = max(1, _CACHED_CELLS // len(y))
+
+        def convert(part: slice) -> None:
+            for low in range(part.start, part.stop, step):
+                rows = slice(low, min(low + step, part.stop))
+                self._convert_block(sums[rows], x[rows], y, out[rows])
+
+        in_slices(convert, len(sums), sums.size // 8)
+        return out
+
+    def _convert_block(self, K: Array, x: Array, y: Array, out: Array) -> None:
         if self.name == "rbf":
-            _exponents(K, x, y, K.dtype.type(self.gamma), out)
+            _rbf_exponents(K, x, y, K.dtype.type(self.gamma), out)
             np.exp(out, out=out)
         elif self.name == "jaccard":
-            _over_unions(K, x, y, out)
+            _jaccard_ratios(K, x, y, out)
         else:
             with np.errstate(over="ignore"):
                 out[:] = base = self.gamma * K + self.coef0
@@ -178,16 +197,38 @@ class Kernel:
                 raise InputError("The polynomial kernel overflows. Lower gamma or degree, or standardise the columns.")
 
 
-def kernel_of(estimator: Any, X: Matrix | None = None) -> Kernel:
-    """Return the kernel that an estimator's settings name. Given its training rows, first settle its `gamma_`."""
-    if X is not None:
-        needed = estimator.gamma is None and estimator.kernel in ("rbf", "polynomial")
-        estimator.gamma_ = default_gamma(X) if needed else 1.0 if estimator.gamma is None else estimator.gamma
-    return Kernel(estimator.kernel, estimator.gamma_, estimator.degree, estimator.coef0)
+class KernelMethod(Estimator):
+    """An estimator that sees its examples only through a kernel. With a function for one, they may be any objects."""
+
+    accepts_sparse = keeps_float32 = True
+
+    kernel: KernelName
+    gamma: float | None
+    degree: int
+    coef0: float
+
+    def _fit_input(self, X: Matrix, min_rows: int = 1) -> Matrix:
+        """Check the training examples, and settle `gamma_` from them."""
+        for of_columns in ("n_features_in_", "feature_names_in_", "range_in_"):  # Objects have none.
+            vars(self).pop(of_columns, None)
+        has_objects = callable(self.kernel) and not is_matrix(X)
+        X = as_objects(X, min_rows) if has_objects else super()._fit_input(X, min_rows)
+        if self.gamma is not None:
+            self.gamma_ = self.gamma
+        else:
+            self.gamma_ = default_gamma(X) if self.kernel in ("rbf", "polynomial") else 1.0
+        return X
+
+    def _input(self, X: Matrix) -> Matrix:
+        self._check_fitted()
+        return super()._input(X) if hasattr(self, "n_features_in_") else as_objects(X)
+
+    def _kernel(self) -> Kernel:
+        return Kernel(self.kernel, self.gamma_, self.degree, self.coef0)
 
 
 @compiled.kernel
-def _exponents(K: Array, x: Array, y: Array, gamma: float, out: Array) -> None:
+def _rbf_exponents(K: Array, x: Array, y: Array, gamma: float, out: Array) -> None:
     row = np.empty(len(y), K.dtype)  # `out` may be K, and going through a buffer lets both loops use vectors.
     for i in range(len(x)):
         for j in range(len(y)):
@@ -197,7 +238,7 @@ def _exponents(K: Array, x: Array, y: Array, gamma: float, out: Array) -> None:
 
 
 @compiled.kernel
-def _over_unions(K: Array, x: Array, y: Array, out: Array) -> None:
+def _jaccard_ratios(K: Array, x: Array, y: Array, out: Array) -> None:
     row = np.empty(len(y), K.dtype)
     for i in range(len(x)):
         for j in range(len(y)):

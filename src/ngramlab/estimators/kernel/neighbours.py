@@ -1,9 +1,10 @@
 """Nearest neighbours, found exactly, and the classifier and regressor that let them vote."""
 
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from ngramlab.errors import InputError
 from ngramlab.estimators.checks import (
@@ -35,7 +36,7 @@ class NearestNeighbours(Estimator):
     n_neighbours: int = 5
     metric: str = "euclidean"
 
-    def fit(self, X: Any, y: Any = None) -> Self:
+    def fit(self, X: Matrix, y: ArrayLike | None = None) -> Self:
         check_choice("metric", self.metric, ("euclidean", "cosine"))
         X = self._fit_input(X)
         if X.shape[0] < check_count("n_neighbours", self.n_neighbours):
@@ -43,14 +44,14 @@ class NearestNeighbours(Estimator):
         self.rows_ = (unit_rows(X) if self.metric == "cosine" else X).copy()
         return self
 
-    def neighbours(self, X: Any) -> tuple[Array, Array]:
+    def neighbours(self, X: Matrix) -> tuple[Array, Array]:
         """Return the distances and the row numbers of each row's neighbours, nearest first, and in a tie earliest."""
         X, Y, k = self._input(X), self.rows_, self.n_neighbours
         if self.metric == "cosine":
-            costs, found = _cheapest(unit_rows(X), Y, np.zeros(Y.shape[0]), k)
+            costs, found = _lowest_costs(unit_rows(X), Y, np.zeros(Y.shape[0]), k)
             return np.clip(1 + costs, 0, 2), found
         if is_sparse(X) or is_sparse(Y):
-            costs, found = _cheapest(X, Y, squared_lengths(Y) / 2, k)
+            costs, found = _lowest_costs(X, Y, squared_lengths(Y) / 2, k)
             return np.sqrt(np.maximum(squared_lengths(X)[:, None] + 2 * costs, 0)), found
         if X.shape[1] > TREE_COLUMNS or len(X) < 100 or k == len(Y):
             return _by_products(X, Y, k)
@@ -69,7 +70,7 @@ class NearestNeighbours(Estimator):
 class _Voters(NearestNeighbours):
     weights: str = "uniform"
 
-    def _votes(self, X: Any) -> tuple[Array, Array]:
+    def _votes(self, X: Matrix) -> tuple[Array, Array]:
         """Return each neighbour's share of the vote, and its row number."""
         distances, found = self.neighbours(X)
         votes = np.ones_like(distances)
@@ -77,7 +78,7 @@ class _Voters(NearestNeighbours):
             np.divide(distances[:, :1], distances, out=votes, where=distances > 0)
         return votes / votes.sum(axis=1, keepdims=True), found
 
-    def _fit_rows(self, X: Any) -> int:
+    def _fit_rows(self, X: Matrix) -> int:
         check_choice("weights", self.weights, ("uniform", "distance"))
         return NearestNeighbours.fit(self, X).rows_.shape[0]
 
@@ -85,11 +86,11 @@ class _Voters(NearestNeighbours):
 class NeighboursClassifier(_Voters, Classifier):
     """The neighbours vote for their classes, equally or, with `weights="distance"`, by 1 / distance."""
 
-    def fit(self, X: Any, y: Any = None) -> Self:
+    def fit(self, X: Matrix, y: ArrayLike | None = None) -> Self:
         self.classes_, self.codes_ = encode_labels(y, self._fit_rows(X))
         return self
 
-    def predict_proba(self, X: Any) -> Array:
+    def predict_proba(self, X: Matrix) -> Array:
         """Return each class's share of the vote."""
         votes, found = self._votes(X)
         k = len(self.classes_)
@@ -100,29 +101,31 @@ class NeighboursClassifier(_Voters, Classifier):
 class NeighboursRegressor(_Voters, Regressor):
     """Predicts the mean of the neighbours' values, plain or, with `weights="distance"`, weighted by 1 / distance."""
 
-    def fit(self, X: Any, y: Any = None) -> Self:
+    def fit(self, X: Matrix, y: ArrayLike | None = None) -> Self:
         self.targets_ = check_vector(y, self._fit_rows(X)).copy()
         return self
 
-    def predict(self, X: Any) -> Array:
+    def predict(self, X: Matrix) -> Array:
         votes, found = self._votes(X)
         return (votes * self.targets_[found]).sum(axis=1)
 
 
 def _by_products(X: Array, Y: Array, k: int) -> tuple[Array, Array]:
     """Search dense rows. Products lose digits far from the origin, so move it, and measure the winners directly."""
-    origin = np.sort(Y[:: max(1, len(Y) // 100)], axis=0)[min(len(Y), 100) // 2]  # Whole numbers stay whole.
+    sample = np.sort(Y[:: max(1, len(Y) // 100)], axis=0)
+    origin = sample[len(sample) // 2]  # A median, so that whole numbers stay whole.
     moved = Y - origin
-    found = _cheapest(X - origin, moved, squared_lengths(moved) / 2, k)[1]
+    found = _lowest_costs(X - origin, moved, squared_lengths(moved) / 2, k)[1]
     distances = _distances(X, Y, found)
     order = np.lexsort((found, distances))
     return np.take_along_axis(distances, order, 1), np.take_along_axis(found, order, 1)
 
 
-def _cheapest(X: Matrix, Y: Matrix, offsets: Array, k: int) -> tuple[Array, Array]:
+def _lowest_costs(X: Matrix, Y: Matrix, offsets: Array, k: int) -> tuple[Array, Array]:
     """Return, for each x, the k lowest values of offsets[j] - x·y_j and their j, working through tiles of pairs."""
     costs, found = np.full((X.shape[0], k), np.inf), np.zeros((X.shape[0], k), np.int64)
-    linear, height = Kernel("linear", 1, 1, 0), 2 * TILE if is_sparse(X) else TILE // 2
+    linear = Kernel("linear", gamma=1, degree=1, coef0=0)
+    height = 2 * TILE if is_sparse(X) else TILE // 2
     for first in range(0, Y.shape[0], TILE):
         tile = Y[first : first + TILE]
         for low in range(0, X.shape[0], height):
@@ -138,12 +141,13 @@ def _merge(products: Array, offsets: Array, first: int, costs: Array, found: Arr
     k, m = costs.shape[1], len(offsets)
     for i in range(len(products)):
         for low in range(0, m, 64):
-            run, bar, cheaper = (np.uint64(low), np.uint64(min(low + 64, m))), costs[i, k - 1], 0
-            for j in range(run[0], run[1]):
-                cheaper += offsets[j] - products[i, j] < bar
+            start, end = np.uint64(low), np.uint64(min(low + 64, m))  # Unsigned indices let the loop use vectors.
+            highest_kept, cheaper = costs[i, k - 1], 0
+            for j in range(start, end):
+                cheaper += offsets[j] - products[i, j] < highest_kept
             if cheaper == 0:
                 continue
-            for j in range(run[0], run[1]):
+            for j in range(start, end):
                 cost, place = offsets[j] - products[i, j], k - 1
                 if cost < costs[i, place]:
                     while place > 0 and costs[i, place - 1] > cost:

@@ -22,6 +22,8 @@ class LinearClassifier(Classifier):
 
     accepts_sparse = keeps_float32 = True
     coef_: Array
+    #: Only after a fit by SGD.
+    loss_curve_: Array
     intercept_: Array
 
     def decision_function(self, X: Matrix) -> Array:

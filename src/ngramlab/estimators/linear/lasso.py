@@ -1,11 +1,12 @@
 """The lasso, by cyclic coordinate descent."""
 
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
+from numpy.typing import ArrayLike
 
-from ngramlab.estimators.checks import Array, check_count, check_number
+from ngramlab.estimators.checks import Array, Matrix, check_count, check_number
 from ngramlab.estimators.linear.regression import LinearRegressor
 from ngramlab.estimators.numerics.scatter import BLOCK_CELLS, triangle
 from ngramlab.runtime.compiled import fast_math_kernel
@@ -23,48 +24,55 @@ class Lasso(LinearRegressor):
     max_iter: int = 10_000
     tol: float = 1e-6
 
-    def fit(self, X: Any, y: Any) -> Self:
-        X, y = self._data(X, y)
-        penalty = check_number("alpha", self.alpha, above=True) * len(X)
-        limit, gap = check_count("max_iter", self.max_iter), check_number("tol", self.tol) * (y @ y)
-        if X.size > BLOCK_CELLS and X.shape[1] <= min(len(X) / 4, 1000):  # The triangle is the same problem, smaller.
-            R = triangle(X, self.x_mean_, y)
+    def fit(self, X: Matrix, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
+        X, origin, y, total_weight = self._centre(X, y, sample_weight)
+        penalty = check_number("alpha", self.alpha, above=True) * total_weight
+        max_iter = check_count("max_iter", self.max_iter)
+        allowed_gap = check_number("tol", self.tol) * (y @ y)
+        if X.size > BLOCK_CELLS and X.shape[1] <= min(len(X) / 4, 1000):
+            R = triangle(X, origin, y)  # R of the QR decomposition has the same squared errors, in few rows.
             columns, y = R[:, :-1].T.copy(), R[:, -1].copy()
         else:
-            columns = np.subtract(X.T, self.x_mean_[:, None], order="C")
-        w, steps, converged = _descend(columns, y, penalty, gap, limit)
+            columns = np.subtract(X.T, origin[:, None], order="C")
+        w, steps, converged = _descend(columns, y, penalty, allowed_gap, max_iter)
         self._note_convergence(converged, steps, "Raise alpha or max_iter, or standardise the columns.")
         self._set_slopes(w)
         return self
 
 
 @fast_math_kernel
-def _descend(columns: Array, y: Array, penalty: float, allowed_gap: float, limit: int) -> tuple[Array, int, bool]:
+def _descend(columns: Array, y: Array, penalty: float, allowed_gap: float, max_iter: int) -> tuple[Array, int, bool]:
+    """Minimise over one coefficient at a time. Return the coefficients, the sweeps made and whether they converged."""
     d, n = columns.shape
-    w, lengths, residuals = np.zeros(d), np.zeros(d), y.copy()
+    w, squared_lengths, residuals = np.zeros(d), np.zeros(d), y.copy()
     for j in range(d):
-        lengths[j] = _dot(columns[j], columns[j])
-    for step in range(limit):
+        squared_lengths[j] = _dot(columns[j], columns[j])
+    for sweep in range(max_iter):
         # Between sweeps over all the columns, nine visit only those in use.
-        whole = step % 10 == 0
+        is_full_sweep = sweep % 10 == 0
         for j in range(d):
-            if lengths[j] > 0 and (whole or w[j] != 0):
-                pull = _dot(columns[j], residuals) + lengths[j] * w[j]
-                change = np.sign(pull) * max(abs(pull) - penalty, 0.0) / lengths[j] - w[j]
+            if squared_lengths[j] > 0 and (is_full_sweep or w[j] != 0):
+                correlation = _dot(columns[j], residuals) + squared_lengths[j] * w[j]
+                thresholded = np.sign(correlation) * max(abs(correlation) - penalty, 0.0)
+                change = thresholded / squared_lengths[j] - w[j]
                 if change != 0:
                     w[j] += change
                     for i in range(n):
                         residuals[i] -= change * columns[j, i]
-        if whole:
-            strongest, size = penalty, 0.0
-            for j in range(d):
-                strongest = max(strongest, abs(_dot(columns[j], residuals)))
-                size += abs(w[j])
-            scale = penalty / strongest
-            gap = (1 + scale**2) * _dot(residuals, residuals) / 2 + penalty * size - scale * _dot(residuals, y)
-            if gap <= allowed_gap:
-                return w, step + 1, True
-    return w, limit, False
+        if is_full_sweep and _duality_gap(columns, y, w, residuals, penalty) <= allowed_gap:
+            return w, sweep + 1, True
+    return w, max_iter, False
+
+
+@fast_math_kernel
+def _duality_gap(columns: Array, y: Array, w: Array, residuals: Array, penalty: float) -> float:
+    """Return the objective less that of the dual, at the residuals scaled down until they are feasible there."""
+    strongest, l1_norm = penalty, 0.0
+    for j in range(len(columns)):
+        strongest = max(strongest, abs(_dot(columns[j], residuals)))
+        l1_norm += abs(w[j])
+    scale = penalty / strongest
+    return (1 + scale**2) * _dot(residuals, residuals) / 2 + penalty * l1_norm - scale * _dot(residuals, y)
 
 
 @fast_math_kernel

@@ -1,7 +1,7 @@
 """Logistic regression, binary and multinomial."""
 
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -41,10 +41,12 @@ class LogisticRegression(LinearClassifier):
             self._note_convergence(converged, steps, "Lower C, standardise the columns, or raise max_iter.")
         else:
 
-            def slope(scores: Array, batch: Any) -> Array:
-                return loss(scores, codes[batch], costs[batch]).slopes
+            def batch_loss(scores: Array, batch: Array) -> tuple[float, Array]:
+                return loss(scores, codes[batch], costs[batch])[:2]
 
-            W, b = self.solver.fit_linear(X, slope, outputs, 1, costs.mean() / 4, self.fit_intercept)
+            W, b, self.loss_curve_ = self.solver.minimise_linear(
+                X, batch_loss, outputs, alpha=1, curvature=costs.mean() / 4, intercept=self.fit_intercept
+            )
         self.classes_, self.coef_, self.intercept_ = classes, W.T, b - (b.mean() if outputs > 1 else 0)
         return self
 

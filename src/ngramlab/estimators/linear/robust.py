@@ -1,12 +1,14 @@
-"""Linear regression with Student's t errors, which lets outliers be outliers instead of pulling the line."""
+"""Linear regression with Student's t errors, which lets outliers be outliers instead of slopesing the line."""
 
 import math
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
+from numpy.typing import ArrayLike
 
-from ngramlab.estimators.checks import Array, check_count, check_vector
+from ngramlab.errors import InputError
+from ngramlab.estimators.checks import Array, Matrix, check_count, check_vector
 from ngramlab.estimators.inference.diagnostics import Chains
 from ngramlab.estimators.inference.distributions import t_log_likelihood
 from ngramlab.estimators.inference.monte_carlo import independent_metropolis, metropolis
@@ -36,9 +38,14 @@ class RobustRegression(LinearRegressor):
     max_iter: int = 500
     seed: int = 0
 
-    def fit(self, X: Any, y: Any) -> Self:
+    def fit(self, X: Matrix, y: ArrayLike) -> Self:
         plain = LeastSquares(self.fit_intercept).fit(X, y)
         X = self._fit_input(X)
+        if not plain.degrees_of_freedom_:
+            raise InputError(
+                f"{len(X)} rows are too few to tell outliers from a fit of {X.shape[1]} columns. "
+                "Give more rows, or drop columns."
+            )
         y, n = check_vector(y), len(X)
         # In an orthonormal basis Q of the columns the posterior is nearly round, however collinear they are.
         basis = np.eye(X.shape[1] + 1)
@@ -86,17 +93,17 @@ class _Posterior:
     def log_density(self, points: Array) -> Array:
         """Return the logarithm, up to a constant, for each row of `points`."""
         if len(points) > _POINTS:
-            return np.concatenate(
-                list(thread_map(self.log_density, np.array_split(points, -(-len(points) // _POINTS))))
-            )
+            batches = np.array_split(points, math.ceil(len(points) / _POINTS))
+            return np.concatenate(list(thread_map(self.log_density, batches)))
         log_scale, u = points[:, -2], points[:, -1]
-        v, shrink = 1 + np.exp(u), np.exp(-log_scale)
-        total = np.log(v) - v / 10 + u - len(self.y) * log_scale - (self.floor * shrink) ** 2
+        v, inverse_scale = 1 + np.exp(u), np.exp(-log_scale)
+        log_prior = np.log(v) - v / 10 + u - (self.floor * inverse_scale) ** 2  # `u` is ln of the Jacobian dv / du.
+        total = log_prior - len(self.y) * log_scale
         step = _ROWS * _POINTS // len(points)
         for low in range(0, len(self.y), step):
             z = points[:, :-2] @ self.Q[:, low : low + step]
             z -= self.y[low : low + step]
-            z *= shrink[:, None]
+            z *= inverse_scale[:, None]
             total += t_log_likelihood(z, v)
         return total
 
@@ -118,7 +125,7 @@ class _Posterior:
         point = np.r_[np.zeros(len(self.Q)), log_scale, 0]
         for step in range(1, limit + 1):
             point = self._reweighted(point)
-            gradient, root = self._shape(point)
+            gradient, root = self._gradient_and_spread(point)
             move = root @ (root.T @ gradient)
             if gradient @ move < 2e-3:
                 return point + move, step, True
@@ -129,7 +136,7 @@ class _Posterior:
 
     def sample(self, mode: Array, steps: int | None, seed: int) -> Chains:
         """Try proposals from the normal that fits the peak, where that is likely to do, and otherwise a random walk."""
-        root = self._shape(mode)[1]
+        root = self._gradient_and_spread(mode)[1]
         if np.einsum("ij,ij->j", self.Q, self.Q).max() < _SMALL_LEVERAGE:
             chains = independent_metropolis(self.log_density, mode, root, steps or 500, seed)
             if chains.converged and chains.acceptance > 0.5:
@@ -150,7 +157,7 @@ class _Posterior:
         variance = (weights @ (residuals - move @ self.Q) ** 2 + 2 * self.floor**2) / total
         return np.r_[point[:-2] + move, math.log(variance) / 2, point[-1]]
 
-    def _shape(self, point: Array) -> tuple[Array, Array]:
+    def _gradient_and_spread(self, point: Array) -> tuple[Array, Array]:
         """Return the gradient, and L such that LL' inverts the curvature, taken as positive in every direction.
 
         A row's loss has the slope ψ = (v + 1) z / (v + z²) in its residual z. A step of s along a coefficient lowers z
@@ -158,15 +165,18 @@ class _Posterior:
         """
         s, v, h = math.exp(point[-2]), 1 + math.exp(point[-1]), 0.01
         z = self._residuals(point) / s
-        J, spread, prior = np.vstack([self.Q, z]), v + z * z, 2 * (self.floor / s) ** 2
-        pull, curvature = J @ ((v + 1) * z / spread), np.empty((len(point), len(point)))
+        J = np.vstack([self.Q, z])
+        spread = v + z * z
+        prior = 2 * (self.floor / s) ** 2
+        slopes = J @ ((v + 1) * z / spread)
+        curvature = np.empty((len(point), len(point)))  # Its last two rows and columns are ln s and ln(v - 1).
         curvature[:-1, :-1] = (J * ((v + 1) * (2 * v - spread) / spread**2)) @ J.T
-        curvature[-2, :-1] += pull
+        curvature[-2, :-1] += slopes
         curvature[-2, -2] += 2 * prior
         curvature[-1, :-1] = (1 - v) * (J @ (z * (z * z - 1) / spread**2))
         below, at, above = self.log_density(point + np.outer([-h, 0, h], np.arange(len(point)) == len(point) - 1))
         curvature[-1, -1] = (2 * at - below - above) / h**2
-        gradient = np.r_[pull[:-1] / s, pull[-1] + prior - len(z), (above - below) / (2 * h)]
+        gradient = np.r_[slopes[:-1] / s, slopes[-1] + prior - len(z), (above - below) / (2 * h)]
         values, vectors = np.linalg.eigh(curvature)  # It reads the lower triangle.
         units = np.r_[np.full(len(self.Q), s), 1, 1]
         return gradient, units[:, None] * vectors / np.sqrt(np.maximum(np.abs(values), 0.05))

@@ -1,16 +1,28 @@
 """Minibatch stochastic gradient descent, for any objective that is a mean over rows."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from ngramlab.errors import UsageError
 from ngramlab.estimators.checks import Array, Matrix, check_count, check_number, is_sparse
 from ngramlab.estimators.contract import Estimator
 from ngramlab.runtime.progress import log
+
+Gradient = Callable[[Array, Array], Array]
+#: From a minibatch's scores and row numbers to the sum of its losses, and their derivatives by the scores.
+BatchLoss = Callable[[Array, Array], tuple[float, Array]]
+
+
+class LinearSolution(NamedTuple):
+    W: Array
+    b: Array
+    #: The objective over the number of rows, as each minibatch in turn showed it. The last is on all rows.
+    losses: Array
 
 
 @dataclass(eq=False)
@@ -30,61 +42,81 @@ class SGD(Estimator):
     tol: float = 0.005
     seed: int = 0
 
-    def minimise(
-        self, gradient: Callable[[Array, Array], Array], start: Any, rows: int, curvature: float = 10.0
-    ) -> Array:
+    def minimise(self, gradient: Gradient, start: ArrayLike, rows: int, curvature: float = 10.0) -> Array:
         """Return the minimum from `start`. `gradient(w, batch)` is the mean gradient over those row numbers.
 
         The default rate is 1 / `curvature`, a bound on the objective's second derivative.
         """
-        batches = -(-check_count("rows", rows) // check_count("batch_size", self.batch_size))
+        batches = math.ceil(check_count("rows", rows) / check_count("batch_size", self.batch_size))
         rate = 1 / curvature if self.learning_rate is None else self.learning_rate
         check_number("learning_rate", rate, above=True)
-        momentum, tol = check_number("momentum", self.momentum, 0, 0.999), check_number("tol", self.tol)
+        check_number("momentum", self.momentum, 0, 0.999)
+        tol = check_number("tol", self.tol)
         random = np.random.default_rng(check_count("seed", self.seed, 0))
-        runs = sorted({-(-30 // batches), -(-400 // batches), max(5, -(-4000 // batches))})
-        w, everything = np.array(start, float), np.arange(rows)
-        first = np.abs(gradient(w, everything)).max()
-        for epochs in runs if self.epochs is None else [check_count("epochs", self.epochs)]:
-            velocity = np.zeros_like(w)
+        w, all_rows = np.array(start, float), np.arange(rows)
+        first_slope = np.abs(gradient(w, all_rows)).max()
+        for epochs in self._run_lengths(batches):
             with np.errstate(over="ignore", invalid="ignore"):
-                for step in range(epochs * batches):
-                    if (b := step % batches) == 0:
-                        order = random.permutation(rows)
-                    velocity *= momentum
-                    velocity += gradient(w, order[rows * b // batches : rows * (b + 1) // batches])
-                    w -= rate * (1 - momentum) * (1 - step / (epochs * batches)) * velocity
-                left = np.abs(gradient(w, everything)).max()
-            if not left < 1e6 * first + 1e-12:
+                self._run(gradient, w, rate, _minibatches(rows, batches, epochs, random), epochs * batches)
+                slope = np.abs(gradient(w, all_rows)).max()
+            if not slope < 1e6 * first_slope + 1e-12:
                 raise UsageError(f"SGD diverged at learning_rate {rate:g}. Lower it, or standardise the columns.")
-            if left <= tol * first:
+            if slope <= tol * first_slope:
                 break
-        if left > max(tol, 0.05) * first + 1e-12:
+        if slope > max(tol, 0.05) * first_slope + 1e-12:
             log.warning("SGD did not converge. Raise epochs, change learning_rate, or standardise the columns.")
         return w
 
-    def fit_linear(
-        self, X: Matrix, slope: Callable[[Array, Any], Array], outputs: int, alpha: float, bend: float, intercept: bool
-    ) -> tuple[Array, Array]:
-        """Return the W and b that minimise Σ_i loss_i(x_i W + b) + alpha |W|² / 2.
-
-        `slope(scores, batch)` is the loss's derivative at those rows' scores; `bend` bounds its second derivative.
-        """
+    def minimise_linear(
+        self, X: Matrix, loss: BatchLoss, outputs: int, alpha: float, curvature: float, intercept: bool
+    ) -> LinearSolution:
+        """Minimise Σ_i loss_i(x_i W + b) + alpha |W|² / 2. `curvature` bounds the second derivative of a row's loss."""
         n, d = X.shape
+        losses = []
 
-        def gradient(w: Array, batch: Any) -> Array:
+        def gradient(w: Array, batch: Array) -> Array:
+            W, b = w[:d], w[d]
             rows = X[batch]
-            slopes = slope(rows @ w[:d] + w[d], batch) / rows.shape[0]
+            total, slopes = loss(rows @ W + b, batch)
+            losses.append(total / len(batch) + alpha / n * np.vdot(W, W) / 2)
+            slopes = slopes / len(batch)
             out = alpha / n * w
             out[:d] += rows.T @ slopes
             out[d] = slopes.sum(axis=0) if intercept else 0
             return out
 
-        # A batch's curvature is about that of all rows, found by power iteration, plus one row's share of its own.
-        direction = np.ones(d)  # Its squares could overflow, hence `hypot`.
-        for _ in range(4):
-            direction = X.T @ (X @ (direction / (math.hypot(*direction) or 1))) / n
-        values, batch_size = X.data if is_sparse(X) else X, min(n, check_count("batch_size", self.batch_size))
-        spread = math.hypot(*direction) + np.vdot(values, values) / n / batch_size
-        w = self.minimise(gradient, np.zeros((d + 1, outputs)), n, float(bend * (spread + 1) + alpha / n))
-        return w[:d], w[d]
+        batch_size = min(n, check_count("batch_size", self.batch_size))
+        steepest = curvature * (_batch_eigenvalue(X, batch_size) + 1) + alpha / n
+        w = self.minimise(gradient, np.zeros((d + 1, outputs)), n, float(steepest))
+        return LinearSolution(w[:d], w[d], np.array(losses))
+
+    def _run_lengths(self, batches: int) -> list[int]:
+        """Return the epochs of each run."""
+        if self.epochs is not None:
+            return [check_count("epochs", self.epochs)]
+        return sorted({math.ceil(30 / batches), math.ceil(400 / batches), max(5, math.ceil(4000 / batches))})
+
+    def _run(self, gradient: Gradient, w: Array, rate: float, minibatches: Iterator[Array], steps: int) -> None:
+        """Move `w` in place, by one step for each minibatch."""
+        velocity = np.zeros_like(w)
+        for step, batch in enumerate(minibatches):
+            velocity *= self.momentum
+            velocity += gradient(w, batch)
+            w -= rate * (1 - self.momentum) * (1 - step / steps) * velocity
+
+
+def _minibatches(rows: int, batches: int, epochs: int, random: np.random.Generator) -> Iterator[Array]:
+    for _ in range(epochs):
+        order = random.permutation(rows)
+        for batch in range(batches):
+            yield order[rows * batch // batches : rows * (batch + 1) // batches]
+
+
+def _batch_eigenvalue(X: Matrix, batch_size: int) -> float:
+    """Estimate the largest eigenvalue of a minibatch's X'X / rows: that of all rows, plus what one row adds to it."""
+    n, d = X.shape
+    direction = np.ones(d)
+    for _ in range(4):  # Power iteration. The squares of `direction` could overflow, hence `hypot`.
+        direction = X.T @ (X @ (direction / (math.hypot(*direction) or 1))) / n
+    values = X.data if is_sparse(X) else X
+    return math.hypot(*direction) + float(np.vdot(values, values)) / n / batch_size

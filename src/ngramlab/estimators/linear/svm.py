@@ -205,7 +205,7 @@ class _Problems:
         if svm.solver is None:
             penalty = 1.0 if svm.fit_intercept else None
             return newton(self.X, loss, self.outputs, penalty, svm.tol / 1000, svm.max_iter)
-        W, b = svm.solver.fit_linear(
-            self.X, lambda scores, rows: loss(scores, rows).slopes, self.outputs, 1, 2 * costs.mean(), svm.fit_intercept
+        W, b, svm.loss_curve_ = svm.solver.minimise_linear(
+            self.X, lambda scores, rows: loss(scores, rows)[:2], self.outputs, 1, 2 * costs.mean(), svm.fit_intercept
         )
         return Solution(W, b, 0, True)

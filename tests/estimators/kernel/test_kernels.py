@@ -8,7 +8,8 @@ from sklearn.svm import SVC
 
 from ngramlab.errors import InputError, UsageError
 from ngramlab.estimators.kernel.kernels import Kernel, gram_matrix
-from ngramlab.estimators.kernel.svm import WORKING_SET, KernelCache, KernelSVM
+from ngramlab.estimators.kernel.smo import WORKING_SET, KernelCache
+from ngramlab.estimators.kernel.svm import KernelSVM
 from ngramlab.estimators.selection.validation import cross_validate
 
 random = np.random.default_rng(0)
@@ -104,3 +105,9 @@ def test_a_small_cache_stays_small_and_changes_nothing():
     assert KernelCache(Kernel("rbf", 1, 1, 0), X, 0.01).rows.shape == (WORKING_SET, 700)
     small, large = (KernelSVM(cache_mb=size, tol=1e-6).fit(X, LABELS).decision_function(Y) for size in (0.01, 100))
     assert np.allclose(small, large, atol=1e-4)
+
+
+def test_weighted_examples_agree_with_libsvm():
+    data = X[:150], LABELS[:150] == 0, np.arange(150) % 4
+    ours, theirs = (model(gamma=0.5, tol=1e-6).fit(*data) for model in (KernelSVM, SVC))
+    assert np.allclose(ours.decision_function(Y), theirs.decision_function(Y), atol=1e-3)

@@ -8,6 +8,7 @@ from ngramlab.estimators.checks import column_names
 from ngramlab.estimators.features import PolynomialFeatures, Standardiser
 from ngramlab.estimators.linear.bayesian import BayesianRegression
 from ngramlab.estimators.linear.lasso import Lasso
+from ngramlab.estimators.linear.paths import penalty_path
 from ngramlab.estimators.linear.regression import LeastSquares, Ridge
 from ngramlab.estimators.linear.sgd import SGD
 
@@ -72,8 +73,60 @@ def test_least_squares_names_a_constant_or_collinear_column():
         X[:, 3] = column
         with pytest.raises(InputError, match=message), column_names("abcde"):
             LeastSquares().fit(X, y)
-    with pytest.raises(InputError, match="6 rows are too few"):
-        LeastSquares().fit(*data(6))
+
+
+@pytest.mark.parametrize("intercept", [True, False])
+@pytest.mark.parametrize("shape", [(1, 3), (4, 4), (6, 20)])
+def test_too_few_rows_give_the_shortest_solution_and_no_errors(shape, intercept):
+    X, y = data(*shape)
+    model = LeastSquares(intercept).fit(X, y)
+    centred = X - X.mean(axis=0) * intercept
+    assert np.allclose(model.coef_, np.linalg.pinv(centred, 1e-10) @ y) and np.allclose(model.predict(X), y)
+    assert np.isnan(model.standard_errors_).all() and model.degrees_of_freedom_ == 0
+    with pytest.raises(InputError, match="no intervals"):
+        model.predict_interval(X)
+
+
+@pytest.mark.parametrize("degree", [9, 12])
+@pytest.mark.parametrize("x", [np.linspace(0, 1, 10), np.arange(1.0, 11)], ids=["to 1", "to 10"])
+def test_degree_nine_passes_through_ten_points(x, degree):
+    powers, y = PolynomialFeatures(degree).fit_transform(x[:, None]), np.sin(np.arange(10) * 2)
+    assert np.allclose(LeastSquares().fit(powers, y).predict(powers), y, atol=1e-4)
+
+
+def test_a_repeated_row_among_too_few_gets_its_mean():
+    assert np.allclose(LeastSquares().fit([[0, 1, 2], [0, 1, 2], [1, 1, 0]], [1, 3, 7]).predict([[0, 1, 2]]), 2)
+
+
+@pytest.mark.parametrize("model", [LeastSquares(), Ridge(3), Lasso(0.1, tol=1e-12), BayesianRegression()], ids=repr)
+def test_a_weight_of_two_is_two_rows(model):
+    (X, y), weights = data(), np.arange(80) % 3
+    repeated = model.fit(X.repeat(weights, axis=0), y.repeat(weights)).predict(X)
+    assert np.allclose(model.fit(X, y, weights).predict(X), repeated)
+
+
+def test_weighted_least_squares_has_the_textbook_errors():
+    (X, y), weights = data(), np.linspace(0.1, 3, 80)
+    model, A = LeastSquares().fit(X, y, weights), np.c_[np.ones(80), X]
+    variance = weights @ (y - model.predict(X)) ** 2 / 74
+    expected = np.sqrt(variance * np.linalg.inv(A.T * weights @ A).diagonal())
+    assert np.allclose(np.r_[model.intercept_standard_error_, model.standard_errors_], expected)
+
+
+def test_paths_follow_the_closed_forms_for_orthonormal_columns():
+    X, y = data()
+    Q = np.linalg.qr(X - X.mean(axis=0))[0]
+    ridge, lasso, plain = penalty_path(Ridge(), Q, y), penalty_path(Lasso(), Q, y), Q.T @ y
+    assert np.allclose(ridge.coefficients, plain / (1 + ridge.penalties[:, None]))
+    assert np.allclose(lasso.coefficients, np.sign(plain) * (np.abs(plain) - 80 * lasso.penalties[:, None]).clip(0))
+    assert lasso.coefficients[0].all() and not lasso.coefficients[-1].any()
+
+
+def test_the_loss_curve_runs_from_the_objective_at_zero_to_its_minimum():
+    X, y = data(1000)
+    exact, losses = Ridge(50).fit(X, y), Ridge(50, solver=SGD()).fit(X, y).loss_curve_
+    least = (np.sum((y - exact.predict(X)) ** 2) + 50 * exact.coef_ @ exact.coef_) / 2000
+    assert losses[0] == pytest.approx(y.var() / 2) and losses[-1] == pytest.approx(least, rel=1e-3)
 
 
 @pytest.mark.parametrize("shape", [(80, 5), (20, 50)])

@@ -118,3 +118,20 @@ def test_normal_posteriors_are_prior_times_likelihood():
     assert posterior.update(x[1:]).mode == pytest.approx(prior.update(x).mode)
     quantiles = np.quantile(posterior.sample(100_000), [0.1, 0.9], axis=0).T
     np.testing.assert_allclose(quantiles, posterior.interval(0.8), atol=0.03)
+
+
+def test_the_priors_densities_agree_with_scipy():
+    p = np.array([-0.5, 0, 0.2, 0.9, 1.5])
+    assert np.allclose(est.Beta(1, 5).log_density(p), stats.beta(1, 5).logpdf(p))
+    assert np.allclose(
+        est.Dirichlet([2, 3, 4]).log_density([[0.2, 0.3, 0.5]]), stats.dirichlet([2, 3, 4]).logpdf([0.2, 0.3])
+    )
+    assert np.allclose(est.NormalMean(1, 4).log_density(p), stats.norm(1, 2).logpdf(p))
+    expected = stats.norm(1, (0.7 / 2) ** 0.5).logpdf(0.3) + stats.invgamma(3, scale=4).logpdf(0.7)
+    assert np.allclose(est.NormalInverseGamma(1, 2, 3, 4).log_density([[0.3, 0.7], [0, 0]]), [expected, -np.inf])
+
+
+def test_a_posterior_keeps_the_belief_from_before_any_data():
+    posterior = est.Beta(2, 3).update([1, 1]).update([0])
+    assert posterior == est.Beta(4, 4) and posterior.prior == est.Beta(2, 3)
+    assert est.Dirichlet([1, 2, 3]).update([4, 0, 1]).marginal(0).prior == est.Beta(1, 5)

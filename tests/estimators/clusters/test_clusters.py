@@ -60,3 +60,11 @@ def test_the_floor_follows_the_units_and_stops_a_collapse():
     assert np.isfinite(GaussianMixture(3).fit(flat).score(flat))
     with pytest.raises(InputError, match="collapsed"):
         GaussianMixture(3, floor=0).fit(flat)
+
+
+def test_weighted_k_means_agrees_with_scikit_learn():
+    weights = np.arange(600) % 4
+    ours, theirs = KMeans(5, init=X[:5], tol=0), cluster.KMeans(5, init=X[:5], tol=0)
+    labels = [model.fit_predict(X, sample_weight=weights) for model in (ours, theirs)]
+    assert metrics.adjusted_rand_score(*labels) == 1 and np.isclose(ours.inertia_, theirs.inertia_)
+    assert ours.get_feature_names_out().tolist() == theirs.get_feature_names_out().tolist()
