@@ -12,6 +12,7 @@ COLUMNS = {
     "short": [f"see you at {i}" for i in range(30)],
     "long": [f"this is story number {i}, which goes on for very much longer than the others do" for i in range(30)],
     "links": [f"https://example.org/{digest}.jpg,https://example.org/b" for digest in DIGESTS],
+    "addresses": [f"some.long.name{i}@mail.example.org" for i in range(30)],
     "hashes": DIGESTS,
     "codes": [f"vX{digest[:9]}_Q1" * 3 for digest in DIGESTS],
     "paths": [f"/data/speech/session one/{i}.wav".replace(" ", "_") for i in range(30)],
@@ -25,7 +26,7 @@ def table(**kinds):
     return Table.of_objects({name: COLUMNS[kind][i] for name, kind in kinds.items()} for i in range(30))
 
 
-@pytest.mark.parametrize("kind", ["links", "hashes", "codes", "paths", "times", "lists"])
+@pytest.mark.parametrize("kind", ["links", "addresses", "hashes", "codes", "paths", "times", "lists"])
 def test_what_is_written_for_machines_is_never_the_text(kind):
     assert table(a=kind, b="short").text_column() == 1
     with pytest.raises(InputError, match="no column of text"):

@@ -189,4 +189,4 @@ def test_labels_are_found_among_long_documents(tmp_path, name):
 def test_a_saved_frame_s_index_is_no_column_and_its_times_are_text(tmp_path):
     times = pd.to_datetime(["2024-05-03 09:00:00.000000001"] * 3, utc=True)
     pd.DataFrame({"at": times}, index=[5, 2, 9]).to_parquet(tmp_path / "t.parquet")
-    assert next(Table(tmp_path / "t.parquet").rows()) == (1, ["2024-05-03 09:00:00+00:00"])
+    assert next(Table(tmp_path / "t.parquet").rows()) == (1, ["2024-05-03 09:00:00.000000001"])

@@ -83,3 +83,10 @@ def test_contrary_options_and_a_missing_library_are_named(subwords, monkeypatch)
     assert "subwords" in str(tokenizer)
     with pytest.raises(UsageError, match=r"ngramlab\[subword\]"):
         Encoder(tokenizer)
+
+
+@pytest.mark.parametrize("subwords", ["byte-level"], indirect=True)
+def test_part_of_a_character_is_not_well_formed_and_is_shown_as_its_piece(subwords):
+    path, pieces = subwords
+    tokenizer, part = Tokenizer.of(tokenizer=path), pieces("世")[:1]
+    assert not tokenizer.join(part)[1] and tokenizer.shown(part) == part

@@ -10,13 +10,14 @@ from ngramlab.text.tables.cells import LABEL_NAMES, TEXT_NAMES, is_prose, key, m
 #: These name the text only if no other column is far longer: `title` beside `story` is not the text.
 _SHORT_TEXT_NAMES = ("question", "headline", "title")
 _IDENTIFIER_NAMES = ("id", "ids", "uuid", "guid", "hash", "md5", "sha1", "sha256", "url", "urls", "uri", "permalink")
-#: A link, a path, a hash, a UUID, or a date and time. A cell may hold several.
+#: A link, an address, a path, a hash, a UUID, or a date and time. A cell may hold several.
 _REFERENCES = re.compile(
-    r"(?:(?:\w+://\S+|www\.\S+|[\w:.~-]*+[/\\]\S+\.\w{2,5}|<?(?:\w+:){0,2}(?=[a-f-]*\d)[\da-f-]{16,}+>?"
+    r"(?:(?:\w+://\S+|www\.\S+|[\w.+-]++@[\w.-]++|[\w:.~-]*+[/\\]\S+\.\w{2,5}|<?(?:\w+:){0,2}(?=[a-f-]*\d)[\da-f-]{16,}+>?"
     r"|\d{4}-\d\d-\d\d[\dT :.+Z-]*+)(?:[\s,]+|$))++",
     re.IGNORECASE,
 )
-_JSON_VALUE = re.compile(r'\[\]|\{\}|(?:\[["{\[]|\{"|\[-?[\d.]+,).*[\]}]', re.DOTALL)
+#: A list or an object, but not a remark such as [deleted].
+_JSON_VALUE = re.compile(r'(?:\[(?:["{\[]|(?:-?[\d.]+|null|true|false)(?=[,\]]))|\{").*[\]}]|\[\]|\{\}', re.DOTALL)
 _WORDS = re.compile(r"[A-Z]?[^\W_A-Z]+|[A-Z]+(?![a-z])")
 #: This many cells show what kind a column is.
 _JUDGED_CELLS = 50

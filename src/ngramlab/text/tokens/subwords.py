@@ -109,7 +109,8 @@ class SentencePiece(Subwords):
         self.unknown_id = self._processor.unk_id()
 
     def encode(self, texts: list[str]) -> tuple[Ids, NDArray[np.int64]]:
-        encoded = self._processor.encode(texts, return_type="numpy", num_threads=thread_count())
+        threads = thread_count() if len(texts) > 100 else 1
+        encoded = self._processor.encode(texts, return_type="numpy", num_threads=threads)
         return np.concatenate(encoded), np.fromiter(map(len, encoded), np.int64, len(texts))
 
     def pieces(self, text: str) -> tuple[list[str], list[tuple[int, int]]]:

@@ -141,14 +141,17 @@ class Tokenizer:
         return ", ".join(found)
 
     def join(self, tokens: Sequence[str], prompt: str = "") -> tuple[str, bool]:
-        """Return the text that goes on from `prompt` with these tokens, and whether its quotes and brackets pair up."""
+        """Return the text that goes on from `prompt` with these tokens, and whether it is well formed.
+
+        It is not if a quote or a bracket lacks its partner, or if subwords give only part of a character.
+        """
         if self.unit == "char":
             return prompt + "".join(tokens), True
         if self.subwords:
             prompt = prompt.rstrip(" ")
-            if not prompt or prompt.endswith("\n"):
-                return prompt + self.library.decode(tokens).lstrip(" "), True
-            return prompt + self.library.decode_continuation(tokens), True
+            starts_line = not prompt or prompt.endswith("\n")
+            text = self.library.decode(tokens).lstrip(" ") if starts_line else self.library.decode_continuation(tokens)
+            return prompt + text, "\N{REPLACEMENT CHARACTER}" not in text
         text = " ".join([prompt.strip(), *tokens] if prompt.strip() else tokens)
         if self.pretokenized:
             return text, True

@@ -54,8 +54,8 @@ class ArrowBatch(Batch):
         return self._data
 
     def _to_cells(self, array: pa.Array, column: int) -> list[str]:
-        if pa.types.is_timestamp(array.type):  # Python's own times cannot hold nanoseconds.
-            array = array.cast(pa.timestamp("us", array.type.tz), safe=False)
+        if pa.types.is_timestamp(array.type):  # In UTC. Python's own times can hold neither nanoseconds nor every year.
+            array = array.cast(pa.timestamp(array.type.unit)).cast(pa.string())
         values = self._to_python(array, column)
         return values if _is_text(array.type) and not array.null_count else list(map(cell_text, values))
 
