@@ -47,5 +47,5 @@ class FrameReader(TableReader):
         return (self._rows(start, _BATCH_ROWS) for start in range(0, len(self._frame), _BATCH_ROWS))
 
     def _rows(self, start: int, count: int) -> Batch:
-        part = self._frame[start : start + count, :]
+        part = self._frame[start : start + count]
         return FrameBatch(self.names, range(start + 1, start + 1 + len(part)), part)
