@@ -47,7 +47,7 @@ def ngram(tmp_path, monkeypatch):
     def run(*arguments, stdin=None, status=0, terminal=False):
         monkeypatch.setattr("ngramlab.cli.streams.is_terminal", lambda: terminal)
         result = CliRunner().invoke(command, [str(a) for a in arguments], input=stdin, catch_exceptions=False)
-        assert result.exit_code == status, result.output
+        assert status is None or result.exit_code == status, result.output
         if "--json" in arguments:
             result.records = [json.loads(line) for line in result.stdout.splitlines()]
         return result

@@ -7,7 +7,7 @@ from .errors import ModelError as ModelError
 from .errors import NgramError as NgramError
 from .errors import UsageError as UsageError
 from .information.measure import measure_entropy as measure_entropy
+from .lm.filter.filtering import filter_records as filter_records
 from .lm.model import LanguageModel as LanguageModel
-from .lm.query.filtering import filter_records as filter_records
 from .report.stats_plots import plot_result as plot_result
 from .text.tables.results import to_frame as to_frame

@@ -24,7 +24,7 @@ class _OutputPath(click.Path):
             self.fail(f"There is no folder {path.parent}. Make it, or name another.", param, ctx)
         if str(path) != "-":
             streams.outlive_reader(sys.stdout)
-        return path
+        return str(value) if self.dir_okay else path  # A `Path` would lose the slash that marks a folder.
 
 
 OUTPUT = _OutputPath(dir_okay=False, readable=False)

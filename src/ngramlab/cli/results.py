@@ -45,8 +45,8 @@ def table_options(name: str) -> options.Decorator:
                 raise UsageError("--json prints, and -o writes a file. For both in one, end the file's name in .jsonl.")
             if replace and not output_path:
                 raise UsageError("--replace concerns the file that -o names. Give -o, or leave it out.")
-            with _writer(name, as_json, output_path, replace) as write:
-                return command(results=Results(as_json, output_path, write), **arguments)
+            with opened(name, as_json, output_path, replace) as results:
+                return command(results=results, **arguments)
 
         help = "Write the table to .csv, .tsv, .jsonl, .parquet, .xlsx or .db."
         to_file = click.option("-o", "--output", "output_path", type=options.OUTPUT, help=help)
@@ -56,18 +56,20 @@ def table_options(name: str) -> options.Decorator:
 
 
 @contextmanager
-def _writer(name: str, as_json: bool, path: Path | None, replace: bool) -> Iterator[Write]:
+def opened(name: str, as_json: bool, path: Path | None = None, replace: bool = False) -> Iterator[Results]:
+    """Yield the taker of a table. A command whose `-o` names a model calls this itself."""
     with ExitStack() as stack:
         if path:
             from ngramlab.store.files import created_table
 
-            yield stack.enter_context(created_table(path, name, replace))
+            write = stack.enter_context(created_table(path, name, replace))
         elif as_json:
-            yield _print_json_lines
+            write = _print_json_lines
         elif streams.is_terminal():
-            yield _aligned_writer()
+            write = _aligned_writer()
         else:
-            yield _pipe_writer(stack.enter_context(table_writer(sys.stdout.buffer, name, Layout("tsv"))))
+            write = _pipe_writer(stack.enter_context(table_writer(sys.stdout.buffer, name, Layout("tsv"))))
+        yield Results(as_json, path, write)
 
 
 def _print_json_lines(columns: Columns) -> None:

@@ -6,7 +6,7 @@ import numpy as np
 from matplotlib.figure import Figure
 from matplotlib.ticker import LogLocator, NullFormatter, StrMethodFormatter
 
-from ngramlab.lm.query.filtering import BIN_EDGES, FilterReport
+from ngramlab.lm.filter.report import BIN_EDGES, FilterReport
 from ngramlab.report.style import COLOURS, picture
 
 

@@ -29,6 +29,7 @@ READERS = {
     "t.CSV.gz": pd.read_csv,
     "t.tsv": pd.read_table,
     "t.jsonl": lambda path: pd.read_json(path, lines=True),
+    "t.json": pd.read_json,
     "t.parquet": pd.read_parquet,
     "t.arrow": pd.read_feather,
     "t.xlsx": lambda path: pd.read_excel(path, engine="openpyxl"),

@@ -19,9 +19,9 @@ def to_frame(result: object, library: Literal["pandas", "polars", "pyarrow"] = "
 
 
 def as_columns(result: object) -> Columns:
-    """Return a result's own `columns()` if it has them. Otherwise each record is a row, and each field a column."""
-    if callable(columns := getattr(result, "columns", None)):
-        return columns()
+    """Return a result's own `as_columns()` if it has that. Otherwise each record is a row, and each field a column."""
+    if hasattr(result, "as_columns"):
+        return result.as_columns()
     is_one_record = is_dataclass(result) or isinstance(result, Mapping) or hasattr(result, "_asdict")
     records = result if isinstance(result, Iterable) and not is_one_record else [result]
     rows = [_as_row(record) for record in records]

@@ -1,4 +1,4 @@
-"""The one table writer: CSV, TSV, JSON Lines, Parquet, Arrow, a workbook or a table of a SQLite database.
+"""The one table writer: CSV, TSV, JSON, JSON Lines, Parquet, Arrow, a workbook or a table of a SQLite database.
 
 Rows come in chunks, so a table of any length takes the same memory. The first chunk, which may be empty, settles the
 columns. Each library is imported only when its format is asked for.
@@ -23,9 +23,12 @@ Write = Callable[[Columns], None]
 FORMATS = {
     ".csv": "csv",
     ".tsv": "tsv",
+    ".tab": "tsv",
     ".jsonl": "jsonl",
     ".ndjson": "jsonl",
+    ".json": "json",
     ".parquet": "parquet",
+    ".pq": "parquet",
     ".arrow": "arrow",
     ".feather": "arrow",
     ".xlsx": "excel",
@@ -47,8 +50,9 @@ class Layout:
     #: What separates cells, if it is not the format's usual character.
     delimiter: str | None = None
     header: bool = True
-    #: Whether, in CSV and TSV, text that a spreadsheet would run as a formula gets an apostrophe in front.
-    guard_formulas: bool = True
+    #: Whether the cells came from a file of this same layout, and go back as they were. Otherwise text that a
+    #: spreadsheet would run as a formula gets an apostrophe in front, in CSV and TSV.
+    verbatim: bool = False
 
     @classmethod
     def of(cls, path: Path) -> "Layout":
@@ -63,7 +67,7 @@ def written_format(path: Path) -> str | None:
     if path.suffix.lower() not in _COMPRESSED:
         return FORMATS.get(path.suffix.lower())
     format = FORMATS.get(path.with_suffix("").suffix.lower())
-    if format not in (None, "csv", "tsv", "jsonl"):
+    if format not in (None, "csv", "tsv", "json", "jsonl"):
         raise UsageError(f"Other programs could not open {path}. Leave out {path.suffix}.")
     return format
 
@@ -96,7 +100,9 @@ def table_writer(file: IO[bytes], name: str, layout: Layout) -> AbstractContextM
         return _workbook_writer(file, name)
     if layout.format in ("parquet", "arrow"):
         return _arrow_writer(file, layout.format)
-    return _json_writer(file) if layout.format == "jsonl" else _delimited_writer(file, layout)
+    if layout.format in ("csv", "tsv"):
+        return _delimited_writer(file, layout)
+    return _json_lines_writer(file) if layout.format == "jsonl" else _json_array_writer(file)
 
 
 @contextmanager
@@ -135,7 +141,7 @@ def database_writer(path: Path, name: str, replace: bool) -> Iterator[Write]:
 def _delimited_writer(file: IO[bytes], layout: Layout) -> Iterator[Write]:
     delimiter = layout.delimiter or ("\t" if layout.format == "tsv" else ",")
     needs_header = layout.header
-    cell = _guarded if layout.guard_formulas else _flat
+    cell = _flat if layout.verbatim else _guarded
 
     def write(columns: Columns) -> None:
         nonlocal needs_header
@@ -144,10 +150,24 @@ def _delimited_writer(file: IO[bytes], layout: Layout) -> Iterator[Write]:
         if needs_header:
             writer.writerow(map(cell, columns))
             needs_header = False
-        writer.writerows(zip(*(map(cell, as_list(values)) for values in columns.values()), strict=True))
+        rows = zip(*(map(cell, as_list(values)) for values in columns.values()), strict=True)
+        if layout.verbatim and delimiter == "\t" and not layout.header:
+            _write_unquoted(rows, lines, writer)
+        else:
+            writer.writerows(rows)
         file.write(lines.getvalue().encode(errors="backslashreplace"))
 
     yield write
+
+
+def _write_unquoted(rows: Iterator[tuple[Any, ...]], lines: io.StringIO, writer: Any) -> None:
+    """Write lines such as `label<tab>text`, in which a quotation mark is a character like any other."""
+    for row in rows:
+        line = "\t".join(map(str, row))
+        if line.count("\t") < len(row) and "\n" not in line:
+            lines.write(line)
+        else:
+            writer.writerow(row)
 
 
 class _Lines(io.StringIO):
@@ -158,11 +178,26 @@ class _Lines(io.StringIO):
 
 
 @contextmanager
-def _json_writer(file: IO[bytes]) -> Iterator[Write]:
+def _json_lines_writer(file: IO[bytes]) -> Iterator[Write]:
     def write(columns: Columns) -> None:
-        file.write(b"".join(json_text(dict(zip(columns, row, strict=True))) + b"\n" for row in _rows(columns)))
+        file.write(b"".join(row + b"\n" for row in _json_objects(columns)))
 
     yield write
+
+
+@contextmanager
+def _json_array_writer(file: IO[bytes]) -> Iterator[Write]:
+    separator = b"\n"
+
+    def write(columns: Columns) -> None:
+        nonlocal separator
+        for row in _json_objects(columns):
+            file.write(separator + row)
+            separator = b",\n"
+
+    file.write(b"[")
+    yield write
+    file.write(b"\n]\n")
 
 
 @contextmanager
@@ -227,6 +262,10 @@ def _workbook_writer(file: IO[bytes], name: str) -> Iterator[Write]:
 
 def _rows(columns: Columns) -> Iterator[tuple[Any, ...]]:
     return zip(*map(as_list, columns.values()), strict=True)
+
+
+def _json_objects(columns: Columns) -> Iterator[bytes]:
+    return (json_text(dict(zip(columns, row, strict=True))) for row in _rows(columns))
 
 
 def _flat(value: Any) -> Any:
