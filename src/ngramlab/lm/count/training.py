@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 from contextlib import ExitStack
 from copy import deepcopy
-from dataclasses import asdict, dataclass, fields
+from dataclasses import asdict, dataclass, fields, replace
 from functools import partial
 
 import numpy as np
@@ -91,14 +91,12 @@ def build(
             _read_on_cluster(corpus, header, cluster, spool, vocabulary, counter)
         elif corpus:
             counter.add_text(corpus.read(Encoder(header.tokenizer, vocabulary, grow=True)))
-        groups = [model.sources for model in models] + [corpus.sources if corpus else []]
-        _refuse_repeats(groups)
+        sources = _joined_sources([model.sources for model in models] + [corpus.sources if corpus else []])
         for model in models:
             renumber = vocabulary.ids(model.vocabulary.names, grow=True)
             for branch in model.branches(header.order):
                 counter.add_branch(branch, renumber)
 
-        sources = [source for group in groups for source in group]
         vocabulary, renumber, frequency, cuts = _settle_vocabulary(vocabulary, counter, limits or VocabularyLimits())
         header = Header(header.tokenizer, header.order, header.smoothing, _usual_split(sources), cuts=cuts)
 
@@ -124,8 +122,8 @@ def _read_on_cluster(
     vocabulary: Vocabulary,
     counter: Counter,
 ) -> None:
-    parts = list(corpus.parts(READING_TASK_BYTES))
-    cluster.require_visible(corpus.files.values())
+    parts = list(corpus.parts(READING_TASK_BYTES, header.tokenizer))
+    cluster.require_visible(corpus.stream.paths)
     with task("Reading", len(parts)) as advance:
         for part, tokens, their_counter in cluster.map(partial(_read_part, header, spool), parts):
             corpus.absorb(part)
@@ -159,21 +157,32 @@ def _settle_vocabulary(
 
 def _require_same_reading(model: StoredModel, header: Header, reference: str) -> None:
     model.require_counts("adding counts together", whole=True)
-    if differences := tokenizer_differences(model.header.tokenizer, header.tokenizer):
+    if differences := model.header.tokenizer.differences(header.tokenizer, exact=True):
         raise ModelError(f"{model.store.name} and {reference} read text differently: {differences}. Train one again.")
     if model.order < header.order:
         raise ModelError(f"{model.store.name} has order {model.order}, not {header.order}. Give --order {model.order}.")
 
 
-def _refuse_repeats(groups: Iterable[list[Source]]) -> None:
-    earlier: dict[str, str] = {}
-    for sources in groups:
-        for source in sources:
-            if source.digest in earlier:
-                raise InputError(
-                    f"The text of {source.name} is already counted, from {earlier[source.digest]}. Leave it out."
-                )
-        earlier |= {source.digest: source.name for source in sources}
+def _joined_sources(groups: Iterable[list[Source]]) -> list[Source]:
+    """Return the sources of several models or corpora as one list, and refuse a text that is in two of them.
+
+    A source that has grown takes the place of its earlier self. One that has not is harmless beside new text, since
+    the corpus has left it out.
+    """
+    joined: list[Source] = []
+    for group in groups:
+        earlier = {source.digest: source for source in joined}
+        is_all_old = not any(source.tokens for source in group)
+        for source in group:
+            if source.digest in earlier and (source.tokens or is_all_old):
+                counted_from = earlier[source.digest].name
+                raise InputError(f"The text of {source.name} is already counted, from {counted_from}. Leave it out.")
+            start = earlier.get(source.continues)
+            if start and start in joined and (start.name, start.place) == (source.name, source.place):
+                joined[joined.index(start)] = replace(source, tokens=start.tokens + source.tokens, continues="")
+            elif source.tokens:
+                joined.append(replace(source, continues=""))
+    return joined
 
 
 def _usual_split(sources: list[Source]) -> str:
