@@ -127,9 +127,7 @@ def _take_stock(shards: list[_Shard], replace: bool) -> tuple[Tally, list[_Shard
     in_the_way = [shard.path for shard in unfinished if shard.path.exists()]
     if in_the_way and not replace:
         names = some_of([path.name for path in in_the_way])
-        raise ModelError(
-            f"This job did not make {names}. Use --replace to discard that, or name another folder."
-        )
+        raise ModelError(f"This job did not make {names}. Use --replace to discard that, or name another folder.")
     if len(unfinished) < len(shards):
         log.info("%s of %s shards were finished earlier.", f"{len(shards) - len(unfinished):,}", f"{len(shards):,}")
     return total, unfinished
