@@ -2,27 +2,42 @@
 
 import filecmp
 import json
+import shutil
 import sys
 import time
 from contextlib import contextmanager
-from itertools import islice, pairwise
+from itertools import cycle, pairwise
 
 from benchmarks.bench_lm import MODEL, PROBING, kenlm_build, models
 from benchmarks.harness import NGRAM, SCRATCH, Run, data, process, report
 from ngramlab import LanguageModel
 from ngramlab.runtime import progress
+from ngramlab.store.files import created_table
+from ngramlab.text.records import RecordStream
 
-CORPUS, RECORDS, LARGE = SCRATCH / "large.txt", SCRATCH / "large.jsonl", SCRATCH / "large.db"
+CORPUS, LARGE = SCRATCH / "large.txt", SCRATCH / "large.db"
 CAP = ("prlimit", "--data=1500000000")
 
 KENLM_LOOP = """
-import json, sys, kenlm
+import json, pathlib, sys, kenlm
 model = kenlm.Model(sys.argv[1])
-with open(sys.argv[2], "rb") as records, open(sys.argv[3], "wb") as out:
-    for record in records:
-        lines = json.loads(record)["text"].split("\\n")
-        if 10 ** (-sum(map(model.score, lines)) / sum(line.count(" ") + 2 for line in lines)) <= 37:
-            out.write(record)
+
+def is_good(text):
+    lines = text.split("\\n")
+    return 10 ** (-sum(map(model.score, lines)) / sum(line.count(" ") + 2 for line in lines)) <= 37
+
+for path in sorted(pathlib.Path(sys.argv[2]).iterdir()):
+    target = pathlib.Path(sys.argv[3], path.name)
+    if path.suffix == ".parquet":
+        import pyarrow.parquet as pq
+        shard = pq.ParquetFile(path)
+        with pq.ParquetWriter(target, shard.schema_arrow) as out:
+            for batch in shard.iter_batches(4096):
+                out.write_batch(batch.filter([is_good(text) for text in batch["text"].to_pylist()]))
+    else:
+        from xopen import xopen
+        with xopen(path, "rb") as records, xopen(target, "wb") as out:
+            out.writelines(record for record in records if is_good(json.loads(record)["text"]))
 """
 
 
@@ -89,18 +104,42 @@ def score():
     report("Score test.txt under the cap", capped, "no cap", free, note)
 
 
-def filter():
-    if not RECORDS.exists():
-        with corpus().open() as lines, RECORDS.open("w") as file:
-            while file.tell() < 1e9:
-                lines.seek(0)
-                while file.tell() < 1e9 and (text := "".join(islice(iter(lines.readline, ""), 20)).strip()):
-                    file.write(json.dumps({"id": file.tell(), "text": text}) + "\n")
-    kept = SCRATCH / "ours.jsonl", SCRATCH / "theirs.jsonl"
-    ours = process(NGRAM, "filter", RECORDS, "-m", MODEL, "--max-perplexity", 37, "-o", kept[0], "--replace")
-    peer = process(sys.executable, "-c", KENLM_LOOP, PROBING, RECORDS, kept[1])
-    sizes = " and ".join(f"{path.stat().st_size:,}" for path in kept)
-    report("Filter 1 GB of JSON Lines", ours, "kenlm loop", peer, f"bytes kept: {sizes}")
+def shards(suffix):
+    """Return a folder of eight shards with 1 GB of text in all, twenty sentences to a record."""
+    folder = SCRATCH / f"shards{suffix}"
+    if not folder.exists():
+        lines = corpus().read_text().splitlines()
+        texts = cycle("\n".join(lines[start : start + 20]) for start in range(0, len(lines), 20))
+        (partial := SCRATCH / "shards.partial").mkdir(exist_ok=True)
+        for number in range(8):
+            own, size = [], 0
+            while size < 125e6:
+                own.append(next(texts))
+                size += len(own[-1])
+            with created_table(partial / f"{number}{suffix}", "records", replace=True) as write:
+                for start in range(0, len(own), 10_000):
+                    write({"id": range(start, min(start + 10_000, len(own))), "text": own[start : start + 10_000]})
+        partial.rename(folder)
+    return folder
+
+
+def filter_shards(suffix):
+    kept = SCRATCH / "ours", SCRATCH / "theirs"
+    for folder in kept:
+        shutil.rmtree(folder, ignore_errors=True)
+        folder.mkdir()
+    ours = process(NGRAM, "filter", shards(suffix), "-m", MODEL, "--max-perplexity", 37, "-o", kept[0])
+    peer = process(sys.executable, "-c", KENLM_LOOP, PROBING, shards(suffix), kept[1])
+    counts = " and ".join(f"{sum(map(len, RecordStream(folder).batches())):,}" for folder in kept)
+    report(f"Filter 1 GB in {suffix} shards", ours, "kenlm loop", peer, f"records kept: {counts}")
+
+
+def filter_json():
+    filter_shards(".jsonl.zst")
+
+
+def filter_parquet():
+    filter_shards(".parquet")
 
 
 def cluster():
@@ -118,4 +157,4 @@ def cluster():
     )
 
 
-JOBS = {job.__name__: job for job in (train, train_against_kenlm, stages, score, filter, cluster)}
+JOBS = {job.__name__: job for job in (train, train_against_kenlm, stages, score, filter_json, filter_parquet, cluster)}

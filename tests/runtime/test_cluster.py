@@ -7,6 +7,7 @@ import sys
 import time
 from pathlib import Path
 
+import pandas as pd
 import pytest
 import reference
 
@@ -84,6 +85,20 @@ def test_a_cluster_gives_the_local_results(ngram, local, dask):
     ):
         assert ngram(*command, *scheduler).stdout == ngram(*command).stdout
     assert sorted(path.name for path in Path().iterdir()) == ["corpus", "local.db", "ngram.db"]
+
+
+@pytest.mark.parametrize("rule", [("--keep", 0.3), ("--max-perplexity", 20)])
+def test_workers_share_large_shards_and_write_what_one_process_would(ngram, local, dask, monkeypatch, rule):
+    monkeypatch.setattr("ngramlab.lm.filter.shards.PIECE_BYTES", 2000)
+    frame = pd.DataFrame({"text": Path("corpus/1.txt").read_text().splitlines()})
+    frame.to_json("corpus/a.jsonl", orient="records", lines=True)
+    frame.to_json("corpus/b.jsonl.gz", orient="records", lines=True)
+    frame.to_parquet("corpus/c.parquet", row_group_size=30)
+    ngram("filter", "corpus", "-m", "local.db", *rule, "-o", "here/")
+    ngram("filter", "corpus", "-m", "local.db", *rule, "-o", "there/", "--scheduler", dask[0])
+    here, there = ({path.name: path.read_bytes() for path in Path(name).glob("[!.]*")} for name in ("here", "there"))
+    assert len(here) == 9
+    assert here == there
 
 
 @pytest.mark.skipif(not hasattr(os, "memfd_create"), reason="needs a file that only this process can see")
