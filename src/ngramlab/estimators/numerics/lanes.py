@@ -12,6 +12,7 @@ import numpy as np
 
 from ngramlab.runtime.compiled import instruction
 
+Width = tuple[int, ...]
 NARROW, WIDE = (0,) * 4, (0,) * 16
 
 

@@ -1,0 +1,128 @@
+"""Many two-class problems on one matrix: each class against the rest, for one or more choices of training rows.
+
+They go to `dual_descent` in blocks, which share each pass over the rows. No part of the matrix is copied.
+"""
+
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import product
+from typing import NamedTuple
+
+import numpy as np
+
+from ngramlab.estimators.checks import Array, Matrix
+from ngramlab.estimators.linear.dual_descent import Descent
+from ngramlab.estimators.numerics.lanes import NARROW, WIDE, aligned_zeros
+from ngramlab.estimators.numerics.newton import Solution
+from ngramlab.estimators.numerics.products import column_means, transposed_product
+from ngramlab.runtime.progress import task
+from ngramlab.runtime.threads import thread_map
+
+
+class Fit(NamedTuple):
+    """A choice of training rows. For output k a row costs its weight times `own_costs[k]`, or `rest_costs[k]`."""
+
+    row_weights: Array
+    own_costs: Array
+    rest_costs: Array
+    tol: float
+
+    def signed_costs(self, output: int, members: Array) -> Array:
+        """Return each row's cost, which is negative unless the row is among the output's `members`."""
+        costs = -self.rest_costs[output] * self.row_weights
+        costs[members] = self.own_costs[output] * self.row_weights[members]
+        return costs
+
+
+class Solved(NamedTuple):
+    """The solution for some neighbouring outputs of one fit."""
+
+    fit: int
+    outputs: slice
+    solution: Solution
+
+
+@dataclass(frozen=True)
+class OneAgainstRest:
+    """Output k tells the rows `members[k]` from the others. A row may be a member of any number of outputs.
+
+    Features may be scaled for each output, in one of two ways. `scales` has a row an output, or one for all. With
+    `smoothing`, feature j is scaled by √|ln(p_j / q_j)|. There p and q are the feature's share of the non-zero entries
+    among the members and in the rest, each count raised by `smoothing`. The scales are folded into the weights.
+    """
+
+    X: Matrix
+    members: Sequence[Array]
+    fits: Sequence[Fit]
+    descent: Descent
+    scales: Array | None = None
+    smoothing: float | None = None
+
+    def solve(self) -> Iterator[Solved]:
+        """Yield the solutions, in order of fit and output."""
+        blocks = self._blocks()
+        with task("Training", len(blocks)) as advance:
+            for block, solution in zip(blocks, thread_map(self._solve_block, blocks), strict=True):
+                yield from _by_fit(block, solution)
+                advance(1)
+
+    def _blocks(self) -> list[Array]:
+        """Return the problems that are solved together, as rows of (fit, output).
+
+        The first fit has blocks of its own, so that it does not depend on the others. No cut depends on the threads.
+        """
+        outputs = len(self.members)
+        problems = np.array(list(product(range(len(self.fits)), range(outputs))))
+        blocks = []
+        for group in filter(len, (problems[:outputs], problems[outputs:])):
+            count = 1 if len(group) <= len(NARROW) else max(2, math.ceil(len(group) / len(WIDE)))
+            blocks += np.array_split(group, count)
+        return blocks
+
+    def _solve_block(self, block: Array) -> Solution:
+        """Solve each problem in a lane. Spare lanes have no rows, and so stay at zero."""
+        lanes = len(NARROW if len(block) <= len(NARROW) else WIDE)
+        signed_costs = np.zeros((self.X.shape[0], lanes))
+        for lane, (fit, output) in enumerate(block):
+            signed_costs[:, lane] = self.fits[fit].signed_costs(output, self.members[output])
+        tol = min(self.fits[fit].tol for fit, _ in block)
+        return self.descent.solve(self.X, signed_costs, self._squared_scales(block, lanes), tol)
+
+    def _squared_scales(self, block: Array, lanes: int) -> Array | None:
+        if self.scales is None and self.smoothing is None:
+            return None
+        squared = aligned_zeros((self.X.shape[1], lanes), self.X.dtype)
+        if self.scales is not None:
+            own = self.scales if len(self.scales) == 1 else self.scales[block[:, 1]]
+            squared[:, : len(block)] = own.T**2
+            return squared
+        member_weights = np.zeros((self.X.shape[0], lanes), self.X.dtype)
+        for lane, (fit, output) in enumerate(block):
+            member_weights[self.members[output], lane] = self.fits[fit].row_weights[self.members[output]]
+        p = transposed_product(self.X, member_weights, presence=True)
+        # Multiplying by a matrix of zeros and ones is the quickest way to give each lane its fit's totals.
+        fit_of_lane = np.zeros((len(self.fits), lanes), p.dtype)
+        fit_of_lane[block[:, 0], np.arange(len(block))] = 1
+        q = np.matmul(self._rows_with_feature, fit_of_lane, out=squared)
+        q -= p
+        np.maximum(q, 0, out=q)
+        p += self.smoothing
+        q += self.smoothing
+        p *= (column_means(q) / column_means(p)).astype(p.dtype)
+        ratio = np.divide(p, q, out=squared)
+        return np.abs(np.log(ratio, out=ratio), out=ratio)
+
+    @cached_property
+    def _rows_with_feature(self) -> Array:
+        """For each feature and fit, the total weight of the rows that have it."""
+        return transposed_product(self.X, np.column_stack([fit.row_weights for fit in self.fits]), presence=True)
+
+
+def _by_fit(block: Array, solution: Solution) -> Iterator[Solved]:
+    for fit in np.unique(block[:, 0]).tolist():
+        first, last = np.flatnonzero(block[:, 0] == fit)[[0, -1]]
+        lanes, outputs = slice(first, last + 1), slice(block[first, 1], block[last, 1] + 1)
+        own = solution._replace(weights=solution.weights[:, lanes], intercepts=solution.intercepts[lanes])
+        yield Solved(fit, outputs, own)
