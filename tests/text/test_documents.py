@@ -3,11 +3,13 @@ import json
 from pathlib import Path
 
 import pytest
+import saving
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from ngramlab.errors import InputError, NgramError
-from ngramlab.text.documents import read_documents, stream_documents
+from ngramlab.text.documents import read_documents
+from ngramlab.text.records import RecordStream
 
 PAIRS = [("café", "one small text here"), ("café", "a second small text"), ("tea", "and then the third one")]
 
@@ -39,7 +41,7 @@ def test_every_kind_of_file_gives_the_same_documents(tmp_path, name, header, row
     data = (header + "".join(row.format(*pair) for pair in PAIRS * 3)).encode()
     write(tmp_path, {name: gzip.compress(data) if name.endswith("gz") else data})
     assert pairs(tmp_path / name) == pairs(tmp_path / name, labelled=False) == PAIRS * 3
-    assert [document.text for document in stream_documents(tmp_path / name) if document.text] == [
+    assert [record.text for record in RecordStream(tmp_path / name).records() if record.text] == [
         text for _, text in PAIRS * 3
     ]
 
@@ -83,15 +85,68 @@ def test_python_texts_take_labels_from_a_list_or_a_mapping():
 @pytest.mark.parametrize(
     ("name", "content", "message"),
     [
-        ("a.txt", "__label__a one\n__label__b two\nthree\n", "Line 3 .* 0 labels"),
-        ("a.txt", "__label__a __label__b one\n", "Line 1 .* 2 labels"),
-        ("a.csv", "label,text\nwith space,one\n,two\n", "Line 3 .* no label"),
+        ("a.txt", "__label__a one\n__label__b two\nthree\n", "a.txt:3 has no label"),
+        ("a.txt", "__label__a __label__b one\n", "a.txt:1 has 2 labels"),
+        ("a.csv", "label,text\nwith space,one\n,two\n", "a.csv:3 has no label"),
         ("a.csv", "text\none\ntwo\n", "--label-column"),
     ],
 )
 def test_a_missing_label_is_an_error_with_its_line(tmp_path, name, content, message):
     with pytest.raises(InputError, match=message):
         read_documents(write(tmp_path, {name: content}) / name)
+
+
+def test_every_kind_of_missing_label_is_missing():
+    pandas = pytest.importorskip("pandas")
+    for labels in (
+        ["a", pandas.NA],
+        pandas.Series(["a", None], dtype="string"),
+        pandas.Series([1, None], dtype="Int64"),
+    ):
+        with pytest.raises(InputError, match="text 2 has no label"):
+            read_documents(["one", "two"], labels)
+
+
+TAGS = [("bug",), ("bug", "ui"), ("ui",), (), ("ui", "docs"), ("docs",)]
+TAGGED = [f"ticket number {number} is about something" for number in range(len(TAGS))]
+
+
+@pytest.mark.parametrize(
+    ("name", "content"),
+    [
+        ("a.jsonl", saving.as_jsonl(TAGGED, labels=TAGS)),
+        ("a.parquet", saving.as_parquet(TAGGED, labels=TAGS)),
+        ("a.csv", saving.as_csv(TAGGED, labels=[str(list(tags)) for tags in TAGS])),
+        ("a.csv", saving.as_csv(TAGGED, labels=["; ".join(tags) for tags in TAGS])),
+        ("a.csv", saving.as_csv(TAGGED, **{tag: [int(tag in tags) for tags in TAGS] for tag in ("bug", "ui", "docs")})),
+        (
+            "a.txt",
+            "\n".join("".join(f"__label__{t} " for t in tags) + text for tags, text in zip(TAGS, TAGGED, strict=True)),
+        ),
+    ],
+    ids=["JSON lists", "Parquet lists", "written lists", "a separator", "a column a label", "fastText"],
+)
+def test_several_labels_a_document(save, name, content):
+    assert pairs(save(name, content), several_labels=True) == list(zip(TAGS, TAGGED, strict=True))
+
+
+def test_a_list_of_labels_never_becomes_one_class():
+    assert read_documents(TAGGED, [list(tags) for tags in TAGS], several_labels=True).labels == TAGS
+    with pytest.raises(InputError, match="text 2 has 2 labels"):
+        read_documents(TAGGED, TAGS)
+
+
+def test_a_comma_in_a_name_separates_nothing_unless_it_is_said_to():
+    names = ["Austen, Jane", "Austen, Henry", "Eliot, George"]
+    assert read_documents(TAGGED[:3], names, several_labels=True).labels == names
+    assert read_documents(TAGGED[:3], names, several_labels=True, label_separator=",").labels[0] == ("Austen", "Jane")
+    assert read_documents(TAGGED[:3], ["a", "b", "a;b"], several_labels=True, label_separator="none").labels[2] == "a;b"
+
+
+def test_a_table_in_a_label_folder_takes_that_label_unless_it_names_its_own(save, tmp_path):
+    save("ann/a.csv", saving.as_csv(["one", "two", "three"], device=["phone"] * 3))
+    save("shard/b.csv", saving.as_csv(["four"], author=["tom"], category=["news"]))
+    assert read_documents(tmp_path, label_names=("author",)).labels == ["ann", "ann", "ann", "tom"]
 
 
 def test_columns_can_be_chosen(tmp_path):
@@ -103,8 +158,8 @@ def test_a_stream_has_one_document_an_input_even_if_empty(tmp_path):
     rows = "".join(json.dumps({"text": text}) + "\n" for text in ("a", "", "c"))
     write(tmp_path, {"in/a.txt": "a", "in/b.txt": "", "in/sub/c.txt": "c", "rows.jsonl": rows, "lines": "a\n\nc\n"})
     for name, lines in (("in", False), ("rows.jsonl", False), ("lines", True)):
-        assert [document.text for document in stream_documents(tmp_path / name, lines=lines)] == ["a", "", "c"]
-    assert [document.text for document in stream_documents(tmp_path / "lines")] == ["a\n\nc"]
+        assert [record.text for record in RecordStream(tmp_path / name, lines=lines).records()] == ["a", "", "c"]
+    assert [record.text for record in RecordStream(tmp_path / "lines").records()] == ["a\n\nc"]
 
 
 def test_the_working_folder_is_read_like_any_other(tmp_path, monkeypatch):

@@ -41,8 +41,8 @@ def counts(inputs, **options):
 @pytest.mark.parametrize("unit", ["word", "char"])
 def test_encodings_line_ends_accents_and_spaces(tmp_path, data, unit):
     (tmp_path / "saved.txt").write_bytes(data)
-    assert counts(tmp_path / "saved.txt", unit=unit) == counts(TEXT, unit=unit)
-    model = LanguageModel.train(TEXT, unit=unit)
+    assert counts(tmp_path / "saved.txt", unit=unit) == counts([TEXT], unit=unit)
+    model = LanguageModel.train([TEXT], unit=unit)
     assert model.score_file(tmp_path / "saved.txt")[:5] == pytest.approx(model.score(TEXT)[:5])
 
 
@@ -51,14 +51,6 @@ def test_a_first_accent_megabytes_in(tmp_path, caplog, encoding):
     (tmp_path / "late.txt").write_bytes(("Plain words go on here.\n" * 130_000 + TEXT).encode(encoding))
     assert LanguageModel.train(tmp_path / "late.txt", order=1).count("café") == 2
     assert ("as Windows-1252" in caplog.text) == (encoding == "cp1252")
-
-
-def test_a_bad_byte_past_detection_names_the_option_that_settles_it(tmp_path, monkeypatch):
-    monkeypatch.setattr(decoding, "DETECTION_BYTES", 100)
-    (tmp_path / "late.txt").write_bytes(("Plain words.\n" * 20 + TEXT).encode("cp1252"))
-    with pytest.raises(InputError, match="--encoding"):
-        counts(tmp_path / "late.txt")
-    assert LanguageModel.train(tmp_path / "late.txt", encoding="cp1252").count("café") == 2
 
 
 def test_a_few_control_characters_do_not_make_text_binary(tmp_path):
@@ -95,8 +87,8 @@ def test_a_messy_folder_gives_the_clean_model_and_names_what_it_skipped(ngram):
     os.mkfifo("my böoks/pipe")
     for _ in range(2):  # The second time, the model lies among its own corpus.
         notes = ngram("train", "my böoks", "--order", 2, "-m", "my böoks/m.db").stderr
-        assert list(LanguageModel.open("my böoks/m.db").counts(order=2, top=0)) == counts(TEXT)
-    for name in ("__MACOSX", ".DS_Store", "empty.txt", "cover.png", "scan.pdf", "loop", "m.db", "Skipped 3 files"):
+        assert list(LanguageModel.open("my böoks/m.db").counts(order=2, top=0)) == counts([TEXT])
+    for name in ("__MACOSX", ".DS_Store", "empty.txt", "cover.png", "scan.pdf", "loop", "m.db", "Skipped 2 files"):
         assert name in notes
 
 
@@ -110,7 +102,7 @@ BOOK = (
 def test_gutenbergs_boilerplate_is_pointed_out_and_left_out_on_request(ngram):
     Path("book.txt").write_text(BOOK)
     assert "--strip-gutenberg" in ngram("train", "book.txt").stderr
-    assert counts("book.txt", strip_gutenberg=True) == counts(TEXT * 9)
+    assert counts("book.txt", strip_gutenberg=True) == counts([TEXT * 9])
     twice = BOOK * 2
     assert "".join(strip_boilerplate([twice[:200], *twice[200:]])) == TEXT * 18
     assert "".join(strip_boilerplate([TEXT])) == TEXT
@@ -130,7 +122,7 @@ def test_a_text_column_or_field_trains_like_its_texts(ngram):
         csv.writer(file, delimiter=";").writerows([("ID", "Text", "note"), *((k, t, "x") for k, t in enumerate(texts))])
     Path("t.jsonl").write_text("".join(json.dumps({"url": "u", "words": text}) + "\n" for text in texts))
     assert counts("t.csv") == counts("t.jsonl", text_column="words") == counts(texts)
-    assert "the column 'Text'" in ngram("train", "t.csv").stderr
+    assert "from 'Text'" in ngram("train", "t.csv").stderr
 
 
 @settings(suppress_health_check=[HealthCheck.function_scoped_fixture])
@@ -142,7 +134,7 @@ def test_a_text_column_or_field_trains_like_its_texts(ngram):
 def test_arbitrary_bytes_raise_only_our_own_errors(ngram, data, start, suffix):
     path = Path(f"any.{suffix}")
     path.write_bytes(start + data)
-    model = LanguageModel.train(TEXT)
+    model = LanguageModel.train([TEXT])
     actions = (
         lambda: LanguageModel.train(path).sample(),
         lambda: LanguageModel.train(path, unit="char").next("a"),

@@ -17,12 +17,14 @@ def resolve(arguments: Sequence[str], texts: Sequence[str], passages: bool = Fal
 
     A mistyped path must never be judged as a text. Where texts are `passages`, a lone word is taken for a path too.
     """
+    from ngramlab.text.folders import wildcard_matches
     from ngramlab.text.inputs import looks_like_path
 
     found: list[Path | str] = []
     for argument in arguments:
         words = argument.split()
-        if argument == "-" or os.path.lexists(argument):  # Path's own test raises on a long sentence.
+        exists = os.path.lexists(argument)  # Path's own test raises on a long sentence.
+        if argument == "-" or exists or (looks_like_path(argument) and wildcard_matches(argument)):
             found.append(Path(argument))
         elif (looks_like_path(argument) and "://" not in argument) or (
             passages and (len(words) == 1 or (len(words) < 12 and looks_like_path("".join(words))))

@@ -24,6 +24,9 @@ from ngramlab.text.streams import (
 #: An encoding is judged from this many blocks, starting at the first that is not plain ASCII.
 DETECTION_BLOCKS = 8
 CHUNK_BYTES = BLOCK_BYTES
+_WESTERN = "Windows-1252"
+#: These were chosen on real text in 23 languages. `benchmarks/bench_reading.py` measures them.
+_LEAST_CONFIDENCE, _NEAR_TIE, _RARE_SHARE = 0.05, 0.95, 0.02
 
 
 class NotTextError(InputError):
@@ -132,14 +135,30 @@ def check_encoding(encoding: str) -> tuple[str, str]:
 
 
 def detect_encoding(sample: bytes, name: str) -> str:
-    """Return the encoding of bytes that are not UTF-8."""
+    """Return the encoding of bytes that are not plainly UTF-8, or refuse if chardet is unsure.
+
+    A few accents fit many encodings about equally well, and of those Windows-1252 is by far the commonest.
+    """
     import chardet
 
-    era = chardet.EncodingEra.MODERN_WEB
-    found = chardet.detect(sample, encoding_era=era, max_bytes=len(sample), prefer_superset=True)["encoding"]
-    if found is None:
+    eras = chardet.EncodingEra.ALL & ~chardet.EncodingEra.MAINFRAME
+    guesses = chardet.detect_all(sample, True, encoding_era=eras, max_bytes=len(sample), prefer_superset=True)
+    confidence = {guess["encoding"]: guess["confidence"] for guess in reversed(guesses)}
+    best = guesses[0]["encoding"]
+    if best is None:
         raise NotTextError(f"{name} is not text. Give a text file, or name its encoding with --encoding.")
-    return found
+    odd_bytes = len(sample) - len(sample.decode("ascii", errors="ignore"))
+    if best.lower() in ("utf-8", "utf-8-sig") or (best == _WESTERN and not odd_bytes):
+        return "utf-8"
+    if _is_wide(sample):
+        return best
+    is_sure = confidence[best] >= _LEAST_CONFIDENCE
+    shows_little = odd_bytes <= 2 or (not is_sure and odd_bytes <= _RARE_SHARE * len(sample))
+    if _WESTERN in confidence and (shows_little or (is_sure and confidence[_WESTERN] >= _NEAR_TIE * confidence[best])):
+        return _WESTERN
+    if is_sure:
+        return best
+    raise InputError(f"{name} is not UTF-8, and its bytes do not show which encoding it has. Name it with --encoding.")
 
 
 _Utf8Decoder = codecs.getincrementaldecoder("utf-8")
@@ -176,6 +195,8 @@ def _transcoded(blocks: Iterator[bytes], name: str, encoding: str) -> Iterator[b
 
 
 def _note_encoding(name: str, encoding: str, notes: Notes | None) -> None:
+    if encoding == "utf-8":
+        return
     own = notes or Notes()
     own.warn(f"Read {{names}} as {encoding}.", name)
     if not notes:

@@ -66,6 +66,8 @@ def read_documents(
     A folder's empty files are skipped, and a lone plain file holds a document a line.
     """
     reading.pop("decimal", None)  # type: ignore
+    if reading.get("label_separator") and not several_labels:
+        raise UsageError("Here each document has one label. Leave out label_separator.")
     if isinstance(inputs, Documents) and labels is None:
         return inputs
     finds_labels = labels is None and not isinstance(inputs, Mapping)

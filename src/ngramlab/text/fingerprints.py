@@ -151,7 +151,7 @@ def _counted_start(
         pickle.dump(portion, held)
         count += 1
         text = as_text(portion)
-        cuts = {length - read.chars for length in lengths if 0 < length - read.chars < len(text)}
+        cuts: set[int] = {length - read.chars for length in lengths if 0 < length - read.chars < len(text)}
         if is_length_unknown:
             line_ends = list(accumulate(len(line) + 1 for line in text.split("\n")[:-1]))
             cuts.update(line_ends, [end - 1 for end in line_ends])

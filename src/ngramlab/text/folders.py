@@ -1,6 +1,7 @@
 """From the paths that a user names to the files to read, in an order that is the same on every system."""
 
 import os
+import sys
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import NamedTuple
@@ -47,11 +48,22 @@ def find_files(path: Path, notes: Notes, exclude: Iterable[Path] = ()) -> list[F
     """
     if path == STDIN:
         return [File("-", "-")]
+    if matches := wildcard_matches(str(path)):
+        return [file for match in matches for file in find_files(match, notes, exclude)]
     name, real_path = str(path), os.path.realpath(path)
     if not os.path.isdir(name):  # noqa: PTH112  (Path's own test raises on a name that is too long.)
         return [File(name, real_path)]
     excluded = set(map(os.path.realpath, exclude))
     return [File(*found, folder=name) for found in _walk(name, real_path, {real_path}, excluded, notes)]
+
+
+def wildcard_matches(pattern: str) -> list[Path]:
+    """Return the paths that `*` and `?` stand for on Windows, where no shell expands them and no name holds them."""
+    if sys.platform != "win32" or not {"*", "?"} & set(pattern):
+        return []
+    import glob
+
+    return list(map(Path, sorted(glob.glob(pattern.replace("[", "[[]")))))  # noqa: PTH207
 
 
 def list_files(paths: Iterable[Path]) -> list[Path]:

@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
-from itertools import islice
+from itertools import chain, islice
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -100,10 +100,10 @@ class PlainInput(Input):
         return decoded(self._blocks, self.name)
 
     def text(self) -> str:
-        blocks = list(islice(self._blocks, 2))
-        if len(blocks) > 1 and self.path:  # Its size on disk may settle the matter before it is read.
+        start = list(islice(self._blocks, 2))
+        if len(start) > 1 and self.path:  # Its size on disk may settle the matter before it is read.
             check_size(stored_bytes([self.path]) or 0, self.name)
-        return self._decoded(joined([*blocks, joined(self._blocks, self.name)], self.name)).removesuffix("\n")
+        return self._decoded(joined(chain(start, self._blocks), self.name)).removesuffix("\n")
 
     def _decoded(self, data: bytes) -> str:
         try:
@@ -186,9 +186,9 @@ class TextsInput(Input):
 
     has_rows = True
 
-    def __init__(self, values: Iterable[Any]) -> None:
+    def __init__(self, values: Iterable[Any], strip_gutenberg: bool = False) -> None:
         super().__init__(PYTHON_TEXTS, "texts")
-        self._values = values
+        self._values, self._strip_gutenberg = values, strip_gutenberg
 
     def batches(self, labels: bool = False) -> Iterator[Batch]:
         row = 1
@@ -196,11 +196,13 @@ class TextsInput(Input):
             rows = range(row, row + len(values))
             row += len(values)
             if set(map(type, values)) == {str}:
-                yield NamedBatch(self.name, rows, values)
-                continue
-            records = list(map(_as_record, values, rows))
-            batch = NamedBatch(self.name, rows, [r.text for r in records], [r.name for r in records])
-            batch.labels = [record.labels for record in records]
+                batch = NamedBatch(self.name, rows, values)
+            else:
+                records = list(map(_as_record, values, rows))
+                batch = NamedBatch(self.name, rows, [r.text for r in records], [r.name for r in records])
+                batch.labels = [record.labels for record in records]
+            if self._strip_gutenberg:
+                batch.texts = list(map(without_boilerplate, batch.texts))
             yield batch
 
     def _portions(self) -> Iterator[list[Any]]:
@@ -220,7 +222,7 @@ class TableInput(Input):
     def __init__(self, table: "Table", format: str, reading: Reading, label_names: Sequence[str] = ()) -> None:
         super().__init__(table.source, format)
         self.table, self._reading, self._label_names = table, reading, label_names
-        self.text_columns = [table.text_column(name) for name in column_names(reading.get("text_column")) or [None]]
+        self.text_columns = list(map(table.find, column_names(reading.get("text_column")))) or [table.text_column()]
         #: Whether only the texts will be asked for, so that a Parquet file's other columns need not be read.
         self.texts_only = False
         #: Whether the texts are escaped for a web page, as tweets are. The first rows show it.

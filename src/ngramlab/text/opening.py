@@ -30,6 +30,8 @@ from ngramlab.text.tables.formats import BINARY_FORMATS, binary_table_format, sn
 if TYPE_CHECKING:
     from ngramlab.text.tables.table import Table
 
+#: The format of a file with no bytes, to which no setting can be wrongly applied.
+EMPTY = "empty"
 #: A text's format is judged from this much of its start.
 _SNIFFED_BYTES = 1 << 16
 _GUTENBERG_NOTE = "Read Project Gutenberg's header or licence in {names}. --strip-gutenberg leaves them out."
@@ -81,7 +83,9 @@ class Opener:
             return self._binary_table(file, "parquet", None, advance)
         start, blocks = peek(self._stored_blocks(file, advance) if given is None else given, b"")
         if not start:
-            return PlainInput(name, blocks)
+            empty = PlainInput(name, blocks)
+            empty.format = EMPTY
+            return empty
         format = (file.piece and file.piece.format) or self.reading.get("format")
         if format in (None, "text"):
             shown = self._format_shown(file, start, forced=format == "text")
@@ -106,7 +110,7 @@ class Opener:
     def _format_shown(self, file: File, start: bytes, forced: bool) -> str | None:
         """Return the format that a file's first bytes show, or else its suffix. If it is `forced` to be text, check."""
         name, suffix = display_name(file.path), format_suffix(file.path)
-        by_suffix = catalogue.FORMAT_OF_SUFFIX.get(suffix) or table_format(suffix)
+        by_suffix = catalogue.FORMAT_OF_SUFFIX.get(suffix) or table_format(file.path)
         signature = catalogue.signature_of(start)
         if signature == "ole" and by_suffix == "excel":
             return "excel"
@@ -175,8 +179,8 @@ class Opener:
         if format not in DOCUMENT_FORMATS:
             from ngramlab.text.tables.table import Table
 
-            first, messages = peek(module.messages(blocks, name), None)
-            if first is None:
+            first, messages = peek(module.messages(blocks, name), dict[str, object]())
+            if not first:
                 raise NotTextError(f"{name} holds no messages with text. Name another file.", "empty")
             return self.rows(Table.of_objects(messages, name), format)
         check_size(stored_bytes([Path(file.path)]) or 0, name)

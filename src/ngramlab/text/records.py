@@ -13,19 +13,20 @@ from pathlib import Path
 from typing import Any, Self, Unpack
 
 from ngramlab.errors import InputError
-from ngramlab.runtime.progress import Advance
+from ngramlab.runtime.progress import Advance, some_of
 from ngramlab.text.batches import Batch as Batch
 from ngramlab.text.batches import NamedBatch, in_batches
 from ngramlab.text.batches import Record as Record
 from ngramlab.text.decoding import NotTextError
 from ngramlab.text.folders import File, find_files
 from ngramlab.text.formats.catalogue import NOT_TEXT_SUFFIXES
+from ngramlab.text.gutenberg import without_boilerplate
 from ngramlab.text.inputs import Inputs as Inputs
 from ngramlab.text.inputs import named_items
 from ngramlab.text.notes import Notes
 from ngramlab.text.opened import Input as Input
-from ngramlab.text.opened import LiteralInput, TextsInput
-from ngramlab.text.opening import Opener
+from ngramlab.text.opened import LiteralInput, PlainInput, TextsInput
+from ngramlab.text.opening import EMPTY, Opener
 from ngramlab.text.reading import Reading as Reading
 from ngramlab.text.reading import checked, refuse_unused, settings_used_by
 from ngramlab.text.streams import BLOCK_BYTES, blocks_of, display_name, format_suffix, peek
@@ -60,7 +61,7 @@ class RecordStream:
         **reading: Unpack[Reading],
     ) -> None:
         self.reading, self._shared = checked(reading), shared
-        names_layout = not shared and bool(self.reading.keys() & {"text_column", "label_column", "delimiter"})
+        names_layout = not shared and bool(self.reading.keys() & {"text_column", "label_column", "delimiter", "header"})
         self.opener = Opener(self.reading, pretokenized, passages, live, tolerant, expects_table=names_layout)
         #: The files and named texts to read, in order.
         self.items: list[File | Record] = []
@@ -107,20 +108,18 @@ class RecordStream:
 
     def open_each(self, advance: Advance | None = None) -> Iterator[Input]:
         """Like `inputs`, but leave the notes to the caller."""
-        unused = set() if self._shared else set(self.reading)
         if self._objects is not None:
             opened = self._open_objects()
-            refuse_unused(
-                unused - settings_used_by(opened.format, from_file=hasattr(self._objects, "read")), opened.name
-            )
+            self._refuse_unused({(opened.format, _is_open_file(self._objects))}, opened.name)
             yield opened
             return
+        kinds = set()
         for number, item in enumerate(self.items, 1):
             found = self._open(item, advance)
-            if found and unused:
-                unused -= settings_used_by(found.format, from_file=isinstance(item, File))
+            if found and found.format != EMPTY:
+                kinds.add((found.format, isinstance(item, File)))
             if number == len(self.items):
-                refuse_unused(unused, ", ".join(self.names[:3]))
+                self._refuse_unused(kinds, some_of(self.names))
             if found and not self._lacks_the_column(found):
                 yield found
 
@@ -150,7 +149,7 @@ class RecordStream:
         if opened.has_rows or self.reading.get("lines"):
             return True
         is_standard_input = opened.file is not None and opened.file.path == "-"
-        return is_standard_input and opened.format == "text" and not self.opener.passages
+        return is_standard_input and isinstance(opened, PlainInput) and not self.opener.passages
 
     def of_files(self, files: Iterable[File]) -> Self:
         """Return a stream of only these files or pieces, with the same settings. It can go to another process."""
@@ -176,7 +175,7 @@ class RecordStream:
         """Keep texts, dictionaries, a frame or an open file for later. If an iterator yields paths, return those."""
         if isinstance(inputs, bytes | Mapping) or not (isinstance(inputs, Iterable) or is_frame(inputs)):
             raise InputError(f"Cannot read a {type(inputs).__name__}. Give paths, texts or a data frame.")
-        if not (isinstance(inputs, list | tuple) or is_frame(inputs) or hasattr(inputs, "read")):
+        if not (isinstance(inputs, list | tuple) or is_frame(inputs) or _is_open_file(inputs)):
             first, inputs = peek(inputs, None)
             if isinstance(first, os.PathLike):
                 return named_items(list(inputs)) or []
@@ -185,7 +184,8 @@ class RecordStream:
 
     def _open(self, item: File | Record, advance: Advance | None) -> Input | None:
         if isinstance(item, Record):
-            return LiteralInput(item)
+            is_stripped = "strip_gutenberg" in self.reading
+            return LiteralInput(item._replace(text=without_boilerplate(item.text)) if is_stripped else item)
         try:
             return self.opener.open(item, advance)
         except NotTextError as error:
@@ -200,14 +200,14 @@ class RecordStream:
             from ngramlab.text.tables.table import Table
 
             return self.opener.rows(Table.of_frame(objects), "frame")
-        if hasattr(objects, "read"):
+        if _is_open_file(objects):
             return self._open_file_object(objects)
-        first, values = peek(objects, None)
+        first, values = peek(objects, objects)
         if isinstance(first, Mapping):
             from ngramlab.text.tables.table import Table
 
             return self.opener.rows(Table.of_objects(values), "objects")
-        return TextsInput(objects if isinstance(objects, list) else values)
+        return TextsInput(objects if isinstance(objects, list) else values, "strip_gutenberg" in self.reading)
 
     def _open_file_object(self, file: Any) -> Input:
         name = str(getattr(file, "name", "the open file"))
@@ -216,6 +216,12 @@ class RecordStream:
         else:
             blocks = (text.encode(errors="replace") for text in iter(lambda: file.read(BLOCK_BYTES), ""))
         return self.opener.open(File(name, "-"), blocks=blocks)
+
+    def _refuse_unused(self, kinds: set[tuple[str, bool]], where: str) -> None:
+        """Refuse a setting that bears on none of the inputs. `kinds` has their formats, and whether each is a file."""
+        if kinds and self.reading and not self._shared:
+            used = [settings_used_by(format, from_file) for format, from_file in kinds]
+            refuse_unused(set(self.reading).difference(*used), where)
 
     def _lacks_the_column(self, opened: Input) -> bool:
         """In a folder of tables, a file that is no table, such as its README, cannot have the column that was named."""
@@ -242,6 +248,10 @@ def stored_size(file: File) -> int:
     with suppress(OSError):
         return 0 if file.path == "-" else os.stat(file.path).st_size  # noqa: PTH116
     return 0
+
+
+def _is_open_file(value: object) -> bool:
+    return callable(getattr(value, "read", None))
 
 
 def _without_repeats(items: list[File | Record]) -> list[File | Record]:

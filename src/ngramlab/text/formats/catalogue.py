@@ -75,10 +75,9 @@ _OPENINGS = re.compile(
     r"|(?P<subtitles>WEBVTT|\d+\s+\d\d:\d\d:\d\d[,.]\d+ --> )"
     r"|(?P<conllu>(?:#.*\n)*1(?:-\d)?(?:\t[^\t\n]+){9}\r?\n)|(?P<chat>window\.YTD\.))"
 )
-#: The keys that open the JSON exports of Discord and of Telegram.
-_CHAT_JSON = re.compile(
-    r'\s*\{\s*(?:"guild"\s*:\s*\{|"about"\s*:\s*"[^"]*Telegram'
-    r'|(?:"name"\s*:.*?,\s*)?"type"\s*:\s*"\w+",\s*"id"\s*:\s*-?\d+,\s*"messages"\s*:)'
+#: Keys that only the exports of Discord and of Telegram have.
+_CHAT_KEYS = re.compile(
+    r'\A\s*\{\s*"guild"\s*:\s*\{|"(?:from_id|text_entities|date_unixtime|personal_information)"\s*:'
 )
 _DECLARED_ENCODING = re.compile(rb"""(?:<\?xml[^>]+encoding|<meta[^>]+charset)\s*=\s*["']?([\w-]+)""", re.IGNORECASE)
 
@@ -107,7 +106,8 @@ def is_mailbox(start: bytes) -> bool:
 
 def is_chat_export(start: str) -> bool:
     """Whether JSON starts as an export of Discord or Telegram does."""
-    return _CHAT_JSON.match(start) is not None
+    is_object = start.lstrip().startswith("{") and "}\n{" not in start
+    return is_object and ('"messages"' in start or "Telegram" in start) and _CHAT_KEYS.search(start) is not None
 
 
 def sniff(start: str) -> str | None:

@@ -1,5 +1,6 @@
 """Mail, as one `.eml` message or an mbox file of many: what each sender wrote, without quotations or signature."""
 
+import codecs
 import email
 import re
 from collections.abc import Iterable, Iterator
@@ -9,6 +10,7 @@ from email.header import decode_header, make_header
 from email.message import Message
 from email.utils import parseaddr
 
+from ngramlab.text.decoding import as_utf8
 from ngramlab.text.formats import html
 from ngramlab.text.formats.catalogue import MBOX_SEPARATOR
 from ngramlab.text.lines import whole_lines
@@ -28,6 +30,8 @@ _HTML_QUOTATION = re.compile(r"<div class=.gmail_quote.*|<blockquote.*</blockquo
 def messages(blocks: Iterable[bytes], name: str) -> Iterator[dict[str, str]]:
     """Yield each message's `text`, `author`, `address`, `subject` and `date`."""
     start, blocks = peek(blocks, b"")
+    if start.startswith((codecs.BOM_UTF8, codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):  # An editor has saved it.
+        start, blocks = peek(as_utf8(blocks, name, None), b"")
     for stored in _in_mailbox(blocks, name) if start.startswith(b"From ") else [joined(blocks, name)]:
         message = email.message_from_bytes(stored)
         author, address = parseaddr(str(message["from"] or ""))

@@ -25,7 +25,9 @@ _RUNNING_PAGES = 3
 
 def paragraphs(content: bytes, name: str) -> Iterator[str]:
     """Yield the paragraphs of a PDF file."""
-    pages = [[line.strip() for line in text.splitlines() if line.strip()] for text in _page_texts(content, name)]
+    pages = [
+        [" ".join(line.split()) for line in text.split("\n") if line.strip()] for text in _page_texts(content, name)
+    ]
     if not any(pages):
         raise NotTextError(f"{name} is a PDF with no text in it, such as a scan. Run OCR on it first.", "scans")
     lines = _without_running_heads(pages)

@@ -13,4 +13,5 @@ def paragraphs(content: bytes, name: str) -> list[str]:
         text = text.encode("utf-16", errors="surrogatepass").decode("utf-16")
     except (ValueError, LookupError) as error:
         raise InputError(f"{name} cannot be read as RTF ({error}). Save it as .docx or as text.") from None
-    return [line.strip() for line in text.split("\n")]
+    # A table's row comes with a bar after each cell.
+    return [cell.strip() for line in text.split("\n") for cell in (line.split("|") if line.endswith("|") else [line])]

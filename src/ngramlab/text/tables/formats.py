@@ -29,7 +29,7 @@ _SHORT_CELL = re.compile(r"[^\t\n]{0,40}[^\s:]\t")
 _NUMBERED = re.compile(r"\d+\t")
 
 
-def table_format(path: Path) -> str | None:
+def table_format(path: Path | str) -> str | None:
     """Return the format of table that a file's name shows, if any."""
     return _FORMAT_OF_SUFFIX.get(format_suffix(path))
 
