@@ -1,4 +1,4 @@
-"""Texts saved in the formats that people have, built from their specifications. Each function returns a file's bytes."""
+"""Texts saved in the formats that people have. Each function returns the bytes of a file."""
 
 import csv
 import io

@@ -182,3 +182,18 @@ def test_the_pieces_of_a_file_hold_its_records_with_their_rows(save, suffix):
     batches = [batch for part in shared for opened in part.inputs() for batch in opened.batches()]
     assert len(shared) > 3
     assert [pair for batch in batches for pair in zip(batch.rows, batch.texts, strict=True)] == list(enumerate(rows, 1))
+
+
+def test_every_batch_can_have_a_field_that_first_appears_late(save, monkeypatch):
+    monkeypatch.setattr("ngramlab.text.streams.BLOCK_BYTES", 100)
+    path = save("a.jsonl", '{"text": "one"}\n' * 20 + '{"text": "two", "late": [1]}\n')
+    first, *_, last = (batch.own_columns() for batch in RecordStream(path, all_columns=True).batches())
+    assert (first["late"][0], last["late"][-1]) == (None, [1])
+    assert next(RecordStream(["one"]).batches()).own_columns() == {"source": ["text 1"], "text": ["one"]}
+
+
+def test_a_tolerant_stream_marks_a_record_that_has_no_text(save):
+    (batch,) = RecordStream(
+        save("a.jsonl", '{"text": ""}\n{"text": 3}\n{"id": 1}\n{"text": "a"}\n'), tolerant=True
+    ).batches()
+    assert batch.unreadable == [1, 2]

@@ -38,6 +38,8 @@ class Batch:
     labels: list[Labels] | None = None
     #: The rows with all their columns, if the input is a table.
     table_rows: "TableBatch | None" = None
+    #: Whether that table is Parquet or Arrow, whose types Python's values would not keep.
+    has_arrow_types = False
     #: Lines of plain text as they came, in UTF-8.
     block: bytes | None = None
     #: The indices of the records that could not be read, in a tolerant stream. Their texts are empty.
@@ -62,6 +64,19 @@ class Batch:
     def fields(self) -> list[dict[str, Any]]:
         """Return each record's values by column. A record that is no row of a table has only its `text`."""
         return [{"text": text} for text in self.texts] if self.table_rows is None else self.table_rows.records()
+
+    def own_columns(self) -> dict[str, Any]:
+        """Return what a result's row shows of each record: a table's own columns, or else `source` and `text`.
+
+        The stream must have `all_columns`, or a JSON field that appears late would give later batches one more.
+        """
+        rows = self.table_rows
+        if rows is None:
+            return {"source": self.names(), "text": self.texts}
+        if self.has_arrow_types:
+            typed = rows.to_arrow()
+            return dict(zip(typed.schema.names, typed.columns, strict=True))
+        return {name: rows.values(column) for column, name in enumerate(rows.names)}
 
     def records(self, fields: bool = False) -> Iterator[Record]:
         """Yield the records one by one, with their `fields` if those are wanted."""

@@ -21,6 +21,7 @@ from ngramlab.text.reading import Reading, column_names
 from ngramlab.text.streams import check_size, joined, stored_bytes
 
 if TYPE_CHECKING:
+    from ngramlab.text.tables.batch import Batch as TableBatch
     from ngramlab.text.tables.table import Table
 
 #: The name under which a model remembers texts that came from no file.
@@ -225,6 +226,8 @@ class TableInput(Input):
         self.text_columns = list(map(table.find, column_names(reading.get("text_column")))) or [table.text_column()]
         #: Whether only the texts will be asked for, so that a Parquet file's other columns need not be read.
         self.texts_only = False
+        #: Whether a JSON record with no string for its text is marked as unreadable.
+        self.tolerant = False
         #: Whether the texts are escaped for a web page, as tweets are. The first rows show it.
         self.is_escaped = is_escaped(cell for column in self.text_columns for cell in table.sample.cells(column))
 
@@ -256,13 +259,20 @@ class TableInput(Input):
                 texts = list(map(without_boilerplate, texts))
             batch = Batch(self.name, rows.lines, texts)
             batch.table_rows, batch.unreadable = rows, rows.unreadable
+            batch.has_arrow_types = self.format in ("parquet", "arrow")
+            if self.tolerant and rows.stored is not None:
+                batch.unreadable = self._without_text(rows)
             if label_columns:
                 batch.labels = row_labels(rows, label_columns, self.name)
-            missing += texts.count("") - len(rows.unreadable)
+            missing += 0 if self.tolerant else texts.count("")
             yield batch
         if missing and self.format == "jsonl":
             name = self.table.names[self.text_columns[0]]
             log.warning("Records of %s that have no %r: %s.", self.name, name, f"{missing:,}")
+
+    def _without_text(self, rows: "TableBatch") -> list[int]:
+        columns = zip(*map(rows.values, self.text_columns), strict=True)
+        return [index for index, values in enumerate(columns) if str not in map(type, values)]
 
     def _flag_columns(self) -> list[int]:
         """Return the columns whose first cells all say yes or no, if the header names them."""

@@ -46,6 +46,7 @@ class Opener:
     passages: bool = False
     live: bool = False
     tolerant: bool = False
+    all_columns: bool = False
     #: Whether a named file that shows no format is taken for a delimited table.
     expects_table: bool = False
     label_names: tuple[str, ...] = ()
@@ -68,6 +69,9 @@ class Opener:
             reading.setdefault("text_column", "text")
             label_names = ("author",)
         opened = TableInput(table, format, reading, label_names)
+        opened.tolerant = self.tolerant
+        if self.all_columns:
+            table.complete_names()
         if file and file.piece:
             opened.is_escaped = file.piece.is_escaped
         if self.pretokenized or format in MESSAGE_FORMATS:
@@ -187,7 +191,8 @@ class Opener:
         paragraphs = filled(module.paragraphs(joined(blocks, name), name))
         whole = "\n".join(paragraphs) + "\n"
         if self.reading.get("strip_gutenberg"):
-            paragraphs = filled(without_boilerplate("\n\n".join(paragraphs) + "\n").rstrip("\n").split("\n\n"))
+            book = without_boilerplate("\n\n".join(paragraphs) + "\n")
+            paragraphs = filled(paragraph.strip("\n") for paragraph in book.split("\n\n"))
         elif has_boilerplate(whole):
             self.notes.warn(_GUTENBERG_NOTE, name)
         self.notes.inform(f"Read {{names}} as {format}.", name)

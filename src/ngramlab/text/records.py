@@ -43,6 +43,7 @@ class RecordStream:
     - `pretokenized`: plain text stays as KenLM reads it, unless it is JSON Lines or has a header.
     - `live`: a pipe's lines are given as they arrive.
     - `tolerant`: a line that cannot be read is marked in its batch, and is no error.
+    - `all_columns`: JSON is read ahead, so that every batch has every field, as a table that is written must.
     - `shared`: the settings serve other inputs of the same call too. Otherwise one that applies to none is refused.
     - `exclude`: files and folders to leave out of the named folders, such as a command's own output.
     """
@@ -56,13 +57,16 @@ class RecordStream:
         pretokenized: bool = False,
         live: bool = False,
         tolerant: bool = False,
+        all_columns: bool = False,
         shared: bool = False,
         exclude: Iterable[Path] = (),
         **reading: Unpack[Reading],
     ) -> None:
         self.reading, self._shared = checked(reading), shared
         names_layout = not shared and bool(self.reading.keys() & {"text_column", "label_column", "delimiter", "header"})
-        self.opener = Opener(self.reading, pretokenized, passages, live, tolerant, expects_table=names_layout)
+        self.opener = Opener(
+            self.reading, pretokenized, passages, live, tolerant, all_columns, expects_table=names_layout
+        )
         #: The files and named texts to read, in order.
         self.items: list[File | Record] = []
         #: What the caller named, as messages call it.

@@ -109,5 +109,5 @@ def test_a_comma_among_fasttext_labels_is_read_as_meant_or_refused_with_its_line
     assert pairs(path, several_labels=True) == [(("good",), "fine"), (("good", "food"), "tasty")]
     with pytest.raises(InputError, match=r"a\.txt:2 has 2 labels"):
         pairs(path)
-    with pytest.raises(InputError, match="Line 2 .* 'good,food'"):
+    with pytest.raises(InputError, match=r"Line 2 .* 'good,food'"):
         pairs(save("a.txt", "__label__good fine\n__label__good,food tasty\n"))
