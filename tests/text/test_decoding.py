@@ -55,8 +55,10 @@ def test_an_encoding_that_does_not_exist_is_refused(texts_in):
 
 
 def test_plain_utf8_loads_no_library(save):
-    code = "import sys; from ngramlab.text.records import RecordStream; "
+    code = (
+        "import sys; from ngramlab.text.records import RecordStream; "
         "list(RecordStream(sys.argv[1]).records()); print(*sys.modules)"
+    )
     loaded = subprocess.run(
         [sys.executable, "-c", code, save("a.txt", FRENCH)], capture_output=True, text=True, check=True
     )
