@@ -26,9 +26,19 @@ ENCODINGS = {
     **dict.fromkeys(("fr", "de"), ("cp1252", "mac_roman", "cp850")),
     **dict.fromkeys(("es", "pt", "it", "sv", "nl"), ("cp1252",)),
     **dict.fromkeys(("pl", "cs"), ("cp1250", "iso8859-2")),
-    **{"hu": ("cp1250",), "tr": ("cp1254",), "lt": ("cp1257",), "el": ("cp1253",), "uk": ("cp1251",)},
-    **{"ru": ("cp1251", "koi8-r", "cp866"), "he": ("cp1255",), "ar": ("cp1256",), "th": ("cp874",)},
-    **{"ja": ("cp932", "euc_jp"), "zh_CN": ("gbk",), "zh_TW": ("big5",), "ko": ("cp949",)},
+    "hu": ("cp1250",),
+    "tr": ("cp1254",),
+    "lt": ("cp1257",),
+    "el": ("cp1253",),
+    "uk": ("cp1251",),
+    "ru": ("cp1251", "koi8-r", "cp866"),
+    "he": ("cp1255",),
+    "ar": ("cp1256",),
+    "th": ("cp874",),
+    "ja": ("cp932", "euc_jp"),
+    "zh_CN": ("gbk",),
+    "zh_TW": ("big5",),
+    "ko": ("cp949",),
 }
 
 

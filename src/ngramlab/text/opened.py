@@ -1,5 +1,6 @@
 """Inputs that have been opened. Whatever its format, each gives its text in chunks, in batches or as records."""
 
+import io
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
@@ -111,7 +112,7 @@ class PlainInput(Input):
             text = data.decode()
         except UnicodeDecodeError as error:
             raise not_utf8(self.name, error) from None
-        return text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text
+        return io.IncrementalNewlineDecoder(None, translate=True).decode(text, final=True) if "\r" in text else text
 
     def _lines_in(self, block: bytes) -> tuple[list[str], list[int]]:
         """Return the texts of whole lines, and the indices of those that are not UTF-8."""

@@ -189,11 +189,10 @@ class Opener:
             return self.rows(Table.of_objects(messages, name), format)
         check_size(stored_bytes([Path(file.path)]) or 0, name)
         paragraphs = filled(module.paragraphs(joined(blocks, name), name))
-        whole = "\n".join(paragraphs) + "\n"
         if self.reading.get("strip_gutenberg"):
             book = without_boilerplate("\n\n".join(paragraphs) + "\n")
             paragraphs = filled(paragraph.strip("\n") for paragraph in book.split("\n\n"))
-        elif has_boilerplate(whole):
+        elif has_boilerplate("\n".join([*paragraphs, ""])):
             self.notes.warn(_GUTENBERG_NOTE, name)
         self.notes.inform(f"Read {{names}} as {format}.", name)
         opened = DocumentInput(name, format, paragraphs)

@@ -29,7 +29,7 @@ from ngramlab.text.opened import LiteralInput, PlainInput, TextsInput
 from ngramlab.text.opening import EMPTY, Opener
 from ngramlab.text.reading import Reading as Reading
 from ngramlab.text.reading import checked, refuse_unused, settings_used_by
-from ngramlab.text.streams import BLOCK_BYTES, blocks_of, display_name, format_suffix, peek
+from ngramlab.text.streams import BLOCK_BYTES, blocks_of, display_name, peek
 from ngramlab.text.tables.formats import is_frame
 
 
@@ -170,7 +170,7 @@ class RecordStream:
             return
         self.names.append(display_name(item))
         for file in find_files(item, self.notes, exclude):
-            if file.folder and format_suffix(file.path) in NOT_TEXT_SUFFIXES:
+            if file.folder and file.path.lower().endswith(NOT_TEXT_SUFFIXES):
                 self.notes.skipped(file.path, "not text")
             else:
                 self.items.append(file)

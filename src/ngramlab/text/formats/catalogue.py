@@ -39,11 +39,9 @@ FORMATS = {
 }
 FORMAT_OF_SUFFIX = {suffix: name for name, format in FORMATS.items() for suffix in format.suffixes}
 #: In a folder, files with these suffixes are skipped without being opened.
-NOT_TEXT_SUFFIXES = frozenset(
-    (
-        *(".png", ".jpg", ".jpeg", ".gif", ".bmp", ".tif", ".tiff", ".webp", ".heic", ".svg", ".ico"),
-        *(".mp3", ".mp4", ".m4a", ".opus", ".ogg", ".wav", ".zip", ".tar"),
-    )
+NOT_TEXT_SUFFIXES = (
+    *(".png", ".jpg", ".jpeg", ".gif", ".bmp", ".tif", ".tiff", ".webp", ".heic", ".svg", ".ico"),
+    *(".mp3", ".mp4", ".m4a", ".opus", ".ogg", ".wav", ".zip", ".tar"),
 )
 
 _SIGNATURES = re.compile(

@@ -13,7 +13,6 @@ from ngramlab.errors import InputError
 #: An lxml element.
 Element = Any
 
-_SPACES = re.compile(r"[ \t\r\n\f]+")
 _NAMED_ENTITY = re.compile(rb"&(?!(?:amp|lt|gt|quot|apos);)(\w+;)")
 #: While a paragraph is gathered, this stands for a line break, since the markup's own line ends mean nothing.
 _BREAK = "\u2028"
@@ -101,8 +100,12 @@ def _by_number(entity: re.Match[bytes]) -> bytes:
 
 
 def _tidied(text: str) -> Iterator[str]:
-    text = _SPACES.sub(" ", text)
     if _JOIN in text:
-        text = re.sub(f"[-¬]? ?{_JOIN} ?", "", text)
-    lines = "\n".join(line.strip() for line in text.split(_BREAK))
+        text = re.sub(rf"[-¬]?\s*{_JOIN}\s*", "", text)
+    lines = "\n".join([_single_spaced(line) for line in text.split(_BREAK)])
     return filter(None, (paragraph.strip() for paragraph in lines.split("\n\n")))
+
+
+def _single_spaced(line: str) -> str:
+    # Most lines need nothing, and these two tests take far less time than splitting.
+    return line.strip() if line.isprintable() and "  " not in line else " ".join(line.split())

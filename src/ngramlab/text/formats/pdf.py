@@ -1,6 +1,7 @@
 """PDF: the printed lines joined into paragraphs again, without running heads, page numbers or hyphenation."""
 
 import re
+import string
 import threading
 import unicodedata
 from collections import Counter
@@ -15,7 +16,8 @@ from ngramlab.text.decoding import NotTextError
 #: PDFium allows one thread at a time.
 _LOCK = threading.Lock()
 #: What PDFium puts for a hyphen at a line's end.
-_HYPHENATED = re.compile(r"(\w*)[\x02\ufffe](\w*)")
+_HYPHEN = "\ufffe"
+_HYPHENATED = re.compile(rf"\b(\w*+){_HYPHEN}(\w*)")
 _LIGATURE = re.compile("[\ufb00-\ufb06]")
 #: A line that is shorter than this share of a full one ends its paragraph.
 _SHORT_LINE = 0.8
@@ -31,9 +33,11 @@ def paragraphs(content: bytes, name: str) -> Iterator[str]:
     if not any(pages):
         raise NotTextError(f"{name} is a PDF with no text in it, such as a scan. Run OCR on it first.", "scans")
     lines = _without_running_heads(pages)
-    words = set(re.findall(r"\w+(?:-\w+)?", " ".join(lines).lower()))
+    words = {word.strip(string.punctuation) for word in set(" ".join(lines).lower().split())}
     for paragraph in _joined(lines):
-        yield _HYPHENATED.sub(lambda parts: _rejoined(parts[1], parts[2], words), paragraph)
+        if _HYPHEN in paragraph:
+            paragraph = _HYPHENATED.sub(lambda parts: _rejoined(parts[1], parts[2], words), paragraph)
+        yield paragraph.replace(_HYPHEN, "-")
 
 
 def _page_texts(content: bytes, name: str) -> list[str]:
@@ -42,7 +46,7 @@ def _page_texts(content: bytes, name: str) -> list[str]:
             texts = []
             for page in document:
                 with closing(page), closing(page.get_textpage()) as text_page:
-                    texts.append(text_page.get_text_range())
+                    texts.append(text_page.get_text_range().replace("\x02", _HYPHEN))
     except pypdfium2.PdfiumError as error:
         if "password" in str(error).lower():
             raise NotTextError(f"{name} is a PDF with a password. Save a copy without one.", "locked") from None
@@ -68,12 +72,12 @@ def _without_running_heads(pages: list[list[str]]) -> list[str]:
 def _joined(lines: list[str]) -> Iterator[str]:
     """A paragraph ends at a short line, unless the next goes on in lower case."""
     # PDFium has joined the two lines round a hyphen, so those say nothing of the page's width.
-    lengths = sorted(len(line) for line in lines if not _HYPHENATED.search(line)) or [0]
+    lengths = sorted(len(line) for line in lines if _HYPHEN not in line) or [0]
     full = lengths[len(lengths) * 3 // 4]
     paragraph = []
     for line, following in pairwise([*lines, ""]):
         paragraph.append(line)
-        last_printed = re.split("[\x02\ufffe]", line)[-1]
+        last_printed = line.rpartition(_HYPHEN)[2]
         if not following or (len(last_printed) < _SHORT_LINE * full and not following[0].islower()):
             yield " ".join(paragraph)
             paragraph = []
