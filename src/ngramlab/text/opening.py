@@ -139,6 +139,8 @@ class Opener:
         if file.folder and first.count(b"\0", 0, 1000) > 3:  # A named encoding may decode any bytes.
             raise NotTextError(f"{name} is not text.")
         start = first[:_SNIFFED_BYTES].decode(errors="ignore")
+        if "\n" not in start:
+            start = start.replace("\r", "\n")
         if not (file.piece or "format" in self.reading):
             format = self._sniffed(file, format, start)
         if format in catalogue.FORMATS:
@@ -159,6 +161,8 @@ class Opener:
             return "csv"  # The reader of delimited tables knows Markdown's.
         if by_suffix not in (None, "jsonl"):
             return by_suffix
+        if start.startswith(f'"{fasttext.PREFIX}') and not self.pretokenized:
+            return "csv"
         if catalogue.is_chat_export(start):
             return "chat"
         table = by_suffix or sniff_table(start)

@@ -34,6 +34,11 @@ def test_whatsapp_in_every_layout(save, stamp, media):
     assert pairs(path) == pairs(path.parent) == [*CHAT, ("Tom", "fixed")]
 
 
+def test_a_chat_may_have_a_title_and_any_line_end(save):
+    lines = ["The plot", "", *(f"03/05/2024,\u00a009:00 – Tom: {number}" for number in range(4))]
+    assert pairs(save("chat.txt", "\r".join(lines))) == [("Tom", str(number)) for number in range(4)]
+
+
 def test_a_programs_log_is_no_chat(texts_in):
     lines = [f"2024-05-03 09:00:0{n} - {level}: started" for n, level in enumerate(("INFO", "ERROR", "INFO"))]
     assert texts_in("a.log", "\n".join(lines)) == lines
@@ -96,10 +101,20 @@ def test_mail_that_is_sorted_into_folders_takes_their_labels(save, tmp_path):
 
 @pytest.mark.parametrize("name", ["a.txt", "a.csv", "a.tsv"])
 @pytest.mark.parametrize(
-    "line", ["__label__{} {}", "__label__{}\t{}", "__label__{},{}", '__label__{},"{}"', "{1} __label__{0}"]
+    "line",
+    [
+        "__label__{} {}",
+        "__label__{}\t{}",
+        "__label__{},{}",
+        '__label__{},"{}"',
+        "{1} __label__{0}",
+        "__label__{};{}",
+        "{1},__label__{0}",
+        '"__label__{}","{}"',
+    ],
 )
 def test_fasttext_labels_whatever_the_suffix_or_separator(save, name, line):
-    rows = [("good", "fine, I think"), ("bad", "I am sad")] * 2
+    rows = [("good", "fine, I think, on the whole"), ("bad", "I am sad about the end")] * 2
     found = pairs(save(name, "\n".join(line.format(*row) for row in rows)))
     assert [(label, text.strip()) for label, text in found] == rows
 

@@ -63,11 +63,14 @@ _UNREADABLE = {
 }
 #: The line before each message of an mbox file.
 MBOX_SEPARATOR = rb"From \S.{0,200} (?:Mon|Tue|Wed|Thu|Fri|Sat|Sun) \w{3} +\d+ \d\d:\d\d.{0,30}\n"
-_WHATSAPP_DATE = (
-    r"\d{1,4}[./-] ?\d\d?[./-] ?\d{1,4}\.?,? (?:[^\W\d]+ ?)?\d\d?[:.]\d\d(?:[:.]\d\d)?(?:\s?[^\W\d][^\]-]{0,5}?)?"
-)
+_DATE = r"\d{1,4}[./-] ?\d\d?[./-] ?\d{1,4}\.?"
+#: A time, perhaps with "PM", "p. m." or a word for the part of the day before it.
+_TIME = r"(?:[^\W\d]+\s?)?\d\d?[:.]\d\d(?:[:.]\d\d)?(?:\s?[^\W\d][^\]\n-]{0,5}?)?"
 #: What starts each message of WhatsApp's export: on an iPhone, and on Android.
-WHATSAPP_STAMP = rf"\u200e?(?:\[({_WHATSAPP_DATE})\] |({_WHATSAPP_DATE}) - )"
+WHATSAPP_STAMP = rf"\u200e?(?:\[({_DATE},?\s+{_TIME})\]|({_DATE},?\s+{_TIME})\s[-–—])[^\S\n]"
+_MAY_BE_STAMP = re.compile(r"\u200e?\[?\d+[./-]")
+#: Someone may have typed this many lines above an export.
+_TITLE_LINES = 5
 _OPENINGS = re.compile(
     r"\s*(?:(?P<html>(?:<\?xml[^>]*>\s*)?(?i:<!DOCTYPE html|<html[\s>]))|(?P<xml><\?xml |<TEI[\s>])"
     r"|(?P<subtitles>WEBVTT|\d+\s+\d\d:\d\d:\d\d[,.]\d+ --> )"
@@ -133,10 +136,11 @@ def declared_encoding(start: bytes) -> str | None:
 
 
 def _is_whatsapp(start: str) -> bool:
-    """A program's log has time stamps too, but seldom the same few names after them, and never the app's notice."""
-    if not start[:3].lstrip("\u200e[")[:1].isdigit() or not re.match(WHATSAPP_STAMP, start):
+    """A program's log has time stamps too, but seldom a sender after them, unless that is a level such as INFO."""
+    if not any(_MAY_BE_STAMP.match(line) for line in start[:1000].split("\n", _TITLE_LINES)):
         return False
-    stamped = re.findall(rf"^{WHATSAPP_STAMP}([^:\n]{{1,60}}: )?", start, re.MULTILINE)
+    stamped = re.findall(rf"^{WHATSAPP_STAMP}([^:\n]{{1,60}}:\s)?", start, re.MULTILINE)
     senders = [sender for _, _, sender in stamped if sender]
     is_log = any(re.match(r"\W*(INFO|DEBUG|WARN|ERROR)", sender) for sender in senders)
-    return 2 * len(senders) >= len(stamped) and not is_log
+    is_quotation = not re.match(WHATSAPP_STAMP, start) and 2 * len(stamped) < start.count("\n")
+    return bool(senders) and 2 * len(senders) >= len(stamped) and not (is_log or is_quotation)

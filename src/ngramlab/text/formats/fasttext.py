@@ -8,9 +8,10 @@ from ngramlab.text.batches import Batch, Labels
 PREFIX = "__label__"
 _SNIFFED_LINES = 20
 #: A label ends at white space, or at a comma before the next label or a space.
-_LABEL = re.compile(rf"(?<![^\s,]){PREFIX}(\S+?)(?:,(?={PREFIX})|,?(?:\s+|$))")
-#: In a file that was saved as CSV, any comma ends a label.
-_LABEL_BEFORE_COMMA = re.compile(rf"(?<![^\s,]){PREFIX}([^\s,]+),?\s*")
+_LABEL = re.compile(rf"(?:(?<!\S)|(?<=,)){PREFIX}(\S+?)(?:,(?={PREFIX})|,?(?:\s+|$))")
+#: In a file that was saved as CSV, a comma or a semicolon stands between the labels and the text.
+_LABEL_IN_CELL = re.compile(rf"(?:[,;]|(?<![^\s,;])){PREFIX}([^\s,;]+)[,;]?\s*")
+_LABEL_CELL = re.compile(rf"^\s*(?:{PREFIX}[^\s,;]+[ ,;])*{PREFIX}[^\s,;]+[,;](?!{PREFIX})|[,;]{PREFIX}\S+$")
 
 
 def is_fasttext(start: str) -> bool:
@@ -18,18 +19,18 @@ def is_fasttext(start: str) -> bool:
     if PREFIX not in start:
         return False
     lines = _first_lines(start)
-    labelled = [line for line in lines if re.search(rf"(?<!\S){PREFIX}\S", line)]
+    labelled = [line for line in lines if re.search(rf"(?<![^\s,;]){PREFIX}\S", line)]
     return 2 * len(labelled) >= len(lines)
 
 
 def has_commas(start: str) -> bool:
-    """Whether a comma, and no space, follows the labels of each of a text's first lines."""
-    return all(re.match(rf"(?:{PREFIX}[^\s,]+[ ,])*{PREFIX}[^\s,]+,(?!{PREFIX})", line) for line in _first_lines(start))
+    """Whether a comma or a semicolon, and no space, parts the labels from the text in each of the first lines."""
+    return all(_LABEL_CELL.search(line) for line in _first_lines(start) if PREFIX in line)
 
 
 def parse(line: str, commas: bool) -> tuple[str, Labels]:
     """Return a line's text and its labels. `commas` is what `has_commas` says of the file."""
-    parts = (_LABEL_BEFORE_COMMA if commas else _LABEL).split(line)
+    parts = (_LABEL_IN_CELL if commas else _LABEL).split(line)
     text = "".join(parts[::2])
     if commas and len(text) > 1 and text[0] == text[-1] == '"':
         text = text[1:-1].replace('""', '"')
@@ -40,7 +41,7 @@ def check_labels(batch: Batch) -> None:
     """Refuse a label with a comma inside, which may be two labels, or one and the text's first word."""
     for row, labels in zip(batch.rows, batch.labels or [], strict=True):
         for label in labels:
-            if "," in label:
+            if "," in label or ";" in label:
                 raise InputError(
                     f"Line {row:,} of {batch.source} has the label {label!r}. Put a space after each {PREFIX}NAME."
                 )

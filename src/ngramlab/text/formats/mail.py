@@ -17,9 +17,10 @@ from ngramlab.text.lines import whole_lines
 from ngramlab.text.streams import joined, peek
 
 _SEPARATOR = re.compile(rb"^" + MBOX_SEPARATOR, re.MULTILINE)
-#: What follows one of these lines is a signature, or an earlier message.
+#: What follows one of these lines is a signature, an earlier message, or a mailing list's footer.
 _END_OF_OWN_WORDS = re.compile(
-    r"^(?:-- $|\s*-{3,} ?(?:Original Message|Forwarded (?:by|message))|_{20,}\n+From: |From: .*\nSent: )",
+    r"^(?:-- ?$|[ \t]*-{3,} ?(?:Original Message|Forwarded (?:by|message)|next part)"
+    r"|(?:_{20,}\n+)?From: .*\n+(?:Sent|Date): |_{47}$|#{72}$)",
     re.MULTILINE | re.IGNORECASE,
 )
 #: Quoted lines, with the "On Monday, Ann wrote:" above them.
@@ -34,6 +35,8 @@ def messages(blocks: Iterable[bytes], name: str) -> Iterator[dict[str, str]]:
         start, blocks = peek(as_utf8(blocks, name, None), b"")
     for stored in _in_mailbox(blocks, name) if start.startswith(b"From ") else [joined(blocks, name)]:
         message = email.message_from_bytes(stored)
+        if "from" not in message and not message.is_multipart() and not _text_of(message).strip():
+            continue
         author, address = parseaddr(str(message["from"] or ""))
         yield {
             "text": _own_words(_body(message, name)),

@@ -8,7 +8,7 @@ from ngramlab.text.formats.catalogue import WHATSAPP_STAMP
 
 _STAMP = re.compile(WHATSAPP_STAMP)
 #: A notice may hold a colon too, but only inside the quotes round a group's name.
-_SENDER = re.compile(r'([^:"“]{1,60}):(?: |$)')
+_SENDER = re.compile(r'([^:"“]{1,60}):(?:\s|$)')
 #: What the app writes in a message's place. An iPhone starts all of these with a left-to-right mark.
 _NOTICE = re.compile(
     r"\u200e.*|<[^<>\d]{4,40}>|null|This message was deleted\.?|You deleted this message\.?|Missed (?:voice|video) call"
