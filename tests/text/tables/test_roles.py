@@ -6,6 +6,7 @@ import pytest
 
 from ngramlab.errors import InputError
 from ngramlab.text.tables import Table, sniff_table
+from ngramlab.text.tables.formats import looks_delimited
 
 DIGESTS = [hashlib.sha256(bytes(i)).hexdigest() for i in range(30)]
 COLUMNS = {
@@ -71,3 +72,27 @@ def test_a_table_is_told_from_its_start(start, expected):
 def test_a_time_that_repeats_is_no_label():
     records = [{"at": "2024-05-03 09:00", "text": text} for text in COLUMNS["long"]]
     assert Table.of_objects(records).label_column(text=1) is None
+
+
+def test_a_sender_is_the_author_but_does_not_hide_another_label():
+    found = table(sender="labels", spam="labels", text="long")
+    assert found.label_column(text=2, prefer=["author"]) == 0
+    with pytest.raises(InputError, match="'sender' or 'spam'"):
+        found.label_column(text=2)
+
+
+@pytest.mark.parametrize(
+    ("start", "expected"),
+    [
+        ('v1,v2,,\nham,"Go on, then",,\nspam,Win now,,\n', "csv"),
+        ("id;story\n1;It rained, and rained.\n", "csv"),
+        ('"1","A title","The story,\nin two lines"\n"2","B","c"\n"1","D","e"\n', "csv"),
+        ("text\nIt rained.\n", "csv"),
+        ("Well, I went.\nThen, I came back.\nSo, that was that.\n", None),
+        ("I paid 1,200 for it\nHe paid 3,000 more\nWe owe 4,500 now\n", None),
+        ("I went,\nand came,\nand went,\n", None),
+        ("a,b\n", None),
+    ],
+)
+def test_a_piped_table_is_told_from_sentences(start, expected):
+    assert looks_delimited(start) == expected

@@ -190,3 +190,18 @@ def test_a_saved_frame_s_index_is_no_column_and_its_times_are_text(tmp_path):
     times = pd.to_datetime(["2024-05-03 09:00:00.000000001"] * 3, utc=True)
     pd.DataFrame({"at": times}, index=[5, 2, 9]).to_parquet(tmp_path / "t.parquet")
     assert next(Table(tmp_path / "t.parquet").rows()) == (1, ["2024-05-03 09:00:00.000000001"])
+
+
+def test_the_sample_of_json_lines_keeps_their_lines():
+    sample = from_json('{"text": "a"}\n\n{"text": "b"}\n').sample
+    assert (sample.lines, sample.stored) == ([1, 3], [b'{"text": "a"}\n', b'{"text": "b"}\n'])
+
+
+def test_a_table_without_rows_is_one_that_a_folder_skips(tmp_path):
+    (tmp_path / "t.csv").write_text("label,text\n")
+    (tmp_path / "t.json").write_text("[]")
+    pa.parquet.write_table(pa.Table.from_pylist(RECORDS)[:0], tmp_path / "t.parquet")
+    for path in tmp_path.iterdir():
+        with pytest.raises(NotTextError, match="no rows") as refusal:
+            Table(path)
+        assert refusal.value.reason == "empty"

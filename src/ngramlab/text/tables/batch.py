@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import NDArray
 
+from ngramlab.text.decoding import NotTextError
 from ngramlab.text.tables.cells import is_missing
 
 if TYPE_CHECKING:
@@ -147,3 +148,8 @@ def cell_text(value: Any) -> str:
     if isinstance(value, bool | list | tuple | dict):
         return json.dumps(value, ensure_ascii=False, default=str)
     return str(value)
+
+
+def no_rows(source: str) -> NotTextError:
+    """Return the error for an empty table, which a folder's reader skips."""
+    return NotTextError(f"{source} is empty: it has no rows of data. Name another file.", "empty")

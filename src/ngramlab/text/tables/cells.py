@@ -61,6 +61,11 @@ def key(cell: str) -> str:
     return " ".join(unicodedata.normalize("NFC", cell).casefold().split())
 
 
+def names_text(line: str) -> bool:
+    """Whether a line is the header of a single column of text. A document's own first line may be Title or Lyrics."""
+    return key(line.strip().strip('"')) in set(TEXT_NAMES) - {"title", "lyrics", "transcript"}
+
+
 def is_missing(cell: str) -> bool:
     """Whether a cell of a numeric column holds no value."""
     return cell.strip().lower() in MISSING

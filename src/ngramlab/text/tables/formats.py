@@ -1,10 +1,13 @@
 """Telling a table, and its format, from a file's name or its start. Every command runs this, so it imports little."""
 
+import csv
 import re
+from contextlib import suppress
+from itertools import islice
 from pathlib import Path
 
 from ngramlab.text.streams import format_suffix
-from ngramlab.text.tables.cells import TEXT_NAMES
+from ngramlab.text.tables.cells import TEXT_NAMES, names_text
 
 _SUFFIXES = {
     "csv": (".csv",),
@@ -51,7 +54,7 @@ def sniff_table(start: str) -> str | None:
     if not header and "\t" not in start[:200]:
         return None
     lines = [line for line in start[:_SNIFFED_CHARACTERS].splitlines()[:_SNIFFED_LINES] if line.strip()]
-    if header and _names_text(header[0]) and all(header[1] in line or '"' in line for line in lines[1:2]):
+    if header and _has_text_column(header[0]) and all(header[1] in line or '"' in line for line in lines[1:2]):
         return "tsv" if header[1] == "\t" else "csv"
     if len(start) > _SNIFFED_CHARACTERS:
         lines = lines[:-1]  # It may be cut short.
@@ -61,11 +64,46 @@ def sniff_table(start: str) -> str | None:
     return "numbered" if is_numbered else "tabbed"
 
 
+def looks_delimited(start: str) -> str | None:
+    """Return "csv" if a text with no file name starts as a delimited table does, whatever its header says.
+
+    Its rows have one width, and no space follows a delimiter as it would in a sentence. A single column needs a usual
+    name for text above it.
+    """
+    lines = start[:_SNIFFED_CHARACTERS].splitlines(keepends=True)
+    if len(start) >= _SNIFFED_CHARACTERS:
+        lines = lines[:-1]  # It may be cut short.
+    if len(lines) > 1 and names_text(lines[0]):
+        return "csv"
+    for delimiter in ",;":
+        rows = _first_rows(lines, delimiter)
+        if len(rows) < 2 or len({len(row) for row in rows}) > 1 or len(rows[0]) < 2:
+            continue
+        later_cells = [cell for row in rows for cell in row[1:]]
+        # A comma inside a number, as in "paid 1,200 for it", parts no cells.
+        pairs = [(row[i], row[i + 1]) for row in rows for i in range(len(row) - 1)]
+        in_number = sum(left[-1:].isdigit() and " " in left and right[:1].isdigit() for left, right in pairs)
+        in_sentence = sum(cell.startswith(" ") for cell in later_cells) + in_number
+        if 10 * in_sentence <= len(later_cells) and any(later_cells) and (len(rows) > 2 or _HEADER.match(start)):
+            return "csv"
+    return None
+
+
 def is_frame(value: object) -> bool:
     """Whether a value looks like a data frame of pandas, Polars, pyarrow or their like."""
     return hasattr(type(value), "columns") or hasattr(type(value), "__narwhals_dataframe__")
 
 
-def _names_text(header: str) -> bool:
+def _has_text_column(header: str) -> bool:
     names = [name.strip().strip('"').lower() for name in re.split("[,;\t]", header)]
     return any(re.split("[_.]", name)[-1] in TEXT_NAMES for name in names)
+
+
+def _first_rows(lines: list[str], delimiter: str) -> list[list[str]]:
+    """Return the first rows that are not empty, up to any whose quotes do not pair up, as the last may not."""
+    rows = []
+    with suppress(csv.Error):
+        for row in islice(csv.reader(lines, delimiter=delimiter, strict=True), _SNIFFED_LINES):
+            if row:
+                rows.append(row)
+    return rows

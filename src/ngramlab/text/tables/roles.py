@@ -9,6 +9,8 @@ from ngramlab.text.tables.cells import LABEL_NAMES, TEXT_NAMES, is_prose, key, m
 
 #: These name the text only if no other column is far longer: `title` beside `story` is not the text.
 _SHORT_TEXT_NAMES = ("question", "headline", "title")
+#: These name an author. Beside another column that repeats they are no sure label: mail has `from` beside `spam`.
+_SENDER_NAMES = ("sender", "sender_name", "from", "speaker", "username")
 _IDENTIFIER_NAMES = ("id", "ids", "uuid", "guid", "hash", "md5", "sha1", "sha256", "url", "urls", "uri", "permalink")
 #: A link, an address, a path, a hash, a UUID, or a date and time. A cell may hold several.
 _REFERENCES = re.compile(
@@ -103,14 +105,20 @@ def text_column(columns: list[Candidate]) -> Candidate | None:
 def label_columns(others: list[Candidate], prefer: Sequence[str]) -> list[Candidate]:
     """Return the columns that may hold the labels: one with a usual name, or else the short ones that repeat."""
     others = [column for column in others if column.filled]
-    for name in (*prefer, *LABEL_NAMES):
-        for column in others:
-            if key(column.name) in (name, f"{name}.name"):
-                return [column]
+    senders = _SENDER_NAMES if "author" in prefer else ()
+    if named := _named(others, (*prefer, *senders, *LABEL_NAMES)):
+        return named
     short = [column for column in others if column.is_short]
     repeating = [column for column in short if column.repeats and not column.holds_references]
     if repeating:
         return [column for column in repeating if column.distinct > 1] or repeating
+    if named := _named(others, _SENDER_NAMES):
+        return named
     if len(others) == 1 and len(others[0].cells) < 20:  # Too few rows for labels to repeat.
         return [column for column in short if not column.is_identifier and not mostly_numbers(column.cells)]
     return []
+
+
+def _named(columns: list[Candidate], names: Sequence[str]) -> list[Candidate]:
+    """Return the column with the first of these names that any has, or nothing."""
+    return [column for name in names for column in columns if key(column.name) in (name, f"{name}.name")][:1]

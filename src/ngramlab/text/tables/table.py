@@ -16,7 +16,7 @@ from ngramlab.runtime.progress import Advance
 from ngramlab.text.lines import line_blocks
 from ngramlab.text.streams import display_name, format_suffix, peek
 from ngramlab.text.tables import roles
-from ngramlab.text.tables.batch import Batch, Row, TableReader
+from ngramlab.text.tables.batch import Batch, Row, TableReader, no_rows
 from ngramlab.text.tables.cells import TEXT_NAMES, decimal_mark, key, mostly_numbers
 from ngramlab.text.tables.columns import Column, Notation
 from ngramlab.text.tables.formats import TABLE_FORMATS, sniff_table, table_format
@@ -115,7 +115,7 @@ class Table:
 
     def _adopt(self, reader: TableReader, source: str, format: str, decimal: str | None = None) -> None:
         if not len(reader.sample) or not reader.names:
-            raise InputError(f"{source} is empty: it has no rows of data. Name another file.")
+            raise no_rows(source)
         self._reader, self._decimal, self._is_taken = reader, decimal, False
         self.source, self.format = source, format
         #: The columns' names, or `column 1` and so on. A JSON field that first appears late is added when it does.

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 from ngramlab.errors import InputError
 from ngramlab.text.decoding import not_utf8
 from ngramlab.text.tables.batch import SAMPLE_ROWS, Row
-from ngramlab.text.tables.cells import TEXT_NAMES, is_number, key
+from ngramlab.text.tables.cells import is_number, names_text
 
 _DIALECT_CHARACTERS = 20_000
 _CELL_CHARACTERS = 1 << 30
@@ -143,11 +143,6 @@ def find_delimiter(start: list[str], is_tsv: bool) -> str:
     if candidates and (candidates[0] in lines[0] or 2 * sum(candidates[0] in line for line in lines) >= len(lines)):
         return candidates[0]
     return " " if _is_aligned(lines) else ""
-
-
-def names_text(line: str) -> bool:
-    """Whether a line is the header of a single column of text."""
-    return key(line.strip('"')) in set(TEXT_NAMES) - {"title"}
 
 
 def _is_aligned(lines: list[str]) -> bool:

@@ -6,7 +6,8 @@ from itertools import islice, zip_longest
 
 from ngramlab.errors import InputError
 from ngramlab.runtime.progress import log
-from ngramlab.text.tables.batch import BATCH_BYTES, SAMPLE_ROWS, Batch, Row, RowBatch, TableReader
+from ngramlab.text.decoding import NotTextError
+from ngramlab.text.tables.batch import BATCH_BYTES, SAMPLE_ROWS, Batch, Row, RowBatch, TableReader, no_rows
 from ngramlab.text.tables.cells import is_prose
 from ngramlab.text.tables.readers.headers import split_header
 
@@ -20,12 +21,12 @@ class GridReader(TableReader):
         self.source, self.delimiter = source, delimiter
         start = list(islice(filter(_is_filled, rows), SAMPLE_ROWS))
         if not start:
-            raise InputError(f"{source} is empty: it has no rows of data. Name another file.")
+            raise no_rows(source)
         self.header, start = split_header(start, header, source)
         self.has_header = self.header is not None
         data = [cells for _, cells in start if cells != self.header]
         if not data:
-            raise InputError(f"{source} has no rows of data. Check the file, or give --no-header.")
+            raise NotTextError(f"{source} has no rows of data. Check the file, or give --no-header.", "empty")
         self._find_columns(self.header or [], data)
         self._name_columns(self.header or [])
         self._joined_rows, self._first_joined_line = 0, 0

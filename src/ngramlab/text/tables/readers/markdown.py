@@ -7,7 +7,8 @@ from itertools import pairwise, takewhile
 from ngramlab.errors import InputError
 from ngramlab.runtime.progress import log
 from ngramlab.text.tables.batch import Row
-from ngramlab.text.tables.readers.delimited import Lines, names_text
+from ngramlab.text.tables.cells import names_text
+from ngramlab.text.tables.readers.delimited import Lines
 from ngramlab.text.tables.readers.headers import MAX_TITLE_ROWS
 
 _FENCE = re.compile(r" *(`{3,}|~{3,}) *[\w-]* *")

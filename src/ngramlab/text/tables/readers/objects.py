@@ -27,6 +27,17 @@ class Parsed(NamedTuple):
     stored: list[bytes] | None = None
     unreadable: Sequence[int] = ()
 
+    @classmethod
+    def joined(cls, parts: Iterable["Parsed"]) -> "Parsed":
+        lines: list[int] = []
+        objects, stored, unreadable = [], [], []
+        for part in parts:
+            unreadable += [len(lines) + row for row in part.unreadable]
+            lines += part.lines
+            objects += part.objects
+            stored += part.stored or []
+        return cls(lines, objects, stored or None, unreadable)
+
     def take(self, rows: Sequence[int]) -> "Parsed":
         stored = None if self.stored is None else [self.stored[i] for i in rows]
         lost = set(self.unreadable)
@@ -78,15 +89,13 @@ class ObjectReader(TableReader):
         self._is_object: dict[FieldPath, bool] = {}
         self._parts, self._look_ahead = parts, look_ahead
         self._start: deque[Parsed] = deque()
-        first: list[dict[Any, Any]] = []
         for parsed in islice(parts, 1 if is_pipe else SAMPLE_BATCHES):
             self._start.append(parsed)
-            first += parsed.objects
-            if len(first) >= SAMPLE_ROWS:
+            if sum(len(part.lines) for part in self._start) >= SAMPLE_ROWS:
                 break
-        self._add_fields(first)
-        del first[SAMPLE_ROWS:]
-        self.sample = self._batch(Parsed(range(1, len(first) + 1), first))
+        start = Parsed.joined(self._start)
+        self._add_fields(start.objects)
+        self.sample = self._batch(start.take(range(min(len(start.lines), SAMPLE_ROWS))))
 
     def batches(self, only: Sequence[int] | None) -> Iterator[Batch]:
         while self._start:

@@ -10,7 +10,7 @@ from ngramlab.errors import InputError
 from ngramlab.runtime.progress import log
 from ngramlab.text.decoding import NotTextError
 from ngramlab.text.streams import display_name, is_stored_plainly, read_blocks, read_bytes
-from ngramlab.text.tables.batch import SAMPLE_ROWS, Batch, RowBatch, TableReader
+from ngramlab.text.tables.batch import SAMPLE_ROWS, Batch, RowBatch, TableReader, no_rows
 from ngramlab.text.tables.cells import key
 from ngramlab.text.tables.formats import SQLITE_SIGNATURE
 
@@ -84,7 +84,7 @@ def _choose_table(database: "Database", wanted: str | None, source: str) -> str:
         raise InputError(f"{source} has no table {wanted!r}. Give --sheet one of: {', '.join(choices)}.")
     tables = [name for name in tables if name not in indexes] or tables
     if not tables:
-        raise InputError(f"{source} is empty: it has no tables. Name another file.")
+        raise no_rows(source)
     if len(tables) == 1:
         return tables[0]
     largest = max(tables, key=lambda name: database[name].count)
