@@ -65,6 +65,11 @@ def test_verse_is_read_a_line_at_a_time():
     assert Tokenizer().for_text(LYRICS.lower()).split == "sentence"
 
 
+def test_paragraphs_are_prose_though_headings_outnumber_them():
+    paragraph = "It rained all day, and nobody came to the shop until the lamps were lit. " * 4
+    assert Tokenizer().for_text(("Contents\nChapter\nPage\n" * 2 + paragraph + "\n") * 5).split == "sentence"
+
+
 def test_an_alphabet_of_words_keeps_sentences():
     text = "Mr. Hill’s well-known 'café', no. 5. It isn't far--go!\n\nYes"
     assert shown(text, alphabet="a-z'") == "mr hill's well known caf no | it isn't far go | yes"

@@ -13,9 +13,9 @@ def is_prose(start: str, rules: int) -> bool:
     text = start[:_JUDGED_CHARACTERS]
     lines = text.strip().split("\n")
     filled = [line.strip() for line in lines if line.strip()]
-    if len(filled) < 2 or (rules > 1 and _is_thai_prose(text, filled)):
+    if len(filled) < 2 or (rules > 1 and (_is_mostly_paragraphs(filled) or _is_thai_prose(text, filled))):
         return True
-    ends_a_line = len(compiled(rf"{SENTENCE_END}|{LIKELY_SENTENCE_END}").findall(text + "\n")) / len(filled)
+    ends_a_line = _count_ends(text) / len(filled)
     closed_share = sum(map(_is_closed, filled)) / len(filled)
     has_a_paragraph_a_line = ends_a_line >= (1.2 if closed_share >= 0.7 else 2.5)
     if has_a_paragraph_a_line:
@@ -24,6 +24,16 @@ def is_prose(start: str, rules: int) -> bool:
         return False
     has_paragraphs = len(lines) - len(filled) >= 0.03 * len(filled)
     return has_paragraphs or _is_wrapped(lines)
+
+
+def _count_ends(text: str) -> int:
+    return len(compiled(rf"{SENTENCE_END}|{LIKELY_SENTENCE_END}").findall(text + "\n"))
+
+
+def _is_mostly_paragraphs(lines: list[str]) -> bool:
+    """Whether long lines of several sentences hold most of the text, though headings and dialogue outnumber them."""
+    paragraphs = [line for line in lines if len(line) >= 200 and _count_ends(line) >= 2]
+    return 2 * sum(map(len, paragraphs)) > sum(map(len, lines))
 
 
 def _is_closed(line: str) -> bool:
