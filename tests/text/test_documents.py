@@ -177,3 +177,10 @@ def test_any_content_gives_documents_or_our_own_error(tmp_path, content):
         except NgramError:
             continue
         assert len(found) == len(found.labels) > 0
+
+
+def test_a_work_with_numbered_lines_or_speakers_stays_one_document(save):
+    lines = ["In the morning we set out.", "By noon it rained on us.", "At night we came home again."]
+    numbered = save("Ann_Psalms.txt", "".join(f"{number}\t{line}\n" for number, line in enumerate(lines, 1)))
+    play = save("Tom_Play.txt", "".join(f"ANN\t{line}\n" for line in lines))
+    assert pairs([numbered, play]) == [("Ann", "\n\n".join(lines)), ("Tom", play.read_text().strip())]

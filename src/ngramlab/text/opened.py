@@ -35,6 +35,8 @@ class Input(ABC):
 
     #: Whether it is many separate texts, as a table is, and not one document.
     has_rows = False
+    #: Whether those rows are only the numbered lines of one work, and so make one record.
+    is_one_work = False
     #: Where it came from, unless that was Python.
     file: File | None = None
     #: The table, if it is one.

@@ -172,7 +172,7 @@ class Opener:
             if format := catalogue.sniff(start):
                 return format
             # A short cell before each tab may be a label, or the speaker in a play.
-            is_rows = not (file.folder or self.passages or self.reading.get("lines"))
+            is_rows = not (file.folder or file.label or self.passages or self.reading.get("lines"))
             if table == "numbered" or (table == "tabbed" and is_rows):
                 return table
         return "csv" if self.expects_table and not file.folder else None
@@ -216,7 +216,9 @@ class Opener:
             first_line=file.piece.first_line if file.piece else 1,
             names=file.piece.text_columns if file.piece else (),
         )
-        return self.rows(table, table.format, file)
+        opened = self.rows(table, table.format, file)
+        opened.is_one_work = format == "numbered" and bool(file.label or self.passages)
+        return opened
 
     def _binary_table(self, file: File, format: str, content: bytes | None, advance: Advance | None) -> Input:
         from ngramlab.text.tables.table import Table

@@ -150,7 +150,7 @@ class RecordStream:
 
     def is_split(self, opened: Input) -> bool:
         """Whether an input is many records, and not one."""
-        if opened.has_rows or self.reading.get("lines"):
+        if (opened.has_rows and not opened.is_one_work) or self.reading.get("lines"):
             return True
         is_standard_input = opened.file is not None and opened.file.path == "-"
         return is_standard_input and isinstance(opened, PlainInput) and not self.opener.passages
