@@ -197,3 +197,10 @@ def test_a_tolerant_stream_marks_a_record_that_has_no_text(save):
         save("a.jsonl", '{"text": ""}\n{"text": 3}\n{"id": 1}\n{"text": "a"}\n'), tolerant=True
     ).batches()
     assert batch.unreadable == [1, 2]
+
+
+@pytest.mark.parametrize("header", ["v1,v2\n", ""])
+def test_piped_csv_is_read_as_its_file_is_even_with_no_usual_name(save, header):
+    content = header + "".join(f'{n % 2},"Story {n}, which is a long one to tell"\n' for n in range(6))
+    assert texts(io.StringIO(content)) == texts(save("a.csv", content))
+    assert texts(io.StringIO("Well, yes.\nNo, never.\nOh, why?")) == ["Well, yes.\nNo, never.\nOh, why?"]

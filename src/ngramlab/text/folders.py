@@ -40,6 +40,11 @@ class File(NamedTuple):
     label: str | None = None
     piece: Piece | None = None
 
+    @property
+    def is_pipe(self) -> bool:
+        """Whether it is standard input, a named pipe or the like, which cannot be read again."""
+        return self.folder is None and (self.real_path == "-" or not os.path.isfile(self.path))  # noqa: PTH113
+
 
 def find_files(path: Path, notes: Notes, exclude: Iterable[Path] = ()) -> list[File]:
     """Return a named file, or the visible files below a folder, sorted. Link loops are cut.

@@ -54,7 +54,7 @@ class Input(ABC):
     @property
     def is_pipe(self) -> bool:
         """Whether it is standard input or a named pipe, which cannot be read again."""
-        return self.file is not None and (self.file.path == "-" or not Path(self.file.path).is_file())
+        return self.file is not None and self.file.is_pipe
 
     @abstractmethod
     def batches(self, labels: bool = False) -> Iterator[Batch]:

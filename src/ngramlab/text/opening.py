@@ -25,7 +25,7 @@ from ngramlab.text.streams import (
     read_range,
     stored_bytes,
 )
-from ngramlab.text.tables.formats import BINARY_FORMATS, binary_table_format, sniff_table, table_format
+from ngramlab.text.tables.formats import BINARY_FORMATS, binary_table_format, looks_delimited, sniff_table, table_format
 
 if TYPE_CHECKING:
     from ngramlab.text.tables.table import Table
@@ -175,6 +175,8 @@ class Opener:
             is_rows = not (file.folder or file.label or self.passages or self.reading.get("lines"))
             if table == "numbered" or (table == "tabbed" and is_rows):
                 return table
+            if file.is_pipe and looks_delimited(start):  # A file would have had a suffix to say so.
+                return "csv"
         return "csv" if self.expects_table and not file.folder else None
 
     @property

@@ -98,7 +98,7 @@ class RecordStream:
     def can_reread(self) -> bool:
         """Whether it can be read more than once, as files can and pipes and iterators cannot."""
         is_kept = self._objects is None or isinstance(self._objects, list | tuple) or is_frame(self._objects)
-        return is_kept and all(file.path != "-" and Path(file.path).is_file() for file in self.files)
+        return is_kept and not any(file.is_pipe for file in self.files)
 
     @property
     def stored_bytes(self) -> int | None:
