@@ -3,6 +3,7 @@ from collections import Counter
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -131,7 +132,7 @@ def test_what_cannot_be_measured_is_refused():
 
 def test_command_sets_texts_side_by_side_and_draws_them(ngram):
     Path("_odd$x$.txt").write_text("\x1b[31m $a$ b " * 50)
-    result = ngram("entropy", GALE, "_odd$x$.txt", "--encoding", "utf-8", "--plot", "entropy.svg")
+    result = ngram("entropy", GALE, "_odd$x$.txt", "--encoding", "utf-8", "--plot", "entropy.svg", terminal=True)
     assert "Divergence" in result.stdout and "\x1b" not in result.stdout
     assert "never seen" in Path("entropy.svg").read_text()
     first, second = ngram("entropy", GALE, BEES, "--unit", "word", "--json", "--plot", "words.png").records
@@ -173,5 +174,38 @@ def test_columns_are_headed_by_file_names_unless_those_are_alike(ngram):
     for name in ("a/x.txt", "b/x.txt", "b/y.txt"):
         Path(name).parent.mkdir(exist_ok=True)
         Path(name).write_text(f"the text of {name}")
-    assert ngram("entropy", "a/x.txt", "b/y.txt").stdout.split()[:2] == ["x.txt", "y.txt"]
-    assert ngram("entropy", "a/x.txt", "b/x.txt").stdout.split()[:2] == ["a/x.txt", "b/x.txt"]
+    assert ngram("entropy", "a/x.txt", "b/y.txt", terminal=True).stdout.split()[:2] == ["x.txt", "y.txt"]
+    assert ngram("entropy", "a/x.txt", "b/x.txt", terminal=True).stdout.split()[:2] == ["a/x.txt", "b/x.txt"]
+
+
+@pytest.mark.parametrize(
+    "arguments",
+    [
+        ("-m", "ngram.db", "--split", "line"),
+        ("-m", "ngram.db", "--strip-gutenberg"),
+        ("ngram.db", "--encoding", "cp1252"),
+        ("-m", "ngram.db", "ngram.db", "--text-column", "text"),
+        (GALE, BEES, "--sheet", "one"),
+    ],
+)
+def test_an_option_that_would_do_nothing_is_refused_by_name(ngram, arguments):
+    ngram("train", GALE, "--order", 2)
+    option = next(word for word in arguments if str(word).startswith("--"))
+    assert option in ngram("entropy", *arguments, status=2).stderr
+
+
+def test_tables_and_pages_are_measured_as_their_text_and_written_as_a_row_each(ngram):
+    text = "the quick brown fox and the lazy dog"
+    Path("a.txt").write_text(text)
+    Path("b.csv").write_text(f"number,said\n1,{text}\n")
+    Path("c.html").write_text(f"<html><body><p>{text}</p></body></html>")
+    ngram("entropy", "a.txt", "b.csv", "c.html", "--unit", "word", "--text-column", "said", "-o", "entropy.csv")
+    table = pd.read_csv("entropy.csv")
+    assert table.source.tolist() == ["a.txt", "b.csv", "c.html"]
+    assert table.entropy_bits.tolist() == pytest.approx([bits(text.split())] * 3)
+
+
+def test_the_bigram_table_holds_the_pairs_relative_frequencies():
+    table = measure_entropy(["abacab"]).bigrams()
+    assert table.probability(first="a", second="b") == pytest.approx(2 / 5)
+    assert table.observe(first="a").probability(second="b") == pytest.approx(2 / 3)

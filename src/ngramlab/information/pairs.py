@@ -20,7 +20,7 @@ from ngramlab.lm.trie.stored import StoredModel
 from ngramlab.runtime.threads import thread_map
 from ngramlab.text.tokens.vocabulary import END, START, Vocabulary
 
-CORRECTION = "grassberger"
+CORRECTION: information.Correction = "grassberger"
 BLOCKS, FEWEST_BLOCKS = 40, 8
 _SHORTEST_BLOCK = 100
 #: A rarer pair can look tied by chance.
@@ -75,21 +75,26 @@ class Pairs:
     """
 
     def __init__(self, vocabulary: Vocabulary, counts: Array, blocks: list[_Block], one_stream: bool) -> None:
-        size, self.names, self.counts = len(vocabulary), vocabulary.names, counts
-        self.counts[[START, END] if one_stream else START] = 0
-        blocks = [block for block in (_inside(block, size, one_stream) for block in blocks) if len(block.pairs)]
+        size = len(vocabulary)
+        self.names, self.counts = vocabulary.names, counts
+        self.counts[START] = 0
+        if one_stream:
+            self.counts[END] = 0
+        blocks = [_without_edges(block, size, one_stream) for block in blocks]
+        blocks = [block for block in blocks if len(block.pairs)]
         if not blocks:
             raise InputError("There are no two neighbouring symbols to measure. Give more text, or a wider --alphabet.")
         pairs = np.sort(np.concatenate([block.pairs for block in blocks]))
-        pairs = pairs[np.diff(pairs, prepend=-1) > 0]
+        pairs = pairs[np.diff(pairs, prepend=-1) > 0]  # Quicker than np.unique, which hashes.
         placed = list(thread_map(lambda block: (np.searchsorted(pairs, block.pairs), block.counts), blocks))
-        together = np.zeros(len(pairs), np.int64)
+        pair_counts = np.zeros(len(pairs), np.int64)
         for places, times in placed:
-            together[places] += times
+            pair_counts[places] += times
         first, second = np.divmod(pairs, size)
         first[first == START] = END
-        self.joint = csr_array((together, (first, second)), (size, size))
-        self._margins = _margins(self.joint.sum(axis=1)[first], self.joint.sum(axis=0)[second], together, placed)
+        self.joint = csr_array((pair_counts, (first, second)), (size, size))
+        first_counts, second_counts = self.joint.sum(axis=1)[first], self.joint.sum(axis=0)[second]
+        self._half_widths = _half_widths(first_counts, second_counts, pair_counts, placed)
 
     @classmethod
     def of_text(cls, ids: Array, vocabulary: Vocabulary, one_stream: bool) -> "Pairs":
@@ -122,13 +127,10 @@ class Pairs:
 
     def figures(self) -> list[Bits]:
         """Return H(X), H(X, Y), H(Y | X) and I(X; Y)."""
-        measures = (information.joint_entropy, information.conditional_entropy, information.mutual_information)
-        values = [
-            [information.entropy(self.counts, c), *(f(self.joint, c) for f in measures)] for c in (None, CORRECTION)
-        ]
+        plug_ins, corrected = self._figures(None), self._figures(CORRECTION)
         return [
-            Bits(plug_in, corrected, max(corrected - margin, 0.0), max(corrected + margin, 0.0))
-            for plug_in, corrected, margin in zip(*values, self._margins.tolist(), strict=True)
+            Bits(plug_in, centre, max(centre - half_width, 0.0), max(centre + half_width, 0.0))
+            for plug_in, centre, half_width in zip(plug_ins, corrected, self._half_widths.tolist(), strict=True)
         ]
 
     def symbols(self) -> list[Symbol]:
@@ -136,9 +138,13 @@ class Pairs:
         after, corrected = (information.entropy(self.joint, c, axis=1) for c in (None, CORRECTION))
         first, _, p, bits = self._pointwise
         shares = np.bincount(first, p * bits, len(self.counts))
-        ranked = np.argsort(-self.counts, kind="stable")[: np.count_nonzero(self.counts)]
+        ranked = self._ranked
         columns = (self.names, self.counts, after, corrected, 2**after, shares)
         return list(map(Symbol, *(column[ranked].tolist() for column in columns)))
+
+    def commonest(self, top: int) -> Array:
+        """Return the ids of the commonest symbols, in the vocabulary's order."""
+        return np.sort(self._ranked[:top])
 
     def ties(self, top: int) -> list[Tie]:
         """Return the most strongly tied pairs."""
@@ -150,19 +156,31 @@ class Pairs:
         columns = (self.names[first[kept]], self.names[second[kept]], counts[kept], bits[kept], strength[kept])
         return list(map(Tie, *(column.tolist() for column in columns)))
 
+    def _figures(self, correction: information.Correction) -> list[float]:
+        return [
+            information.entropy(self.counts, correction),
+            information.joint_entropy(self.joint, correction),
+            information.conditional_entropy(self.joint, correction),
+            information.mutual_information(self.joint, correction),
+        ]
+
+    @cached_property
+    def _ranked(self) -> Array:
+        return np.argsort(-self.counts, kind="stable")[: np.count_nonzero(self.counts)]
+
     @cached_property
     def _pointwise(self) -> tuple[Array, Array, Array, Array]:
         return information.pointwise_information(self.joint)
 
 
-def _margins(firsts: Array, seconds: Array, together: Array, blocks: list[tuple[Array, Array]]) -> Array:
+def _half_widths(firsts: Array, seconds: Array, together: Array, blocks: list[tuple[Array, Array]]) -> Array:
     """Return half the width of each figure's interval, given the counts of each pair's two symbols and of the pair.
 
     A block is the places of its pairs and their counts. If there is only one, positions count as independent.
     """
     total = together.sum()
     x, y, xy = (-np.log2(counts / total) for counts in (firsts, seconds, together))
-    values = np.column_stack((y, xy, xy - x, x + y - xy))
+    values = np.column_stack((y, xy, xy - x, x + y - xy))  # Their means are H(Y), H(X, Y), H(Y | X) and I(X; Y).
     if len(blocks) == 1:
         p = together / total
         return normal_reach(0.95) * np.sqrt(p @ (values - p @ values) ** 2 / total)
@@ -170,7 +188,7 @@ def _margins(firsts: Array, seconds: Array, together: Array, blocks: list[tuple[
     return np.array([(mean.high - mean.low) / 2 for mean in map(estimate_mean, np.transpose(means))])
 
 
-def _inside(block: _Block, size: int, one_stream: bool) -> _Block:
+def _without_edges(block: _Block, size: int, one_stream: bool) -> _Block:
     """Leave out the pair that joins two sentences and, in one stream, those with an edge."""
     first, second = np.divmod(block.pairs, size)
     kept = (first != END) & ~(((first == START) | (second == END)) & one_stream)
