@@ -1,4 +1,4 @@
-"""What `ngram stats` runs: analyses of a table, and three experiments that need no input.
+"""What `ngram stats` runs: analyses of a table, and experiments that need no input.
 
 `__init__.pyi` lists the public names, and each loads on first use.
 """

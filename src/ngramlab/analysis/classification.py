@@ -1,19 +1,22 @@
 """How well the other columns tell one column's labels, judged only on rows that the model did not see."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 
 from ngramlab import estimators
-from ngramlab.analysis.variables import Choice, Design, Frame, Source
+from ngramlab.analysis.choices import CLASSIFIERS, FOLDS, LEVEL
+from ngramlab.analysis.variables import Choice, Design, LoadedTable, TableSource, UsedRows
 from ngramlab.display import Displayed
 from ngramlab.errors import InputError
 from ngramlab.estimators.checks import Array, check_choice, check_count, column_names, encode
 from ngramlab.runtime.progress import log, some_of, task
 from ngramlab.text.tables.cells import LABEL_NAMES, is_missing
 from ngramlab.text.tables.columns import Column
+from ngramlab.text.tables.results import as_columns
+from ngramlab.text.tables.writing import Columns
 
 MAX_CLASSES = 1000
 METHODS: dict[str, Callable[[int], Any]] = {
@@ -27,7 +30,7 @@ METHODS: dict[str, Callable[[int], Any]] = {
 
 
 @dataclass(frozen=True)
-class ClassFigures:
+class ClassScores:
     label: str
     rows: int
     precision: float
@@ -36,7 +39,7 @@ class ClassFigures:
 
 
 @dataclass(frozen=True)
-class Verdict:
+class PredictedLabel:
     line: int
     label: str
     probability: float
@@ -57,37 +60,49 @@ class Classification(Displayed):
     macro_f1: float
     log_loss: float
     calibration_error: float
-    classes: list[ClassFigures]
+    classes: list[ClassScores]
     #: A row for each true class and a column for each predicted one.
     confusion: Array
-    predictions: list[Verdict]
+    predictions: list[PredictedLabel]
+    predicted_rows: UsedRows | None = field(repr=False)
+    #: The model before any fit, and the rows and labels that it was judged on.
+    estimator: estimators.Chain = field(repr=False)
+    X: Array = field(repr=False)
+    y: Array = field(repr=False)
+
+    def as_columns(self) -> Columns:
+        """Return the new rows with their labels, if there are any, and else each class's figures."""
+        if self.predicted_rows is None:
+            return as_columns(self.classes)
+        answers = as_columns(self.predictions)
+        return self.predicted_rows.beside_table({name: answers[name] for name in ("label", "probability")})
 
 
 def classify(
-    source: Source,
+    source: TableSource,
     target: Choice | None = None,
     columns: Sequence[Choice] = (),
     *,
     method: str = "logistic",
     components: int | None = None,
-    folds: int = 5,
-    level: float = 0.95,
-    predict: Source | None = None,
+    folds: int = FOLDS,
+    level: float = LEVEL,
+    predict: TableSource | None = None,
     seed: int = 0,
 ) -> Classification:
     """Cross-validate a classifier of `target` on the standardised `columns`, or on that many principal `components`.
 
     `predict` is a table of new rows, labelled by a model of all the old ones.
     """
-    check_choice("method", method, METHODS)
-    frame = Frame(source)
-    outcome = _target(frame, target)
-    design = frame.design(columns, outcome, _is_labelled(outcome))
-    seen, y = encode(outcome.labels.codes[design.kept])
+    check_choice("method", method, CLASSIFIERS)
+    loaded = LoadedTable(source)
+    outcome = _target(loaded, target)
+    design = loaded.design(columns, outcome, _is_labelled(outcome))
+    seen, y = encode(outcome.labels.codes[design.rows.indices])
     classes, sizes = np.array(outcome.labels.texts, "T")[seen], np.bincount(y)
     _check_classes(outcome, classes, sizes, least=4 if "svm" in method else 2)  # Calibration splits them again.
-    reduction = [] if components is None else [estimators.PCA(components)]
-    model = estimators.Chain([estimators.Standardiser(), *reduction, METHODS[method](seed)])
+    model = _model(method, components, seed)
+    new = None if predict is None else design.encode(predict)
     folds = min(check_count("folds", folds, 2), len(y))
     P = np.empty((len(y), len(classes)))
     with task("Cross-validating", folds) as advance, column_names(design.terms):
@@ -110,20 +125,37 @@ def classify(
         macro_f1=float(table.f1.mean()),
         log_loss=estimators.log_loss(y, P),
         calibration_error=estimators.calibration_error(y, P),
-        classes=[ClassFigures(*row) for row in zip(*by_class, strict=True)],
+        classes=[ClassScores(*row) for row in zip(*by_class, strict=True)],
         confusion=table.counts,
-        predictions=[] if predict is None else _verdicts(model.fit(design.X, y), classes, design, predict),
+        predictions=[] if new is None else _predictions(estimators.clone(model).fit(design.X, y), classes, new),
+        predicted_rows=None if new is None else new.rows,
+        estimator=model,
+        X=design.X,
+        y=classes[y],
     )
 
 
-def _target(frame: Frame, choice: Choice | None) -> Column:
+def _model(method: str, components: int | None, seed: int) -> estimators.Chain:
+    classifier = METHODS[method](seed)
+    if components is not None:
+        return estimators.Chain([estimators.Standardiser(), estimators.PCA(components), classifier])
+    if method in ("tree", "bagging"):  # Scale makes no difference to a tree, and its tests read better without it.
+        return estimators.Chain([classifier])
+    return estimators.Chain([estimators.Standardiser(), classifier])
+
+
+def _target(loaded: LoadedTable, choice: Choice | None) -> Column:
     """Return the column chosen, or one with a usual name, or the last of text that repeats, or the last of all."""
     if choice is not None:
-        return frame[choice]
-    first = np.arange(min(len(frame.columns[0].lines), 5000))
-    starts = {column: column.text(first) for column in frame.columns[::-1] if not column.is_numeric}
-    repeating = [column for column, cells in starts.items() if any(cells) and 2 * len(set(cells)) <= len(cells)]
-    found = (frame.named((*LABEL_NAMES, "y")) + repeating + frame.columns[-1:])[0]
+        return loaded[choice]
+    first_rows = np.arange(min(len(loaded.columns[0].lines), 5000))
+
+    def repeats(column: Column) -> bool:
+        cells = column.text(first_rows)
+        return any(cells) and 2 * len(set(cells)) <= len(cells)
+
+    repeating = [column for column in reversed(loaded.columns) if not column.is_numeric and repeats(column)]
+    found, *_ = *loaded.named((*LABEL_NAMES, "y")), *repeating, loaded.columns[-1]
     log.info("The labels are in column %r. Choose another with --target.", found.name)
     return found
 
@@ -148,7 +180,7 @@ def _check_classes(column: Column, classes: Array, sizes: Array, least: int) -> 
         log.warning("A class with one row cannot be learnt and tested at once: %s.", some_of(list(map(repr, lone)), 5))
 
 
-def _verdicts(model: Any, classes: Array, design: Design, source: Source) -> list[Verdict]:
-    rows, lines = design.encode(source)
-    P = model.predict_proba(rows)
-    return list(map(Verdict, lines.tolist(), classes[P.argmax(axis=1)].tolist(), P.max(axis=1).tolist()))
+def _predictions(model: estimators.Chain, classes: Array, new: Design) -> list[PredictedLabel]:
+    P = model.predict_proba(new.X)
+    labels, probabilities = classes[P.argmax(axis=1)].tolist(), P.max(axis=1).tolist()
+    return list(map(PredictedLabel, new.rows.lines.tolist(), labels, probabilities))

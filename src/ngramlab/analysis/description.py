@@ -1,18 +1,22 @@
 """Each column of a table by itself: estimates with their intervals."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, fields
 from functools import partial
 
 import numpy as np
 
-from ngramlab.analysis.variables import MAX_CATEGORIES, Choice, Frame, Source, numbers
+from ngramlab.analysis.choices import LEVEL
+from ngramlab.analysis.variables import MAX_CATEGORIES, Choice, LoadedTable, TableSource, numbers
 from ngramlab.display import Displayed
+from ngramlab.errors import UsageError
 from ngramlab.estimators.checks import Array
 from ngramlab.estimators.inference import moments
 from ngramlab.estimators.inference.resampling import bootstrap
 from ngramlab.runtime.progress import log
 from ngramlab.text.tables.columns import Column
+from ngramlab.text.tables.results import as_columns
+from ngramlab.text.tables.writing import Columns
 
 Interval = tuple[float | None, float | None]
 
@@ -43,6 +47,18 @@ class NumberSummary(Displayed):
     level: float
     values: Array = field(repr=False)
 
+    def as_dict(self) -> dict[str, object]:
+        """Return the figures as one row of a table, with a column for each end of an interval."""
+        row: dict[str, object] = {}
+        for name in (own.name for own in fields(self) if own.repr and own.name != "level"):
+            if name == "quartiles":
+                row["quartile_1"], row["quartile_3"] = self.quartiles
+            elif name.endswith("_interval"):
+                row[name.replace("interval", "low")], row[name.replace("interval", "high")] = getattr(self, name)
+            else:
+                row[name] = getattr(self, name)
+        return row
+
 
 @dataclass(frozen=True)
 class Category:
@@ -63,35 +79,55 @@ class TextSummary(Displayed):
     categories: list[Category]
     level: float
 
+    def as_dict(self) -> dict[str, object]:
+        """Return the figures as one row of a table."""
+        row = {"name": self.name, "count": self.count, "missing": self.missing, "distinct": self.distinct}
+        if self.categories:
+            row |= {"commonest": self.categories[0].label, "commonest_share": self.categories[0].share}
+        return row
+
 
 class Description(Displayed, list[NumberSummary | TextSummary]):
     """A summary for each column."""
 
+    def as_columns(self) -> Columns:
+        return as_columns(list(self))
+
 
 def describe(
-    source: Source, columns: Sequence[Choice] = (), *, level: float = 0.95, resamples: int | None = None, seed: int = 0
+    source: TableSource,
+    columns: Sequence[Choice] = (),
+    *,
+    level: float = LEVEL,
+    resamples: int | None = None,
+    seed: int = 0,
 ) -> Description:
     """Summarise the chosen columns, or all. With `resamples`, numbers get bootstrap intervals instead of formulas'."""
-    frame = Frame(source)
+    loaded = LoadedTable(source)
+    chosen = loaded.chosen(columns) or loaded.columns
+    if resamples is not None and not any(column.is_numeric for column in chosen):
+        raise UsageError("There is no column of numbers to resample. Leave out --bootstrap.")
     return Description(
         _describe_numbers(column, level, resamples, seed) if column.is_numeric else _describe_text(column, level)
-        for column in frame.chosen(columns) or frame.columns
+        for column in chosen
     )
 
 
 def _describe_numbers(column: Column, level: float, resamples: int | None, seed: int) -> NumberSummary:
     x = numbers(column)
     x = x[~np.isnan(x)]
-    if len(x) < len(column.lines):
-        log.warning(
-            "Column %r lacks %s of %s values.", column.name, f"{len(column.lines) - len(x):,}", f"{len(column.lines):,}"
-        )
+    if missing := len(column.lines) - len(x):
+        log.warning("Column %r lacks %s of %s values.", column.name, f"{missing:,}", f"{len(column.lines):,}")
     ordered = np.sort(x)
     varies = ordered[0] < ordered[-1]
     if not varies:
         log.warning("Column %r is constant.", column.name)
-        mean = median = moments.Estimate(float(x[0]), *([0.0, x[0], x[0]] if len(x) > 1 else [None] * 3))
-        deviation = moments.Estimate(*[0.0 if len(x) > 1 else None] * 4)
+        value = float(x[0])
+        if len(x) > 1:
+            mean, deviation = moments.Estimate(value, 0.0, value, value), moments.Estimate(0.0, 0.0, 0.0, 0.0)
+        else:
+            mean, deviation = moments.Estimate(value, None, None, None), moments.Estimate(None, None, None, None)
+        median = mean
     elif resamples is not None and len(x) > 2:
         statistics = np.mean, partial(np.std, ddof=1), np.median
         mean, deviation, median = (bootstrap(x, statistic, resamples, level, seed=seed) for statistic in statistics)
@@ -104,7 +140,7 @@ def _describe_numbers(column: Column, level: float, resamples: int | None, seed:
     return NumberSummary(
         name=column.name,
         count=len(x),
-        missing=len(column.lines) - len(x),
+        missing=missing,
         mean=mean.estimate,
         standard_error=mean.standard_error,
         mean_interval=(mean.low, mean.high),

@@ -1,5 +1,6 @@
 """The methods of `regress`. Each fits its estimator, and reports on it in the table's own units."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
@@ -9,6 +10,7 @@ from ngramlab import estimators
 from ngramlab.analysis.penalties import PenaltySearch
 from ngramlab.estimators.checks import Array
 from ngramlab.estimators.inference.moments import normal_reach, tails
+from ngramlab.runtime.progress import log
 
 #: The robust fit names a row as an outlier when it lies this many of the errors' scales from the fit.
 _OUTLIER_SCALES = 5
@@ -67,22 +69,35 @@ class LeastSquaresFit(Fit):
         self.model = estimators.LeastSquares(settings.intercept).fit(X, y)
         # The same fit, but it survives a fold that lacks a rare category.
         self.judged = estimators.Ridge(0, settings.intercept)
+        if not self.model.degrees_of_freedom_:
+            log.warning(
+                "%d rows cannot settle %d coefficients and their errors. These are the smallest that fit best.",
+                len(X),
+                X.shape[1] + settings.intercept,
+            )
 
     def held_out(self, X: Array, y: Array, folds: int, seed: int) -> Array:
+        if not self.model.degrees_of_freedom_:  # Which fit is the shortest depends on the columns' own units.
+            return estimators.cross_predict(self.model, X, y, folds, seed=seed)
         # Scaling only keeps small columns from passing for rounding. It changes no prediction, so it can see all rows.
         X = estimators.Standardiser().fit_transform(X) if self.model.fit_intercept else X / np.abs(X).max(axis=0)
         return super().held_out(X, y, folds, seed)
 
     def prediction_intervals(self, X: Array, level: float) -> Array:
+        if not self.model.degrees_of_freedom_:
+            return super().prediction_intervals(X, level)
         return self.model.predict_interval(X, level)
 
     def details(self, lines: Array) -> dict[str, Any]:
-        return {"residual_std": self.model.residual_std_, "degrees_of_freedom": self.model.degrees_of_freedom_}
+        freedom = self.model.degrees_of_freedom_
+        return {"residual_std": self.model.residual_std_ if freedom else None, "degrees_of_freedom": freedom}
 
     def _figures(self, level: float) -> Array:
         from scipy.special import stdtr
 
         model = self.model
+        if not model.degrees_of_freedom_:
+            return np.r_[model.intercept_, model.coef_][None]
         intervals = model.confidence_intervals(level)
         estimates = np.r_[model.intercept_, model.coef_][-len(intervals) :]
         errors = np.r_[model.intercept_standard_error_, model.standard_errors_][-len(intervals) :]
@@ -156,10 +171,10 @@ class RobustFit(Fit):
 
         random = np.random.default_rng(self.seed)
         draws = random.choice(np.concatenate(self.model.draws_), _PREDICTIVE_DRAWS)
+        intercepts, slopes, scales, freedoms = draws[:, 0], draws[:, 1:-2], draws[:, -2], draws[:, -1]
         # One draw of the noise from each of as many equal slices of probability is steadier than free draws.
-        noise = stdtrit(draws[:, -1], (np.arange(len(draws)) + 0.5) / len(draws)) * draws[:, -2]
-        blocks = np.array_split(X, len(X) // 1000 + 1)
-        outcomes = (block @ draws[:, 1:-2].T + (draws[:, 0] + noise) for block in blocks)
+        noise = scales * stdtrit(freedoms, (np.arange(len(draws)) + 0.5) / len(draws))
+        outcomes = (block @ slopes.T + (intercepts + noise) for block in np.array_split(X, len(X) // 1000 + 1))
         return np.vstack([np.quantile(outcome, tails(level), axis=1).T for outcome in outcomes])
 
     def details(self, lines: Array) -> dict[str, Any]:
@@ -178,7 +193,7 @@ class RobustFit(Fit):
         return np.vstack([found.estimate, found.standard_error, found.low, found.high])[:, :-2]
 
 
-FITS: dict[str, Any] = {
+FITS: dict[str, Callable[[Array, Array, Settings], Fit]] = {
     "least-squares": LeastSquaresFit,
     "ridge": RidgeFit,
     "lasso": LassoFit,

@@ -7,13 +7,16 @@ from typing import Any
 import numpy as np
 
 from ngramlab import estimators
+from ngramlab.analysis.choices import FOLDS, LEVEL, REGRESSIONS
 from ngramlab.analysis.linear_fits import FITS, Coefficient, Fit, Settings
-from ngramlab.analysis.variables import Choice, Design, Frame, Source, numbers
+from ngramlab.analysis.variables import Choice, Design, LoadedTable, TableSource, UsedRows, numbers
 from ngramlab.display import Displayed
 from ngramlab.errors import InputError, UsageError
 from ngramlab.estimators.checks import Array, check_choice, check_count, column_names
 from ngramlab.runtime.progress import log
 from ngramlab.text.tables.columns import Column
+from ngramlab.text.tables.results import as_columns
+from ngramlab.text.tables.writing import Columns
 
 MAX_CELLS = 100_000_000
 _CURVE_POINTS = 200
@@ -48,10 +51,19 @@ class Regression(Displayed):
     fitted: Array = field(repr=False)
     #: For a single numeric predictor: its name, its values, and rows of (x, prediction), with (low, high) if known.
     curve: tuple[str, Array, Array] | None = field(repr=False)
+    predicted_rows: UsedRows | None = field(repr=False)
+
+    def as_columns(self) -> Columns:
+        """Return the new rows with their predictions, if there are any, and else the coefficients."""
+        if self.predicted_rows is None:
+            return as_columns(self.coefficients)
+        answers = as_columns(self.predictions)
+        known = [name for name in ("prediction", "low", "high") if answers[name][0] is not None]
+        return self.predicted_rows.beside_table({name: answers[name] for name in known})
 
 
 def regress(
-    source: Source,
+    source: TableSource,
     target: Choice | None = None,
     columns: Sequence[Choice] = (),
     *,
@@ -60,9 +72,9 @@ def regress(
     intercept: bool = True,
     penalty: float | None = None,
     steps: int | None = None,
-    folds: int | None = 5,
-    level: float = 0.95,
-    predict: Source | None = None,
+    folds: int | None = FOLDS,
+    level: float = LEVEL,
+    predict: TableSource | None = None,
     seed: int = 0,
 ) -> Regression:
     """Fit `target` (by default the column `y` or `target`, or the last numeric one) to `columns` (the usable rest).
@@ -71,7 +83,7 @@ def regress(
     coefficients are given in the table's own units. `predict` is a table of new rows. `folds=None` skips the
     cross-validation.
     """
-    check_choice("method", method, FITS)
+    check_choice("method", method, REGRESSIONS)
     if penalty is not None and method not in ("ridge", "lasso"):
         raise UsageError(f"{method} takes no penalty. Leave out --penalty, or give --method ridge or lasso.")
     if steps is not None and method != "robust":
@@ -80,20 +92,22 @@ def regress(
         check_count("folds", folds, 2)
     if not intercept and method not in ("least-squares", "robust"):
         raise UsageError(f"{method} centres the columns, so it needs its intercept. Leave out --no-intercept.")
-    frame = Frame(source)
-    outcome = _target(frame, target)
+    loaded = LoadedTable(source)
+    outcome = _target(loaded, target)
     y = numbers(outcome)
-    design = frame.design(columns, outcome, ~np.isnan(y), constants=not intercept)
-    y = y[design.kept]
+    design = loaded.design(columns, outcome, ~np.isnan(y), constants=not intercept)
+    y = y[design.rows.indices]
     if y.min() == y.max():
         raise InputError(f"Column {outcome.name!r} is constant, so there is nothing to explain. Give another --target.")
     X, names = _expand(design, design.X, degree)
     with column_names(names):
         fit = FITS[method](X, y, Settings(intercept, penalty, steps, seed))
     fitted = fit.model.predict(X)
-    folds = folds and min(folds, len(y))
+    folds = None if folds is None else min(folds, len(y))
     held_out = _held_out(fit, X, y, folds, seed) if folds else None
-    error, total = estimators.mean_squared_error(y, fitted), float(y.var() if intercept else np.mean(y**2))
+    error = estimators.mean_squared_error(y, fitted)
+    total = float(y.var() if intercept else np.mean(y**2))
+    new = None if predict is None else design.encode(predict)
     held_out_error = None if held_out is None else estimators.mean_squared_error(y, held_out)
 
     def forecast(rows: Array) -> Array:
@@ -111,20 +125,21 @@ def regress(
         folds=None if held_out is None else folds,
         cross_validated_rmse=None if held_out_error is None else held_out_error**0.5,
         cross_validated_r_squared=None if held_out_error is None else 1 - held_out_error / total,
-        details=fit.details(design.lines),
-        predictions=[] if predict is None else _predictions(design, predict, forecast),
+        details=fit.details(design.rows.lines),
+        predictions=[] if new is None else _predictions(new, forecast),
         observed=y,
         fitted=fitted,
         curve=_curve(design, forecast),
+        predicted_rows=None if new is None else new.rows,
     )
 
 
-def _target(frame: Frame, choice: Choice | None) -> Column:
+def _target(loaded: LoadedTable, choice: Choice | None) -> Column:
     if choice is not None:
-        return frame[choice]
-    numeric = [column for column in frame.named(("y", "target")) + frame.columns[::-1] if column.is_numeric]
+        return loaded[choice]
+    numeric = [column for column in loaded.named(("y", "target")) + loaded.columns[::-1] if column.is_numeric]
     if not numeric:
-        raise InputError(f"{frame.table.source} has no column of numbers. For labels, use `ngram stats classify`.")
+        raise InputError(f"{loaded.table.source} has no column of numbers. For labels, use `ngram stats classify`.")
     log.info("The target is column %r. Choose another with --target.", numeric[0].name)
     return numeric[0]
 
@@ -132,8 +147,10 @@ def _target(frame: Frame, choice: Choice | None) -> Column:
 def _expand(design: Design, rows: Array, degree: int) -> tuple[Array, list[str]]:
     """Return the powers and products of the numeric columns, then the indicators, and the name of each."""
     numeric = sum(not variable.categories for variable in design.variables)
-    if check_count("degree", degree) == 1 or not numeric:
+    if check_count("degree", degree) == 1:
         return rows, design.terms
+    if not numeric:
+        raise UsageError("There is no column of numbers to raise to a power. Leave out --degree.")
     powers = estimators.PolynomialFeatures(degree).fit(rows[:, :numeric])
     names = powers.names(design.terms[:numeric]) + design.terms[numeric:]
     if len(names) * max(len(rows), len(names)) > MAX_CELLS:
@@ -149,9 +166,9 @@ def _held_out(fit: Fit, X: Array, y: Array, folds: int, seed: int) -> Array | No
         return None
 
 
-def _predictions(design: Design, source: Source, forecast: Callable[[Array], Array]) -> list[Prediction]:
-    rows, lines = design.encode(source)
-    return [Prediction(line, *row) for line, row in zip(lines.tolist(), forecast(rows).tolist(), strict=True)]
+def _predictions(new: Design, forecast: Callable[[Array], Array]) -> list[Prediction]:
+    lines, forecasts = new.rows.lines.tolist(), forecast(new.X).tolist()
+    return [Prediction(line, *figures) for line, figures in zip(lines, forecasts, strict=True)]
 
 
 def _curve(design: Design, forecast: Callable[[Array], Array]) -> tuple[str, Array, Array] | None:

@@ -1,5 +1,6 @@
 """From a table's columns to the matrix that an estimator takes, saying what is left out and why."""
 
+import os
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -9,12 +10,17 @@ import numpy as np
 
 from ngramlab.errors import InputError, UsageError
 from ngramlab.estimators.checks import Array, encode
+from ngramlab.estimators.features import Standardiser
 from ngramlab.runtime.progress import log
+from ngramlab.text.inputs import Frame
 from ngramlab.text.tables.cells import key
 from ngramlab.text.tables.columns import Column
+from ngramlab.text.tables.formats import is_frame
 from ngramlab.text.tables.table import Table
+from ngramlab.text.tables.writing import Columns, beside_own
 
-Source = Table | Path | str
+#: A path, a data frame, or a `Table` opened with settings of its own.
+TableSource = Table | Path | str | Frame
 #: A column's name, or its number from 1.
 Choice = str | int
 
@@ -52,39 +58,64 @@ class Variable:
 
 
 @dataclass(frozen=True)
+class UsedRows:
+    """Which of a table's rows an analysis used, so that its answers can be put back beside all of them."""
+
+    table_columns: list[Column]
+    #: Their indices, from 0.
+    indices: Array
+
+    @property
+    def lines(self) -> Array:
+        return self.table_columns[0].lines[self.indices]
+
+    def beside_table(self, answers: Columns) -> Columns:
+        """Return the table's own columns and then the answers, which are empty for a row that was not used."""
+        own = {}
+        for column in self.table_columns:
+            name = column.name if column.name not in own else f"{column.name} ({column.index + 1})"
+            own[name] = [value for batch in column.batches for value in batch.values(column.index)]
+        added = {}
+        for name, values in answers.items():
+            spread = np.full(len(self.table_columns[0].lines), None, object)
+            spread[self.indices] = values
+            added[name] = spread.tolist()
+        return beside_own(own, added)
+
+
+@dataclass(frozen=True)
 class Design:
-    """The complete rows of a table. The numeric variables come first."""
+    """The complete rows of a table, as a matrix. The numeric variables come first."""
 
     variables: list[Variable]
     X: Array
-    lines: Array
-    #: Which of the table's rows these are.
-    kept: Array
+    rows: UsedRows
 
     @property
     def terms(self) -> list[str]:
         return [term for variable in self.variables for term in variable.terms]
 
-    def encode(self, source: Source) -> tuple[Array, Array]:
-        """Return the matrix and the line numbers of another table with the same columns. Every row must be complete."""
+    def encode(self, source: TableSource) -> "Design":
+        """Return the complete rows of another table with the same columns."""
         table = open_table(source)
-        columns = table.columns([table.find(variable.name) for variable in self.variables])
-        encoded = [(v, v.values(column)) for v, column in zip(self.variables, columns, strict=True)]
-        for (_, values), column in zip(encoded, columns, strict=True):
-            if np.isnan(values).any():
-                raise column.refusal(int(np.isnan(values).argmax()), "is missing. Fill it in, or drop the row")
-        return _matrix(encoded), columns[0].lines
+        indices = [table.find(variable.name) for variable in self.variables]
+        columns = table.columns()
+        values = [variable.values(columns[index]) for variable, index in zip(self.variables, indices, strict=True)]
+        gaps = {variable.name: np.isnan(own) for variable, own in zip(self.variables, values, strict=True)}
+        kept = _complete_rows(columns[0], gaps, least=1)
+        encoded = [(variable, own[kept]) for variable, own in zip(self.variables, values, strict=True)]
+        return Design(self.variables, _matrix(encoded), UsedRows(columns, np.flatnonzero(kept)))
 
 
-class Frame:
-    """A whole table in memory, without a last row of totals."""
+class LoadedTable:
+    """A whole table in memory. Its `columns` leave out a last row of totals."""
 
-    def __init__(self, source: Source) -> None:
+    def __init__(self, source: TableSource) -> None:
         self.table = open_table(source)
-        self.columns = self.table.columns()
+        self.columns = self._whole_columns = self.table.columns()
         for column in self.columns:
             (last,) = column.text(np.array([len(column.lines) - 1]))
-            if _SUMMARY.fullmatch(key(last)) and column.cells.counts()[last] == 1 < len(column.lines):
+            if _SUMMARY.fullmatch(key(last)) and len(column.lines) > 1 and column.cells.counts()[last] == 1:
                 log.warning("Left out line %s, %r, as a summary of the rows above.", f"{column.lines[-1]:,}", last)
                 self.columns = [column.without_last_row() for column in self.columns]
                 break
@@ -128,23 +159,28 @@ class Frame:
                     encoded.append((variable, values))
                 else:
                     log.warning("Left out column %r: most of its values are missing.", column.name)
-        kept = self._complete_rows(gaps)
-        rows = slice(None) if kept.all() else kept
+        kept = _complete_rows(self.columns[0], gaps, least=2)
+        rows = slice(None) if kept.all() else kept  # A slice copies nothing.
         encoded = [found for variable, values in encoded if (found := _varying(variable, values[rows], constants))]
         if not encoded:
             raise InputError(f"{self.table.source} has no usable column left. Add one of numbers, or give --columns.")
-        return Design([variable for variable, _ in encoded], _matrix(encoded), self.columns[0].lines[rows], kept)
+        variables = [variable for variable, _ in encoded]
+        return Design(variables, _matrix(encoded), UsedRows(self._whole_columns, np.flatnonzero(kept)))
 
     def _variable(self, column: Column, categories: bool, asked: bool) -> Variable | None:
+        """Return how a column enters the matrix. One that cannot is an error if it was `asked` for, and else a note."""
         if not asked and (_IDENTIFIER.fullmatch(key(column.name)) or self._numbers_the_rows(column)):
             reason = "it looks like row numbers or identifiers"
         elif column.is_numeric or (asked and not categories):
             return Variable(column.name)
+        elif not categories:
+            reason = "it is text"
         else:
-            found = sorted(filter(None, column.labels.texts), key=key) if categories else []
-            if 0 < len(found) <= (MAX_INDICATORS if asked else min(MAX_CATEGORIES, len(column.lines) // 2)):
+            found = sorted(filter(None, column.labels.texts), key=key)
+            most = MAX_INDICATORS if asked else min(MAX_CATEGORIES, len(column.lines) // 2)
+            if 0 < len(found) <= most:
                 return Variable(column.name, tuple(found))
-            reason = f"it is text with {len(found):,} different values" if categories else "it is text"
+            reason = f"it is text with {len(found):,} different values"
         if asked:
             raise InputError(f"Column {column.name!r} cannot be used: {reason}. Leave it out of --columns.")
         log.warning("Left out column %r: %s.", column.name, reason)
@@ -153,22 +189,27 @@ class Frame:
     def _numbers_the_rows(self, column: Column) -> bool:
         return column is self.columns[0] and 0 in self.table.unnamed and all(map(str.isdecimal, column.cells.texts))
 
-    def _complete_rows(self, gaps: dict[str, Array]) -> Array:
-        lines = self.columns[0].lines
-        kept = ~np.any([np.zeros(len(lines), bool), *gaps.values()], axis=0)
-        where = ", ".join(f"{name!r} ({np.count_nonzero(gap):,})" for name, gap in gaps.items() if gap.any())
-        if np.count_nonzero(kept) < 2:
-            cause = f"values are missing in {where}" if where else "it has one row"
-            raise InputError(f"{self.table.source} has under two complete rows: {cause}. Give more rows.")
-        if where:
-            counts = f"{(~kept).sum():,} of {len(kept):,}"
-            log.warning("Left out %s rows, first line %s: missing values in %s.", counts, lines[kept.argmin()], where)
-        return kept
+
+def open_table(source: TableSource) -> Table:
+    """Return a table, opening it if it is a path or a data frame."""
+    if isinstance(source, Table):
+        return source
+    if isinstance(source, str | os.PathLike):
+        return Table(source)
+    if not is_frame(source):
+        raise InputError(f"Cannot read a {type(source).__name__} as a table. Give a path or a data frame.")
+    return Table.of_frame(source)
 
 
-def open_table(source: Source) -> Table:
-    """Return a table, opening it if it is a path."""
-    return source if isinstance(source, Table) else Table(source)
+def standardised(X: Array) -> Array:
+    """Return the columns with the mean 0 and the variance 1, as estimated with n - 1."""
+    Z = Standardiser().fit_transform(X)
+    Z *= np.sqrt((len(X) - 1) / len(X))
+    return Z
+
+
+def labels_of(column: Column | None, rows: UsedRows) -> list[str] | None:
+    return None if column is None else column.labels._replace(codes=column.labels.codes[rows.indices]).tolist()
 
 
 def numbers(column: Column) -> Array:
@@ -179,6 +220,22 @@ def numbers(column: Column) -> Array:
         cause = f"is beyond the range {1 / LARGEST_VALUE:g} to {LARGEST_VALUE:g}. Use another unit"
         raise column.refusal(int(np.nanargmax(np.abs(values))), cause)
     return values
+
+
+def _complete_rows(column: Column, gaps: dict[str, Array], least: int) -> Array:
+    """Return whether each row has every value, given each variable's gaps and any one column of the table."""
+    kept = np.ones(len(column.lines), bool)
+    for gap in gaps.values():
+        kept &= ~gap
+    where = ", ".join(f"{name!r} ({np.count_nonzero(gap):,})" for name, gap in gaps.items() if gap.any())
+    if np.count_nonzero(kept) < least:
+        cause = f"values are missing in {where}" if where else "it has one row"
+        raise InputError(f"{column.source} has too few complete rows: {cause}. Give more rows.")
+    if where:
+        counts = f"{(~kept).sum():,} of {len(kept):,}"
+        first_line = column.lines[kept.argmin()]
+        log.warning("Left out %s rows, first line %s: missing values in %s.", counts, first_line, where)
+    return kept
 
 
 def _varying(variable: Variable, values: Array, constants: bool) -> tuple[Variable, Array] | None:

@@ -7,6 +7,7 @@ from .clusters.incomplete import Imputer as Imputer
 from .clusters.incomplete import MixtureClassifier as MixtureClassifier
 from .clusters.kmeans import KMeans as KMeans
 from .clusters.mixtures import GaussianMixture as GaussianMixture
+from .clusters.silhouette import silhouette as silhouette
 from .contract import Classifier as Classifier
 from .contract import Estimator as Estimator
 from .contract import NotFittedError as NotFittedError

@@ -71,7 +71,7 @@ class Estimator(Displayed):
         return f"{type(self).__name__}({', '.join(f'{k}={v!r}' for k, v in self.get_params(deep=False).items())})"
 
     def __sklearn_is_fitted__(self) -> bool:
-        return bool(self.get_state().keys() - {"n_features_in_", "feature_names_in_"})
+        return bool(self.get_state().keys() - {"n_features_in_", "feature_names_in_", "range_in_"})
 
     def __sklearn_tags__(self) -> Any:
         # Only scikit-learn calls this, so it is there to import.
@@ -104,6 +104,9 @@ class Estimator(Displayed):
             self.feature_names_in_ = np.array(names, object)
         X = self._checked(X, min_rows)
         self.n_features_in_ = X.shape[1]
+        # The lowest and highest value of each column, for a picture of the model. More than two cannot be drawn.
+        drawn_columns = X.T if X.shape[1] <= 2 and isinstance(X, np.ndarray) else ()
+        self.range_in_ = np.array([[np.fmin.reduce(x), np.fmax.reduce(x)] for x in drawn_columns]).reshape(-1, 2)
         return X
 
     def _input(self, X: Matrix) -> Matrix:

@@ -24,19 +24,52 @@ PICTURES = {
     # Corpus search
     # Entropy
     "EntropyReport": "entropy_plots:plot_entropy",
-    # Tables and experiments
-    "Description": "stats_plots:plot_description",
-    "Regression": "stats_plots:plot_regression",
-    "Classification": "stats_plots:plot_classification",
-    "Components": "stats_plots:plot_components",
-    "BiasExperiment": "experiment_plots:plot_bias",
-    "CapacityExperiment": "experiment_plots:plot_capacity",
-    "DimensionsExperiment": "experiment_plots:plot_dimensions",
+    # Tables
+    "Description": "analysis.tables:plot_description",
+    "NumberSummary": "analysis.tables:plot_summary",
+    "TextSummary": "analysis.tables:plot_summary",
+    "Regression": "analysis.tables:plot_regression",
+    "Classification": "analysis.tables:plot_classification",
+    "Components": "analysis.tables:plot_components",
+    "RowClusters": "analysis.tables:plot_clusters",
+    # Experiments
+    "BiasExperiment": "analysis.experiments:plot_bias",
+    "CapacityExperiment": "analysis.experiments:plot_capacity",
+    "DimensionsExperiment": "analysis.experiments:plot_dimensions",
+    "BayesErrorExperiment": "analysis.learning:plot_bayes_error",
+    "FreeLunchExperiment": "analysis.learning:plot_free_lunch",
+    "ShatteringExperiment": "analysis.learning:plot_shattering",
+    "CheckerboardExperiment": "analysis.learning:plot_checkerboard",
+    # Estimators
+    "Estimator": "estimators.models:plot_estimator",
+    "Curve": "estimators.curves:plot_curve",
+    "PenaltyPath": "estimators.curves:plot_path",
+    "Confusion": "estimators.curves:plot_confusion",
+    "Decomposition": "estimators.curves:plot_decomposition",
+    "Distribution": "estimators.densities:plot_distribution",
+    "Beta": "estimators.densities:plot_belief",
+    "NormalMean": "estimators.densities:plot_belief",
+    "Dirichlet": "estimators.densities:plot_dirichlet",
+    "NormalInverseGamma": "estimators.densities:plot_mean_and_variance",
+    "ProbabilityTable": "estimators.tables:plot_table",
+    "Beliefs": "estimators.tables:plot_beliefs",
+    "Chains": "estimators.sampling:plot_chains",
+    "Bootstrap": "estimators.sampling:plot_bootstrap",
+    "Estimate": "estimators.sampling:plot_estimate",
+    "Simulation": "estimators.sampling:plot_simulation",
+}
+
+#: The same for a plain list of results of one class.
+PICTURES_OF_LISTS = {
+    "EntropyReport": "entropy_plots:plot_entropy",
+    "NumberSummary": "analysis.tables:plot_description",
+    "TextSummary": "analysis.tables:plot_description",
 }
 
 #: Results that a notebook shows in words of their own, and not as tables of their fields. The function returns a
 #: list of `Html`, with any picture in it.
 SECTIONS = {
+    "Estimator": "notebook:estimator_section",
     "Attribution": "author_page:section",
     "Verification": "author_page:section",
     "Comparison": "author_page:section",
@@ -46,6 +79,8 @@ SECTIONS = {
 
 def drawer_of(result: object) -> "Callable[..., Figure] | None":
     """Return the function that draws a result, if it has one."""
+    if type(result) is list and result:
+        return _look_up(result[0], PICTURES_OF_LISTS)
     return _look_up(result, PICTURES)
 
 

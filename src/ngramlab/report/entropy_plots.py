@@ -2,30 +2,34 @@
 
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
 
 import matplotlib
 import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.colors import PowerNorm
 from matplotlib.figure import Figure
 
-from ngramlab.information.measure import EntropyReport
+from ngramlab.estimators.checks import Array
+from ngramlab.information.pairs import TIE_MIN_COUNT, Pairs
+from ngramlab.information.results import EntropyReport
 from ngramlab.report.style import COLOURS, MARKERS, SEQUENTIAL, label, picture
 
 SHOWN_SYMBOLS = 30
 
 
 def plot_entropy(reports: EntropyReport | Sequence[EntropyReport], path: Path | str | None = None) -> Figure:
-    """Draw each text's bigram heat map and bars, and every text's curve by order and word laws."""
+    """Draw each text's bigram tables and bars, and every text's curve by order and word laws."""
     if isinstance(reports, EntropyReport):
         reports = [reports]
     laws = [law for law in ("zipf", "heaps") if any(getattr(report, law) for report in reports)]
-    with picture(path, 12, 5 * len(reports) + 3.4) as figure:
-        *rows, last = np.ravel(np.array(figure.subfigures(len(reports) + 1, height_ratios=[5] * len(reports) + [3.4])))
+    with picture(path, 14, 4.6 * len(reports) + 3.2) as figure:
+        heights = [4.6] * len(reports) + [3.2]
+        *rows, last = figure.subfigures(len(heights), squeeze=False, height_ratios=heights)[:, 0]
         panels = []
         for row, report in zip(rows, reports, strict=True):
             row.suptitle(label(report.source), x=0.005, ha="left", fontweight="bold")
-            axes = row.subplot_mosaic([["map", "after"], ["map", "share"]], width_ratios=[1, 1.15])
-            _heat_map(axes["map"], report)
+            axes = row.subplot_mosaic([["map", "conditional", "after"], ["map", "conditional", "share"]])
+            _bigram_tables(axes["map"], axes["conditional"], report.pairs)
             _bars(axes["after"], axes["share"], report)
             panels.append(axes)
         _share_scales(panels)
@@ -36,7 +40,7 @@ def plot_entropy(reports: EntropyReport | Sequence[EntropyReport], path: Path | 
     return figure
 
 
-def _share_scales(panels: list[dict[str, Any]]) -> None:
+def _share_scales(panels: list[dict[str, Axes]]) -> None:
     """Make a colour, and a bar's height, mean the same for every text."""
     images = [axes["map"].images[0] for axes in panels]
     limits = np.array([image.get_clim() for image in images])
@@ -48,21 +52,35 @@ def _share_scales(panels: list[dict[str, Any]]) -> None:
             axes[name].set_ylim(limits.min(), limits.max())
 
 
-def _heat_map(axis: Any, report: EntropyReport) -> None:
-    pairs = report.pairs
-    shown = np.sort(np.argsort(-pairs.counts, kind="stable")[: min(SHOWN_SYMBOLS, len(report.symbols))])
-    p = pairs.joint[shown][:, shown].toarray() / pairs.joint.sum()
-    image = axis.imshow(np.ma.log10(p), cmap=matplotlib.colormaps[SEQUENTIAL].with_extremes(bad="white"))
-    second, first = np.nonzero(p.T == 0)
-    axis.scatter(second, first, s=8, marker="x", color=COLOURS[-1], linewidths=0.6)
+def _bigram_tables(joint: Axes, conditional: Axes, pairs: Pairs) -> None:
+    shown = _shown_symbols(pairs)
+    counts = pairs.joint[shown][:, shown].toarray()
+    colours = matplotlib.colormaps[SEQUENTIAL].with_extremes(bad="white")
+    image = joint.imshow(np.ma.log10(counts / pairs.joint.sum()), cmap=colours, aspect="auto")
+    never_first, never_second = np.nonzero(counts == 0)
+    joint.scatter(never_second, never_first, s=8, marker="x", color=COLOURS[-1], linewidths=0.6)
+    joint.figure.colorbar(image, ax=joint, shrink=0.8, pad=0.02)
+    joint.set_title("Joint: log₁₀ P(first, second) (×: never seen)")
+    followed = np.maximum(pairs.joint.sum(axis=1)[shown], 1)
+    image = conditional.imshow(counts / followed[:, None], norm=PowerNorm(0.5, 0, 1), aspect="auto")
+    conditional.figure.colorbar(image, ax=conditional, shrink=0.8, pad=0.02)
+    conditional.set_title("Conditional: P(second | first)")
     names = [_name(name) for name in pairs.names[shown]]
-    _ticks(axis, names)
-    axis.set_yticks(range(len(names)), names, fontsize=8)
-    axis.set(title="Neighbours (×: never seen)", xlabel="second", ylabel="first")
-    axis.figure.colorbar(image, ax=axis, label="log₁₀ probability of the pair", shrink=0.8)
+    for axis in (joint, conditional):
+        _ticks(axis, names)
+        axis.set_yticks(range(len(names)), names, fontsize=8)
+        axis.set(xlabel="second", ylabel="first")
 
 
-def _bars(after: Any, share: Any, report: EntropyReport) -> None:
+def _shown_symbols(pairs: Pairs) -> Array:
+    """Return the commonest symbols, and the two of the most predictable pair, such as "qu", even if they are rare."""
+    cells = pairs.joint.tocoo()
+    # Adding to each total keeps a symbol that was seen only a few times from looking certain.
+    surest = np.argmax(cells.data / (pairs.joint.sum(axis=1)[cells.row] + TIE_MIN_COUNT))
+    return np.union1d(pairs.commonest(SHOWN_SYMBOLS - 2), [cells.row[surest], cells.col[surest]])
+
+
+def _bars(after: Axes, share: Axes, report: EntropyReport) -> None:
     rows = sorted(report.symbols[:SHOWN_SYMBOLS], key=lambda row: -row.entropy_after_bits)
     after.bar(range(len(rows)), [row.entropy_after_bits for row in rows])
     after.axhline(report.conditional_entropy.plug_in, color=COLOURS[-2], linewidth=0.8)
@@ -73,22 +91,22 @@ def _bars(after: Any, share: Any, report: EntropyReport) -> None:
         _ticks(axis, [_name(row.symbol) for row in rows])
 
 
-def _curves(axis: Any, reports: Sequence[EntropyReport]) -> None:
+def _curves(axis: Axes, reports: Sequence[EntropyReport]) -> None:
     for k, report in enumerate(reports):
         colour, rows = COLOURS[k % len(COLOURS)], report.by_order
         orders, plug_in, held_out, low, high = np.array(
             [[row.order, row.plug_in_bits, row.held_out_bits, row.low, row.high] for row in rows], float
         ).T
         axis.plot(orders, plug_in, ":", color=colour)
-        axis.plot(orders, held_out, marker=MARKERS[k % len(MARKERS)], color=colour, label=label(report.source))
+        axis.plot(orders, held_out, marker=MARKERS[k % len(MARKERS)], color=colour, label=f" {label(report.source)}")
         axis.fill_between(orders, low, high, color=colour, alpha=0.15, linewidth=0)
     axis.set(title="By order (dotted: plug-in; solid: held out)", xlabel="order", ylabel="bits a symbol")
     axis.set_xticks(range(1, max(len(report.by_order) for report in reports) + 1))
     axis.set_ylim(bottom=0)
-    axis.legend(axis.lines[1::2], [line.get_label() for line in axis.lines[1::2]], fontsize=8)
+    axis.legend(fontsize=9)
 
 
-def _law(axis: Any, reports: Sequence[EntropyReport], name: str) -> None:
+def _law(axis: Axes, reports: Sequence[EntropyReport], name: str) -> None:
     title, x, y, sign = ("Zipf", "rank", "count", -1) if name == "zipf" else ("Heaps", "words", "distinct words", 1)
     for k, report in enumerate(reports):
         if law := getattr(report, name):
@@ -100,7 +118,7 @@ def _law(axis: Any, reports: Sequence[EntropyReport], name: str) -> None:
     axis.legend(fontsize=8)
 
 
-def _ticks(axis: Any, names: list[str]) -> None:
+def _ticks(axis: Axes, names: list[str]) -> None:
     axis.set_xticks(range(len(names)), names, fontsize=8, rotation=90 if max(map(len, names)) > 2 else 0)
 
 

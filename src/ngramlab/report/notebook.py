@@ -1,6 +1,7 @@
 """A result as a notebook shows it: its figures, a table for each list of records, and its picture if it has one."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import fields, is_dataclass
 from itertools import islice
 from numbers import Integral, Real
@@ -8,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from ngramlab.errors import UsageError
 from ngramlab.report.catalogue import drawer_of, section_of
 from ngramlab.report.page import Html, image, table, tag
 
@@ -28,9 +30,21 @@ def html(result: Any) -> Html:
         parts = section(result)
     else:
         parts = [tag("strong", name), *(_records(result) if isinstance(result, Sequence) else _fields(result))]
-        if draw := drawer_of(result):
-            parts.append(image(draw(result, None), name))
+        parts += _picture(result)
     return tag("div", tag("style", Html(_STYLE)), *parts, class_=_CLASSES)
+
+
+def estimator_section(model: Any) -> list[Html]:
+    """Return an estimator's settings and, once it is fitted, its picture."""
+    settings = tag("div", tag("code", repr(model)))
+    return [settings, *_picture(model)] if model.__sklearn_is_fitted__() else [settings]
+
+
+def _picture(result: object) -> list[Html]:
+    if draw := drawer_of(result):
+        with suppress(UsageError):  # Some results cannot be drawn without data, and a notebook then shows the rest.
+            return [image(draw(result, None), type(result).__name__)]
+    return []
 
 
 def _fields(result: Any) -> list[Html]:
@@ -53,7 +67,9 @@ def _records(records: Sequence[Any]) -> list[Html]:
         names = [key for key in rows[0] if any(_text(row.get(key)) for row in rows)]
         numeric = [i for i, key in enumerate(names) if any(isinstance(row.get(key), Real) for row in rows)]
         parts.append(table(names, [[_text(row.get(key)) for key in names] for row in rows], numeric))
-    return parts + [tag("p", f"and {len(records) - _MOST_ROWS:,} more")] * (len(records) > _MOST_ROWS)
+    if len(records) > _MOST_ROWS:
+        parts.append(tag("p", f"and {len(records) - _MOST_ROWS:,} more"))
+    return parts
 
 
 def _values(record: Any) -> dict[str, Any]:
@@ -73,10 +89,11 @@ def _text(value: Any, nested: bool = False) -> str:
         return f"{value:,}" if isinstance(value, Integral) else f"{value:.5g}"
     if nested:
         return ""
-    if inner := value if isinstance(value, dict) else _values(value):
+    inner = value if isinstance(value, dict) else _values(value)
+    if inner:
         items = [f"{key} {text}" for key, item in inner.items() if (text := _text(item, True))]
-    elif isinstance(value, list | tuple | np.ndarray):
+    elif isinstance(value, list | tuple) or (isinstance(value, np.ndarray) and value.ndim):
         items = [text for item in value[: _MOST_ITEMS + 1] if (text := _text(item, True))]
     else:
         return ""
-    return ", ".join(items[:_MOST_ITEMS] + ["..."] * (len(items) > _MOST_ITEMS))
+    return ", ".join(items[:_MOST_ITEMS]) + (", ..." if len(items) > _MOST_ITEMS else "")

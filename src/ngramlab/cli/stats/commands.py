@@ -1,60 +1,52 @@
-"""`ngram stats`: the estimators on a table, and three experiments."""
+"""`ngram stats`, and those of its commands that take a table."""
 
-from collections.abc import Callable
+from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
+from ngramlab import analysis
+from ngramlab.analysis.choices import CLASSIFIERS, CLUSTERINGS, FOLDS, KERNELS, LEVEL, REGRESSIONS
 from ngramlab.cli import options
-from ngramlab.cli.stats import printing as stats_output
-from ngramlab.cli.table_options import table_layout
+from ngramlab.cli.output import print_json, print_table
+from ngramlab.cli.reading import layout_options
+from ngramlab.cli.results import Results, table_options
+from ngramlab.cli.stats import printing
+from ngramlab.cli.stats.experiments import EXPERIMENTS
+from ngramlab.cli.stats.options import answers, count, draw, number, refuse_if_given, report
+from ngramlab.text.reading import refuse_unused, settings_used_by
+
+if TYPE_CHECKING:
+    from ngramlab.analysis.components import Components
+    from ngramlab.text.tables.table import Table
 
 _TABLE = click.Path(dir_okay=False, allow_dash=True, path_type=Path)
 table = click.argument("path", metavar="TABLE", type=_TABLE)
 columns = click.option(
     "--columns", multiple=True, metavar="A,B,...", help="The columns to use, by name or number.  [default: all]"
 )
-level = click.option(
-    "--level",
-    type=click.FloatRange(0, 1, min_open=True, max_open=True),
-    default=0.95,
-    show_default=True,
-    metavar="P",
-    help="The intervals' coverage.",
-)
+level = number("--level", LEVEL, "The intervals' coverage.", click.FloatRange(0, 1, min_open=True, max_open=True))
+folds = count("--folds", FOLDS, "Cross-validate in N folds.", low=2)
 predict = click.option("--predict", type=_TABLE, metavar="TABLE", help="Predict the target for these new rows.")
+standardise = click.option(
+    "--standardise/--no-standardise", default=True, help="Give all columns one variance.  [default: yes]"
+)
 
 
 def target(meaning: str) -> options.Decorator:
     return click.option("--target", metavar="COLUMN", help=meaning)
 
 
-def count(name: str, default: int | None, meaning: str, low: int = 1) -> options.Decorator:
-    return click.option(
-        name, type=click.IntRange(min=low), default=default, show_default=True, metavar="N", help=meaning
-    )
+def method(choices: Sequence[str], meaning: str) -> options.Decorator:
+    return click.option("--method", type=click.Choice(choices), default=choices[0], show_default=True, help=meaning)
 
 
-def counts(name: str, default: str, meaning: str) -> options.Decorator:
-    def parse(context: click.Context, parameter: click.Parameter, text: str) -> list[int]:
-        return [click.INT(part, parameter, context) for part in text.split(",")]
-
-    return click.option(name, default=default, show_default=True, callback=parse, metavar="N,N,...", help=meaning)
-
-
-folds = count("--folds", 5, "Cross-validate in N folds.", low=2)
-
-
-def views(command: Callable[..., Any]) -> Callable[..., Any]:
-    return options.plot(options.as_json(command))
-
-
-@click.group()
+@click.group(commands=EXPERIMENTS)
 def stats_command() -> None:
-    """Estimate, regress and classify on a table; run experiments.
+    """Estimate, regress, classify and cluster on a table; run experiments.
 
-    TABLE is CSV, TSV, Markdown, JSON Lines or a workbook, or - for standard input.
+    TABLE is CSV, TSV, Markdown, JSON, Parquet, a workbook or a SQLite database, or - for standard input.
 
     \b
     Example:
@@ -70,205 +62,170 @@ def stats_command() -> None:
 @level
 @count("--bootstrap", None, "Take intervals from this many resamples instead of formulas.", low=2)
 @options.seed()
-@views
-@table_layout
-def describe(path: Path, layout: dict[str, Any], plot: Path | None, as_json: bool, **settings: Any) -> None:
+@answers("columns", printing.print_description)
+@layout_options
+def describe(path: Path, layout: dict[str, Any], bootstrap: int | None, **settings: Any) -> object:
     """Summarise each column, with intervals.
 
     \b
     Example:
       ngram stats describe houses.csv --columns price,area --plot houses.png
     """
-    from ngramlab.analysis import description
-
-    result = description.describe(_open(path, layout), resamples=settings.pop("bootstrap"), **settings)
-    _show(result, stats_output.print_description, plot, as_json)
+    if bootstrap is None:
+        refuse_if_given("seed", "Nothing is random without --bootstrap.")
+    return analysis.describe(_open(path, layout), resamples=bootstrap, **settings)
 
 
 @stats_command.command()
 @table
 @target("The column to explain.  [default: y, target, or the last of numbers]")
 @columns
-@click.option(
-    "--method",
-    type=click.Choice(["least-squares", "ridge", "lasso", "bayes", "robust"]),
-    default="least-squares",
-    show_default=True,
-    help="robust has Student's t errors, sampled by MCMC.",
-)
+@method(REGRESSIONS, "robust has Student's t errors, sampled by MCMC.")
 @count("--degree", 1, "Add powers and products up to this degree.")
 @click.option("--intercept/--no-intercept", default=True, help="Fit a constant term.  [default: yes]")
-@click.option(
-    "--penalty", type=click.FloatRange(min=0), metavar="X", help="For ridge and lasso.  [default: cross-validated]"
-)
+@number("--penalty", None, "For ridge and lasso.  [default: cross-validated]", click.FloatRange(min=0))
 @count("--steps", None, "For robust, the length of each chain.  [default: chosen]", low=4)
 @folds
 @click.option("--no-cross-validation", is_flag=True, help="Leave out the error on held-out rows, which saves time.")
 @level
 @predict
 @options.seed()
-@views
-@table_layout
-def regress(path: Path, layout: dict[str, Any], plot: Path | None, as_json: bool, **settings: Any) -> None:
+@answers("regression", printing.print_regression)
+@layout_options
+def regress(
+    path: Path, layout: dict[str, Any], predict: Path | None, no_cross_validation: bool, **settings: Any
+) -> object:
     """Explain a column of numbers by the others.
+
+    The table that -o writes holds the coefficients or, with --predict, the new rows and their predictions.
 
     \b
     Example:
       ngram stats regress houses.csv --target price
       ngram stats regress houses.csv --columns area --method robust --plot fit.png
     """
-    from ngramlab.analysis import regression
-
-    if settings.pop("no_cross_validation"):
+    is_penalised = settings["method"] in ("ridge", "lasso")
+    if is_penalised:
+        refuse_if_given("level", f"{settings['method']} gives no intervals; --method bayes does.")
+    if no_cross_validation:
+        refuse_if_given("folds", "There are no folds with --no-cross-validation.")
         settings["folds"] = None
-    settings["predict"] = _open(settings["predict"], layout | {"sheet": None})
-    _show(regression.regress(_open(path, layout), **settings), stats_output.print_regression, plot, as_json)
+        if settings["method"] != "robust" and not (is_penalised and settings["penalty"] is None):
+            refuse_if_given("seed", "Nothing in this fit is random with --no-cross-validation.")
+    return analysis.regress(_open(path, layout), predict=_open_new_rows(predict, layout), **settings)
 
 
 @stats_command.command()
 @table
 @target("The column of labels.  [default: found by name or shape]")
 @columns
-@click.option(
-    "--method",
-    type=click.Choice(["logistic", "svm", "kernel-svm", "neighbours", "tree", "bagging"]),
-    default="logistic",
-    show_default=True,
-    help="The classifier.",
-)
+@method(CLASSIFIERS, "The classifier.")
 @count("--components", None, "Reduce the columns to this many principal components first.")
 @folds
 @level
 @predict
 @options.seed()
-@views
-@table_layout
-def classify(path: Path, layout: dict[str, Any], plot: Path | None, as_json: bool, **settings: Any) -> None:
+@answers("classification", printing.print_classification)
+@layout_options
+def classify(path: Path, layout: dict[str, Any], predict: Path | None, **settings: Any) -> object:
     """Cross-validate a classifier of one column.
+
+    With two columns or components, --plot shows the decision regions too. The table that -o writes holds each class's
+    figures or, with --predict, the new rows and their labels.
 
     \b
     Example:
-      ngram stats classify seeds.csv --target variety --method kernel-svm
+      ngram stats classify seeds.csv --columns length,width --method kernel-svm --plot regions.png
     """
-    from ngramlab.analysis import classification
-
-    settings["predict"] = _open(settings["predict"], layout | {"sheet": None})
-    _show(classification.classify(_open(path, layout), **settings), stats_output.print_classification, plot, as_json)
+    return analysis.classify(_open(path, layout), predict=_open_new_rows(predict, layout), **settings)
 
 
 @stats_command.command()
 @table
 @target("A column of labels, to leave out and to colour the plot by.")
 @columns
-@count("--components", None, "How many to keep.  [default: all]")
-@click.option("--standardise/--no-standardise", default=True, help="Give all columns one variance.  [default: yes]")
-@click.option("--coordinates", is_flag=True, help="Print each row's coordinates instead of the components.")
-@views
-@table_layout
-def pca(path: Path, layout: dict[str, Any], plot: Path | None, as_json: bool, coordinates: bool, **rest: Any) -> None:
-    """Find the principal components.
+@count("--components", None, "How many to keep.  [default: all, or 2 with a kernel]")
+@click.option("--kernel", type=click.Choice(KERNELS), help="Use kernel PCA, or Isomap.  [default: plain PCA]")
+@number(
+    "--gamma", None, "For rbf and polynomial.  [default: 1 / the total variance]", click.FloatRange(0, min_open=True)
+)
+@count("--neighbours", None, "For isomap.  [default: 10, or more if that joins all rows]")
+@standardise
+@click.option("--coordinates", is_flag=True, help="Give each row's coordinates instead of the components.")
+@options.plot
+@table_options("components")
+@layout_options
+def pca(
+    path: Path, layout: dict[str, Any], coordinates: bool, plot: Path | None, results: Results, **settings: Any
+) -> None:
+    """Find the principal components: plain, with a kernel, or by Isomap.
 
     \b
     Example:
       ngram stats pca seeds.csv --target variety --plot seeds.png
+      ngram stats pca seeds.csv --kernel isomap --coordinates -o places.csv
     """
-    from ngramlab.analysis import components
-
-    result = components.principal_components(_open(path, layout), **rest)
+    result = analysis.principal_components(_open(path, layout), **settings)
+    draw(result, plot)
     if coordinates:
-        _draw(result, plot)
-        stats_output.print_coordinates(result, as_json)
+        _report_coordinates(result, results)
     else:
-        _show(result, stats_output.print_components, plot, as_json)
+        report(result, results, printing.print_components)
 
 
 @stats_command.command()
-@counts("--sizes", "2,5,10,30,100,1000", "The sample sizes.")
-@count("--trials", 5000, "Samples of each size.", low=10)
+@table
+@target("A column of labels, to leave out and to compare the clusters with.")
+@columns
+@method(CLUSTERINGS, "mixture is a Gaussian mixture, whose clusters may differ in size and shape.")
+@count("--clusters", None, "How many to find.  [default: the best by silhouette, or for a mixture by BIC]")
+@standardise
 @options.seed()
-@views
-def bias(plot: Path | None, as_json: bool, **settings: Any) -> None:
-    """Show bias, consistency and the central limit.
+@answers("clusters", printing.print_clusters)
+@layout_options
+def cluster(path: Path, layout: dict[str, Any], **settings: Any) -> object:
+    """Group similar rows.
 
-    Simulates Bessel's correction, five estimators as their samples grow, and means of skewed draws.
+    The table that -o writes holds every row, with its cluster.
 
     \b
     Example:
-      ngram stats bias --plot bias.png
+      ngram stats cluster seeds.csv --method mixture --plot clusters.png -o clustered.csv
     """
-    from ngramlab.analysis import experiments
-
-    _show(experiments.bias_experiment(**settings), stats_output.print_bias, plot, as_json)
+    return analysis.cluster(_open(path, layout), **settings)
 
 
-@stats_command.command()
-@count("--degree", 12, "The highest degree, which is also the one that is penalised.")
-@count("--rows", 15, "Points in each data set.", low=3)
-@click.option(
-    "--noise",
-    type=click.FloatRange(min=0),
-    default=0.3,
-    show_default=True,
-    metavar="X",
-    help="The noise's standard deviation.",
-)
-@count("--trials", 200, "Data sets for each model.", low=4)
-@options.seed()
-@views
-def capacity(plot: Path | None, as_json: bool, **settings: Any) -> None:
-    """Show underfitting and overfitting.
-
-    Fits polynomials to a noisy sine wave, and splits their error into bias, variance and noise.
-
-    \b
-    Example:
-      ngram stats capacity --rows 30 --plot capacity.png
-    """
-    from ngramlab.analysis import experiments
-
-    _show(experiments.capacity_experiment(**settings), stats_output.print_capacity, plot, as_json)
-
-
-@stats_command.command()
-@counts("--dimensions", "1,2,3,5,10,20,50,100,1000", "The numbers of dimensions.")
-@count("--points", 500, "Random points whose distances are measured.", low=3)
-@click.option(
-    "--shell",
-    type=click.FloatRange(0, 1, min_open=True),
-    default=0.05,
-    show_default=True,
-    metavar="X",
-    help="The shell's thickness.",
-)
-@options.seed()
-@views
-def dimensions(plot: Path | None, as_json: bool, **settings: Any) -> None:
-    """Show the curse of dimensionality.
-
-    Gives the unit ball's volume, the share of it in a thin shell, and how alike random distances become.
-
-    \b
-    Example:
-      ngram stats dimensions --plot dimensions.png
-    """
-    from ngramlab.analysis import experiments
-
-    _show(experiments.dimensions_experiment(**settings), stats_output.print_dimensions, plot, as_json)
-
-
-def _open(path: Path | None, layout: dict[str, Any]) -> Any:
+def _open(path: Path, layout: dict[str, Any]) -> "Table":
+    """Open the table, and refuse an option that does not bear on its format."""
     from ngramlab.text.tables.table import Table
 
-    return path and Table(path, **layout)
+    opened = Table(path, **layout)
+    given = {name for name, value in layout.items() if value is not None}
+    # Any format can hold numbers that are written as text, so the decimal mark always bears on it.
+    refuse_unused(given - {"decimal"} - settings_used_by(opened.format, from_file=True), opened.source)
+    return opened
 
 
-def _show(result: Any, print_text: Callable[[Any], None], plot: Path | None, as_json: bool) -> None:
-    _draw(result, plot)  # First, since a closed pipe ends the command.
-    (stats_output.print_records if as_json else print_text)(result)
+def _open_new_rows(path: Path | None, layout: dict[str, Any]) -> "Table | None":
+    """Open the table of --predict. It is written like the first, but has a format and sheets of its own."""
+    from ngramlab.text.tables.table import Table
+
+    in_common = {name: value for name, value in layout.items() if name not in ("format", "sheet")}
+    return None if path is None else Table(path, **in_common)
 
 
-def _draw(result: Any, plot: Path | None) -> None:
-    if plot:
-        from ngramlab.report.stats_plots import plot_result
-
-        plot_result(result, plot)
+def _report_coordinates(result: "Components", results: Results) -> None:
+    if not (results.as_json or results.for_reading):
+        results.write(result.coordinate_columns())
+        return
+    labels: list[Any] = result.labels or [None] * result.rows
+    rows = zip(result.lines.tolist(), labels, result.coordinates.tolist(), strict=True)
+    if results.as_json:
+        for line, label, place in rows:
+            print_json({"line": line, "label": label, "coordinates": place})
+        return
+    names = [f"PC{number}" for number in range(1, len(result.components) + 1)]
+    if result.labels:
+        print_table(["line", "label", *names], [[line, label, *place] for line, label, place in rows])
+    else:
+        print_table(["line", *names], [[line, *place] for line, _, place in rows])

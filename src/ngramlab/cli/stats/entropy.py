@@ -1,17 +1,24 @@
 """`ngram entropy`."""
 
 import sys
+from dataclasses import asdict
+from functools import partial
 from itertools import combinations
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
 
-from ngramlab.cli import options
-from ngramlab.cli.output import print_json, print_line, print_table
+from ngramlab.cli import options, token_options
+from ngramlab.cli.output import print_json
+from ngramlab.cli.reading import reading_options
+from ngramlab.cli.results import Results, table_options
+from ngramlab.cli.stats.layout import Layout, rounded, show
+from ngramlab.text.reading import Reading, settings_used_by
 
 if TYPE_CHECKING:
-    from ngramlab.information.measure import EntropyReport
+    from ngramlab.information.results import Divergence, EntropyReport
+    from ngramlab.lm.model import LanguageModel
 
 _FIGURES = {
     "entropy": "Entropy H(X)",
@@ -26,27 +33,32 @@ _FIGURES = {
 @click.option(
     "-m", "--model", "model_path", type=options.FILE, help="Measure a model.  [default: ngram.db, if no text]"
 )
-@options.unit("char")
-@options.alphabet
-@options.lowercase
-@options.pretokenized
-@options.split(None)
+@token_options.unit("char")
+@token_options.alphabet
+@token_options.lowercase
+@token_options.pretokenized
+@token_options.split(None)
 @click.option("--order", type=int, metavar="N", help="Where the curve by order ends.  [default: 6 characters, 3 words]")
 @click.option("--held-out", type=click.Path(path_type=Path), help="Text to test on.  [default: a tenth of each FILE]")
 @click.option(
     "--top", type=click.IntRange(min=0), default=10, metavar="N", help="Rows to list; 0 is all.  [default: 10]"
 )
-@options.encoding
-@options.text_column
-@options.strip_gutenberg
+@reading_options()
 @options.plot
-@options.as_json
+@table_options("entropy")
 def entropy_command(
-    paths: tuple[Path, ...], model_path: Path | None, top: int, plot: Path | None, as_json: bool, **settings: Any
+    paths: tuple[Path, ...],
+    model_path: Path | None,
+    held_out: Path | None,
+    top: int,
+    reading: Reading,
+    plot: Path | None,
+    results: Results,
+    **settings: Any,
 ) -> None:
     """Measure the entropy and mutual information of text.
 
-    FILE is a text file, a folder of them, a model, or - for standard input. Several stand side by side.
+    FILE is a text, document or table, a folder of them, a model, or - for standard input. Several stand side by side.
 
     \b
     Examples:
@@ -55,35 +67,53 @@ def entropy_command(
       ngram entropy -m ngram.db --held-out test.txt
     """
     from ngramlab.information.measure import measure_entropy
-    from ngramlab.lm.model import LanguageModel
-    from ngramlab.text.decoding import STDIN
 
-    sources: list[Any] = [LanguageModel.open(model_path)] if model_path else []
-    sources += paths
-    if not sources and not _is_text_piped():
-        if Path("ngram.db").exists():
-            sources = [LanguageModel.open()]
-        elif sys.stdin.isatty():
-            raise click.UsageError("Name a text file, or a model with -m.")
-    reports = [measure_entropy(source, **settings) for source in sources or [STDIN]]
+    sources = _sources(paths, model_path)
+    # Each source is measured by itself. One may lack what an option bears on, so long as another has it.
+    shared = len(sources) > 1 and _all_apply(reading, [*paths, held_out] if held_out else list(paths))
+    reports = [measure_entropy(source, held_out=held_out, shared=shared, **settings, **reading) for source in sources]
     divergences = [one.divergence(other) for one, other in combinations(reports, 2)]
     if plot:
         from ngramlab.report.entropy_plots import plot_entropy
 
         plot_entropy(reports, plot)
-    if as_json:
+    if results.as_json:
         for report in reports:
             print_json(_record(report, top) | {"divergences": _seen_from(report.source, divergences)})
-        return
-    names = _short_names([report.source for report in reports])
-    _print_figures(reports, names)
-    if divergences:
-        print_line()
-        values = (vars(divergence).values() for divergence in divergences)
-        rows = [[names[one], names[other], *(_rounded(x, 4) for x in figures)] for one, other, *figures in values]
-        print_table(["Divergence in bits", "from", "symbols", "corrected", "pairs", "corrected"], rows)
-    for report in reports:
-        _print_symbols(report, top, f" of {names[report.source]}" * (len(reports) > 1))
+    else:
+        show(reports, results, partial(_print_reports, divergences=divergences, top=top))
+
+
+def _sources(paths: tuple[Path, ...], model_path: Path | None) -> "list[Path | LanguageModel]":
+    """Return what was named or, failing that, piped text or the default model."""
+    from ngramlab.lm.model import LanguageModel
+    from ngramlab.text.streams import STDIN
+
+    if model_path:
+        return [LanguageModel.open(model_path), *paths]
+    if paths:
+        return list(paths)
+    if not _is_text_piped() and Path("ngram.db").exists():
+        return [LanguageModel.open()]
+    if sys.stdin.isatty():
+        raise click.UsageError("Name a text file, or a model with -m.")
+    return [STDIN]
+
+
+def _all_apply(reading: Reading, paths: list[Path]) -> bool:
+    """Tell whether every option for reading bears on one of the inputs. A pipe cannot be looked at, and so may do."""
+    from ngramlab.store.reader import format_version
+    from ngramlab.text.records import RecordStream
+
+    texts = [path for path in paths if format_version(path) is None]
+    if not (reading and texts):
+        return False
+    stream, unused = RecordStream(texts, shared=True, **reading), set(reading)
+    if not stream.can_reread:
+        return True
+    for opened in stream.open_each():
+        unused -= settings_used_by(opened.format, from_file=True)
+    return not unused
 
 
 def _is_text_piped() -> bool:
@@ -104,23 +134,35 @@ def _record(report: "EntropyReport", top: int) -> dict[str, Any]:
     return record | {"ties": report.ties(top)}
 
 
-def _seen_from(source: str, divergences: list[Any]) -> list[dict[str, Any]]:
-    own = [vars(divergence) for divergence in divergences if source in (divergence.source, divergence.other)]
-    return [row | {"source": source, "other": row["other" if row["source"] == source else "source"]} for row in own]
+def _seen_from(source: str, divergences: list["Divergence"]) -> list[dict[str, Any]]:
+    """Return the divergences that concern a text, each with that text as its `source`."""
+    records = []
+    for divergence in divergences:
+        if source in (divergence.source, divergence.other):
+            other = divergence.other if divergence.source == source else divergence.source
+            records.append(asdict(divergence) | {"source": source, "other": other})
+    return records
+
+
+def _print_reports(layout: Layout, reports: list["EntropyReport"], divergences: list["Divergence"], top: int) -> None:
+    names = _short_names([report.source for report in reports])
+    columns = [_column(report) for report in reports]
+    figures = dict.fromkeys(figure for column in sorted(columns, key=len, reverse=True) for figure in column)
+    rows: list[list[Any]] = [[figure, *(column.get(figure, "-") for column in columns)] for figure in figures]
+    layout.main_table(["", *(names[report.source] for report in reports)], rows)
+    rows = []
+    for d in divergences:
+        bits = d.symbols_bits, d.symbols_corrected_bits, d.pairs_bits, d.pairs_corrected_bits
+        rows.append([names[d.source], names[d.other], *(rounded(value, 4) for value in bits)])
+    layout.table(["Divergence in bits", "from", "symbols", "corrected", "pairs", "corrected"], rows)
+    for report in reports:
+        _print_symbols(layout, report, top, f" of {names[report.source]}" if len(reports) > 1 else "")
 
 
 def _short_names(sources: list[str]) -> dict[str, str]:
     """Call texts by their files' names if those differ. Paths would make each column too wide."""
     names = {source: Path(source).name for source in sources}
     return names if len({*names.values()}) == len(names) > 1 else {source: source for source in sources}
-
-
-def _print_figures(reports: list["EntropyReport"], headers: dict[str, str]) -> None:
-    """Print a column a text."""
-    columns = [_column(report) for report in reports]
-    names = dict.fromkeys(name for column in sorted(columns, key=len, reverse=True) for name in column)
-    rows = [[name, *(column.get(name, "-") for column in columns)] for name in names]
-    print_table(["", *(headers[report.source] for report in reports)], rows)
 
 
 def _column(report: "EntropyReport") -> dict[str, str]:
@@ -140,31 +182,23 @@ def _column(report: "EntropyReport") -> dict[str, str]:
     return column
 
 
-def _print_symbols(report: "EntropyReport", top: int, whose: str) -> None:
+def _print_symbols(layout: Layout, report: "EntropyReport", top: int, whose: str) -> None:
     symbols = report.symbols[: top or None]
-    rows: list[list[Any]] = [
-        [_visible(row.symbol), row.count]
-        + [_rounded(value) for value in (row.entropy_after_bits, row.corrected_bits, row.choices, row.information_bits)]
-        for row in symbols
-    ]
+    rows: list[list[Any]] = []
+    for s in symbols:
+        figures = s.entropy_after_bits, s.corrected_bits, s.choices, s.information_bits
+        rows.append([_visible(s.symbol), s.count, *map(rounded, figures)])
     if rest := report.symbols[len(symbols) :]:
-        share = _rounded(sum(row.information_bits for row in rest))
-        rows.append([f"{len(rest):,} more", sum(row.count for row in rest), "", "", "", share])
-    print_line()
-    print_table([f"Symbols{whose}", "count", "bits after", "corrected", "choices", "share of I"], rows)
-    if ties := report.ties(top):
-        join = ("" if report.unit == "char" else " ").join
-        rows = [
-            [_visible(join((tie.first, tie.second))), tie.count, _rounded(tie.information_bits), _rounded(tie.strength)]
-            for tie in ties
-        ]
-        print_line()
-        print_table([f"Tied pairs{whose}", "count", "bits", "strength"], rows)
+        share = rounded(sum(s.information_bits for s in rest))
+        rows.append([f"{len(rest):,} more", sum(s.count for s in rest), "", "", "", share])
+    layout.table([f"Symbols{whose}", "count", "bits after", "corrected", "choices", "share of I"], rows)
+    between = "" if report.unit == "char" else " "
+    rows = [
+        [_visible(tie.first + between + tie.second), tie.count, rounded(tie.information_bits), rounded(tie.strength)]
+        for tie in report.ties(top)
+    ]
+    layout.table([f"Tied pairs{whose}", "count", "bits", "strength"], rows)
 
 
 def _visible(text: str) -> str:
     return text.replace(" ", "␣") if len(text) < 3 else text
-
-
-def _rounded(value: Any, digits: int = 3) -> Any:
-    return round(value, digits) if isinstance(value, float) else value

@@ -12,6 +12,10 @@ from ngramlab.estimators.decomposition.kernel_pca import EXACT_ROWS, KernelPCA
 from ngramlab.estimators.kernel.neighbours import NearestNeighbours
 
 
+class DisconnectedError(InputError):
+    """No path along the graph of neighbours joins some of the rows."""
+
+
 @dataclass(eq=False)
 class Isomap(Transformer):
     """Kernel PCA of -D² / 2, where `geodesics_` D holds the shortest paths in the graph of nearest neighbours."""
@@ -36,10 +40,11 @@ class Isomap(Transformer):
         graph = graph.maximum(graph.T)
         pieces = csgraph.connected_components(graph, directed=False, return_labels=False)
         if pieces > 1:
-            raise InputError(f"With {k} neighbours the rows fall into {pieces} unconnected pieces. Raise n_neighbours.")
+            raise DisconnectedError(f"With {k} neighbours the rows fall into {pieces} unconnected pieces. Raise that.")
         self.rows_, self.geodesics_ = search.rows_, csgraph.dijkstra(graph)
         axes = KernelPCA(self.n_components, "precomputed").fit(-0.5 * self.geodesics_**2)
         self.embedding_, self.eigenvalues_ = axes.embedding_, axes.eigenvalues_
+        self.explained_variance_ratio_ = axes.explained_variance_ratio_
         self.mean_, self.projection_ = axes.mean_, axes.projection_
         return self
 

@@ -12,7 +12,7 @@ from ngramlab.estimators.checks import Array, check_count, check_matrix, check_v
 from ngramlab.estimators.inference.diagnostics import MIN_EFFECTIVE_SIZE, Chains
 from ngramlab.estimators.inference.moments import Estimate, normal_reach
 from ngramlab.estimators.inference.probability import check_logs, log_posterior
-from ngramlab.estimators.inference.simulation import Source, sampler
+from ngramlab.estimators.inference.simulation import Population, sampler
 from ngramlab.runtime.progress import log, task
 
 #: Shares of the warm-up. After each but the last, the proposal takes the shape of that stage's draws.
@@ -21,7 +21,7 @@ _WARMUP_STAGES = (0.1, 0.15, 0.25, 0.35, 0.15)
 
 def expectation(
     function: Callable[[Array], Any],
-    source: Source,
+    source: Population,
     draws: int = 100_000,
     log_weight: Callable[[Array], Any] | None = None,
     level: float = 0.95,

@@ -24,7 +24,7 @@ class Sampled(Protocol):
     def sample(self, count: int, seed: np.random.Generator) -> Array: ...
 
 
-Source = Sampled | Sampler
+Population = Sampled | Sampler
 
 
 @dataclass(frozen=True)
@@ -91,7 +91,7 @@ class Decomposition(Displayed):
 
 def simulate(
     statistic: Callable[..., Any],
-    source: Source,
+    source: Population,
     truth: float | str,
     sizes: Sequence[int] = (10, 100, 1000),
     trials: int = 2000,
@@ -161,7 +161,7 @@ def bias_variance(
     )
 
 
-def sampler(source: Source) -> Sampler:
+def sampler(source: Population) -> Sampler:
     """Return a distribution, or a function that draws, as a function `(generator, count) -> draws`."""
     return (lambda random, count: source.sample(count, random)) if hasattr(source, "sample") else source
 

@@ -1,29 +1,26 @@
-"""Pictures of the three experiments."""
+"""Pictures of the experiments on bias, capacity and high dimensions."""
 
 from pathlib import Path
 
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.ticker import MaxNLocator
+from matplotlib.patches import Circle
 
-from ngramlab.analysis.experiments import (
-    BiasExperiment,
-    Capacity,
-    CapacityExperiment,
-    DimensionsExperiment,
-    log10_ball_volume,
-)
+from ngramlab.analysis.experiments.bias import BiasExperiment
+from ngramlab.analysis.experiments.capacity import Capacity, CapacityExperiment
+from ngramlab.analysis.experiments.dimensions import DimensionsExperiment, log10_ball_volume
 from ngramlab.estimators import Normal
-from ngramlab.report.style import COLOURS, MARKERS, picture
+from ngramlab.report.panels import BLACK, BLUE, GREY, ORANGE, RED, SKY, some_rows, whole_ticks
+from ngramlab.report.style import MARKERS, picture
 
 
-def plot_bias(result: BiasExperiment, path: Path | str | None) -> Figure:
+def plot_bias(result: BiasExperiment, path: Path | str | None = None) -> Figure:
     with picture(path, 12, 4) as figure:
         bessel, consistency, limit = figure.subplots(1, 3)
         n = np.geomspace(result.sizes[0], result.sizes[-1])
-        bessel.plot(n, 1 - 1 / n, color=COLOURS[7], linewidth=1, label="(n - 1) / n")
-        bessel.axhline(1, color="black", linewidth=1, linestyle=":", label="truth")
+        bessel.plot(n, 1 - 1 / n, color=GREY, linewidth=1, label="(n - 1) / n")
+        bessel.axhline(1, color=BLACK, linewidth=1, linestyle=":", label="truth")
         for study, marker in zip(result.estimators[:2], MARKERS, strict=False):
             bessel.errorbar(result.sizes, 1 + study.bias, 2 * study.bias_error, fmt=marker, label=study.name)
         bessel.set(title="Bessel's correction", xscale="log", xlabel="sample size n", ylabel="mean estimate")
@@ -34,29 +31,34 @@ def plot_bias(result: BiasExperiment, path: Path | str | None) -> Figure:
             heights, edges = np.histogram(means.z_scores, np.linspace(-4, 4, 33))
             limit.stairs(heights * 4 / result.trials, edges, linewidth=1.5, label=f"mean of {means.size}")
         z = np.linspace(-4, 4, 200)
-        limit.plot(z, np.exp(Normal.known().log_density(z)), color="black", linestyle=":", label="normal")
+        limit.plot(z, np.exp(Normal.known().log_density(z)), color=BLACK, linestyle=":", label="normal")
         limit.set(title="Central limit theorem", xlabel="standardised mean of exponential draws", ylabel="density")
         for axes in figure.axes:
             axes.legend()
     return figure
 
 
-def plot_capacity(result: CapacityExperiment, path: Path | str | None) -> Figure:
+def plot_capacity(result: CapacityExperiment, path: Path | str | None = None) -> Figure:
     with picture(path, 11, 7) as figure:
-        top, bottom = figure.subfigures(2, 1, squeeze=False, height_ratios=[2, 3])[:, 0]
+        top, bottom = figure.subfigures(2, 1, squeeze=False, height_ratios=[9, 10])[:, 0]
         examples = result.by_degree[0], result.by_degree[result.best_degree - 1], result.by_degree[-1]
         kinds = "the simplest", "the best", "the most flexible"
         for axes, model, kind in zip(top.subplots(1, 3, sharey=True), examples, kinds, strict=True):
-            fits = axes.plot(result.x, model.curves.T, color=COLOURS[0], alpha=0.3, linewidth=1)
-            truth = axes.plot(result.x, result.truth, color="black", linestyle="--")
+            fits = axes.plot(result.x, model.curves.T, color=SKY, alpha=0.3, linewidth=0.8)
+            fit = axes.plot(result.x, model.example_curve, color=BLUE, linewidth=2)
+            data = axes.plot(
+                *result.example[some_rows(result.rows)].T, "o", color=RED, markersize=5 if result.rows < 50 else 2
+            )
+            truth = axes.plot(result.x, result.truth, color=BLACK, linestyle="--")
             axes.set(title=f"Degree {model.degree}, {kind}", ylim=(-2, 2), xticks=[-1, 0, 1])
-        top.axes[0].legend([truth[0], fits[0]], ["truth", "one data set's fit"], loc="upper left")
+        names = ["truth", "one data set", "its fit", "fits to other data sets"]
+        top.legend([truth[0], data[0], fit[0], fits[0]], names, loc="outside lower center", ncols=4)
         degrees, penalties = bottom.subplots(1, 2, sharey=True)
         _draw_errors(degrees, [model.degree for model in result.by_degree], result.by_degree)
         _draw_errors(penalties, [model.penalty for model in result.by_penalty], result.by_penalty)
         degrees.set(title="By degree", xlabel="degree", ylabel="mean squared error")
         degrees.set_ylim(0, 1.5 * max(model.expected_error for model in result.by_degree[:2] + result.by_penalty[:1]))
-        degrees.xaxis.set_major_locator(MaxNLocator(integer=True))
+        whole_ticks(degrees)
         degrees.legend(loc="upper center")
         penalties.set(title=f"By ridge penalty, at degree {examples[-1].degree}", xscale="log")
         penalties.set(xlabel="penalty, weakening to the right")
@@ -66,17 +68,19 @@ def plot_capacity(result: CapacityExperiment, path: Path | str | None) -> Figure
 
 def _draw_errors(axes: Axes, x: list[float], models: list[Capacity]) -> None:
     parts = np.array([(model.noise, model.bias_squared, model.variance) for model in models]).T
-    colours = COLOURS[7], COLOURS[5], COLOURS[4]
+    colours = GREY, SKY, ORANGE
     axes.stackplot(x, parts, labels=["noise", "bias²", "variance"], colors=colours, alpha=0.55)
-    axes.plot(x, [model.expected_error for model in models], "o-", color="black", ms=4, label="error on new data")
-    axes.plot(x, [model.training_error for model in models], "s--", color=COLOURS[0], ms=4, label="training error")
+    axes.plot(x, [model.expected_error for model in models], "o-", color=BLACK, ms=4, label="error on new data")
+    axes.plot(x, [model.training_error for model in models], "s--", color=BLUE, ms=4, label="training error")
 
 
-def plot_dimensions(result: DimensionsExperiment, path: Path | str | None) -> Figure:
+def plot_dimensions(result: DimensionsExperiment, path: Path | str | None = None) -> Figure:
     found = result.by_dimension
-    shown = [found[i] for i in np.unique(np.linspace(len(found) > 4, len(found) - 1, 4).round().astype(int))]
-    with picture(path, 12, 4) as figure:
-        volume, shell, distances = figure.subplots(1, 3)
+    first = 1 if len(found) > 4 else 0  # The lowest is usually one dimension, which shows little.
+    shown = [found[i] for i in np.unique(np.linspace(first, len(found) - 1, 4).round().astype(int))]
+    with picture(path, 11.5, 6.4) as figure:
+        top, bottom = figure.subfigures(2, 1, squeeze=False, height_ratios=[11, 10])[:, 0]
+        volume, shell, distances = top.subplots(1, 3)
         d = np.linspace(1, 25, 200)
         volume.plot(d, [10 ** log10_ball_volume(x) for x in d], label="formula")
         darts = [(one.dimensions, one.sampled_volume, one.sampled_volume_error) for one in found if one.sampled_volume]
@@ -91,6 +95,13 @@ def plot_dimensions(result: DimensionsExperiment, path: Path | str | None) -> Fi
             distances.hist(one.distances, 50, density=True, histtype="step", linewidth=1.5, ls=style, label=name)
         shell.set(title="Its thin shell", xlabel="depth below the surface", ylabel="share of the volume")
         distances.set(title="Distances become alike", xlabel="distance / mean distance", ylabel="density", xlim=(0, 2))
-        for axes in figure.axes:
-            axes.legend(fontsize=9)
+        volume.legend(fontsize=9)
+        shell.legend(fontsize=9)  # It serves the distances too.
+        bottom.suptitle("Random points in the ball, seen along two of its axes", fontsize=11)
+        for axes, one in zip(bottom.subplots(1, len(shown), squeeze=False)[0], shown, strict=True):
+            axes.add_patch(Circle((0, 0), 1, fill=False, color=GREY))
+            axes.scatter(*one.projection.T, s=2, color=BLUE, linewidths=0)
+            axes.set(xlim=(-1.05, 1.05), ylim=(-1.05, 1.05), aspect="equal")
+            axes.set_title(f"{one.dimensions:,} dimensions", loc="center")
+            axes.set_axis_off()
     return figure

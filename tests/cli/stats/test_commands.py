@@ -1,15 +1,21 @@
+import io
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pytest
 from scipy import stats
-from sklearn.decomposition import PCA
+from sklearn.datasets import make_blobs
+from sklearn.decomposition import PCA, KernelPCA
 from sklearn.linear_model import Lasso, Ridge
+from sklearn.manifold import Isomap
+from sklearn.metrics import silhouette_score
 
-from ngramlab.analysis import classification, linear_fits
+from ngramlab import analysis, to_frame
+from ngramlab.analysis import choices
 from ngramlab.cli.stats.commands import stats_command
 
-TABLES = Path(__file__).parents[2] / "corpora" / "tables"
+TABLES = Path(__file__).parents[3] / "corpora" / "tables"
 HOUSES, SEEDS = TABLES / "houses.csv", TABLES / "seeds.csv"
 LINE = "x,y\n1,2.1\n2,3.9\n3,6.2\n4,7.8\n5,10.1\n6,12.2\n"
 MEASURES = np.loadtxt(SEEDS, delimiter=",", skiprows=1, usecols=range(5))
@@ -70,7 +76,7 @@ def test_penalised_coefficients_are_in_the_tables_units(run, method, peer):
     assert estimates(found) == pytest.approx([MEASURES[:, 2].mean() - X.mean(axis=0) @ slopes, *slopes], rel=1e-3)
 
 
-@pytest.mark.parametrize("method", linear_fits.FITS)
+@pytest.mark.parametrize("method", choices.REGRESSIONS)
 def test_every_regression_finds_a_clear_line_and_predicts(run, ngram, method):
     Path("new.csv").write_text("X\n7\n")
     found = run("regress", LINE, "--method", method, "--predict", "new.csv")
@@ -90,7 +96,7 @@ def test_robust_regression_recovers_the_recipe_despite_mistyped_prices(run):
     assert "did not converge" in run("regress", HOUSES, "--method", "robust", "--steps", 20)["notes"]
 
 
-@pytest.mark.parametrize("method", classification.METHODS)
+@pytest.mark.parametrize("method", choices.CLASSIFIERS)
 def test_every_classifier_beats_the_baseline_and_predicts(run, method):
     Path("new.csv").write_text("moisture,length,width,weight,groove\n12,7.4,3.4,48,5.9\n")
     found = run("classify", SEEDS, "--method", method, "--predict", "new.csv")
@@ -136,7 +142,6 @@ def test_what_is_left_out_is_named_and_changes_nothing(run, change, note):
         ("describe", LINE.replace("3,", "1e200,"), "column 'x' is beyond"),
         ("regress", "a,b,y\n1,2,1\n2,4,3\n3,6,2\n5,10,7\n", "'b' is collinear with 'a'"),
         ("regress", "x,y\n1,2\n2,2\n3,2\n", "'y' is constant"),
-        ("regress", "x,y\n1,2\n2,3\n", "too few"),
         ("regress", "x,y\n1,\n2,\n3,4\n", "missing in 'y'"),
         ("classify", "x,class\n1,a\n2,a\n3,A\n", "'class' has one class only"),
         ("classify", "x,class\n1,a\n2,a\n3,a\n4,b\n", "'b' of column 'class' has too few"),
@@ -182,28 +187,107 @@ def test_contradictory_options_and_unknown_categories_are_refused(ngram):
         (("bias", "--trials", 50), "Cramér-Rao"),
         (("capacity", "--trials", 4), "best degree"),
         (("dimensions", "--points", 20), "nearest / farthest"),
+        (("classify", "odd.csv", "--method", "tree"), "majority baseline"),
+        (("pca", "odd.csv", "--target", 3, "--kernel", "rbf"), "Kernel PCA"),
+        (("cluster", "odd.csv", "--target", 3, "--method", "mixture"), "BIC"),
+        (("bayes-error", "--sizes", "10,20", "--trials", 2), "0.1587"),
+        (("free-lunch", "--bits", 3), "all 256 targets"),
+        (("shatter", "--points", 4), "at most 3 points"),
+        (("checkerboard", "--sides", "2,3", "--trials", 1), "periodic"),
     ],
 )
 def test_every_command_prints_and_draws_with_users_text_as_text(ngram, arguments, shown):
     rows = "".join(f"{i},{i * i % 7},{label}\n" for i, label in enumerate(["$\\bad{$", "\x1b[31m_red"] * 6))
     Path("odd.csv").write_text("$\\a$,b,kind\n" + rows, "utf-8-sig")
-    result = ngram("stats", *arguments, "--plot", "picture.svg")
+    result = ngram("stats", *arguments, "--plot", "picture.svg", terminal=True)
     assert shown in result.stdout and "\x1b" not in result.output and "nan" not in result.stdout
     assert "<svg" in Path("picture.svg").read_text()
     assert ngram("stats", *arguments, "--json").records
+    piped = pd.read_csv(io.StringIO(ngram("stats", *arguments).stdout), sep="\t")
+    ngram("stats", *arguments, "-o", "table.parquet")
+    assert len(piped) > 1 and pd.read_parquet("table.parquet").shape == piped.shape
 
 
-def test_the_command_offers_every_method_and_an_example():
-    for name, methods in (("regress", linear_fits.FITS), ("classify", classification.METHODS)):
-        (option,) = (option for option in stats_command.commands[name].params if option.name == "method")
-        assert list(option.type.choices) == list(methods)
+def test_every_command_has_an_example():
     assert all(f"ngram stats {name}" in command.help for name, command in stats_command.commands.items())
 
 
-def test_a_picture_is_drawn_even_if_the_pipe_closes(ngram, monkeypatch, tmp_path):
-    def refuse(result):
-        raise OSError("The reader has gone.")
+@pytest.mark.parametrize(
+    "arguments",
+    [
+        ("describe", "--seed", 1),
+        ("describe", "--columns", "variety", "--bootstrap", 10),
+        ("describe", "--sheet", "one"),
+        ("regress", "--no-cross-validation", "--folds", 3),
+        ("regress", "--no-cross-validation", "--seed", 3),
+        ("regress", "--method", "ridge", "--level", 0.5),
+        ("regress", "--columns", "variety", "--degree", 2),
+        ("pca", "--gamma", 1),
+        ("pca", "--kernel", "rbf", "--neighbours", 5),
+    ],
+)
+def test_an_option_that_would_do_nothing_is_refused_by_name(ngram, arguments):
+    assert arguments[-2] in ngram("stats", arguments[0], SEEDS, *arguments[1:], status=2).stderr
 
-    monkeypatch.setattr("ngramlab.cli.stats.printing.print_dimensions", refuse)
-    ngram("stats", "dimensions", "--dimensions", "1,2", "--plot", "d.png", status=1)
-    assert (tmp_path / "d.png").stat().st_size
+
+def test_degree_nine_through_ten_points_fits_exactly_and_claims_no_errors(run):
+    table = "x,y\n" + "".join(f"{x / 9},{np.sin(x * x)}\n" for x in range(10))
+    found = run("regress", table, "--degree", 9, "--plot", "fit.svg")
+    assert estimates(found) == pytest.approx(
+        np.polyfit(np.arange(10) / 9, np.sin(np.arange(10) ** 2), 9)[::-1], abs=0.1
+    )
+    assert estimates(found, "standard_error") == [None] * 10 and "cannot settle 10" in found["notes"]
+    assert found["rmse"] < 1e-6 < 1 < found["cross_validated_rmse"]
+
+
+def test_a_table_in_gives_a_table_out_row_for_row(ngram):
+    Path("line.csv").write_text(LINE)
+    Path("new.csv").write_text("who,x,prediction\n=a,7,mine\nb,,mine\nc,0,mine\n")
+    assert (
+        "missing values in 'x'"
+        in ngram("stats", "regress", "line.csv", "--predict", "new.csv", "-o", "o.parquet").stderr
+    )
+    table = pd.read_parquet("o.parquet")
+    assert list(table) == ["who", "x", "prediction", "ngram_prediction", "low", "high"] and table.who[0] == "=a"
+    assert table.ngram_prediction.tolist() == pytest.approx([14.12, np.nan, -0.02], abs=0.01, nan_ok=True)
+    for command, added in ((["pca", "--coordinates"], "PC1"), (["cluster", "--clusters", 2], "cluster")):
+        table = pd.read_csv(io.StringIO(ngram("stats", *command, HOUSES).stdout), sep="\t")
+        assert table.iloc[:, :4].equals(pd.read_csv(HOUSES)) and table[added].isna().equals(table.age.isna())
+
+
+def test_a_data_frame_gives_what_its_file_does_and_results_are_frames():
+    frame = pd.read_csv(SEEDS)
+    assert to_frame(analysis.regress(frame, "weight")).equals(to_frame(analysis.regress(SEEDS, "weight")))
+    labelled = to_frame(analysis.classify(frame, predict=frame.head(5)))
+    assert list(labelled) == [*frame, "label", "probability"] and len(labelled) == 5
+    assert to_frame(analysis.describe(frame))["mean"][0] == pytest.approx(frame.length.mean())
+
+
+@pytest.mark.parametrize(
+    ("options", "peer"),
+    [(["rbf", "--gamma", 0.1], KernelPCA(2, kernel="rbf", gamma=0.1)), (["isomap"], Isomap(n_neighbors=10))],
+)
+def test_kernel_pca_and_isomap_agree_with_scikit_learn(ngram, options, peer):
+    rows = ngram("stats", "pca", SEEDS, "--coordinates", "--json", "--kernel", *options).records
+    expected = peer.fit_transform(stats.zscore(MEASURES, ddof=1))
+    np.testing.assert_allclose(np.abs([row["coordinates"] for row in rows]), np.abs(expected), atol=1e-6)
+
+
+BLOBS, BLOB_LABELS = make_blobs([60, 40, 20], centers=[[0, 0], [9, 0], [0, 9]], random_state=0)
+BLOB_TABLE = "a,b,kind\n" + "".join(
+    f"{a},{1000 * b},{'uvw'[k]}\n" for (a, b), k in zip(BLOBS, BLOB_LABELS, strict=True)
+)
+
+
+@pytest.mark.parametrize("method", choices.CLUSTERINGS)
+def test_clusters_are_found_and_counted_whatever_the_units(run, method):
+    found = run("cluster", BLOB_TABLE, "--method", method, "--target", "kind")
+    assert found["assignments"] == (BLOB_LABELS + 1).tolist() and found["agreement"] == 1
+    assert found["clusters"][2]["centre"] == pytest.approx(BLOBS[BLOB_LABELS == 2].mean(axis=0) * [1, 1000])
+    assert found["silhouette"] == pytest.approx(silhouette_score(stats.zscore(BLOBS), BLOB_LABELS))
+
+
+def test_isomap_takes_more_neighbours_until_the_rows_are_joined(run, ngram):
+    assert "Isomap takes 20" in run("pca", BLOB_TABLE, "--kernel", "isomap")["notes"]
+    refused = ngram("stats", "pca", "-", "--kernel", "isomap", "--neighbours", 5, stdin=BLOB_TABLE, status=1)
+    assert "unconnected" in refused.stderr

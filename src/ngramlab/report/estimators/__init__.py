@@ -1,0 +1,1 @@
+"""Pictures of fitted estimators, distributions and what the estimators' functions return."""

@@ -1,0 +1,171 @@
+"""What a model does with its inputs: a classifier's regions, a regression's curve, and their errors on examples."""
+
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.colors import ListedColormap
+
+from ngramlab.estimators.checks import Array, dense
+from ngramlab.estimators.contract import class_scores
+from ngramlab.estimators.inference.moments import normal_reach
+from ngramlab.estimators.kernel.svm import KernelSVM
+from ngramlab.estimators.linear.bayesian import BayesianRegression
+from ngramlab.estimators.linear.regression import LeastSquares
+from ngramlab.estimators.linear.svm import LinearSVM
+from ngramlab.estimators.metrics import confusion, r_squared
+from ngramlab.report.estimators.examples import Examples, Grid, as_last_step_sees, steps_of
+from ngramlab.report.panels import (
+    BLACK,
+    BLUE,
+    RED,
+    draw_confusion,
+    draw_points,
+    group_colour,
+    legend_below,
+    pale,
+    short,
+    some_rows,
+)
+
+#: The coverage of a fit's bands.
+_LEVEL = 0.95
+
+
+def draw_regions(axes: Axes, model: Any, examples: Examples) -> None:
+    """Colour the plane by the class that a model gives each point, with an SVM's margin and support vectors."""
+    grid, last = examples.grid(), steps_of(model)[-1]
+    scores = class_scores(model, grid.points)
+    shade_regions(axes, grid, scores)
+    if examples.X is not None:
+        draw_points(axes, examples.X, examples.y, None if examples.y is None else model.classes_)
+    if examples.y is None:
+        for code, name in enumerate(model.classes_[:12]):
+            axes.fill([], [], color=group_colour(code), alpha=0.3, label=f" {short(name)}")
+    if isinstance(last, KernelSVM | LinearSVM):
+        for code in range(len(model.classes_)):  # Of two classes, each one's score is minus the other's.
+            colour = BLACK if len(model.classes_) == 2 else group_colour(code)
+            axes.contour(*grid.of(scores[:, code]), levels=[1], colors=colour, linestyles="--", linewidths=0.9)
+        axes.plot([], [], "--", color=BLACK, linewidth=0.9, label="margin")
+        if len(ringed := _support_vectors(model, examples)):
+            x, y = ringed[some_rows(len(ringed))].T
+            size = float(np.clip(1500 / np.sqrt(len(examples.X if examples.X is not None else ringed)), 25, 130))
+            axes.scatter(x, y, s=size, facecolors="none", edgecolors=BLACK, linewidths=0.6, label="support vector")
+    axes.set(title="Decision regions", xlabel=short(examples.names[0]), ylabel=short(examples.names[1]))
+    legend_below(axes, 5)
+
+
+def shade_regions(axes: Axes, grid: Grid, scores: Array) -> None:
+    """Give each point of the grid a pale colour for its highest score, and draw the boundaries between them."""
+    best = scores.argmax(axis=1)
+    colours = [pale(group_colour(code)) for code in range(scores.shape[1])]
+    extent = grid.x[0], grid.x[-1], grid.y[0], grid.y[-1]
+    limits = {"vmin": -0.5, "vmax": len(colours) - 0.5}
+    axes.imshow(grid.of(best)[2], ListedColormap(colours), origin="lower", extent=extent, aspect="auto", **limits)  # type: ignore[arg-type]
+    for code in np.unique(best)[1:]:  # The first class's boundaries are all some other class's too.
+        lead = scores[:, code] - np.delete(scores, code, axis=1).max(axis=1)
+        axes.contour(*grid.of(lead), levels=[0], colors=BLACK, linewidths=1)
+    axes.set(xlim=extent[:2], ylim=extent[2:])
+
+
+def draw_class_curves(axes: Axes, model: Any, examples: Examples) -> None:
+    """Draw each class's probability, or else its score, along the only column, over the examples of that class."""
+    x, has_probabilities = examples.along(0), hasattr(model, "predict_proba")
+    curves = model.predict_proba(x[:, None]) if has_probabilities else class_scores(model, x[:, None])
+    for code, name in enumerate(model.classes_[:12]):
+        axes.plot(x, curves[:, code], color=group_colour(code), label=f" {short(name)}")
+        if examples.X is not None and examples.y is not None:
+            own = examples.X[examples.y == name, 0]
+            own = own[some_rows(len(own))]
+            row = np.full(len(own), 0.02 + 0.03 * code)
+            axes.plot(own, row, "|", color=group_colour(code), transform=axes.get_xaxis_transform())
+    axes.set(title="Classes", xlabel=short(examples.names[0]), ylabel="probability" if has_probabilities else "score")
+    axes.margins(y=0.12)
+    legend_below(axes)
+
+
+def draw_curve(axes: Axes, model: Any, examples: Examples) -> None:
+    """Draw a regression on one column, with its bands if it knows its own uncertainty."""
+    x = examples.along(0)
+    fit = model.predict(x[:, None])
+    for name, low, high, alpha in _bands(model, x[:, None]):
+        axes.fill_between(x, low, high, color=RED, alpha=alpha, linewidth=0, label=name)
+    axes.plot(x, fit, color=RED, label="fit")
+    if examples.X is not None and examples.y is not None:
+        shown = some_rows(len(examples.y))
+        axes.scatter(examples.X[shown, 0], examples.y[shown], s=22, color=BLUE, linewidths=0, alpha=0.8, zorder=3)
+        if spread := float(np.ptp(examples.y)):  # A wild fit must not squeeze the data into a line.
+            bottom, top = axes.get_ylim()
+            axes.set_ylim(max(bottom, examples.y.min() - spread), min(top, examples.y.max() + spread))
+    axes.set(title="The fit", xlabel=short(examples.names[0]), ylabel="y", xlim=(x[0], x[-1]))
+    legend_below(axes, 3)
+
+
+def draw_surface(axes: Axes, model: Any, examples: Examples) -> None:
+    """Shade the plane by a regression's prediction, and the examples by their own values."""
+    grid = examples.grid()
+    shading = axes.contourf(*grid.of(model.predict(grid.points)), levels=14)
+    axes.figure.colorbar(shading, ax=axes, label="prediction", shrink=0.8)
+    if examples.X is not None and examples.y is not None:
+        shown = some_rows(len(examples.y))
+        x, y = examples.X[shown].T
+        axes.scatter(
+            x,
+            y,
+            s=20,
+            c=examples.y[shown],
+            vmin=shading.levels[0],
+            vmax=shading.levels[-1],
+            edgecolors="white",
+            linewidths=0.4,
+        )
+    axes.set(title="The fit", xlabel=short(examples.names[0]), ylabel=short(examples.names[1]))
+
+
+def draw_errors(axes: Axes, model: Any, examples: Examples) -> None:
+    """Set the predictions against the truth, for a model with too many inputs to draw."""
+    assert examples.y is not None
+    predicted = model.predict(examples.X)
+    if model.role == "classifier":
+        table = confusion(examples.y, predicted)
+        accuracy = table.counts.trace() / len(predicted)
+        draw_confusion(axes, table.counts, table.classes.tolist(), f"Accuracy {accuracy:.1%} on these rows")
+        return
+    draw_points(axes, np.column_stack([predicted, examples.y]))
+    ends = [predicted.min(), predicted.max()]
+    axes.plot(ends, ends, color=RED)
+    axes.set(title=f"R² = {r_squared(examples.y, predicted):.3f} on these rows", xlabel="predicted", ylabel="observed")
+
+
+def _support_vectors(model: Any, examples: Examples) -> Array:
+    """Return the support vectors in the plane of the inputs."""
+    steps = steps_of(model)
+    last = steps[-1]
+    if isinstance(last, KernelSVM) and len(steps) == 1:
+        return dense(last.support_vectors_)
+    if examples.X is None or examples.y is None:
+        return np.empty((0, 2))
+    if isinstance(last, KernelSVM):
+        from scipy.spatial import KDTree
+
+        distances, _ = KDTree(dense(last.support_vectors_)).query(dense(as_last_step_sees(model, examples.X)))
+        return examples.X[distances < 1e-9]
+    # A linear SVM keeps no rows. Those that hold its weights are the ones on or inside the margin.
+    signs = np.where(examples.y[:, None] == model.classes_, 1, -1)
+    return examples.X[(signs * class_scores(model, examples.X)).min(axis=1) <= 1]
+
+
+def _bands(model: Any, X: Array) -> list[tuple[str, Array, Array, float]]:
+    """Return the name, ends and opacity of the band for a new observation, and of the band for the curve itself."""
+    last, rows = steps_of(model)[-1], as_last_step_sees(model, X)
+    if isinstance(last, BayesianRegression):
+        predictions = last.predictive(rows), last.predictive(rows, noise=False)
+        outer, inner = (mean + np.outer([-1, 1], normal_reach(_LEVEL) * deviation) for mean, deviation in predictions)
+    elif isinstance(last, LeastSquares) and last.degrees_of_freedom_:
+        outer, inner = (last.predict_interval(rows, _LEVEL, kind).T for kind in ("prediction", "confidence"))
+    else:
+        return []
+    return [
+        (f"a new value ({_LEVEL:.0%})", outer[0], outer[1], 0.12),
+        (f"the curve ({_LEVEL:.0%})", inner[0], inner[1], 0.25),
+    ]

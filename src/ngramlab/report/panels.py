@@ -1,0 +1,173 @@
+"""Parts that many pictures are made of: a row of panels, points by group, named bars and a table of colours."""
+
+from collections import Counter
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.colors import to_rgb
+from matplotlib.container import BarContainer
+from matplotlib.figure import Figure
+from matplotlib.image import AxesImage
+from matplotlib.ticker import MaxNLocator
+from matplotlib.transforms import ScaledTranslation
+from numpy.typing import ArrayLike
+
+from ngramlab.estimators.checks import Array
+from ngramlab.report.style import COLOURS, MARKERS, label, picture
+
+BLUE, RED, GREEN, PINK, ORANGE, SKY, BLACK, GREY = COLOURS
+#: The most points, names and characters of a name that a panel shows.
+MOST_POINTS, MOST_NAMES, LONGEST_NAME = 5000, 30, 24
+_MOST_BARS = 20
+
+
+class Panel(NamedTuple):
+    draw: Callable[[Axes], object]
+    #: In inches.
+    width: float = 5.0
+
+
+def panel_row(path: Path | str | None, panels: Sequence[Panel], height: float = 4.2) -> Figure:
+    """Draw the panels side by side. Three would be too small on a slide, so then the two narrowest share a column."""
+    if len(panels) == 3:
+        *stacked, widest = sorted(panels, key=lambda panel: panel.width)
+        stacked.sort(key=panels.index)
+        with picture(path, stacked[0].width + widest.width, 7.4) as figure:
+            axes = figure.subplot_mosaic("AC;BC", width_ratios=[stacked[0].width, widest.width])
+            for name, panel in zip("ABC", [*stacked, widest], strict=True):
+                panel.draw(axes[name])
+        return figure
+    widths = [panel.width for panel in panels]
+    with picture(path, max(sum(widths), 6.5), height) as figure:
+        row = figure.subplots(1, len(panels), squeeze=False, width_ratios=widths)[0]
+        for own_axes, panel in zip(row, panels, strict=True):
+            panel.draw(own_axes)
+    return figure
+
+
+def short(name: object) -> str:
+    """Return a user's name for something as a label that fits."""
+    return label("␣" if name == " " else name, LONGEST_NAME)
+
+
+def some_rows(rows: int) -> Array:
+    """Return the numbers of the rows to draw: all, or as many as a panel can show."""
+    return np.sort(np.random.default_rng(0).permutation(rows)[:MOST_POINTS])
+
+
+def group_colour(group: int) -> str:
+    return COLOURS[group % len(MARKERS)]
+
+
+def pale(colour: str, strength: float = 0.2) -> tuple[float, ...]:
+    """Return a colour mixed with white, for a background."""
+    return tuple(1 - strength * (1 - part) for part in to_rgb(colour))
+
+
+def in_plane(points: Array) -> Array:
+    """Return the first two columns. Points that have one lie along a line."""
+    return np.column_stack([points[:, :2], np.zeros(len(points))])[:, :2]
+
+
+def draw_points(axes: Axes, points: Array, values: ArrayLike | None = None, groups: ArrayLike | None = None) -> None:
+    """Draw points in the plane, shaded by `values` if those are measurements, and else marked by them as labels.
+
+    `groups` lists the labels in the order of their colours. By default they are the commonest, sorted.
+    """
+    shown = some_rows(len(points))
+    x, y = in_plane(points[shown]).T
+    size = float(np.clip(450 / np.sqrt(len(shown)), 6, 45))
+    if values is None:
+        axes.scatter(x, y, s=size, color=BLUE, alpha=0.6, linewidths=0)
+        return
+    values = np.asarray(values)[shown]
+    if groups is None and values.dtype.kind in "fi" and len(np.unique(values)) > 10:
+        axes.figure.colorbar(axes.scatter(x, y, s=size, c=values, linewidths=0), ax=axes, shrink=0.8)
+        return
+    if groups is None:
+        groups = sorted(name for name, _ in Counter(values.tolist()).most_common(len(MARKERS)))
+    names = np.asarray(groups).tolist()
+    dots, look = [], {"s": size, "edgecolors": "white", "linewidths": 0.4 if size > 15 else 0}
+    for code, name in enumerate(names):
+        own, marker = values == name, MARKERS[(code + code // len(MARKERS)) % len(MARKERS)]
+        dots.append(axes.scatter(x[own], y[own], color=group_colour(code), marker=marker, **look))  # type: ignore[arg-type]
+    if (rest := ~np.isin(values, names)).any():
+        dots.append(axes.scatter(x[rest], y[rest], s=size / 2, color=GREY, linewidths=0, zorder=0.9))
+        names.append("others")
+    for dot, name in zip(dots[:12], names, strict=False):
+        dot.set_label(f" {short(name)}")  # matplotlib would leave out a label that starts with an underscore.
+    legend_below(axes)
+
+
+def legend_below(axes: Axes, columns: int = 4) -> None:
+    """Put the legend under the axis's title, where it hides no data."""
+    below = axes.transAxes + ScaledTranslation(0, -0.45, axes.figure.dpi_scale_trans)  # In inches.
+    axes.legend(
+        loc="upper center",
+        bbox_to_anchor=(0.5, 0),
+        bbox_transform=below,
+        ncols=columns,
+        handletextpad=0.3,
+        columnspacing=1.0,
+    )
+
+
+def draw_bars(axes: Axes, names: Sequence[object], heights: Array, errors: Array | None = None) -> BarContainer:
+    """Draw a horizontal bar for each name or, if they are too many, for those with the longest."""
+    shown = np.sort(np.argsort(-np.abs(heights), kind="stable")[:_MOST_BARS])
+    bars = axes.barh(
+        range(len(shown)), heights[shown], xerr=None if errors is None else errors[shown], color=SKY, ecolor=BLACK
+    )
+    axes.set_yticks(range(len(shown)), [short(names[i]) for i in shown])
+    axes.axvline(0, color=BLACK, linewidth=0.8)
+    axes.invert_yaxis()
+    if len(shown) < len(names):
+        axes.set_ylabel(f"the largest {len(shown)} of {len(names):,}")
+    return bars
+
+
+def draw_table(
+    axes: Axes, values: Array, rows: Sequence[object], columns: Sequence[object], texts: Array | None = None
+) -> AxesImage:
+    """Draw a matrix as colours from zero up, with `texts` in its cells where they fit, and return the image."""
+    image = axes.imshow(values, vmin=min(values.min(), 0), aspect="auto", interpolation="nearest")
+    if len(rows) <= MOST_NAMES:
+        axes.set_yticks(range(len(rows)), list(map(short, rows)))
+    if len(columns) <= MOST_NAMES:
+        names = list(map(short, columns))
+        is_crowded = max(map(len, names)) > 2 and max(map(len, names)) * len(names) > 40
+        axes.set_xticks(
+            range(len(names)), names, rotation=40 if is_crowded else 0, ha="right" if is_crowded else "center"
+        )
+    if texts is not None and max(values.shape) <= 12:
+        for (i, j), text in np.ndenumerate(texts):
+            colour = "black" if values[i, j] > 0.6 * values.max() else "white"
+            axes.text(j, i, str(text), ha="center", va="center", color=colour, fontsize=10 if len(columns) < 7 else 8)
+    return image
+
+
+def draw_confusion(axes: Axes, counts: Array, classes: Sequence[object], title: str) -> None:
+    """Draw how the rows of each true class were classified. Colour shows the share of the class, and text the count."""
+    shares = counts / np.maximum(counts.sum(axis=1, keepdims=True), 1)
+    texts = np.array([[f"{count:,}" for count in row] for row in counts.tolist()])
+    image = draw_table(axes, shares, classes, classes, texts)
+    image.set_clim(0, 1)
+    axes.figure.colorbar(image, ax=axes, label="share of the true class", shrink=0.8)
+    axes.set(xlabel="predicted", ylabel="true", title=title)
+
+
+def draw_shares(axes: Axes, shares: Array) -> None:
+    """Draw the share of the variance in each component, and their running total."""
+    numbers = np.arange(1, min(len(shares), _MOST_BARS) + 1)
+    axes.bar(numbers, shares[: len(numbers)], color=SKY, label="each")
+    axes.plot(numbers, shares.cumsum()[: len(numbers)], "o-", color=RED, markersize=4, label="cumulative")
+    axes.set(title="Share of the variance", xlabel="component", ylim=(0, 1.04))
+    whole_ticks(axes)
+    legend_below(axes)
+
+
+def whole_ticks(axes: Axes) -> None:
+    axes.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
