@@ -4,8 +4,6 @@ import re
 import unicodedata
 from typing import TYPE_CHECKING
 
-import regex
-
 from ngramlab.errors import UsageError
 from ngramlab.text.tokens.rules import (
     END_MARK,
@@ -17,8 +15,11 @@ from ngramlab.text.tokens.rules import (
     compiled,
     token_pattern,
 )
+from ngramlab.text.tokens.vocabulary import SPECIAL
 
 if TYPE_CHECKING:
+    import regex
+
     from ngramlab.text.tokens.tokenizer import Tokenizer
 
 #: Spaces beyond ASCII, which become plain ones, and the soft hyphen and byte-order mark, which go.
@@ -35,7 +36,7 @@ def cut(runs: str, tokenizer: "Tokenizer") -> bytes:
         return _cut_by_patterns(runs, tokenizer).encode(errors="surrogateescape")
     # Most runs are one plain word, for which the patterns would take ten times as long to say the same.
     lines = runs.split("\n")[:-1]
-    others = [row for row, run in enumerate(lines) if not (run.isascii() and run.isalnum())]
+    others = [row for row, run in enumerate(lines) if not ((run.isalnum() and run.isascii()) or run in SPECIAL)]
     by_patterns = _cut_by_patterns("".join(lines[row] + "\n" for row in others), tokenizer) if others else ""
     if tokenizer.splits_sentences:
         lines = [LOWER_CASE_MARK + run if run[0].islower() else run for run in lines]
@@ -45,8 +46,10 @@ def cut(runs: str, tokenizer: "Tokenizer") -> bytes:
     return (text.lower() if tokenizer.lowercase else text).encode(errors="surrogateescape")
 
 
-def outside(alphabet: str) -> regex.Pattern:
+def outside(alphabet: str) -> "regex.Pattern":
     """Return the pattern of a character that is neither in the alphabet, nor white space or a mark."""
+    import regex
+
     members = "-".join(regex.escape(part) for part in alphabet.lower().split("-"))
     try:
         regex.compile(f"[{members}]")

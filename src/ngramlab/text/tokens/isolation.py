@@ -6,12 +6,11 @@ This changes no token. It leaves far fewer distinct runs, which are all that the
 from functools import cache
 
 import numpy as np
-import regex
 from numpy import uint64
 from numpy.typing import NDArray
 
 from ngramlab.runtime.compiled import inline_kernel, kernel
-from ngramlab.text.tokens.rules import LONGEST_ABBREVIATION, UNSPACED
+from ngramlab.text.tokens.rules import LONGEST_ABBREVIATION, UNSPACED, compiled
 from ngramlab.text.tokens.tokenizer import Tokenizer
 
 Bytes = NDArray[np.uint8]
@@ -58,7 +57,7 @@ def _kinds() -> Bytes:
     kinds = np.zeros(1 << 16, np.uint8)
     characters = np.arange(len(kinds), dtype="<u4").tobytes().decode("utf-32-le", "surrogatepass")
     for kind, only in ((_UNSPACED, r"\P{Sentence_Terminal}"), (_UNSPACED_LETTER, r"\p{L}")):
-        for run in regex.finditer(f"(?V1)[[{UNSPACED}]&&{only}]+", characters):
+        for run in compiled(f"[[{UNSPACED}]&&{only}]+").finditer(characters):
             kinds[run.start() : run.end()] = kind
     return kinds
 

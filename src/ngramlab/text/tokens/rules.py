@@ -9,8 +9,10 @@ them, add a version.
 """
 
 from functools import cache
+from typing import TYPE_CHECKING
 
-import regex
+if TYPE_CHECKING:
+    import regex
 
 RELEASED_RULES, LATEST_RULES = 1, 2
 
@@ -90,11 +92,14 @@ THAI_LETTER = "[ก-ฮะ-ฺเ-ๅ็-๎]"
 THAI_SENTENCE_END = rf"{THAI_LETTER}[ \t\n]++(?={THAI_LETTER})"
 
 
-def token_pattern(rules: int) -> regex.Pattern:
+def token_pattern(rules: int) -> "regex.Pattern":
     """Return the pattern that finds each token, line feed and mark."""
     return compiled("|".join((*_FIRST, *_TOKENS[rules])))
 
 
 @cache
-def compiled(source: str) -> regex.Pattern:
+def compiled(source: str) -> "regex.Pattern":
+    """Compile a pattern when it is first needed. Pretokenized text and plain words need none."""
+    import regex
+
     return regex.compile(source, regex.VERSION1)
