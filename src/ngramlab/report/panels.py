@@ -118,6 +118,8 @@ def legend_below(axes: Axes, columns: int = 4) -> None:
 def draw_bars(axes: Axes, names: Sequence[object], heights: Array, errors: Array | None = None) -> BarContainer:
     """Draw a horizontal bar for each name or, if they are too many, for those with the longest."""
     shown = np.sort(np.argsort(-np.abs(heights), kind="stable")[:_MOST_BARS])
+    if len(shown) < len(names) and heights.any():
+        shown = shown[heights[shown] != 0]
     bars = axes.barh(
         range(len(shown)), heights[shown], xerr=None if errors is None else errors[shown], color=SKY, ecolor=BLACK
     )

@@ -95,3 +95,8 @@ def test_every_public_result_has_a_picture_and_every_picture_a_function():
             assert drawer_of(object.__new__(kind)), kind
     for name in PICTURES:
         assert callable(drawer_of(type(name, (), {"__module__": "ngramlab.any"})()))
+
+
+def test_a_tables_title_names_what_was_observed():
+    table = est.ProbabilityTable.from_counts([[1, 3], [2, 2]], {"a": "xy", "b": "uv"})
+    assert plot_result(table.observe(b="u")).axes[0].get_title("left") == "P(a | b = u)"

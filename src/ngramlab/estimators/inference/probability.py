@@ -4,7 +4,7 @@ of thousands of small probabilities does not underflow.
 
 import math
 from collections.abc import Container, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -24,6 +24,8 @@ class ProbabilityTable(Displayed):
     states: Mapping[str, Sequence[Any]]
     log_p: Array
     given: tuple[str, ...] = ()
+    #: The values that `observe` has fixed. Those variables have no axis any more.
+    observed: Mapping[str, object] = field(default_factory=dict)
 
     @classmethod
     def from_counts(
@@ -65,13 +67,13 @@ class ProbabilityTable(Displayed):
         kept = {name: self.states[name] for name in dict.fromkeys(self._known(names) + self.given)}
         summed = _log_sum(self.log_p, self._other_axes(kept))
         order = [list(self.states).index(name) for name in kept] + list(self._other_axes(kept))
-        return ProbabilityTable(kept, summed.transpose(order).reshape(_shape(kept)), self.given)
+        return replace(self, states=kept, log_p=summed.transpose(order).reshape(_shape(kept)))
 
     def conditional(self, *given: str) -> "ProbabilityTable":
         """Return P(the others | these). An impossible condition gives each outcome the probability zero."""
         given = tuple(dict.fromkeys(self.given + self._known(given)))
         totals = _log_sum(self.log_p, self._other_axes(given))
-        return ProbabilityTable(self.states, self.log_p - np.where(np.isfinite(totals), totals, 0), given)
+        return replace(self, log_p=self.log_p - np.where(np.isfinite(totals), totals, 0), given=given)
 
     def observe(self, /, **values: object) -> "ProbabilityTable":
         """Return the distribution of the other variables once these values are seen: Bayes' rule."""
@@ -79,12 +81,14 @@ class ProbabilityTable(Displayed):
         if np.max(log_p) == -np.inf:
             raise InputError(f"{values} has the probability zero, so nothing follows from it. Smooth the table.")
         rest = {name: states for name, states in self.states.items() if name not in values}
-        return ProbabilityTable(rest, log_p, tuple(name for name in self.given if name in rest)).conditional()
+        given = tuple(name for name in self.given if name in rest)
+        return ProbabilityTable(rest, log_p, given, {**self.observed, **values}).conditional()
 
     def __mul__(self, other: "ProbabilityTable") -> "ProbabilityTable":
         """Return the joint table: the product rule, P(a) P(b | a) = P(a, b)."""
         mine, theirs = (table.states.keys() - set(table.given) for table in (self, other))
-        if mine & theirs or (mine & set(other.given) and theirs & set(self.given)):
+        is_circular = mine & set(other.given) and theirs & set(self.given)
+        if mine & theirs or is_circular:
             raise UsageError("Both tables give one variable, or each is conditional on the other. Use P(a) P(b | a).")
         states = {**self.states, **other.states}
         for name in self.states:
@@ -92,7 +96,9 @@ class ProbabilityTable(Displayed):
                 raise InputError(f"The two tables list the states of {name!r} differently. Give the same list.")
         _shape(states)
         given = tuple(name for name in states if name not in mine | theirs)
-        return ProbabilityTable(states, self._spread(states) + other._spread(states), given)
+        return ProbabilityTable(
+            states, self._spread(states) + other._spread(states), given, {**self.observed, **other.observed}
+        )
 
     def _spread(self, names: Mapping[str, Any]) -> Array:
         """Return `log_p` with an axis for each of `names`, of length 1 where this table lacks the variable."""

@@ -109,13 +109,14 @@ def draw_surface(axes: Axes, model: Any, examples: Examples) -> None:
     if examples.X is not None and examples.y is not None:
         shown = some_rows(len(examples.y))
         x, y = examples.X[shown].T
+        low, high = shading.get_clim()
         axes.scatter(
             x,
             y,
             s=20,
             c=examples.y[shown],
-            vmin=shading.levels[0],
-            vmax=shading.levels[-1],
+            vmin=low,
+            vmax=high,
             edgecolors="white",
             linewidths=0.4,
         )

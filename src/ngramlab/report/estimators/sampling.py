@@ -41,7 +41,7 @@ def plot_bootstrap(result: Bootstrap, path: Path | str | None = None) -> Figure:
     with picture(path, 3.5 + 3 * len(replicates), 4) as figure:
         for j, axes in enumerate(figure.subplots(1, len(replicates), squeeze=False)[0]):
             axes.hist(replicates[j], 40, color=SKY)
-            axes.axvspan(lows[j], highs[j], color=RED, alpha=0.12, linewidth=0, label="interval")
+            axes.axvspan(lows[j], highs[j], color=RED, alpha=0.12, linewidth=0, zorder=0, label="interval")
             axes.axvline(estimates[j], color=RED, label="estimate")
             axes.set(title=f"{estimates[j]:.4g} ({lows[j]:.4g} to {highs[j]:.4g})", ylabel="resamples")
             axes.set_xlabel("statistic" if len(estimates) == 1 else f"statistic {j}")

@@ -16,14 +16,18 @@ from ngramlab.report.panels import BLACK, GREY, RED, draw_points, group_colour, 
 
 
 def draw_clusters(axes: Axes, model: Any, examples: Examples) -> None:
-    """Draw the examples by cluster: in their own plane or, with more columns, in that of two principal components."""
+    """Draw the examples by cluster, or by `y` if there is one. More than two columns are shown by their components."""
     last = steps_of(model)[-1]
     count = len(last.centres_ if isinstance(last, KMeans) else last.means_)
     is_own_plane = len(examples.names) == 2
     if examples.X is not None:
-        rows = examples.X[some_rows(examples.X.shape[0])]
+        shown = some_rows(examples.X.shape[0])
+        rows = examples.X[shown]
         points = rows if is_own_plane else principal_plane(rows)
-        draw_points(axes, points, model.predict(rows), np.arange(count))
+        if examples.y is None:
+            draw_points(axes, points, model.predict(rows), np.arange(count))
+        else:
+            draw_points(axes, points, examples.y[shown])
     if not is_own_plane:
         axes.set(title="Clusters", xlabel="principal component 1", ylabel="principal component 2")
         return

@@ -1,5 +1,6 @@
 """Pictures of discrete probabilities: a joint table with its marginals and conditionals, and beliefs along a chain."""
 
+from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
@@ -27,7 +28,7 @@ def plot_table(table: ProbabilityTable, path: Path | str | None = None) -> Figur
     with picture(path, 6.5, float(np.clip(1.5 + 0.3 * table.p.size, 2.6, 5))) as figure:
         axes = figure.subplots()
         axes.bar_label(draw_bars(axes, table.states[free[0]], table.p), fmt=" %.3g")
-        axes.set(title=f"P({short(free[0])})", xlabel="probability")
+        axes.set(title=_formula(table, free), xlabel="probability")
         axes.margins(x=0.12)
     return figure
 
@@ -56,12 +57,14 @@ def _plot_joint(table: ProbabilityTable, path: Path | str | None) -> Figure:
         )
         _draw_probabilities(axes["joint"], table.p, table, first, second)
         axes["top"].bar(range(table.p.shape[1]), table.p.sum(axis=0), color=SKY)
-        axes["top"].set(title=f"Joint P({a}, {b}), and its marginals", ylabel=f"P({b})", xticks=[])
+        axes["top"].set(
+            title=f"Joint {_formula(table, [first, second])}, and its marginals", ylabel=f"P({b})", xticks=[]
+        )
         axes["top"].set_xlim(axes["joint"].get_xlim())
         axes["side"].barh(range(len(table.p)), table.p.sum(axis=1), color=SKY)
         axes["side"].set(xlabel=f"P({a})", yticks=[], ylim=axes["joint"].get_ylim())
         _draw_probabilities(axes["conditional"], table.conditional(first).p, table, first, second)
-        axes["conditional"].set_title(f"Conditional P({b} | {a}): each row sums to 1")
+        axes["conditional"].set_title(f"Conditional {_formula(table, [second], [first])}: each row sums to 1")
         figure.colorbar(axes["conditional"].images[0], ax=axes["conditional"], shrink=0.8)
     return figure
 
@@ -76,7 +79,7 @@ def _plot_conditional(table: ProbabilityTable, path: Path | str | None) -> Figur
         axes = figure.subplots()
         figure.colorbar(draw_table(axes, p, rows, table.states[free], np.char.mod("%.3g", p)), shrink=0.8)
         condition = ", ".join(map(short, given))
-        axes.set(title=f"P({short(free)} | {condition})", xlabel=short(free), ylabel=condition)
+        axes.set(title=_formula(table, [free], given), xlabel=short(free), ylabel=condition)
     return figure
 
 
@@ -87,3 +90,9 @@ def _draw_probabilities(axes: Axes, p: Array, table: ProbabilityTable, first: st
         axes.tick_params(labelsize=9, length=0)
     if max(p.shape) > 12:  # A few large cells would leave the many small ones all dark.
         image.set_norm(PowerNorm(0.5, 0, p.max()))
+
+
+def _formula(table: ProbabilityTable, free: Sequence[str], given: Sequence[str] = ()) -> str:
+    """Write a table's name, such as "P(a | b, c = 1)"."""
+    conditions = [*map(short, given), *(f"{short(name)} = {short(value)}" for name, value in table.observed.items())]
+    return f"P({', '.join(map(short, free))}" + (f" | {', '.join(conditions)})" if conditions else ")")
