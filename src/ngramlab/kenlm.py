@@ -6,41 +6,89 @@ As there, a sentence is split at ASCII white space and nothing else is changed, 
 import math
 import os
 import re
-from collections.abc import Iterator
+from array import array
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from functools import partial
+from enum import IntEnum
+from functools import cached_property, partial, total_ordering
 from pathlib import Path
-from typing import Any, cast
+from typing import Any
 
 import numpy as np
 
-from ngramlab.errors import InputError, ModelError
+from ngramlab.errors import InputError, ModelError, NgramError
 from ngramlab.lm import model as own
+from ngramlab.lm.count.counting import MAX_ORDER
 from ngramlab.lm.exchange.formats import BLANKS
-from ngramlab.lm.mix.files import is_mixture, require_plain
 from ngramlab.lm.query.scoring import Scorer
-from ngramlab.lm.trie.lookup import FIRST_UNIGRAM, NONE, READY, ROOT, Nodes, find_child, interpolate
-from ngramlab.lm.trie.trie import Trie
-from ngramlab.runtime.compiled import borrowing_kernel, bound_to_types, inline_kernel
+from ngramlab.lm.trie.search import NONE, View, advance
+from ngramlab.runtime.compiled import borrowing_kernel, bound_to_types
 from ngramlab.store.reader import format_version
-from ngramlab.store.schema import BLOCK_BITS
 from ngramlab.text.tokens.spans import Ids
 from ngramlab.text.tokens.tokenizer import Tokenizer
 from ngramlab.text.tokens.vocabulary import END, START, UNKNOWN
 
-__all__ = ["FullScoreReturn", "LanguageModel", "Model", "State"]
+__all__ = ["ARPALoadComplain", "Config", "FullScoreReturn", "LanguageModel", "LoadMethod", "Model", "State"]
 
-#: Ids travel as bytes, which are the quickest thing to join, cut and hand to a kernel.
-_ID_BYTES = 4
-_UNKNOWN, _START, _END = (np.int32(token).tobytes() for token in (UNKNOWN, START, END))
 _WORD = re.compile(r"[^ \t-\r]+")
+#: After a state's places come a number that names its model, and for stupid back-off the length of its context.
+_OWNER, _LENGTH = MAX_ORDER - 1, MAX_ORDER
+_NULL_CONTEXT = array("q", [NONE] * (MAX_ORDER + 1))
 
 
-@dataclass(order=True, unsafe_hash=True, slots=True)
+class LoadMethod(IntEnum):
+    """Every model is mapped. `LAZY` reads nothing until it is needed, and the others verify the whole file at once."""
+
+    LAZY = 0
+    POPULATE_OR_LAZY = 1
+    POPULATE_OR_READ = 2
+    READ = 3
+    PARALLEL_READ = 4
+
+
+class ARPALoadComplain(IntEnum):
+    ALL = 0
+    EXPENSIVE = 1
+    NONE = 2
+
+
+@dataclass(slots=True)
+class Config:
+    """KenLM's settings for loading. The others than `load_method` concern its own structures, and change nothing."""
+
+    load_method: int = LoadMethod.POPULATE_OR_READ
+    show_progress: bool = True
+    arpa_complain: int = ARPALoadComplain.ALL
+    probing_multiplier: float = 1.5
+    building_memory: int = 1 << 30
+
+
+class LoadError(ModelError, InputError, OSError):
+    """A model that cannot be read. It is an `OSError`, as in KenLM."""
+
+
+@total_ordering
 class State:
-    """The words that can still affect a score. Two states are equal if they hold the same ones."""
+    """The places of the n-grams that can still affect a score, shortest first. Equal states score all words alike."""
 
-    context: bytes = b""
+    __slots__ = ("nodes",)
+
+    def __init__(self) -> None:
+        self.nodes = _NULL_CONTEXT[:]
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, State) and self.nodes == other.nodes
+
+    def __lt__(self, other: "State") -> bool:
+        return self.nodes < other.nodes
+
+    def __hash__(self) -> int:
+        return hash(self.nodes.tobytes())
+
+    def __copy__(self) -> "State":
+        copy = State()
+        copy.nodes[:] = self.nodes
+        return copy
 
 
 @dataclass(frozen=True, slots=True)
@@ -52,33 +100,22 @@ class FullScoreReturn:
 
 
 class Model:
-    """A model file, an ARPA file or a `ngramlab.LanguageModel`. KenLM's `config` is accepted and has no effect."""
+    """A model file, an ARPA file or a `ngramlab.LanguageModel`."""
 
-    def __init__(self, path: "str | bytes | os.PathLike[str] | own.LanguageModel", config: object = None) -> None:
-        if isinstance(path, own.LanguageModel):
-            model, self.path = path, os.fsencode(path.path.resolve()) if path.path else b""
-        else:
-            file = Path(os.fsdecode(path))
-            is_own = format_version(file) is not None
-            model = own.LanguageModel.open(file) if is_own else own.LanguageModel.import_file(file, format="arpa")
-            self.path = os.fsencode(file.resolve())
-        if is_mixture(model.stored):
-            raise ModelError(f"{model.stored.store.name} is a mixture. Export it as ARPA, and open that.")
-        require_plain(model.stored, "KenLM's interface")
+    def __init__(self, path: "str | bytes | os.PathLike[str] | own.LanguageModel", config: Config | None = None) -> None:
+        try:
+            model = path if isinstance(path, own.LanguageModel) else _open(Path(os.fsdecode(path)))
+            self._trie = model.kind.plain("KenLM's interface").predictor
+            if getattr(config, "load_method", None) != LoadMethod.LAZY:
+                self._trie.verify()
+        except (NgramError, OSError) as error:
+            raise LoadError(f"Cannot read model: {error}") from None
+        self.path = os.fsencode(model.source_path or "")
         self.order, self._model = model.order, model
-        self._trie = trie = cast(Trie, model.predictor)
-        packed = np.arange(len(model.vocabulary), dtype=np.int32).view(f"V{_ID_BYTES}").tolist()
-        self._ids: dict[Any, bytes] = dict(zip(model.vocabulary.names.tolist(), packed, strict=True))
-        if model.tokenizer.unit == "char":
-            self._ids |= {name: self._ids.get(blank, _UNKNOWN) for blank, name in BLANKS.items()}
         #: The quick way for a plain sentence. It reads line ends and a literal `<s>` otherwise than KenLM does.
-        self._scorer = Scorer(trie, Tokenizer(pretokenized=True)) if model.tokenizer.unit == "word" else None
-        arrays = *trie.arrays, trie.uniform
-        self._step: Any = partial(bound_to_types(_step, *arrays, b""), *arrays) if trie.direct else lambda _: (0.0, 0)
-        #: For each matched length, the part of the ids that the next state keeps. Stupid back-off pays for contexts
-        #: that are not stored, so it must remember them too.
-        kept = (min(n if trie.normalised else self.order, self.order - 1) for n in range(self.order + 1))
-        self._kept = [slice(-_ID_BYTES * n, None) if n else slice(0) for n in kept]
+        self._scorer = None
+        if model.tokenizer.unit == "word" and not model.smoother.scores_stretches(model.stored.header):
+            self._scorer = Scorer(model.kind, Tokenizer(pretokenized=True))
 
     def score(self, sentence: str | bytes, bos: bool = True, eos: bool = True) -> float:
         """Return a sentence's log10 probability, after `<s>` if `bos`, and with `</s>` if `eos`."""
@@ -104,92 +141,99 @@ class Model:
 
     def BeginSentenceWrite(self, state: State) -> None:
         """Make `state` the start of a sentence."""
-        state.context = _START[self._kept[1]]
+        self._step(_NULL_CONTEXT, START, state.nodes)
 
     def NullContextWrite(self, state: State) -> None:
         """Make `state` the empty context."""
-        state.context = b""
+        state.nodes[:] = _NULL_CONTEXT
 
     def BaseScore(self, in_state: State, word: str | bytes, out_state: State) -> float:
         """Return a word's log10 probability after `in_state`, and put the state that follows in `out_state`."""
-        ids = in_state.context + (self._ids.get(word) or self._id(word))
-        log10_prob, length = self._step(ids)
+        log10_prob, length = self._step(in_state.nodes, self._ids.get(word) or self._id(word), out_state.nodes)
         if not length:
-            log10_prob, length = self._slow_step(ids)
-        out_state.context = ids[self._kept[length]]
+            raise _foreign_state()
         return log10_prob
 
     def BaseFullScore(self, in_state: State, word: str | bytes, out_state: State) -> FullScoreReturn:
         """Like `BaseScore`, with the matched length and whether the word is unknown."""
-        ids = in_state.context + self._id(word)
-        log10_prob, length = self._step(ids)
+        token = self._id(word)
+        log10_prob, length = self._step(in_state.nodes, token, out_state.nodes)
         if not length:
-            log10_prob, length = self._slow_step(ids)
-        out_state.context = ids[self._kept[length]]
-        return FullScoreReturn(log10_prob, length, ids.endswith(_UNKNOWN))
+            raise _foreign_state()
+        return FullScoreReturn(log10_prob, length, token == UNKNOWN)
 
     def __contains__(self, word: str | bytes) -> bool:
-        return self._id(word) != _UNKNOWN
+        return self._id(word) != UNKNOWN
 
     def __repr__(self) -> str:
         return f"<Model from {os.fsdecode(self.path) or 'memory'}>"
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return type(self), (self._model if self._model.path or not self.path else self.path,)
+        return type(self), (self._model,)
 
-    def _id(self, word: str | bytes) -> bytes:
-        return self._ids.get(_text(word), _UNKNOWN)
+    @cached_property
+    def _ids(self) -> dict[Any, int]:
+        """A dictionary finds a single word sooner than the vocabulary's own table, which is built for batches."""
+        ids = {word: k for k, word in enumerate(self._model.vocabulary.names.tolist())}
+        if self._model.tokenizer.unit == "char":
+            ids |= {name: ids.get(blank, UNKNOWN) for blank, name in BLANKS.items()}
+        return ids
+
+    def _id(self, word: str | bytes) -> int:
+        return self._ids.get(_text(word), UNKNOWN)
 
     def _encode(self, sentence: str | bytes, bos: bool, eos: bool) -> Ids:
-        words = [self._ids.get(word, _UNKNOWN) for word in _WORD.findall(_text(sentence))]
-        return np.frombuffer(bytearray().join([_START * bool(bos), *words, _END * bool(eos)]), np.int32)
+        words = [self._ids.get(word, UNKNOWN) for word in _WORD.findall(_text(sentence))]
+        return np.array([START] * bool(bos) + words + [END] * bool(eos), np.int32)
 
     def _matched(self, ids: Ids) -> np.ndarray:
-        return self.order - np.argmax(self._trie.locate(ids)[::-1] != NONE, axis=0)
+        return self.order - np.argmax(self._trie.locate(ids)["place"][::-1] != NONE, axis=0)
 
-    def _slow_step(self, packed: bytes) -> tuple[float, int]:
-        """Do what `_step` could not: read the blocks that it lacked, or apply a smoothing that it does not know."""
-        ids = np.frombuffer(bytearray(packed), np.int32)
-        if len(ids) > self.order or ids.view(np.uint32).max() >= len(self._trie.vocabulary):
-            raise InputError("The state comes from another model. Begin again with BeginSentenceWrite.")
-        length = int(self._matched(ids)[-1])
-        log10_prob, succeeded = self._step(packed)  # If it now can, it rounds as it will next time.
-        return log10_prob if succeeded else float(self._trie.log10_probs(ids)[-1]), length
+    @cached_property
+    def _step(self) -> Callable[[Any, int, Any], tuple[float, int]]:
+        """Takes a state's nodes, a token and the next state's nodes. Gives what the kernel `_step` does."""
+        model = self._trie.view(), int(self._model.stored.store.digest, 16) >> 8 << 8 | self.order
+        step = partial(bound_to_types(_step, *model, _NULL_CONTEXT, START, _NULL_CONTEXT), *model)
+        return step if self._trie.direct else partial(self._corrected_step, step)
+
+    def _corrected_step(self, step: Any, before: Any, token: int, after: Any) -> tuple[float, int]:
+        """Take a step with Katz's or stupid back-off, whose back-offs are not all in the kernel's table."""
+        places, context_length = before[: self.order - 1], max(before[_LENGTH], 0)
+        log10_prob, length = step(before, token, after)
+        if not self._trie.normalised:
+            after[_LENGTH] = min(1 if token == START else context_length + 1, self.order - 1)
+        if length and token != START:
+            log10_prob += self._trie.missing_backoffs(places, context_length, length)
+        return log10_prob, length
 
 
 LanguageModel = Model
 
 
 @borrowing_kernel
-def _step(
-    token: Ids, children: Nodes, weight: Any, backoff: Any, state: Any, uniform: float, packed: bytes
-) -> tuple[float, int]:
-    """Return the last id's log10 probability and matched length.
-
-    The length is 0 if a block was not ready, or if the ids do not fit the trie.
-    """
-    count, linear = len(packed) // _ID_BYTES, uniform >= 0
-    for k in range(count):
-        if _unpacked(packed, k) >= children[ROOT + 1] - children[ROOT]:
-            return 0.0, 0
-    last = _unpacked(packed, count - 1)
-    p, length = weight[FIRST_UNIGRAM + last] + (backoff[ROOT] * uniform if linear else 0.0), 1
-    for start in range(count - 2, -1, -1):
-        context = gram = FIRST_UNIGRAM + _unpacked(packed, start)
-        for k in range(start + 1, count):
-            context, block = gram, gram >> BLOCK_BITS
-            if block >= len(state) or (context != NONE and state[block] != READY):
-                return 0.0, 0
-            gram = find_child(token, children, context, _unpacked(packed, k))
-        p = interpolate(weight[gram], backoff[context], p, linear)
-        length = length if gram == NONE else count - start
-    return 0.0 if last == START else math.log10(p) if linear else p, length
+def _step(view: View, owner: int, before: Any, token: int, after: Any) -> tuple[float, int]:
+    """Return a token's log10 probability and matched length, which is 0 if the state belongs to another model."""
+    if before[_OWNER] != owner and before[_OWNER] != NONE:
+        return 0.0, 0
+    p, length = advance(view, before, token, after)
+    is_null = True
+    for k in range(len(view.levels) - 2):
+        is_null &= after[k] == NONE
+    after[_OWNER] = NONE if is_null else owner
+    if token == START:
+        return 0.0, length
+    return math.log10(p) if view.interpolates else p, length
 
 
-@inline_kernel
-def _unpacked(packed: bytes, k: int) -> int:
-    at = _ID_BYTES * k
-    return packed[at] | packed[at + 1] << 8 | packed[at + 2] << 16 | packed[at + 3] << 24
+def _open(path: Path) -> own.LanguageModel:
+    """Open a file of ours, or else an ARPA file, whatever its name."""
+    if not path.exists() or format_version(path) is not None:
+        return own.LanguageModel.open(path)
+    return own.LanguageModel.open_arpa(path)
+
+
+def _foreign_state() -> InputError:
+    return InputError("The state comes from another model. Begin again with BeginSentenceWrite.")
 
 
 def _text(text: str | bytes) -> str:

@@ -1,7 +1,8 @@
 """`ngram info`, and the description of a model that the commands which write one print too."""
 
+from dataclasses import asdict
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import click
 
@@ -12,7 +13,7 @@ from ngramlab.runtime.progress import log, some_of
 if TYPE_CHECKING:
     from ngramlab.authorship.model import AuthorInfo
     from ngramlab.documents.classifier.training import Summary
-    from ngramlab.lm.query.inspection import Info
+    from ngramlab.lm.kinds import Info
 
 
 @click.command("info")
@@ -26,6 +27,11 @@ def info_command(model_path: Path, check: bool, as_json: bool) -> None:
     Example:
       ngram info -m names.db --check
     """
+    describe(model_path, as_json, check)
+
+
+def describe(model_path: Path, as_json: bool, check: bool = False) -> None:
+    """Print what a model of any kind is, after verifying its whole file if `check`."""
     import ngramlab
     from ngramlab.store.reader import Store, format_version
 
@@ -49,7 +55,7 @@ def info_command(model_path: Path, check: bool, as_json: bool) -> None:
 def print_info(info: "Info", as_json: bool) -> None:
     """Describe a language model."""
     if as_json:
-        print_json(info)
+        print_json(_without_subwords(info))
         return
     names = [Path(source.name).name for source in info.sources]
     size = f"{info.bytes / 1e6:,.1f} MB" if info.bytes >= 1e6 else f"{info.bytes / 1e3:.0f} kB"
@@ -64,6 +70,11 @@ def print_info(info: "Info", as_json: bool) -> None:
         ("cuts", "; ".join(info.cuts)),
     ]
     print_table((), [row for row in rows if row[1]])
+
+
+def _without_subwords(info: "Info") -> dict[str, Any]:
+    """Return its fields, with only the fact that it has a subword tokeniser in place of the whole of one."""
+    return vars(info) | {"tokenizer": asdict(info.tokenizer) | {"subwords": bool(info.tokenizer.subwords)}}
 
 
 def print_classifier(path: Path, summary: "Summary", as_json: bool) -> None:

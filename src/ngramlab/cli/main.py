@@ -28,6 +28,7 @@ COMMANDS = {
         "merge": ("lm.change", "Add models' counts together."),
         "mix": ("lm.mixing", "Interpolate models."),
         "tune": ("lm.mixing", "Improve a model with word classes and mixtures."),
+        "upgrade": ("lm.upgrade", "Rewrite a model of an earlier format."),
         "import": ("lm.exchange", "Read an ARPA or count file."),
         "export": ("lm.exchange", "Write an ARPA or count file."),
     },

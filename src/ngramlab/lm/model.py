@@ -1,69 +1,60 @@
 """`LanguageModel`: training, scoring, prediction and sampling in Python. The commands call the same methods."""
 
-import re
+import os
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import replace
-from functools import cached_property, lru_cache
+from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple, TypedDict, Unpack
 
-import numpy as np
-
-from ngramlab.errors import InputError, ModelError, UsageError
-from ngramlab.lm.count.building import parse_thresholds
-from ngramlab.lm.count.training import VocabularyLimits, build, new_header
-from ngramlab.lm.exchange.formats import named_format
-from ngramlab.lm.mix.files import is_mixture, is_tuned, require_plain
-from ngramlab.lm.query import inspection
-from ngramlab.lm.query.completion import Prediction, ranked, split_partial
-from ngramlab.lm.query.drawing import DenseDrawer, Shape, TrieDrawer
-from ngramlab.lm.query.inspection import GramCount, Info
-from ngramlab.lm.query.sampling import Limits, Sampler, chain_order, prompt_context
+from ngramlab.errors import InputError, ModelError, NgramError, UsageError
+from ngramlab.lm.kinds import Info, Model
+from ngramlab.lm.opening import open_model
 from ngramlab.lm.query.scores import Score, Scores, TokenScores
 from ngramlab.lm.query.scoring import Scorer
 from ngramlab.lm.trie.predictor import Predictor
 from ngramlab.lm.trie.smoothing import DEFAULT, Smoother
 from ngramlab.lm.trie.stored import KIND, StoredModel
-from ngramlab.lm.trie.trie import Trie
 from ngramlab.runtime.memory import Budget
 from ngramlab.store.reader import Store, format_version
 from ngramlab.store.writer import destination
-from ngramlab.text.corpus import Corpus
-from ngramlab.text.decoding import display_name, read_chunks, text_chunks
+from ngramlab.text.decoding import read_text, text_chunks
 from ngramlab.text.inputs import Inputs, PathLike
+from ngramlab.text.reading import Reading
 from ngramlab.text.tokens.tokenizer import Tokenizer
 from ngramlab.text.tokens.vocabulary import Vocabulary
 
+# Each method imports what only it needs, so that a short command starts quickly.
 if TYPE_CHECKING:
     from ngramlab.lm.adapt.adapting import Adapter
+    from ngramlab.lm.query.completion import Completer, Prediction
+    from ngramlab.lm.query.counts import GramCount
+    from ngramlab.lm.query.sampling import Sampler
+
+
+class SampleOptions(TypedDict, total=False):
+    """The options of `LanguageModel.samples`."""
+
+    order: int | None
+    smoothed: bool
+    temperature: float
+    top_k: int | None
+    top_p: float
+    min_tokens: int | None
+    max_tokens: int | None
+    max_chars: int | None
+    max_copy: int | None
+    plain: bool
+    seed: int | None
 
 
 class LanguageModel:
     """An n-gram language model, in a file or in memory. Get one from `train` or `open`. Threads may share it."""
 
-    def __init__(
-        self, store: Store, order: int | None = None, smoothing: str | None = None, budget: Budget | None = None
-    ) -> None:
-        self.stored = stored = StoredModel(store)
-        self.budget = budget or Budget.of()
-        header = stored.header
-        self.order = stored.order if order is None else order
-        if self.order != stored.order:
-            require_plain(stored, "using another order")
-            stored.require_order(self.order, stored.order)
-            if stored.has("count", 1) and any(cut.startswith("pruned") for cut in header.cuts):
-                stored.require_counts(f"using it at order {order}", whole=True)
-        if smoothing and smoothing != header.smoothing:
-            require_plain(stored, "using another smoothing")
-        if smoothing:
-            stored.require_counts("choosing a smoothing")
-        with store.verifying():
-            self.smoother = Smoother.parse(header.smoothing)
-            automatic = header.tokenizer.split == "auto"
-            #: How the model reads all text.
-            self.tokenizer = replace(header.tokenizer, split=header.usual_split) if automatic else header.tokenizer
-        self.smoother = Smoother.parse(smoothing) if smoothing else self.smoother
-        self._trie_drawer = lru_cache(1)(TrieDrawer)
+    def __init__(self, kind: Model, arpa_path: Path | None = None) -> None:
+        #: The model itself, whose type is its kind.
+        self.kind = kind
+        #: The ARPA file that it was opened from, if it was.
+        self._arpa_path = arpa_path
 
     @classmethod
     def train(
@@ -77,38 +68,38 @@ class LanguageModel:
         split: str = "auto",
         lowercase: bool = False,
         alphabet: str | None = None,
+        tokenizer: PathLike | None = None,
         smoothing: str = DEFAULT,
         prune: str | Sequence[int] | None = None,
         vocabulary_size: int | None = None,
         min_count: int = 1,
-        vocabulary: Iterable[str] | None = None,
+        vocabulary: PathLike | Iterable[str] | None = None,
         replace: bool = False,
-        encoding: str | None = None,
-        text_column: str | None = None,
-        strip_gutenberg: bool = False,
         memory: int | str | None = None,
         temp_dir: PathLike | None = None,
         scheduler: str | None = None,
+        **reading: Unpack[Reading],
     ) -> "LanguageModel":
         """Count files, folders or texts into a model, stored at `path` or else in memory.
 
-        The settings are those of `ngram train`. A model at `path` that holds other text is kept unless `replace`.
+        The settings are those of `ngram train`. `vocabulary` is the tokens to keep, or a file that lists them.
+        A model at `path` that holds other text is kept unless `replace`.
         """
-        tokenizer = Tokenizer(unit or ("char" if alphabet else "word"), pretokenized, split, lowercase, alphabet)
-        header = new_header(tokenizer, order, str(Smoother.parse(smoothing)))
-        if tokenizer.unit == "word" and isinstance(inputs, str) and re.fullmatch(r"[\w.-]+", inputs, re.ASCII):
-            inputs = Path(inputs)  # One word is no corpus, so this is a path, even if it is mistyped.
-        thresholds = parse_thresholds(prune, header.order)
-        listed = (
-            None if vocabulary is None else [token.lower() if tokenizer.lowercase else token for token in vocabulary]
+        from ngramlab.lm.count.building import parse_thresholds
+        from ngramlab.lm.count.training import VocabularyLimits, build, new_header
+        from ngramlab.text.corpus import Corpus
+
+        rules = Tokenizer.of(
+            unit=unit, pretokenized=pretokenized, split=split, lowercase=lowercase, alphabet=alphabet, tokenizer=tokenizer
         )
-        limits = VocabularyLimits(vocabulary_size, min_count, listed)
-        budget = Budget.of(memory, temp_dir)
-        corpus = Corpus(inputs, encoding, text_column, strip_gutenberg)
+        header = new_header(rules, order, str(Smoother.parse(smoothing)))
+        thresholds = parse_thresholds(prune, header.order)
+        limits = VocabularyLimits(vocabulary_size, min_count, _listed_tokens(vocabulary, rules))
+        budget, corpus = Budget.of(memory, temp_dir), Corpus(inputs, **reading)
         with destination(path) as target:
             if not replace:
                 target.refuse_to_discard(KIND, corpus.files, "--add to keep it too, ")
-            return cls(build(target, header, corpus, [], budget, thresholds, limits, scheduler), budget=budget)
+            return cls(open_model(build(target, header, corpus, [], budget, thresholds, limits, scheduler), budget))
 
     @classmethod
     def open(
@@ -121,12 +112,19 @@ class LanguageModel:
         temp_dir: PathLike | None = None,
     ) -> "LanguageModel":
         """Open a model or an ARPA file, to be used at its own order and smoothing unless others are given."""
-        path, budget = Path(path), Budget.of(memory, temp_dir)
-        if path.is_file() and format_version(path) is None and named_format(path) == "arpa":
-            store = cls.import_file(path, format="arpa", memory=memory, temp_dir=temp_dir).stored.store
+        path = Path(path)
+        if path.is_file() and format_version(path) is None and _is_named_arpa(path):
+            model = cls.open_arpa(path, memory=memory, temp_dir=temp_dir)
         else:
-            store = Store.open(path, KIND)
-        return cls(store, order, smoothing, budget)
+            model = cls(open_model(Store.open(path, KIND), Budget.of(memory, temp_dir)))
+        return model.using(order=order, smoothing=smoothing)
+
+    @classmethod
+    def open_arpa(
+        cls, path: PathLike, *, memory: int | str | None = None, temp_dir: PathLike | None = None
+    ) -> "LanguageModel":
+        """Like `open`, for an ARPA file whose name need not show what it is."""
+        return cls(cls.import_file(path, format="arpa", memory=memory, temp_dir=temp_dir).kind, Path(path).resolve())
 
     @classmethod
     def import_file(
@@ -138,6 +136,7 @@ class LanguageModel:
         unit: str | None = None,
         pretokenized: bool | None = None,
         lowercase: bool = False,
+        tokenizer: PathLike | None = None,
         replace: bool = False,
         encoding: str | None = None,
         memory: int | str | None = None,
@@ -148,8 +147,19 @@ class LanguageModel:
 
         budget = Budget.of(memory, temp_dir)
         with destination(path) as target:
-            store = import_file(Path(source), target, budget, format, unit, pretokenized, lowercase, replace, encoding)
-        return cls(store, budget=budget)
+            store = import_file(
+                Path(source),
+                target,
+                budget,
+                format=format,
+                unit=unit,
+                pretokenized=pretokenized,
+                lowercase=lowercase,
+                tokenizer=tokenizer,
+                replace=replace,
+                encoding=encoding,
+            )
+        return cls(open_model(store, budget))
 
     @classmethod
     def merge(
@@ -162,17 +172,23 @@ class LanguageModel:
         memory: int | str | None = None,
         temp_dir: PathLike | None = None,
     ) -> "LanguageModel":
-        """Add models' counts, exactly as if their texts had been trained on together."""
+        """Add models' counts, exactly as if their texts had been trained on together.
+
+        Each model counts at the order that it is used with, and the first one's smoothing becomes the result's.
+        """
+        from ngramlab.lm.count.training import build, new_header
+
         if len(models) < 2:
             raise UsageError(f"Merging needs two models or more, not {len(models)}. Name another.")
         budget = Budget.of(memory, temp_dir)
         with destination(path, overwrite=replace) as target:
-            parts = [(model if isinstance(model, LanguageModel) else cls.open(model)).stored for model in models]
-            for part in parts:
-                require_plain(part, "merging")
+            parts = [kind.plain("merging") for kind in cls._kinds_of(models, budget)]
             order = max(part.order for part in parts) if order is None else order
-            header = new_header(parts[0].header.tokenizer, order, parts[0].header.smoothing)
-            return cls(build(target, header, None, parts, budget), budget=budget)
+            header = new_header(parts[0].stored.header.tokenizer, order, str(parts[0].smoother))
+            for part in parts:
+                if part.order < order:
+                    raise ModelError(f"{part.name} has order {part.order}, not {order}. Give --order {part.order}.")
+            return cls(open_model(build(target, header, None, [part.stored for part in parts], budget), budget))
 
     @classmethod
     def mix(
@@ -183,49 +199,45 @@ class LanguageModel:
         weights: str | Sequence[float] | None = None,
         dev: Inputs | None = None,
         replace: bool = False,
-        encoding: str | None = None,
         memory: int | str | None = None,
         temp_dir: PathLike | None = None,
+        **reading: Unpack[Reading],
     ) -> "LanguageModel":
         """Interpolate models or ARPA files, with these `weights`, or those that best suit the held-out text `dev`."""
         from ngramlab.lm.mix.combining import mix
+        from ngramlab.text.corpus import Corpus
 
-        limits: dict[str, Any] = {"memory": memory, "temp_dir": temp_dir}
+        budget = Budget.of(memory, temp_dir)
         with destination(path, overwrite=replace) as target:
-            parts = [model if isinstance(model, LanguageModel) else cls.open(model, **limits) for model in models]
-            store = mix(parts, weights, None if dev is None else Corpus(dev, encoding), target)
-        return cls(store, budget=Budget.of(**limits))
+            held_out = None if dev is None else Corpus(dev, **reading)
+            return cls(open_model(mix(cls._kinds_of(models, budget), weights, held_out, target, budget), budget))
 
     def tune(
-        self, dev: Inputs, path: PathLike | None = None, *, replace: bool = False, encoding: str | None = None
+        self, dev: Inputs, path: PathLike | None = None, *, replace: bool = False, **reading: Unpack[Reading]
     ) -> "LanguageModel":
         """Return a better model of the same counts, weighted on held-out text. Its `info().tuning` has the gains."""
         from ngramlab.lm.tune.tuning import tune
+        from ngramlab.text.corpus import Corpus
 
         with destination(path, overwrite=replace) as target:
-            return type(self)(tune(self, Corpus(dev, encoding), target), budget=self.budget)
+            return type(self)(open_model(tune(self.kind, Corpus(dev, **reading), target), self.budget))
 
     def using(self, *, order: int | None = None, smoothing: str | None = None) -> "LanguageModel":
         """Return the model that training at a lower order, or with another smoothing, would have given."""
-        order = self.order if order is None else order
-        return type(self)(self.stored.store, order, smoothing or self._smoothing, self.budget)
+        return type(self)(self.kind.using(order, Smoother.parse(smoothing) if smoothing else None), self._arpa_path)
 
-    def add(
-        self,
-        inputs: Inputs,
-        *,
-        encoding: str | None = None,
-        text_column: str | None = None,
-        strip_gutenberg: bool = False,
-        scheduler: str | None = None,
-    ) -> "LanguageModel":
+    def add(self, inputs: Inputs, *, scheduler: str | None = None, **reading: Unpack[Reading]) -> "LanguageModel":
         """Add text, in the model's file too, exactly as if it had been trained on everything at once. Return self."""
-        corpus = Corpus(inputs, encoding, text_column, strip_gutenberg)
+        from ngramlab.lm.count.training import build
+        from ngramlab.text.corpus import Corpus
+
         with destination(self.path) as target:
-            current = StoredModel(target.existing(KIND) or self.stored.store)  # Another process may have added to it.
-            require_plain(current, "adding text")
+            latest = target.existing(KIND)  # Another process may have added to it.
+            current = (open_model(latest, self.budget) if latest else self.kind).plain("adding text").stored
+            target.close_before_replacing(self.stored.store)
+            corpus = Corpus(inputs, counted=current.sources, **reading)
             store = build(target, current.header, corpus, [current], self.budget, scheduler=scheduler)
-        self.__dict__ = type(self)(store, self.order, str(self.smoother), self.budget).__dict__
+        self.__dict__ = type(self)(open_model(store, self.budget).using(self.order, self.smoother)).__dict__
         return self
 
     def prune(
@@ -240,51 +252,70 @@ class LanguageModel:
         """Return a smaller model, stored at `path` or else in memory. Give one of `counts`, `entropy` and `size`."""
         from ngramlab.lm.prune.methods import prune
 
-        require_plain(self.stored, "pruning")
         with destination(path, overwrite=replace) as target:
-            store = prune(self.stored, self.order, self.smoother, target, self.budget, counts, entropy, size)
-        return type(self)(store, budget=self.budget)
+            store = prune(self.kind.plain("pruning"), target, counts, entropy, size)
+        return type(self)(open_model(store, self.budget))
 
     def export(self, path: PathLike, *, format: str | None = None, replace: bool = False) -> None:
         """Write an ARPA or count file, compressed if its suffix says so. A mixture is approximated, at a cost."""
         from ngramlab.lm.exchange.exporting import export
-        from ngramlab.lm.mix.flattening import exportable
 
-        stored = exportable(self, Path(path), format)
-        export(stored, self.order, self.smoother, Path(path), self.budget, format, replace)
+        export(self.kind, Path(path), format, replace)
 
     def save(self, path: PathLike, *, replace: bool = False) -> None:
-        """Write a copy of the stored model."""
+        """Write a copy of the model, at the order and with the smoothing that it is used with."""
         with destination(path, overwrite=replace) as target:
-            target.copy(self.stored.store)
+            self.kind.save(target)
 
     @property
     def path(self) -> Path | None:
         return self.stored.store.path
 
     @property
-    def vocabulary(self) -> Vocabulary:
-        return self.predictor.vocabulary
+    def source_path(self) -> Path | None:
+        """The real path of the model file or ARPA file that it was opened from."""
+        return self._arpa_path or (self.path and self.path.resolve())
 
-    @cached_property
+    @property
+    def order(self) -> int:
+        return self.kind.order
+
+    @property
+    def smoother(self) -> Smoother:
+        return self.kind.smoother
+
+    @property
+    def tokenizer(self) -> Tokenizer:
+        """How the model reads all text."""
+        return self.kind.tokenizer
+
+    @property
+    def vocabulary(self) -> Vocabulary:
+        return self.kind.vocabulary
+
+    @property
+    def stored(self) -> StoredModel:
+        return self.kind.stored
+
+    @property
+    def budget(self) -> Budget:
+        return self.kind.budget
+
+    @property
     def predictor(self) -> Predictor:
         """The model's probabilities, for token ids."""
-        if not self._has_parts:
-            return Trie(self.stored, self.order, self.smoother, self.budget)
-        from ngramlab.lm.mix.opening import open_predictor
-
-        return open_predictor(self.stored, self.order, self.smoother, self.budget)
+        return self.kind.predictor
 
     @cached_property
     def scorer(self) -> Scorer:
-        return Scorer(self.predictor, self.tokenizer)
+        return Scorer(self.kind)
 
     @cached_property
     def adaptive_scorer(self) -> Scorer:
         """Scores each text with what has been learnt from its own earlier tokens."""
         from ngramlab.lm.adapt.adapting import cache_maker
 
-        return Scorer(self.predictor, self.tokenizer, cache_maker(self.stored, self.predictor))
+        return Scorer(self.kind, new_caches=cache_maker(self.kind))
 
     def score(self, text: str, *, adapt: bool = False) -> Score:
         """Score a text of any number of sentences. With `adapt`, each token is predicted from all those before it."""
@@ -297,10 +328,16 @@ class LanguageModel:
         scorer = self.adaptive_scorer if adapt else self.scorer
         return Scores.joined(list(scorer.score_batches(texts)), self.predictor.normalised)
 
-    def score_file(self, path: PathLike, *, encoding: str | None = None, adapt: bool = False) -> Score:
-        """Score a file of any size, compressed or not."""
+    def score_file(self, path: PathLike, *, adapt: bool = False, **reading: Unpack[Reading]) -> Score:
+        """Score a file of any size and any format as one text."""
+        from ngramlab.text.records import RecordStream
+
+        if Path(path).is_dir():
+            raise InputError(f"{path} is a folder. Score each of its files.")
         scorer = self.adaptive_scorer if adapt else self.scorer
-        return scorer.score_stream(read_chunks(Path(path), encoding), display_name(Path(path)))
+        stream = RecordStream(Path(path), judged=True, pretokenized=self.tokenizer.pretokenized, **reading)
+        (score,) = map(scorer.score_input, stream.inputs())
+        return score
 
     def score_tokens(self, text: str, *, adapt: bool = False) -> TokenScores:
         """Score each token of a text, sentence ends included."""
@@ -308,24 +345,30 @@ class LanguageModel:
         return TokenScores.joined(list(scorer.score_tokens(text_chunks(text))))
 
     def next(
-        self, context: str = "", top: int = 10, *, complete: bool = False, adapt: bool = False
-    ) -> list[Prediction]:
+        self,
+        context: str = "",
+        top: int = 10,
+        *,
+        complete: bool = False,
+        followed_by: str | None = None,
+        adapt: bool = False,
+    ) -> "list[Prediction]":
         """Return the `top` likeliest tokens after `context`, which begins a sentence. With 0, return all.
 
-        With `complete`, the context's last word is unfinished, and the results are the ways to finish it.
+        With `complete`, the context's last word is unfinished, and the results are the ways to finish it. With
+        `followed_by`, they are the tokens that best fill the gap between the two texts.
         """
         if adapt:
-            return self.adapter().add(context).next(top=top, complete=complete)
-        context, start = split_partial(context, self.tokenizer) if complete else (context, "")
-        return ranked(self.predictor.distribution(self.scorer.encoder.prompt(context)), self.vocabulary, top, start)
+            return self.adapter().add(context).next(top=top, complete=complete, followed_by=followed_by)
+        return self._completer.next(context, top, complete, followed_by)
 
     def adapter(self) -> "Adapter":
         """Return an object that predicts one document as it is written, and learns from it."""
-        from ngramlab.lm.adapt.adapting import Adapter, cache_maker
+        from ngramlab.lm.adapt.adapting import Adapter
 
-        return Adapter(self.predictor, self.tokenizer, cache_maker(self.stored, self.predictor))
+        return Adapter(self.kind)
 
-    def sample(self, prompt: str = "", **options: Any) -> str:
+    def sample(self, prompt: str = "", **options: Unpack[SampleOptions]) -> str:
         """Return one generated text. The options are those of `samples`."""
         return next(self.samples(1, prompt, **options))
 
@@ -341,74 +384,113 @@ class LanguageModel:
         top_p: float = 1.0,
         min_tokens: int | None = None,
         max_tokens: int | None = None,
+        max_chars: int | None = None,
         max_copy: int | None = None,
         plain: bool = False,
         seed: int | None = None,
     ) -> Iterator[str]:
         """Yield `count` generated texts that begin with `prompt`. The options are those of `ngram sample`."""
-        if order is not None:
-            self.stored.require_order(order, self.order)
-        if max_copy is not None:
-            self.stored.require_counts("ruling out copies", whole=True)
-        shape, smoothed = Shape(temperature, top_k, top_p), smoothed or is_mixture(self.stored)
-        draw: TrieDrawer | DenseDrawer
-        if smoothed:
-            predictor = (self if order in (None, self.order) else self.using(order=order)).predictor
-            order, trie = predictor.order, predictor if isinstance(predictor, Trie) else self._chain
-            exact = trie is predictor and trie.interpolates and shape == Shape()
-            draw = self._trie_drawer(trie, order, shape, True) if exact else DenseDrawer(predictor, shape)
-        else:
-            order, trie = order or chain_order(self.stored.header, self.order), self._chain
-            draw = self._trie_drawer(trie, order, shape, False)
-        limits = Limits.of(self.tokenizer, order, min_tokens, max_tokens, max_copy, choosy=not (smoothed or plain))
-        sampler = Sampler(trie, draw, limits, np.random.default_rng(seed))
-        return sampler.samples(prompt, prompt_context(prompt, self.tokenizer, trie.vocabulary), count)
+        from ngramlab.lm.query.sampling import Limits, Shape
+
+        shape, limits = Shape(temperature, top_k, top_p), Limits(min_tokens, max_tokens, max_chars, max_copy)
+        return self._sampler.samples(count, prompt, order, smoothed, plain, shape, limits, seed)
 
     def count(self, ngram: str) -> int:
         """Return how often an n-gram occurred. `<s>` and `</s>` stand for the edges of a sentence."""
         return sum(found.count for found in self.counts(ngram))
 
-    def counts(self, ngram: str | None = None, *, order: int | None = None, top: int = 20) -> Iterator[GramCount]:
+    def counts(self, ngram: str | None = None, *, order: int | None = None, top: int = 20) -> "Iterator[GramCount]":
         """Yield the `top` commonest n-grams of an order (all with 0), or only those that begin with `ngram`."""
-        return inspection.counts(self.stored, self.tokenizer, self.order, ngram, order, top)
+        from ngramlab.lm.query.counts import counts
+
+        return counts(self.kind, ngram, order, top)
 
     def info(self) -> Info:
         """Describe the model."""
-        info = inspection.describe(self.stored, self.tokenizer, self.order, self.smoother)
-        if not self._has_parts:
-            return info
-        from ngramlab.lm.mix.opening import with_parts
-
-        return with_parts(info, self.stored)
+        return self.kind.info()
 
     def check(self) -> None:
         """Verify the whole file. Raise `ModelError` if any of it is damaged."""
         self.stored.store.check()
-        Trie(self.stored, self.stored.order, self.smoother, self.budget).load_all()
-        if self._has_parts:
-            self.adaptive_scorer.predictor.load_all()
+        self.stored.check()
+        self.predictor.verify()
 
     def __repr__(self) -> str:
         return f"<LanguageModel {self.path or 'in memory'}: order {self.order}, {self.tokenizer}>"
 
     def __reduce__(self) -> tuple[Any, ...]:
-        """Other processes get the path, and open the file themselves."""
-        if self.path is None:
+        """Other processes get the path, open the file themselves, and make sure that it still holds this model."""
+        if (path := self.source_path) is None:
             raise ModelError("A model in memory cannot go to another process. Save it, and open the file.")
-        return _reopen, (self.path.resolve(), self.order, self._smoothing, self.budget)
+        smoothing = str(self.smoother) if self.stored.counted else None
+        is_arpa, digest = self._arpa_path is not None, self.stored.store.digest
+        return _reopen, (_Reference(path, is_arpa, digest, self.order, smoothing, self.budget),)
 
-    @property
-    def _smoothing(self) -> str | None:
-        return str(self.smoother) if self.stored.has("count", 1) else None
-
-    @property
-    def _has_parts(self) -> bool:
-        return is_tuned(self.stored) or is_mixture(self.stored)
+    @classmethod
+    def _kinds_of(cls, models: "Sequence[LanguageModel | PathLike]", budget: Budget) -> list[Model]:
+        return [
+            (one if isinstance(one, LanguageModel) else cls.open(one, memory=budget.memory, temp_dir=budget.temp_dir)).kind
+            for one in models
+        ]
 
     @cached_property
-    def _chain(self) -> Trie:
-        return Trie(self.stored, self.stored.order, None, self.budget)
+    def _completer(self) -> "Completer":
+        from ngramlab.lm.query.completion import Completer
+
+        return Completer(self.kind)
+
+    @cached_property
+    def _sampler(self) -> "Sampler":
+        from ngramlab.lm.query.sampling import Sampler
+
+        return Sampler(self.kind)
 
 
-def _reopen(path: Path, order: int, smoothing: str | None, budget: Budget) -> LanguageModel:
-    return LanguageModel.open(path, order=order, smoothing=smoothing, memory=budget.memory, temp_dir=budget.temp_dir)
+class _Reference(NamedTuple):
+    """What is pickled of a model."""
+
+    path: Path
+    is_arpa: bool
+    digest: str
+    order: int
+    smoothing: str | None
+    budget: Budget
+
+
+class _Unavailable(LanguageModel):
+    """A pickled model that could not be opened again. Its first use raises: a pool hangs if unpickling itself does."""
+
+    def __init__(self, reference: _Reference, reason: str) -> None:
+        self._reference, self._reason = reference, reason
+
+    @property
+    def kind(self) -> Model:  # type: ignore[override]
+        raise ModelError(self._reason)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _reopen, (self._reference,)
+
+
+def _reopen(reference: _Reference) -> LanguageModel:
+    path, is_arpa, digest, order, smoothing, budget = reference
+    try:
+        limits: dict[str, Any] = {"memory": budget.memory, "temp_dir": budget.temp_dir}
+        model = LanguageModel.open_arpa(path, **limits) if is_arpa else LanguageModel.open(path, **limits)
+        if model.stored.store.digest != digest:
+            raise ModelError(f"{path} no longer holds the model that was pickled. Open it again.")
+        return model.using(order=order, smoothing=smoothing)
+    except NgramError as error:
+        return _Unavailable(reference, str(error))
+
+
+def _listed_tokens(vocabulary: PathLike | Iterable[str] | None, tokenizer: Tokenizer) -> list[str] | None:
+    if vocabulary is None:
+        return None
+    tokens = read_text(Path(vocabulary)).split() if isinstance(vocabulary, str | os.PathLike) else vocabulary
+    return [token.lower() if tokenizer.lowercase else token for token in tokens]
+
+
+def _is_named_arpa(path: Path) -> bool:
+    from ngramlab.lm.exchange.formats import named_format
+
+    return named_format(path) == "arpa"

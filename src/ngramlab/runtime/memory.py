@@ -66,6 +66,10 @@ class Budget:
                 f"Give --memory {megabytes}M or more."
             )
 
+    def is_nearly_spent(self) -> bool:
+        """Tell whether the process holds most of the budget, so that it should hand back what files can restore."""
+        return _resident_bytes() > 0.7 * self.memory
+
     def share(self, share: float) -> "Budget":
         """Return the budget of one of several models that are open together."""
         return Budget(BASELINE_BYTES + int((self.memory - BASELINE_BYTES) * share), self.temp_dir)
@@ -160,7 +164,7 @@ class Arena:
 
     def release(self) -> None:
         """If the process nears its budget, hand back the pages of file-backed arrays. Their contents stay."""
-        if self._maps and hasattr(mmap, "MADV_DONTNEED") and _resident_bytes() > 0.7 * self._budget.memory:
+        if self._maps and hasattr(mmap, "MADV_DONTNEED") and self._budget.is_nearly_spent():
             for mapping in self._maps:
                 mapping.madvise(mmap.MADV_DONTNEED)
 

@@ -36,7 +36,7 @@ class PackedWriter:
 
     def _write(self, values: Numbers) -> None:
         out = np.empty(len(values) * self._width // 8 + 16, np.uint8)
-        self._writer.append_mapped(self._name, out[: pack_bits(values, 0, self._width, out, 0)])
+        self._writer.append_mapped(self._name, out[: pack_bits(values, self._width, out, 0)])
 
 
 class PackedArray:
@@ -74,14 +74,14 @@ def value_at(pages: Any, width: int, index: Any) -> Any:
 
 
 @kernel
-def pack_bits(values: Numbers, base: int, width: int, out: Bytes, start: int) -> int:
-    """Write each value less `base` in `width` bits, from byte `start` on. Return the first byte that is left free.
+def pack_bits(values: Numbers, width: int, out: Bytes, start: int) -> int:
+    """Write each value in `width` bits, from byte `start` on. Return the first byte that is left free.
 
     Eight bytes past that may be overwritten.
     """
     word = bits = 0
     for value in values:
-        word |= (value - base) << bits
+        word |= value << bits
         bits += width
         for k in range(8):  # Compiles to one store.
             out[uint64(start) + uint64(k)] = word >> 8 * k

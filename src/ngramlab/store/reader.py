@@ -7,6 +7,7 @@ import sqlite3
 import threading
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
+from functools import cached_property
 from pathlib import Path
 from typing import IO, Any
 
@@ -16,7 +17,7 @@ from numpy.typing import DTypeLike, NDArray
 from ngramlab.errors import InputError, ModelError
 from ngramlab.store.file_map import FileMap
 from ngramlab.store.mapped import MappedArray
-from ngramlab.store.schema import APPLICATION_ID, BLOCK, DTYPES, FORMAT_VERSION, PAGE_DATA, STRIDE, checksum, unpack
+from ngramlab.store.schema import APPLICATION_ID, BLOCK, DTYPES, FORMAT_VERSION, OVERLAP, PAGE_DATA, PAGES_WORTH_MAPPING, STRIDE, checksum, unpack
 
 
 class Store:
@@ -32,6 +33,8 @@ class Store:
             tables = dict(self._query("select name, rootpage from sqlite_master where type = 'table'"))
             if not {"meta", "blocks"} <= tables.keys():
                 raise ValueError("a table is missing")
+            #: The file's size in bytes.
+            self.size: int = self._query("pragma page_count")[0][0] * self._query("pragma page_size")[0][0]
             self.kind = str(self.meta("kind"))
             self._arrays = {name: (dtype, tuple(shape)) for name, (dtype, shape) in self.meta("arrays").items()}
             for name, (dtype, shape) in self._arrays.items():
@@ -69,10 +72,29 @@ class Store:
             )
         return store
 
+    def stand_in_for(self, original: "Store") -> None:
+        """Take the name, path and size of the file that this was converted from."""
+        self.path, self.name, self.size = original.path, original.name, original.size
+
     @property
-    def size(self) -> int:
-        """The file's size in bytes."""
-        return self._query("pragma page_count")[0][0] * self._query("pragma page_size")[0][0]
+    def is_current(self) -> bool:
+        """Whether the file is as this release would write it."""
+        is_labelled = self._query("pragma user_version") == [(FORMAT_VERSION,)]
+        full_pages = sum(max(size - OVERLAP, 0) // STRIDE for _, size in self._mapped.values())
+        return is_labelled and (self.is_mapped or full_pages < PAGES_WORTH_MAPPING)
+
+    @property
+    def is_mapped(self) -> bool:
+        """Whether mapped arrays are read in place. If not, each page is copied into memory when it is first read."""
+        return self._map is not None
+
+    @cached_property
+    def digest(self) -> str:
+        """A hash of all its checksums, which tells this model from any other."""
+        with self.verifying():
+            tables = ("meta", "blocks", "pages") if self._mapped else ("meta", "blocks")
+            checksums = sorted(value for table in tables for (value,) in self._query(f"select checksum from {table}"))
+        return f"{checksum('digest', repr(checksums).encode()):016x}"
 
     def meta(self, name: str) -> Any:
         """Return a JSON value."""
@@ -95,6 +117,9 @@ class Store:
         """Return the number of values in an array."""
         with self.verifying():
             return math.prod(self._arrays[name][1])
+
+    def shape(self, name: str) -> tuple[int, ...]:
+        return self._arrays[name][1]
 
     def array(self, name: str) -> NDArray[Any]:
         """Return a whole array, with the type and shape that it was written with."""
@@ -195,7 +220,10 @@ class Store:
         except (ModelError, InputError):
             raise
         except (sqlite3.Error, ValueError, TypeError, LookupError, AttributeError, ArithmeticError) as error:
-            raise ModelError(f"{self.name} is damaged ({error}). Restore a copy, or train it again.") from None
+            raise self.damaged(error) from None
+
+    def damaged(self, reason: object) -> ModelError:
+        return ModelError(f"{self.name} is damaged ({reason}). Restore a copy, or train it again.")
 
     def _query(self, sql: str, *parameters: Any) -> list[tuple[Any, ...]]:
         with self._lock:

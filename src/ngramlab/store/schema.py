@@ -18,6 +18,8 @@ LARGE_PAGE, PAGE_DATA = 65536, 65408
 OVERLAP = 512
 #: Row k of a mapped array begins at byte k × `STRIDE`.
 STRIDE = PAGE_DATA - OVERLAP
+#: With fewer full rows of mapped arrays than this, a file keeps SQLite's small pages, and readers copy the arrays.
+PAGES_WORTH_MAPPING = 64
 
 TABLES = """
 create table meta (name text primary key, value text not null, checksum integer not null);

@@ -26,14 +26,14 @@ from ngramlab.store.schema import (
     FORMAT_VERSION,
     LARGE_PAGE,
     PAGE_DATA,
+    PAGES_WORTH_MAPPING,
     STRIDE,
     TABLES,
     checksum,
     pack,
 )
+from ngramlab.text.fingerprints import lost_sources
 
-#: With fewer full pages of mapped arrays than this, a file keeps SQLite's small pages, and readers copy the arrays.
-PAGES_WORTH_MAPPING = 64
 #: The records that describe a file, and not a model inside it.
 _FILE_RECORDS = ("arrays", "format", "kind", "mapped", "sources")
 
@@ -98,6 +98,14 @@ class Writer:
                 self.connection.executescript(f"pragma page_size = {LARGE_PAGE}; vacuum; begin;")
         return stream.size - values.nbytes
 
+    def length(self, name: str) -> int:
+        """Return how many rows of an array have been stored."""
+        return self._shapes[name][1][0]
+
+    def number_of(self, name: str) -> int:
+        """Return the number under which the table `pages` holds a mapped array."""
+        return self._streams[name].number
+
     def include(self, store: Store, old_prefix: str, new_prefix: str, without: tuple[str, ...] = ()) -> None:
         """Copy all that a store has under one prefix to another, but for names that go on with any of `without`."""
 
@@ -115,6 +123,7 @@ class Writer:
             length = store.length(old)
             for start in range(0, max(length, 1), step):
                 self.append(new, store.read(old, start, min(start + step, length)))
+            self._shapes[new][1][:] = store.shape(old)
         for old, new in chosen(mapped_arrays):
             array = store.mapped(old)
             for start in range(0, max(array.size, 1), step):
@@ -152,24 +161,29 @@ class Destination:
 
     def __init__(self, path: Path | None) -> None:
         self.path = path
+        self._readers: list[Store] = []
 
     def existing(self, *kinds: str) -> Store | None:
-        """Return the model that is there now, if any."""
-        return Store.open(self.path, *kinds) if self.path and is_occupied(self.path) else None
+        """Return the model that is there now, if any. It can be read until a new one is built."""
+        if not (self.path and is_occupied(self.path)):
+            return None
+        self._readers.append(Store.open(self.path, *kinds))
+        return self._readers[-1]
 
-    def refuse_to_discard(self, kind: str, names: Iterable[str], remedies: str = "") -> None:
-        """Raise unless the model there now, if any, is of this kind and was built from none but these files.
+    def close_before_replacing(self, reader: Store) -> None:
+        """Name a reader of the path that must let go where, as on Windows, an open file cannot be replaced."""
+        if os.name == "nt":
+            self._readers.append(reader)
 
-        A model's "sources" record is a list of objects, each with a "name": an absolute path for a file.
-        """
+    def refuse_to_discard(self, kind: str, real_paths: Iterable[str], remedies: str = "") -> None:
+        """Raise unless the model there now, if any, is of this kind and was built from none but these files."""
         if (old := self.existing()) is None:
             return
         remedies += "--replace to discard it, or -m to name another file"
         if old.kind != kind:
             raise ModelError(f"{self.path} holds a model of the kind '{old.kind}'. Use {remedies}.")
-        files = {name for name in names if Path(name).is_absolute()}
         with old.verifying():
-            lost = [str(source["name"]) for source in old.meta("sources") if source["name"] not in files]
+            lost = lost_sources(old.meta("sources"), real_paths)
         if lost:
             raise ModelError(f"{self.path} holds what it learnt from {some_of(lost, 1)}. Use {remedies}.")
 
@@ -200,6 +214,8 @@ class Destination:
         try:
             with replacement(self.path) as unfinished, closing(_connect(unfinished)) as connection:
                 build(connection)
+                for reader in self._readers:
+                    reader.close()
         except sqlite3.OperationalError as error:
             raise no_room(self.path, error) from None
         return Store.open(self.path)

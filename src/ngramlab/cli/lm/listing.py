@@ -1,4 +1,7 @@
-"""Results with a row for every line or token, formatted a column at a time and not a row at a time."""
+"""Results with a row for every line or token, formatted a column at a time and not a row at a time.
+
+On a large file, making a Python object for each row would take several times as long as scoring it.
+"""
 
 import json
 from collections.abc import Iterable, Sequence
@@ -9,7 +12,7 @@ import orjson
 from numpy import uint64
 from numpy.typing import NDArray
 
-from ngramlab.runtime.compiled import kernel
+from ngramlab.runtime.compiled import kernel, sized
 from ngramlab.text.tokens import spans
 
 _DIGITS = 6
@@ -52,7 +55,7 @@ def figures(values: NDArray[Any]) -> Cells:
     if values.dtype.kind != "f":
         return numbers(values.astype(np.int64))
     rounded = np.empty(len(values))
-    _round(values, _POWERS, rounded)
+    sized(_round, 5 * len(values))(values, _POWERS, rounded)
     cells = numbers(rounded)
     if len(odd := np.flatnonzero(~np.isfinite(values))):
         rows = np.arange(len(values))
@@ -70,7 +73,7 @@ def lines(count: int, columns: Sequence[Cells | str]) -> str:
     at = np.cumsum(lengths) - lengths
     out = np.full(lengths.sum(), ord(" "), np.uint8)
     for column in cells:
-        _put(*column, at, out)
+        sized(_put, int(lengths.sum()) // len(cells) + 5 * count)(*column, at, out)
     return str(out.data, "utf-8")
 
 

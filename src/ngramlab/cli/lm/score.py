@@ -1,34 +1,25 @@
 """`ngram score`."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING
 
 import click
 
 from ngramlab.cli import inputs, options
+from ngramlab.cli.reading import reading_options
+from ngramlab.cli.results import Results, table_options
 from ngramlab.errors import InputError, UsageError
 from ngramlab.runtime import progress
 
 if TYPE_CHECKING:
     from ngramlab.lm.model import LanguageModel
-    from ngramlab.lm.query.scores import Score
+    from ngramlab.lm.query.scores import Score, Scores
     from ngramlab.lm.query.scoring import Scorer
-
-
-class Input(NamedTuple):
-    """A literal text or a file, under the name that results give it."""
-
-    source: str
-    content: str | Path
-
-    def chunks(self, encoding: str | None, advance: progress.Advance | None = None) -> Iterable[str]:
-        from ngramlab.text.decoding import read_chunks, text_chunks
-
-        if isinstance(self.content, Path):
-            return read_chunks(self.content, encoding, advance)
-        return text_chunks(self.content)
+    from ngramlab.runtime.cluster import Cluster
+    from ngramlab.text.opened import Input
+    from ngramlab.text.records import Batch, Reading, RecordStream
 
 
 @click.command("score")
@@ -45,11 +36,11 @@ class Input(NamedTuple):
 @click.option("--adapt", is_flag=True, help="Learn from each input as it is read, starting afresh for the next.")
 @options.query_order
 @options.smoothing
-@options.encoding
+@reading_options()
 @options.memory
 @options.temp_dir
 @options.scheduler
-@options.as_json
+@table_options("scores")
 def score_command(
     arguments: tuple[str, ...],
     model_path: Path,
@@ -59,78 +50,132 @@ def score_command(
     adapt: bool,
     order: int | None,
     smoothing: str | None,
-    encoding: str | None,
+    reading: "Reading",
     memory: str | None,
     temp_dir: Path | None,
     scheduler: str | None,
-    as_json: bool,
+    results: Results,
 ) -> None:
     """Give the probability and perplexity of text, files or standard input.
+
+    --by line gives a result for each line, or for each row of a table. It answers a pipe's lines as they arrive.
 
     \b
     Examples:
       ngram score "The wind rose in the night."
       ngram score test.txt --json
       ngram score book.txt --adapt
+      ngram score reviews.csv --by line -o scored.csv
       ngram score --by token "The wind rose in the soup."
     """
-    from ngramlab.cli.lm.score_output import print_lines, print_scores, print_tokens
+    from ngramlab.cli.lm.score_output import write_lines, write_scores, write_tokens
     from ngramlab.lm.model import LanguageModel
-    from ngramlab.runtime.cluster import connect
-    from ngramlab.text.decoding import STDIN, split_lines, stored_bytes
-    from ngramlab.text.tokens.encoder import batched
+    from ngramlab.text.records import Record, RecordStream
 
-    found = _inputs(arguments, texts, files)
+    named = inputs.resolve(arguments, texts) if arguments or texts or not files else []
+    items = [item if isinstance(item, Path) else Record("text", item) for item in (*named, *files)]
     model = LanguageModel.open(model_path, order=order, smoothing=smoothing, memory=memory, temp_dir=temp_dir)
-    paths = [item.content for item in found if isinstance(item.content, Path)]
-    if scheduler and (by == "token" or (by == "input" and STDIN in paths)):
-        raise UsageError("A cluster scores files whole, or any input by line. Leave out --scheduler, or use --by line.")
-    if scheduler and adapt and by == "line":
-        raise UsageError("--adapt reads an input's lines in order, which a cluster cannot. Leave out --scheduler.")
-    with connect(scheduler) as cluster:
-        if cluster:
-            cluster.require_visible([model_path, *paths] if by == "input" else [model_path])
-        if by == "token":
-            for item in found:
-                tokens = _scorer(model, adapt).score_tokens(item.chunks(encoding))
-                print_tokens(item.source, tokens, model.tokenizer.separator, as_json)
-        elif by == "line":
-            texts_of = ((item.source, split_lines(item.chunks(encoding))) for item in found)
-            if cluster:
-                scored = ((name, cluster.map(model.score_many, batched(lines, 1 << 22))) for name, lines in texts_of)
+    stream = RecordStream(
+        items,
+        judged=True,
+        pretokenized=model.tokenizer.pretokenized,
+        live=by == "line",
+        all_columns=by == "line" and not (results.as_json or results.for_reading),
+        **reading,
+    )
+    if not stream.items:
+        raise InputError("The folder holds no files. Name one that does.")
+    if scheduler:
+        _require_shareable(stream, by, adapt)
+        from ngramlab.runtime.cluster import connect
+
+        with connect(scheduler) as cluster:
+            assert cluster
+            cluster.require_visible([model_path, *stream.paths] if by == "input" else [model_path])
+            if by == "line":
+                write_lines(_lines_on_cluster(model, stream, cluster), results)
             else:
-                scored = ((name, _scorer(model, adapt).score_lines(lines)) for name, lines in texts_of)
-            print_lines(scored, as_json)
-        elif cluster:
-            absolute = [Input(name, item.resolve() if isinstance(item, Path) else item) for name, item in found]
-            print_scores(list(cluster.map(partial(_score_input, model, adapt, encoding, None), absolute)), as_json)
-        else:
-            with progress.task("Scoring", stored_bytes(paths)) as advance:
-                scores = [_score_input(model, adapt, encoding, advance, item) for item in found]
-            print_scores(scores, as_json)
-
-
-def _score_input(
-    model: "LanguageModel", adapt: bool, encoding: str | None, advance: progress.Advance | None, item: Input
-) -> "Score":
-    return _scorer(model, adapt).score_stream(item.chunks(encoding, advance), item.source)
+                write_scores(_inputs_on_cluster(model, adapt, stream, cluster), results)
+    elif by == "token":
+        scorer, split = _scorer(model, adapt), model.tokenizer.split
+        scored = ((opened.name, scorer.score_tokens(opened.chunks(split))) for opened in stream.inputs())
+        write_tokens(scored, model.tokenizer.separator, results, name_sources=len(stream.items) > 1)
+    elif by == "line":
+        write_lines((pair for opened in stream.inputs() for pair in _lines(_scorer(model, adapt), opened)), results)
+    else:
+        with progress.task("Scoring", stream.stored_bytes) as advance:
+            scores = _score_inputs(model, adapt, stream, advance)
+        write_scores(scores, results)
 
 
 def _scorer(model: "LanguageModel", adapt: bool) -> "Scorer":
     return model.adaptive_scorer if adapt else model.scorer
 
 
-def _inputs(arguments: tuple[str, ...], texts: tuple[str, ...], files: tuple[Path, ...]) -> list[Input]:
-    """Return an input for each text, and for each file that is named or lies in a named folder."""
-    from ngramlab.text.decoding import display_name
-    from ngramlab.text.folders import list_files
+def _score_inputs(
+    model: "LanguageModel", adapt: bool, stream: "RecordStream", advance: progress.Advance | None = None
+) -> "list[Score]":
+    scorer = _scorer(model, adapt)
+    return [
+        scorer.score_input(opened) if opened.file else scorer.score(opened.text())._replace(source=opened.name)
+        for opened in stream.inputs(advance)
+    ]
 
-    found, named = [], inputs.resolve(arguments, texts) if arguments or texts or not files else []
-    for item in (*named, *files):
-        if isinstance(item, Path):
-            found += [Input(display_name(path), path) for path in list_files([item])]
-        else:
-            found.append(Input("text", item))
-    if not found:
-        raise InputError("The folder holds no files. Name one that does.")
-    return found
+
+def _lines(scorer: "Scorer", opened: "Input") -> "Iterator[tuple[Batch, Scores]]":
+    """Yield an input's batches with their scores. Threads read ahead, so they cannot answer a pipe that is waiting."""
+    from ngramlab.runtime.threads import thread_map
+
+    score = scorer.line_scorer()
+    mapper = map if opened.is_pipe or scorer.adapts else thread_map
+    if scorer.sweep_chars and not (opened.is_pipe or scorer.adapts):
+        return _in_sweeps(scorer, opened.batches())
+    return mapper(lambda batch: (batch, score(batch.texts)), opened.batches())
+
+
+def _in_sweeps(scorer: "Scorer", batches: "Iterable[Batch]") -> "Iterator[tuple[Batch, Scores]]":
+    """Score many batches at once, for a model that is over its budget."""
+    waiting, size, batches = [], 0, iter(batches)
+    while (batch := next(batches, None)) is not None or waiting:
+        if batch is not None:
+            waiting.append(batch)
+            size += sum(map(len, batch.texts))
+        if batch is None or size >= scorer.sweep_chars:
+            scores, done = scorer.score_batch([text for one in waiting for text in one.texts]), 0
+            for one in waiting:
+                yield one, scores[done : done + len(one)]
+                done += len(one)
+            waiting, size = [], 0
+
+
+def _require_shareable(stream: "RecordStream", by: str, adapt: bool) -> None:
+    if by == "token" or (by == "input" and not stream.can_reread):
+        raise UsageError("A cluster scores files whole, or any input by line. Leave out --scheduler, or use --by line.")
+    if adapt and by == "line":
+        raise UsageError("--adapt reads an input's lines in order, which a cluster cannot. Leave out --scheduler.")
+
+
+def _lines_on_cluster(
+    model: "LanguageModel", stream: "RecordStream", cluster: "Cluster"
+) -> "Iterator[tuple[Batch, Scores]]":
+    from itertools import tee
+
+    batches, copies = tee(batch for opened in stream.inputs() for batch in opened.batches())
+    scored = cluster.map(model.score_many, (batch.texts for batch in copies))
+    return ((batch, scores) for scores, batch in zip(scored, batches, strict=True))
+
+
+def _inputs_on_cluster(
+    model: "LanguageModel", adapt: bool, stream: "RecordStream", cluster: "Cluster"
+) -> "list[Score]":
+    """Give each input to a worker, by its real path, since the worker may have been started elsewhere."""
+    from ngramlab.text.folders import File
+
+    parts = [
+        stream.of_files([item._replace(path=item.real_path) if isinstance(item, File) else item])  # type: ignore[list-item]
+        for item in stream.items
+    ]
+    scored = zip(stream.items, cluster.map(partial(_score_inputs, model, adapt), parts), strict=True)
+    return [
+        score._replace(source=item.path) if isinstance(item, File) else score for item, some in scored for score in some
+    ]

@@ -1,4 +1,4 @@
-"""What `ngram score` prints: a row for each input, line or token."""
+"""What `ngram score` gives: a row for each input, line or token."""
 
 import json
 import sys
@@ -10,10 +10,14 @@ import click
 import numpy as np
 
 from ngramlab.cli.lm import listing
-from ngramlab.cli.output import print_json, print_table, printable
+from ngramlab.cli.output import print_table, printable
+from ngramlab.cli.results import Results
+from ngramlab.errors import InputError
 from ngramlab.lm.query.scores import FIGURES, Score, Scores, TokenScores
 from ngramlab.runtime.progress import log
 from ngramlab.runtime.threads import thread_map
+from ngramlab.text.batches import Batch
+from ngramlab.text.tables.writing import beside_own
 
 _COLUMNS = tuple(name for name in FIGURES if name != "perplexity_without_oov")
 _LEAST_WIDTH = 7
@@ -28,48 +32,75 @@ _HEAT: tuple[tuple[int, dict[str, Any]], ...] = (
 )
 
 
-def print_scores(scores: list[Score], as_json: bool) -> None:
+def write_scores(scores: list[Score], results: Results) -> None:
     for score in scores:
         if score.impossible:
             log.warning("%s is impossible: the n-gram '%s' has the count 0.", score.source, score.impossible)
-        if as_json:
-            print_json(score.as_dict())
-    if not as_json:
+    if results.for_reading:
         headers = ("source", *_COLUMNS)
         print_table(headers, [[getattr(score, name) for name in headers] for score in scores])
+    else:
+        results.write({name: [getattr(score, name) for score in scores] for name in ("source", *FIGURES, "impossible")})
 
 
-def print_lines(inputs: Iterable[tuple[str, Iterable[Scores]]], as_json: bool) -> None:
-    """Print the scores of each source's lines as they come, so the columns have fixed widths."""
-    if not as_json:
+def write_lines(scored: Iterable[tuple[Batch, Scores]], results: Results) -> None:
+    """Give each batch's scores as soon as it comes. In a table, the input's own columns come first."""
+    if results.for_reading:
         click.secho("  ".join([*(name.rjust(_LEAST_WIDTH) for name in _COLUMNS), "source"]), bold=True)
-    for source, batches in inputs:
-        done = 0
-        for scores in batches:
-            line = listing.numbers(np.arange(1, len(scores) + 1) + done)
-            done += len(scores)
-            if as_json:
-                fields = {name: listing.numbers(scores.figure(name)) for name in FIGURES}
-                text = listing.json_lines(len(scores), {"source": source, **fields, "impossible": None, "line": line})
-            else:
-                columns: list[Any] = []
-                for name in _COLUMNS:
-                    columns += [listing.figures(scores.figure(name))._replace(width=max(len(name), _LEAST_WIDTH)), "  "]
-                text = listing.lines(len(scores), [*columns, f"{printable(source)}:", line, "\n"])
-            sys.stdout.write(text)
+    own_names: list[str] | None = None
+    for batch, scores in scored:
+        if results.as_json or results.for_reading:
+            sys.stdout.write(_json_rows(batch, scores) if results.as_json else _aligned_rows(batch, scores))
+            sys.stdout.flush()
+            continue
+        own = batch.own_columns()
+        own_names = own_names or list(own)
+        if list(own) != own_names:
+            raise InputError(f"{batch.source} has other columns than the input before it. Score them apart, or use --json.")
+        results.write(beside_own(own, scores.as_columns()))
+    if own_names is None and not (results.as_json or results.for_reading):
+        results.write({name: [] for name in ("source", "text", *FIGURES)})
 
 
-def print_tokens(source: str, blocks: Iterable[TokenScores], separator: str, as_json: bool) -> None:
-    """Print a row for each token or, on a terminal, the text coloured by surprise."""
-    if sys.stdout.isatty() and not as_json:
-        _print_heat(source, blocks, separator)
-        return
+def _json_rows(batch: Batch, scores: Scores) -> str:
+    fields = {name: listing.numbers(column) for name, column in scores.as_columns().items()}
+    line = listing.numbers(np.asarray(batch.rows, np.int64))
+    return listing.json_lines(len(scores), {"source": batch.source, **fields, "impossible": None, "line": line})
+
+
+def _aligned_rows(batch: Batch, scores: Scores) -> str:
+    """The columns have fixed widths, since later rows are not known yet."""
+    columns: list[Any] = []
+    for name in _COLUMNS:
+        columns += [listing.figures(scores.figure(name))._replace(width=max(len(name), _LEAST_WIDTH)), "  "]
+    line = listing.numbers(np.asarray(batch.rows, np.int64))
+    return listing.lines(len(scores), [*columns, f"{printable(batch.source)}:", line, "\n"])
+
+
+def write_tokens(
+    scored: Iterable[tuple[str, Iterable[TokenScores]]], separator: str, results: Results, name_sources: bool
+) -> None:
+    """Give a row for each token or, on a terminal, the text coloured by surprise."""
+    if not (results.as_json or results.for_reading or results.path):
+        print("token\tlog10_prob\tbits\toov" + "\tsource" * name_sources)
+    for source, blocks in scored:
+        if results.for_reading:
+            _print_heat(source, blocks, separator)
+        elif results.path:
+            for block in blocks:
+                results.write(block.as_columns() | ({"source": [source] * len(block)} if name_sources else {}))
+        else:
+            _print_token_rows(source, blocks, results.as_json, name_sources)
+
+
+def _print_token_rows(source: str, blocks: Iterable[TokenScores], as_json: bool, name_sources: bool) -> None:
+    """Each distinct token is spelt once, and the rows are put together in threads."""
 
     def spelt() -> Iterator[tuple[TokenScores, listing.Cells]]:
         names = listing.strings([])
         for block in blocks:
             new = map(bytes.decode, block.spellings.encoded(len(names.starts)))
-            names = names.extended(listing.strings(map(json.dumps if as_json else printable, new)))
+            names = names.extended(listing.strings(map(json.dumps if as_json else _tsv_cell, new)))
             yield from ((block[at : at + _ROWS], names) for at in range(0, len(block), _ROWS))
 
     def rows(item: tuple[TokenScores, listing.Cells]) -> str:
@@ -79,11 +110,16 @@ def print_tokens(source: str, blocks: Iterable[TokenScores], separator: str, as_
             fields = {name: listing.numbers(column) for name, column in values.items()}
             return listing.json_lines(len(block), {"source": source, "token": token, **fields})
         log10_prob, bits, oov = map(listing.figures, values.values())
-        return listing.lines(len(block), [token, "\t", log10_prob, "\t", bits, "\t", oov, "\n"])
+        end = f"\t{_tsv_cell(source)}\n" if name_sources else "\n"
+        return listing.lines(len(block), [token, "\t", log10_prob, "\t", bits, "\t", oov, end])
 
-    if not as_json:
-        print("token\tlog10_prob\tbits\toov")
     sys.stdout.writelines(thread_map(rows, spelt()))
+
+
+def _tsv_cell(text: str) -> str:
+    """R and pandas take a quotation mark for the start of a quoted cell, unless it is quoted itself."""
+    text = printable(text)
+    return '"' + text.replace('"', '""') + '"' if '"' in text else text
 
 
 def _print_heat(source: str, blocks: Iterable[TokenScores], separator: str) -> None:

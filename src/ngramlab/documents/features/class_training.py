@@ -19,7 +19,7 @@ from ngramlab.documents.features.likelihood import ClassModels
 from ngramlab.estimators.checks import check_count
 from ngramlab.lm.count.branches import Counts
 from ngramlab.lm.count.counting import MAX_ORDER
-from ngramlab.lm.trie.smoothing import Rule, apply_rule, modified_discounts
+from ngramlab.lm.trie.smoothing import Rule, modified_discounts
 from ngramlab.runtime.compiled import kernel
 from ngramlab.text.tokens.spans import Ids
 from ngramlab.text.tokens.vocabulary import GAP, SPECIAL, START
@@ -87,7 +87,7 @@ def _smooth(counts: GramCounts, original: NDArray[Any], unigram_starts: Offsets,
         for _ in range(order):
             grams = slice(families[0], families[-1])
             model[grams] = m
-            apply_rule(_kneser_ney(a[grams]), families, a[grams], a[:0], weight[grams], context_backoffs, False)
+            weight[grams], context_backoffs[:] = _kneser_ney(a[grams]).apply(a[grams], np.diff(families))
             families, context_backoffs = children[grams.start : grams.stop + 1], backoff[grams]
     return _Smoothed(model, weight, backoff, left_over)
 

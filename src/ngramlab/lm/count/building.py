@@ -1,19 +1,20 @@
-"""From a stream of branches to a stored model: tally the counts of counts, prune by count, and write the columns."""
+"""From a stream of branches to a stored model: tally the counts of counts, prune by count, and write the levels."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
 import numpy as np
 from numpy import uint64
+from numpy.typing import NDArray
 
 from ngramlab.errors import UsageError
 from ngramlab.lm.count.branches import Branch, Counts, Level, adjusted, keep_only
+from ngramlab.lm.trie.statistics import COLUMNS, rows_of
 from ngramlab.lm.trie.stored import Header, StoredModel
+from ngramlab.lm.trie.writing import CountWriter
 from ngramlab.runtime.compiled import kernel
 from ngramlab.runtime.progress import log
-from ngramlab.store.views import create_ngram_views
 from ngramlab.store.writer import Writer
-from ngramlab.text.tokens.spans import Ids
 from ngramlab.text.tokens.vocabulary import SPECIAL, START, Vocabulary
 
 #: Counts of counts are kept for 0 to 8, as Katz's discounts need, and for "more".
@@ -37,13 +38,13 @@ def write_counts(
     The model with no `prefix` is the file's own, which the SQL views show.
     """
     order = header.order
-    unigrams = _Unigrams(len(vocabulary))
+    unigrams = _Unigrams(len(vocabulary), order)
     keep_token = np.ones(len(vocabulary), bool)
     if thresholds and thresholds[0] and frequency is not None:
         keep_token[len(SPECIAL) :] = frequency[len(SPECIAL) :] > thresholds[0]
     renumber = None if keep_token.all() else (np.cumsum(keep_token) - 1).astype(np.int32)
     tallies = np.zeros((2, order, _TALLIED), np.int64)
-    columns = _Columns(writer, prefix, order)
+    trie = CountWriter(writer, order, prefix)
     for branch in branches:
         for n, level in enumerate(branch[1:], 1):
             _tally(level.count, level.count if level.continuation is None else level.continuation, *tallies[:, n])
@@ -51,30 +52,27 @@ def write_counts(
         if any(thresholds):
             keep = [level.count > threshold for level, threshold in zip(branch, thresholds, strict=True)]
             branch = keep_only(branch, [np.ones_like(keep[0]), *keep[1:]])
-        unigrams.add(branch[0])
+        unigrams.add(branch)
         for n, level in enumerate(branch[1:], 2):
-            columns.append(n, level if renumber is None else level._replace(token=renumber[level.token]))
+            below = branch[n] if n < order else None
+            trie.append(n, level if renumber is None else level._replace(token=renumber[level.token]), below)
 
     if earlier and order > 1:
-        unigrams.continuation = earlier.read("continuation", 1)
+        unigrams.continuation[:] = earlier.read("continuation", 1)
     predicted = np.arange(len(vocabulary)) != START
     _tally(unigrams.count[predicted], unigrams.continuation[predicted], *tallies[:, 0])
-    columns.finish(unigrams, keep_token, earlier)
+    unigrams.write(trie, keep_token, earlier)
     if not header.counts_of_counts:
         header = replace(header, counts_of_counts=tallies[0].tolist(), adjusted_counts_of_counts=tallies[1].tolist())
     header = replace(header, tokens=header.tokens or int(unigrams.count[predicted].sum()))
     header = replace(header, sentences=int(unigrams.count[START]))
     if any(thresholds):
-        header = replace(header, cuts=[*header.cuts, f"pruned at {','.join(map(str, thresholds))}"])
-        gone = tallies[0].sum(axis=1) + (np.arange(order) == 0) - columns.sizes[1:]
+        header = header.after_pruning(f"pruned at {','.join(map(str, thresholds))}")
+        gone = tallies[0].sum(axis=1) + (np.arange(order) == 0) - trie.sizes[1:]
         for n, threshold in enumerate(thresholds):
             if threshold and not prefix:
                 log.info("Order %d: removed %s n-grams with a count of %d or less.", n + 1, f"{gone[n]:,}", threshold)
-    if renumber is not None:
-        vocabulary = vocabulary.sorted(keep_token)[0]
-    header.write(writer, vocabulary, prefix)
-    if not prefix:
-        create_ngram_views(writer, vocabulary.names.tolist(), order, header.tokenizer.separator)
+    trie.close(header, vocabulary if renumber is None else vocabulary.sorted(keep_token)[0])
 
 
 def parse_thresholds(prune: str | int | Sequence[int] | None, order: int) -> list[int]:
@@ -97,64 +95,36 @@ def parse_thresholds(prune: str | int | Sequence[int] | None, order: int) -> lis
 
 
 class _Unigrams:
-    """The first level, added up over the branches."""
+    """The first level. A unigram's children are spread over branches, so its statistics are added up over them."""
 
-    def __init__(self, size: int) -> None:
-        self.count, self.continuation, self.fanout = np.zeros((3, size), np.int64)
-        self.lost: Counts | None = None
+    def __init__(self, size: int, order: int) -> None:
+        self._order = order
+        self._rows = np.zeros((size, len(COLUMNS)), np.int64)
+        self._fanout = np.zeros(size, np.int64)
+        self.count = self._rows[:, COLUMNS.index("count")]
+        self.continuation = np.zeros(size, np.int64)
 
     def add_continuations(self, branch: Branch) -> None:
         if len(branch) > 1:
             np.add.at(self.continuation, branch[1].token, 1)
 
-    def add(self, level: Level) -> None:
-        self.count[level.token] += level.count
+    def add(self, branch: Branch) -> None:
+        level, below = branch[0], branch[1] if len(branch) > 1 else None
+        self._rows[level.token] += rows_of(level, below, np.arange(len(level.token), dtype=np.int32))
         if level.children is not None:
-            self.fanout[level.token] += np.diff(level.children)
-        if level.lost_count is not None:
-            self.lost = np.zeros((2, len(self.count)), np.int64) if self.lost is None else self.lost
-            self.lost[:, level.token] += np.array([level.lost_count, level.lost_adjusted])
+            self._fanout[level.token] += np.diff(level.children)
 
-
-class _Columns:
-    """Appends levels to the file's columns, turning each branch's offsets into the model's."""
-
-    def __init__(self, writer: Writer, prefix: str, order: int) -> None:
-        self._writer, self._prefix, self._order = writer, prefix, order
-        self.sizes = [0] * (order + 1)
-        self._children = [0] * (order + 1)
-        for n in range(order):
-            writer.append(f"{prefix}children.{n}", np.zeros(1, np.int64))
-
-    def append(self, n: int, level: Level) -> None:
-        self.sizes[n] += len(level.token)
-        for column, values in level._asdict().items():
-            if values is not None:
-                if column == "children":
-                    values, self._children[n] = values[1:] + self._children[n], self._children[n] + int(values[-1])
-                self._writer.append(f"{self._prefix}{column}.{n}", values)
-
-    def finish(self, unigrams: _Unigrams, keep: np.ndarray, earlier: StoredModel | None) -> None:
-        """Write levels 0 and 1."""
-        size = int(keep.sum())
-        tokens: Ids = np.arange(size, dtype=np.int32)
-        level = Level(tokens, unigrams.count[keep])
-        if self._order > 1:
-            children = np.concatenate(([0], np.cumsum(unigrams.fanout[keep])))
-            level = level._replace(continuation=unigrams.continuation[keep], children=children)
-        if unigrams.lost is not None:
-            level = level._replace(lost_count=unigrams.lost[0, keep], lost_adjusted=unigrams.lost[1, keep])
-        self.append(1, level)
-        self._writer.append(f"{self._prefix}children.0", np.array([size], np.int64))
-        for column, values in (
-            ("count", unigrams.count),
-            ("adjusted", adjusted(unigrams.count, unigrams.continuation)),
-        ):
-            lost = values[~keep].sum(keepdims=True)
-            if earlier and earlier.has(f"lost_{column}", 0):
-                lost += earlier.read(f"lost_{column}", 0)
-            if lost.any():
-                self._writer.append(f"{self._prefix}lost_{column}.0", lost)
+    def write(self, trie: CountWriter, keep: NDArray[np.bool_], earlier: StoredModel | None) -> None:
+        """Write levels 0 and 1, with only the tokens to `keep`."""
+        self._rows[:, COLUMNS.index("continuation")] = self.continuation
+        tokens, has_children = np.arange(np.count_nonzero(keep), dtype=np.int32), self._order > 1
+        trie.append_rows(1, tokens, self._rows[keep], self._fanout[keep] if has_children else None)
+        lost_count, lost_adjusted = self.count[~keep].sum(), adjusted(self.count, self.continuation)[~keep].sum()
+        if earlier:
+            lost_count += earlier.read("lost_count", 0)[0]
+            lost_adjusted += earlier.read("lost_adjusted", 0)[0]
+        level = Level(tokens, self.count[keep], self.continuation[keep] if has_children else None)
+        trie.append_root(level, lost_count, lost_adjusted)
 
 
 @kernel

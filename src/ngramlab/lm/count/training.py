@@ -23,7 +23,7 @@ from ngramlab.text.corpus import Corpus, Source
 from ngramlab.text.tokens.encoder import Encoder
 from ngramlab.text.tokens.spans import Ids
 from ngramlab.text.tokens.tokenizer import Tokenizer
-from ngramlab.text.tokens.vocabulary import SPECIAL, Vocabulary
+from ngramlab.text.tokens.vocabulary import SPECIAL, UNKNOWN, Vocabulary
 
 DEFAULT_ORDER = {"word": 5, "char": 7}
 READING_TASK_BYTES = 16 << 20
@@ -99,6 +99,8 @@ def build(
 
         vocabulary, renumber, frequency, cuts = _settle_vocabulary(vocabulary, counter, limits or VocabularyLimits())
         header = Header(header.tokenizer, header.order, header.smoothing, _usual_split(sources), cuts=cuts)
+        unknown_types = int(np.count_nonzero(renumber[len(SPECIAL) :] == UNKNOWN)) if cuts else 0
+        header = replace(header, limited_vocabulary=bool(cuts), unknown_types=unknown_types)
 
         def fill(writer: Writer) -> None:
             writer.meta("sources", [asdict(source) for source in sources])

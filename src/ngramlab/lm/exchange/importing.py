@@ -112,7 +112,7 @@ class _Import:
         branches = reader.count(ranks[ids], len(vocabulary))
         _note_left_out(reader.left_out)
         if reader.cut:
-            header = replace(header, cuts=["pruned before it was imported"])
+            header = header.after_pruning("pruned before it was imported")
         write_counts(writer, header, vocabulary, branches)
         self._write_source(writer, header)
 

@@ -18,7 +18,6 @@ from ngramlab.errors import ModelError, UsageError
 from ngramlab.lm.filter.repetition import WINDOWS, repeated_shares
 from ngramlab.lm.model import LanguageModel
 from ngramlab.lm.query.scores import Scores
-from ngramlab.text.decoding import text_chunks
 from ngramlab.text.tokens.vocabulary import UNKNOWN
 
 #: A row for each record: its `bits` a token, its `rank` (lower is better), and its `Outcome`.
@@ -27,8 +26,6 @@ VERDICT = np.dtype([("bits", np.float64), ("rank", np.float64), ("outcome", np.u
 
 DEFAULT_MAX_OOV = 0.5
 DEFAULT_MAX_REPETITION = 0.6
-#: A longer record is scored in chunks, and its repetition is judged from this much of its start.
-_LONG_RECORD_CHARS = 1 << 21
 
 
 class Outcome(IntEnum):
@@ -117,15 +114,7 @@ class Judge:
 
 def _scores(model: LanguageModel, texts: list[str]) -> tuple[Scores, NDArray[np.float64]]:
     """Return the texts' scores, and the share of each that is repeated."""
-    scorer = model.scorer
-    long = [i for i, text in enumerate(texts) if len(text) > _LONG_RECORD_CHARS]
-    starts = [text[:_LONG_RECORD_CHARS] for text in texts] if long else texts
-    ids, offsets = scorer.encoder.documents(starts)
-    scores = scorer._sum(ids, model.predictor.log10_probs(ids), offsets, np.zeros(len(texts), np.int64))
-    for i in long:
-        whole = scorer.score_stream(text_chunks(texts[i]))
-        for figure in ("log10_prob", "tokens", "oov", "oov_log10_prob"):
-            getattr(scores, figure)[i] = getattr(whole, figure)
+    scores, ids, offsets = model.scorer.score_and_encode(texts)
     return scores, repeated_shares(ids, offsets, WINDOWS[model.tokenizer.unit])
 
 

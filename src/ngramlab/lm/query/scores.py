@@ -1,7 +1,7 @@
 """The results of scoring."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple, overload
 
@@ -14,6 +14,7 @@ from ngramlab.text.tokens.spans import Ids
 from ngramlab.text.tokens.vocabulary import Vocabulary
 
 FIGURES = ("tokens", "oov", "log10_prob", "perplexity", "perplexity_without_oov", "bits_per_token", "bits_per_char")
+_SUMMED = ("log10_prob", "tokens", "oov", "oov_log10_prob", "chars")
 
 
 class Score(NamedTuple):
@@ -31,6 +32,15 @@ class Score(NamedTuple):
     source: str = "text"
     #: The first n-gram with probability zero, if there is one.
     impossible: str | None = None
+
+    @classmethod
+    def added(cls, parts: Iterable["Score"], normalised: bool) -> "Score":
+        """Return the score of a text from those of its parts."""
+        total = cls(0.0, 0, 0, 0.0, 0, normalised)
+        for part in parts:
+            sums = {name: getattr(total, name) + getattr(part, name) for name in _SUMMED}
+            total = total._replace(**sums, impossible=total.impossible or part.impossible)
+        return total
 
     @property
     def perplexity(self) -> float:
@@ -82,13 +92,21 @@ class Scores(Displayed, Sequence[Score]):
 
     @property
     def perplexity(self) -> NDArray[np.float64]:
-        """NaN where a text has no tokens."""
         return self.figure("perplexity")
 
     def figure(self, name: str) -> NDArray[Any]:
         """Return for every text the number that `Score` has under this name."""
         with np.errstate(all="ignore"):
             return getattr(Score._make([*self._columns(), self.normalised, "text", None]), name)
+
+    def as_columns(self) -> dict[str, NDArray[Any]]:
+        """Return the figures that `ngram score` prints, an array each."""
+        return {name: self.figure(name) for name in FIGURES}
+
+    def put(self, index: int, score: Score) -> None:
+        """Replace one text's score."""
+        for name in _SUMMED:
+            getattr(self, name)[index] = getattr(score, name)
 
     def total(self) -> Score:
         """Return the score of all the texts together."""
@@ -140,6 +158,9 @@ class TokenScores(Displayed, Sequence[TokenScore]):
     @property
     def bits(self) -> NDArray[np.float64]:
         return self.log10_prob * -math.log2(10)
+
+    def as_columns(self) -> dict[str, Any]:
+        return {"token": self.spellings.spell(self.ids), "log10_prob": self.log10_prob, "bits": self.bits, "oov": self.oov}
 
     def __len__(self) -> int:
         return len(self.ids)

@@ -4,104 +4,149 @@ import math
 import unicodedata
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from functools import partial
+from functools import cached_property
 from itertools import chain, islice
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Protocol
 
 import numpy as np
-from numpy import uint64
+from numpy.typing import NDArray
 
+from ngramlab.lm.kinds import Model
 from ngramlab.lm.query.scores import Score, Scores, TokenScores
-from ngramlab.lm.trie.lookup import probabilities
-from ngramlab.lm.trie.predictor import Floats, Predictor
+from ngramlab.lm.query.summing import line_scorer, sum_texts
+from ngramlab.lm.trie.predictor import Floats
 from ngramlab.lm.trie.trie import Trie
-from ngramlab.runtime.compiled import borrowing_kernel, bound_to_types, inline_kernel, kernel
+from ngramlab.runtime.compiled import is_short, sized
 from ngramlab.runtime.threads import thread_map
 from ngramlab.text.decoding import text_chunks
-from ngramlab.text.tokens.encoder import BY_EVERY_LINE, STATE_SIZE, Encoder, batched, mark_sentences
-from ngramlab.text.tokens.spans import LINE_END, PADDING, Ids, find_spans
+from ngramlab.text.tokens.encoder import Encoder, batched
+from ngramlab.text.tokens.spans import Ids
 from ngramlab.text.tokens.tokenizer import Tokenizer
-from ngramlab.text.tokens.vocabulary import START, UNKNOWN, find_ids
+from ngramlab.text.tokens.vocabulary import END, GAP, START, UNKNOWN, Vocabulary
 
 if TYPE_CHECKING:
-    from ngramlab.lm.adapt.caches import Caches
+    from ngramlab.text.opened import Input
 
-_END_OF_TEXT = b"\xff" + PADDING
-_LOG10_OF_2 = math.log10(2)
-_IMPOSSIBLE = -math.inf
-# A loop over sentences feels every tenth of a microsecond, so their scores are made without running Python code.
-_new_score, _PLAIN_SCORE = partial(tuple.__new__, Score), tuple(Score._field_defaults.values())
-_SHORT_TEXT = 1 << 14
+Offsets = NDArray[np.int64]
+
+#: In characters: a text that is not worth starting threads for, and one that is streamed to keep its memory small.
+_SHORT_TEXT, _LONG_TEXT = 1 << 14, 1 << 20
 #: Where a token takes longer, smaller batches are worth sharing among threads.
 _SLOW_BATCH_CHARS = 1 << 16
-_PRETOKENIZED = Tokenizer(pretokenized=True)
+
+
+class Caches(Protocol):
+    """What adapting has learnt from one text so far."""
+
+    def read(self, ids: Ids, log10_probs: Floats, /) -> Floats:
+        """Return the ids' adapted log10 probabilities, and learn from them."""
 
 
 class Scorer:
-    """Scores text with a predictor, reading it as `tokenizer` says. Given `new_caches`, it adapts to each text."""
+    """Scores text with a model, reading it as the model does or as `tokenizer` says. Threads may share it.
+
+    Given `new_caches`, it adapts to each text.
+    """
 
     def __init__(
-        self, predictor: Predictor, tokenizer: Tokenizer, new_caches: "Callable[[], Caches] | None" = None
+        self, model: Model, tokenizer: Tokenizer | None = None, new_caches: Callable[[], Caches] | None = None
     ) -> None:
-        self.predictor, self.tokenizer, self._new_caches = predictor, tokenizer, new_caches
-        self.encoder = Encoder(tokenizer, predictor.vocabulary)
-        #: A model over the memory budget wants this much text at once, and threads each batch itself. Otherwise 0.
-        self.sweep_chars = predictor.sweep_chars if isinstance(predictor, Trie) else 0
-        self._score_line: Any = None
-        if isinstance(predictor, Trie) and predictor.direct and tokenizer == _PRETOKENIZED and not new_caches:
-            self._score_line = partial(self._bind_line_kernel, predictor)
-        elif tokenizer == _PRETOKENIZED and not new_caches:
-            self._score_line = getattr(predictor, "score_line", None)  # A tuned model has a kernel of its own.
+        self.predictor, self.tokenizer, self._new_caches = model.predictor, tokenizer or model.tokenizer, new_caches
+        header, vocabulary = model.stored.header, model.vocabulary
+        #: Whether texts have no start and no end.
+        self._stretches = model.stored.counted and model.smoother.scores_stretches(header)
+        #: Where many words were counted as the unknown token, an unknown word has only this log10 share of it.
+        self._unknown_share = 0.0 if self.tokenizer.pretokenized else -math.log10(header.unknown_types + 1)
+        #: The id that a literal <unk> has until it is scored. It stands for all those words, and gets the whole.
+        self._literal_unknown = len(vocabulary)
+        self._encoder = Encoder(self.tokenizer, _TellingUnknown(vocabulary) if self._unknown_share else vocabulary)
+        self._is_trie = isinstance(self.predictor, Trie) and not new_caches
+        #: A model over the memory budget wants this much text at once. Otherwise 0.
+        self.sweep_chars = self.predictor.sweep_chars if isinstance(self.predictor, Trie) else 0
+        self._score_line: Callable[[str], Score | None] | None = None
 
     def score(self, text: str) -> Score:
-        """Score one text."""
-        if self._score_line and type(text) is str and len(text) < _SHORT_TEXT and "\r" not in text:
-            try:
-                figures = self._score_line(text.encode() + _END_OF_TEXT, len(text))
-            except UnicodeEncodeError:
-                figures = (math.nan,)
-            if figures[0] > _IMPOSSIBLE:
-                return _new_score(figures + _PLAIN_SCORE)
+        """Score one text. One with no tokens is an empty sentence."""
+        if self._score_line and (score := self._score_line(text)):
+            return score
+        if not self._score_line and not is_short(0):  # The calls have added up to a long job.
+            self._score_line = self._quickest_line_scorer()
         (text,) = next(batched([text]))
-        return self.score_stream(text_chunks(text))
+        score = self.score_stream(text_chunks(text))
+        return score if score.tokens else score._replace(log10_prob=self._empty_sentence, tokens=1)
 
     def score_batches(self, texts: Iterable[str]) -> Iterator[Scores]:
         """Score each text alone, yielding the results in batches."""
         if self.sweep_chars:
             return map(self.score_batch, batched(texts, self.sweep_chars))
-        is_quick = isinstance(self.predictor, Trie) and not self._new_caches
-        return thread_map(self.score_batch, batched(texts) if is_quick else batched(texts, _SLOW_BATCH_CHARS))
+        return thread_map(self.score_batch, batched(texts) if self._is_trie else batched(texts, _SLOW_BATCH_CHARS))
 
-    def score_lines(self, lines: Iterable[str]) -> Iterator[Scores]:
-        """Like `score_batches`, for the lines of one text: what adapting learns from a line serves the next."""
-        if not self._new_caches:
-            return self.score_batches(lines)
-        caches = self._new_caches()
-        return (self.score_batch(batch, caches) for batch in batched(lines))
+    def line_scorer(self) -> Callable[[list[str]], Scores]:
+        """Return what scores one input's lines, a batch at a time. What adapting learns from a line serves the next."""
+        caches = self._new_caches() if self._new_caches else None
+        return lambda lines: self.score_batch(lines, caches)
 
-    def score_batch(self, texts: list[str], caches: "Caches | None" = None) -> Scores:
-        ids, offsets = self.encoder.documents(texts)
+    @property
+    def adapts(self) -> bool:
+        return self._new_caches is not None
+
+    def score_batch(self, texts: list[str], caches: Caches | None = None) -> Scores:
+        """Score each text alone. One with no tokens is an empty sentence, so that it is not certain."""
+        scores = self.score_and_encode(texts, caches)[0]
+        if not scores.tokens.all():
+            empty = scores.tokens == 0
+            scores.log10_prob[empty], scores.tokens[empty] = self._empty_sentence, 1
+        return scores
+
+    def score_and_encode(self, texts: list[str], caches: Caches | None = None) -> tuple[Scores, Ids, Offsets]:
+        """Return the texts' scores, and their ids with the offsets that divide them.
+
+        A text with no tokens scores 0 here. Of a very long one, only the first ids are returned.
+        """
+        lengths = np.fromiter(map(len, texts), np.int64, len(texts))
+        long = np.flatnonzero(lengths > _LONG_TEXT).tolist()
+        ids, offsets = self._encoder.documents([text[:_LONG_TEXT] for text in texts] if long else texts)
+        ids, shares = self._for_the_model(ids)
         probs = self.predictor.log10_probs(ids)
-        if caches:
+        if not self.tokenizer.pretokenized:
+            lengths = np.fromiter(map(self._length, texts), np.int64, len(texts))
+        chars = lengths + ~np.fromiter(map(str.endswith, texts, ["\n"] * len(texts)), bool, len(texts))
+        wholes = {}
+        if caches and not long:
             probs = caches.read(ids, probs)
-        elif self._new_caches:
-            for text in map(slice, offsets[:-1], offsets[1:]):
-                probs[text] = self._new_caches().read(ids[text], probs[text])
-        if self.tokenizer.pretokenized:
-            chars = np.fromiter(map(len, texts), np.int64, len(texts))
-            chars += ~np.fromiter(map(str.endswith, texts, ["\n"] * len(texts)), bool, len(texts))
-        else:
-            chars = np.array([self._length(text) + (not text.endswith("\n")) for text in texts], np.int64)
-        return self._sum(ids, probs, offsets, chars)
+        elif self._new_caches or long:
+            for k in range(len(texts)) if self._new_caches else long:
+                own = slice(offsets[k], offsets[k + 1])
+                if k in long:
+                    wholes[k] = self.score_stream(text_chunks(texts[k]), caches=caches)
+                elif self._new_caches:
+                    probs[own] = (caches or self._new_caches()).read(ids[own], probs[own])
+        scores = self._sum(ids, probs if shares is None else probs + shares, offsets, chars)
+        for k, whole in wholes.items():
+            scores.put(k, whole)
+        return scores, ids, offsets
 
-    def score_stream(self, chunks: Iterable[str], source: str = "text") -> Score:
+    def score_input(self, opened: "Input") -> Score:
+        """Score a file, a pipe or a table as one text."""
+        from ngramlab.text.opened import filled
+
+        if not opened.has_rows or self._new_caches:
+            return self.score_stream(opened.chunks(self.tokenizer.split), opened.name)
+        rows = chain.from_iterable(filled(batch.texts) for batch in opened.batches())
+        if self.sweep_chars:
+            parts = (self.score_and_encode(texts)[0] for texts in batched(rows, self.sweep_chars))
+        else:
+            parts = (scored[0] for scored in thread_map(self.score_and_encode, batched(rows)))
+        return Score.added((part.total() for part in parts), self.predictor.normalised)._replace(source=opened.name)
+
+    def score_stream(self, chunks: Iterable[str], source: str = "text", caches: Caches | None = None) -> Score:
         """Score one text that comes in chunks, with line feeds for line ends."""
         rest = filter(None, chunks)
         first = list(islice(rest, 2))
-        # A short text is not worth starting threads for, unless its impossible n-gram must be named.
-        short = self.score_batch(first)[0] if len(first) == 1 and len(first[0]) < _SHORT_TEXT else None
-        if short and short.log10_prob > -math.inf:
-            return short._replace(source=source)
+        if len(first) == 1 and len(first[0]) < _SHORT_TEXT and not caches:
+            short = self.score_and_encode(first)[0][0]
+            if short.log10_prob > -math.inf:  # Otherwise its impossible n-gram must be named.
+                return short._replace(source=source)
         chars, ends_line = 0, True
 
         def counted() -> Iterator[str]:
@@ -110,13 +155,16 @@ class Scorer:
                 chars, ends_line = chars + self._length(chunk), chunk.endswith("\n")
                 yield chunk
 
-        parts, impossible = [], None
-        for ids, probs, start in self._predict(self.encoder.document(counted())):
-            parts.append(self._sum(ids, probs, np.array([start, len(ids)]), np.zeros(1, np.int64)))
-            if impossible is None and parts[-1].log10_prob[0] == -math.inf:
-                impossible = self._gram_at(ids, start + int(np.argmin(probs[start:])))
-        total = Scores.joined(parts, self.predictor.normalised).total()
-        return total._replace(chars=total.chars or chars + (not ends_line), source=source, impossible=impossible)
+        def parts() -> Iterator[Score]:
+            mapper = map if self.sweep_chars else thread_map
+            for ids, probs, start in self._predict(self._encoder.document(counted(), mapper=mapper), caches):
+                part = self._sum(ids, probs, np.array([start, len(ids)]), np.zeros(1, np.int64))[0]
+                if part.log10_prob == -math.inf:
+                    part = part._replace(impossible=self._gram_at(ids, start + int(np.argmin(probs[start:]))))
+                yield part
+
+        total = Score.added(parts(), self.predictor.normalised)
+        return total._replace(chars=total.chars or chars + (not ends_line), source=source)
 
     def score_tokens(self, chunks: Iterable[str]) -> Iterator[TokenScores]:
         """Score each token of one text, yielding the results in blocks. An unknown token keeps its spelling."""
@@ -127,23 +175,36 @@ class Scorer:
             renumber = np.empty(0, np.int32)
             for own in speller.document(chunks):
                 new = map(bytes.decode, speller.vocabulary.encoded(len(renumber)))
-                renumber = np.append(renumber, self.predictor.vocabulary.ids(new))
+                renumber = np.append(renumber, self._encoder.vocabulary.ids(new))
                 as_spelt.append(own)
                 yield renumber.take(own)
 
-        for ids, probs, start in self._predict(as_known()):
-            own = as_spelt.popleft()
-            predicted = own != START
-            oov = ids[start:] == UNKNOWN
-            yield TokenScores(speller.vocabulary, own[predicted], probs[start:][predicted], oov[predicted])
+        for ids, probs, start in self._predict(as_known(), None):
+            own, ids = as_spelt.popleft(), ids[start:]
+            predicted = (ids != START) & (ids != GAP)
+            oov = ids[predicted] == UNKNOWN
+            yield TokenScores(speller.vocabulary, own[predicted], probs[start:][predicted], oov)
 
-    def _bind_line_kernel(self, trie: Trie, *line: Any) -> Any:
-        """Skip numba's choice among signatures from now on: the types never change, and choosing is slow."""
-        model = (*trie.vocabulary.table(), *trie.arrays, trie.order, trie.uniform)
-        self._score_line = partial(bound_to_types(_enter, model, *line), model)
-        return self._score_line(*line)
+    def _quickest_line_scorer(self) -> Callable[[str], Score | None]:
+        trie = self.predictor
+        is_plain = self._is_trie and self.tokenizer == Tokenizer(pretokenized=True, rules=self.tokenizer.rules)
+        if isinstance(trie, Trie) and is_plain and trie.direct and not trie.sweep_chars and not self._stretches:
+            return line_scorer(trie)
+        return lambda text: None
 
-    def _predict(self, chunks: Iterable[Ids]) -> Iterator[tuple[Ids, Floats, int]]:
+    @cached_property
+    def _empty_sentence(self) -> float:
+        return float(self.predictor.log10_probs(np.array([START, END], np.int32))[1])
+
+    def _for_the_model(self, ids: Ids) -> tuple[Ids, Floats | None]:
+        """Return the encoder's ids as the predictor takes them, and what to add to each one's log10 probability."""
+        if self._stretches:
+            ids = np.where((ids == START) | (ids == END), np.int32(GAP), ids)
+        if not self._unknown_share:
+            return ids, None
+        return np.where(ids == self._literal_unknown, np.int32(UNKNOWN), ids), self._unknown_share * (ids == UNKNOWN)
+
+    def _predict(self, chunks: Iterable[Ids], caches: Caches | None) -> Iterator[tuple[Ids, Floats, int]]:
         """Yield each chunk behind the context that it needs, the log10 probabilities, and where the chunk starts."""
 
         def with_context() -> Iterator[tuple[Ids, int]]:
@@ -151,97 +212,43 @@ class Scorer:
             for chunk in chunks:
                 ids = np.append(context, chunk)
                 yield ids, len(context)
-                context = self._context(ids)
+                context = ids[max(len(ids) - self.predictor.order + 1, 0) :]
 
-        def predict(item: tuple[Ids, int]) -> tuple[Ids, Floats, int]:
-            return item[0], self.predictor.log10_probs(item[0]), item[1]
+        def predict(item: tuple[Ids, int]) -> tuple[Ids, Floats | None, Floats, int]:
+            ids, shares = self._for_the_model(item[0])
+            return ids, shares, self.predictor.log10_probs(ids), item[1]
 
-        caches = self._new_caches() if self._new_caches else None
-        for ids, probs, start in (map if self.sweep_chars else thread_map)(predict, with_context()):
+        caches = caches or (self._new_caches() if self._new_caches else None)
+        for ids, shares, probs, start in (map if self.sweep_chars else thread_map)(predict, with_context()):
             if caches:
                 probs[start:] = caches.read(ids[start:], probs[start:])
-            yield ids, probs, start
-
-    def _context(self, ids: Ids) -> Ids:
-        return ids[max(len(ids) - self.predictor.order + 1, 0) :]
+            yield ids, probs if shares is None else probs + shares, start
 
     def _length(self, text: str) -> int:
-        return len(text if self.tokenizer.pretokenized else unicodedata.normalize("NFC", text))
+        return len(text if self.tokenizer.pretokenized or text.isascii() else unicodedata.normalize("NFC", text))
 
-    def _sum(self, ids: Ids, probs: Floats, offsets: Any, chars: Any) -> Scores:
+    def _sum(self, ids: Ids, probs: Floats, offsets: Offsets, chars: NDArray[np.int64]) -> Scores:
         (total, oov_total), (tokens, oov) = np.empty((2, len(chars))), np.empty((2, len(chars)), np.int64)
-        _sum_documents(ids, probs, offsets, total, tokens, oov, oov_total)
+        sized(sum_texts, len(ids) + 3 * len(chars))(ids, probs, offsets, total, tokens, oov, oov_total)
         chars = tokens if self.tokenizer.unit == "char" else chars
         return Scores(total, tokens, oov, oov_total, chars, self.predictor.normalised)
 
     def _gram_at(self, ids: Ids, place: int) -> str:
         gram = ids[max(place - self.predictor.order + 1, 0) : place + 1].tolist()
-        gram = gram[max((k for k, token in enumerate(gram) if token == START), default=0) :]
+        gram = gram[max((k + (token == GAP) for k, token in enumerate(gram) if token in (START, GAP)), default=0) :]
         return self.tokenizer.separator.join(self.predictor.vocabulary[token] for token in gram)
 
 
-@kernel
-def _sum_documents(ids: Ids, probs: Floats, offsets: Any, total: Any, tokens: Any, oov: Any, oov_total: Any) -> None:
-    for d in range(len(total)):
-        total[d], tokens[d], oov[d], oov_total[d] = _sum(ids, probs, offsets[d], offsets[d + 1])
+class _TellingUnknown(Vocabulary):
+    """A vocabulary in which a literal <unk> has the id past the last, and so differs from a word that is unknown."""
 
+    def __init__(self, vocabulary: Vocabulary) -> None:
+        vars(self).update(vars(vocabulary))
 
-@kernel
-def _sum(ids: Ids, probs: Floats, start: int, stop: int) -> tuple[float, int, int, float]:
-    total, tokens, oov, oov_total = 0.0, 0, 0, 0.0
-    for i in range(uint64(start), uint64(stop)):
-        total += probs[i]
-        tokens += ids[i] != START
-        if ids[i] == UNKNOWN:
-            oov += 1
-            oov_total += probs[i]
-    return total, tokens, oov, oov_total
-
-
-@borrowing_kernel
-def _enter(model: Any, padded: bytes, chars: int) -> Any:
-    return _score_line(padded, chars, *model)
-
-
-@kernel
-def _score_line(
-    padded: bytes,
-    chars: int,
-    slots: Any,
-    text: Any,
-    offsets: Any,
-    token: Any,
-    children: Any,
-    weight: Any,
-    backoff: Any,
-    state: Any,
-    order: int,
-    uniform: float,
-) -> tuple[float, int, int, float, int]:
-    """Run the stages for one pretokenized line in a single call. The total is NaN if a block was not ready."""
-    ids = line_ids(padded, slots, text, offsets)
-    probs = np.empty(len(ids))
-    if not (len(ids) and probabilities(token, children, weight, backoff, state, order, uniform, ids, probs)):
-        return math.nan, 0, 0, 0.0, 0
-    return line_figures(padded, chars, ids, probs, uniform >= 0)
-
-
-@inline_kernel
-def line_ids(padded: bytes, slots: Any, text: Any, offsets: Any) -> Ids:
-    """Return the ids of one pretokenized line, given a vocabulary's table."""
-    no, zero = len(padded) < 0, len(padded) * 0  # Literals would each compile the callees again.
-    spans = find_spans(padded, no)
-    items = np.empty(len(spans), np.int32)
-    find_ids(slots, text, offsets, zero, padded, spans, items, no)
-    return mark_sentences(items, zero + BY_EVERY_LINE, items[:0], np.zeros(STATE_SIZE, np.int64))[0]
-
-
-@inline_kernel
-def line_figures(
-    padded: bytes, chars: int, ids: Ids, probs: Floats, linear: bool
-) -> tuple[float, int, int, float, int]:
-    """Return the first fields of a line's `Score`, from probabilities that are `linear` or log10."""
-    for i in range(len(probs) if linear else 0):
-        probs[i] = math.log2(probs[i]) * _LOG10_OF_2
-    total, tokens, oov, oov_total = _sum(ids, probs, len(padded) * 0, len(ids))
-    return total, tokens, oov, oov_total, chars + (padded[len(padded) - len(_END_OF_TEXT) - 1] != -LINE_END)
+    def span_ids(self, padded: bytes, spans: Ids, grow: bool = False) -> Ids:
+        ids = super().span_ids(padded, spans, grow)
+        if b"<unk>" in padded:
+            for k in np.flatnonzero(ids == UNKNOWN).tolist():
+                if padded[spans[k, 0] : spans[k, 1]] == b"<unk>":
+                    ids[k] = len(self)
+        return ids

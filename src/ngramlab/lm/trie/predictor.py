@@ -24,5 +24,5 @@ class Predictor(Protocol):
     def distribution(self, context: Ids) -> Floats:
         """Return the probability of every id after `context`."""
 
-    def load_all(self) -> None:
-        """Read, and so verify, every block."""
+    def verify(self) -> None:
+        """Verify all that a query could read."""

@@ -1,8 +1,4 @@
-"""Models as lists of n-grams with log10 probabilities and back-offs: reading any trie as one, and storing one.
-
-A stored model of probabilities is the usual trie, with the columns `log10_prob` and `log10_backoff` in place of
-counts. A context that came with no probability of its own has NaN.
-"""
+"""Storing a model of probabilities from a list of n-grams in any order, which the counter sorts."""
 
 from collections.abc import Iterable, Iterator
 from itertools import groupby
@@ -13,15 +9,15 @@ import numpy as np
 from ngramlab.errors import InputError, ModelError
 from ngramlab.lm.count.branches import Branch, sum_children
 from ngramlab.lm.count.counting import BATCH_TOKENS, Counter
-from ngramlab.lm.trie.linked import LOG10_ZERO, LinkedTrie, Run, Span, Values
 from ngramlab.lm.trie.stored import Header
 from ngramlab.lm.trie.trie import Trie
+from ngramlab.lm.trie.weights import Values
+from ngramlab.lm.trie.writing import LOG10_ZERO, Run, write_runs
 from ngramlab.runtime.memory import Budget
 from ngramlab.runtime.threads import thread_map
-from ngramlab.store.views import create_ngram_views
 from ngramlab.store.writer import Destination, Scratch, Writer
 from ngramlab.text.tokens.spans import Ids
-from ngramlab.text.tokens.vocabulary import START, Vocabulary
+from ngramlab.text.tokens.vocabulary import Vocabulary
 
 #: The log10 probability of a token that has no unigram, as in KenLM.
 LOG10_MISSING = -100.0
@@ -40,38 +36,18 @@ class RepeatedGramError(InputError):
     """An n-gram that was given two probabilities."""
 
 
-def entries(trie: Trie, budget: Budget) -> Iterator[Entries]:
-    """Yield all of a trie's n-grams, by order and then in trie order, in the back-off form that gives its scores.
-
-    Zero is written as `LOG10_ZERO`. The top order has no back-offs.
-    """
-    require_probabilities(trie)
-    linked = LinkedTrie.of(trie, budget)
-
-    def read(span: Span) -> Entries:
-        below_top = span.n < trie.order
-        log10_prob = np.minimum(linked.log10(linked.link(span, remember=below_top)[0]), 0)
-        if span.n == 1 and trie.counted:
-            log10_prob[START] = 0
-        return Entries(linked.rows(span), log10_prob, linked.log10(linked.backoff[span.grams]) if below_top else None)
-
-    for n in range(1, trie.order + 1):
-        yield from (some for some in linked.each(n, read) if len(some.grams))
-
-
 def write_probabilities(
     writer: Writer,
     header: Header,
     vocabulary: Vocabulary,
     entries: Iterable[Entries],
     budget: Budget,
-    renormalise: bool = False,
     prefix: str = "",
 ) -> None:
     """Store a model of `header.order` from its n-grams, given in any order, each once. The caller stores "sources".
 
     No n-gram has `START` or `END` inside it. The vocabulary may be in any order, and may grow until the
-    entries end. With `renormalise`, back-offs are computed so that every context sums to one.
+    entries end.
     """
     counter, given = Counter(header.order, budget), [0] * (header.order + 1)
     unigrams = []
@@ -83,34 +59,7 @@ def write_probabilities(
             counter.add_grams(rows, pairs.view(np.int64)[:, 0], continuations=False)
     vocabulary, renumber = vocabulary.sorted()
     runs = _sorted_runs(counter, unigrams, renumber, given)
-    if renormalise:
-        linked = LinkedTrie.from_runs(runs, header.order, budget)
-        linked.renormalise()
-        runs = linked.runs()
     write_runs(writer, header, vocabulary, runs, prefix)
-
-
-def write_runs(writer: Writer, header: Header, vocabulary: Vocabulary, runs: Iterable[Run], prefix: str = "") -> None:
-    """Store a model whose n-grams come in trie order within each order."""
-    ends = [0] * header.order
-    writer.append(f"{prefix}children.0", np.array([0, len(vocabulary)], np.int64))
-    for n in range(1, header.order + 1):
-        writer.append(f"{prefix}token.{n}", np.empty(0, np.int32))
-        writer.append(f"{prefix}log10_prob.{n}", np.empty(0, np.float32))
-        if n < header.order:
-            writer.append(f"{prefix}log10_backoff.{n}", np.empty(0, np.float32))
-            writer.append(f"{prefix}children.{n}", np.zeros(1, np.int64))
-    for n, token, log10_prob, log10_backoff, fanout in runs:
-        writer.append(f"{prefix}token.{n}", token)
-        writer.append(f"{prefix}log10_prob.{n}", log10_prob)
-        if log10_backoff is not None and fanout is not None and len(token):
-            offsets = np.cumsum(fanout) + ends[n]
-            ends[n] = int(offsets[-1])
-            writer.append(f"{prefix}log10_backoff.{n}", log10_backoff)
-            writer.append(f"{prefix}children.{n}", offsets)
-    header.write(writer, vocabulary, prefix)
-    if not prefix:
-        create_ngram_views(writer, vocabulary.names.tolist(), header.order, header.tokenizer.separator, counted=False)
 
 
 def unnamed(grams: int, budget: Budget) -> Destination:

@@ -1,4 +1,4 @@
-"""Smoothers. Each supplies only a `Rule` for every order; one kernel turns counts into probabilities.
+"""Smoothers. Each supplies only a `Rule` for every order; `weights` turns counts into probabilities by it.
 
 For a context h with counts a(hw), their sum Z (pruned ones included) and T stored children:
 
@@ -13,13 +13,11 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
-from numpy import uint64
-from numpy.typing import NDArray
 
 from ngramlab.errors import UsageError
 from ngramlab.lm.count.branches import Counts
+from ngramlab.lm.trie.predictor import Floats
 from ngramlab.lm.trie.stored import Header
-from ngramlab.runtime.compiled import kernel
 
 DEFAULT = "modified-kneser-ney"
 #: Each smoother, and the open range of the parameter that it may take after a colon.
@@ -43,6 +41,31 @@ class Rule(NamedTuple):
     discounts: tuple[float, ...] = (0.0,)
     per_type: float = 0.0
     constant: float = 0.0
+
+    def discount(self, a: Counts) -> Floats:
+        """Return D[a]."""
+        return np.array(self.discounts).take(a, mode="clip")
+
+    def backoffs_and_scales(
+        self, total: Any, discounted: Any, types: Any, lost: Counts | int = 0, reserve: bool = False
+    ) -> tuple[Floats, Floats]:
+        """Return each context's back-off, and the scale 1 / (Z + per_type T + constant) of its children's weights.
+
+        `total` and `discounted` are the sums of a and of D[a] over the stored children, and `lost` that of a over the
+        pruned ones. With `reserve`, a context that would leave nothing for unseen tokens has Z raised by one.
+        """
+        kept = total - discounted
+        left_over = discounted + self.per_type * types + self.constant + lost
+        left_over[(left_over == 0) & ((kept == 0) | reserve)] = 1
+        scale = 1 / (kept + left_over)
+        return left_over * scale, scale
+
+    def apply(self, a: Counts, fanout: Counts) -> tuple[Floats, Floats]:
+        """Return the weights of some contexts' children, which lie end to end, and those contexts' back-offs."""
+        owners, discount = np.repeat(np.arange(len(fanout)), fanout), self.discount(a)
+        total, discounted, types = (np.bincount(owners, terms, len(fanout)) for terms in (a, discount, a > 0))
+        backoff, scale = self.backoffs_and_scales(total, discounted, types)
+        return (a - discount) * scale[owners], backoff
 
 
 @dataclass(frozen=True)
@@ -75,6 +98,13 @@ class Smoother:
     def interpolates(self) -> bool:
         return self.name not in ("katz", "stupid-backoff")
 
+    def scores_stretches(self, header: Header) -> bool:
+        """Tell whether a text is scored as a stretch from inside one long stream, with no start and no end.
+
+        A stream has only the one start and the one end, so without smoothing all others would be impossible.
+        """
+        return self.name == "mle" and header.tokenizer.split == "none"
+
     def rule(self, header: Header, n: int, order: int, vocabulary_size: int) -> Rule:
         """Return the rule for the n-grams of order n, in a model used at `order`."""
         adjusts = n < order and self.name in (DEFAULT, "kneser-ney")
@@ -89,9 +119,10 @@ class Smoother:
                 return Rule(per_type=1.0)
             case "katz":
                 return Rule(discounts=good_turing_discounts(t))
-            case "add-k" | "mle":  # Only the longest context speaks.
+            case "add-k" | "mle":  # No interpolation: lower orders get no weight.
                 k = 0.0 if self.name == "mle" else self.parameter or 1.0
-                return Rule("count" if n == order else "initial", constant=k * (vocabulary_size - 1))
+                is_raw = n == order or self.scores_stretches(header)
+                return Rule("count" if is_raw else "initial", constant=k * (vocabulary_size - 1))
         return Rule()
 
 
@@ -120,58 +151,3 @@ def good_turing_discounts(t: list[int]) -> tuple[float, ...]:
             if all(0 < d <= 1 for d in kept):
                 return 0.0, *(r * (1 - d) for r, d in enumerate(kept, 1)), 0.0
     return 0.0, 0.5, 0.0
-
-
-def apply_rule(
-    rule: Rule,
-    children: Counts,
-    a: Counts,
-    lost: Counts,
-    weight: NDArray[np.float32],
-    backoff: NDArray[np.float32],
-    reserve: bool,
-) -> None:
-    """Fill in the weights of some contexts' children and those contexts' back-offs. `lost` may be empty.
-
-    With `reserve`, a context that would leave nothing for unseen tokens has Z raised by one.
-    """
-    _apply(
-        children,
-        a,
-        lost,
-        np.array(rule.discounts, float),
-        float(rule.per_type),
-        float(rule.constant),
-        reserve,
-        weight,
-        backoff,
-    )
-
-
-@kernel
-def _apply(
-    children: Counts,
-    a: Counts,
-    lost: Counts,
-    discounts: Any,
-    per_type: float,
-    constant: float,
-    reserve: bool,
-    weight: Any,
-    backoff: Any,
-) -> None:
-    most = uint64(len(discounts) - 1)
-    for context in range(len(backoff)):
-        first, stop = uint64(children[context] - children[0]), uint64(children[uint64(context + 1)] - children[0])
-        left_over = constant + (lost[context] if len(lost) else 0)
-        kept = 0.0
-        for k in range(first, stop):
-            discount = discounts[min(uint64(a[k]), most)]
-            kept += a[k] - discount
-            left_over += discount + per_type * (a[k] > 0)
-        if left_over == 0 and (reserve or kept == 0):
-            left_over = 1.0
-        scale = 1 / (kept + left_over)
-        backoff[context] = left_over * scale
-        for k in range(first, stop):
-            weight[k] = (a[k] - discounts[min(uint64(a[k]), most)]) * scale

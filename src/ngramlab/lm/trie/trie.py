@@ -1,234 +1,284 @@
 """A stored model made ready for queries, at one order and with one smoother.
 
-The arrays are allocated whole and filled a block at a time, when a query first needs it, so a short query costs
-little however large the model is.
+Nothing is decoded or copied: kernels read the file's pages in place. Each method runs them uncompiled if its job is
+short, and then verifies only the pages that it reads.
 """
 
-import math
-import threading
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterator, Sequence
+from functools import cached_property
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
 
 from ngramlab.lm.count.branches import Counts
-from ngramlab.lm.trie import lookup
-from ngramlab.lm.trie.lookup import FIRST_UNIGRAM, NONE, READY, ROOT, WANTED, Arrays, Nodes, find_child
+from ngramlab.lm.trie import search
 from ngramlab.lm.trie.predictor import Floats
+from ngramlab.lm.trie.search import LANES, NODE, NONE, Nodes, View, interpolate, read_children, read_node
 from ngramlab.lm.trie.smoothing import Smoother
 from ngramlab.lm.trie.stored import StoredModel
-from ngramlab.lm.trie.sweeping import BYTES_A_CHAR, sweep
-from ngramlab.lm.trie.weights import Weights
-from ngramlab.runtime.compiled import kernel
-from ngramlab.runtime.memory import Arena, Budget
-from ngramlab.runtime.threads import thread_map
-from ngramlab.store.schema import BLOCK, BLOCK_BITS
+from ngramlab.lm.trie.weights import Values, Weights
+from ngramlab.runtime.compiled import borrowing_kernel, is_short, uncompiled
+from ngramlab.runtime.compiled.addresses import all_at_once
+from ngramlab.runtime.memory import Budget
 from ngramlab.text.tokens.spans import Ids
-from ngramlab.text.tokens.vocabulary import START
+from ngramlab.text.tokens.vocabulary import START, Vocabulary
 
-_BLOCKS_A_LOAD = 16
-_SHORT_QUERY = 256
-_NARROW_NODES = 2**31
+#: Uncompiled, about how many microseconds one search takes, one read of a range, and each n-gram in that range.
+_SEARCH_TIME, _RANGE_TIME, _GRAM_TIME = 40, 150, 0.08
+#: A model over its budget is searched in the file's order, so many n-grams at a time.
+_SWEPT_GRAMS = 1 << 22
+#: What a character of text then costs while its batch is scored.
+_BYTES_A_SWEPT_CHAR = 32
+_CHILDREN_AT_ONCE = 1 << 18
 
 
 class Trie:
     """Gives probabilities of token ids, with the `Weights` of these settings. Threads may share it."""
 
-    def __init__(
-        self, stored: StoredModel, order: int, smoother: Smoother | None, budget: Budget, sparse: bool = False
-    ) -> None:
-        """`sparse` suits a trie of which little will be read."""
-        self.stored, self.order, self.smoother = stored, order, smoother
-        self.vocabulary = stored.vocabulary
+    def __init__(self, stored: StoredModel, order: int, smoother: Smoother | None, budget: Budget) -> None:
+        self.stored, self.order, self.smoother, self.budget = stored, order, smoother, budget
         self._weights = weights = Weights(stored, order, smoother)
-        self.counted, self.interpolates, self.uniform = weights.counted, weights.interpolates, weights.uniform
-        self._katz, self._penalty = weights.katz, weights.penalty
+        self.counted, self.interpolates, self.uniform = stored.counted, weights.interpolates, weights.uniform
         #: False if scores are not probabilities.
         self.normalised = not weights.penalty
+        self._pages, self._levels = stored.lay_out(range(order + 1), weights.rows)
+        #: Whether the kernels of `search` alone give this trie's scores.
+        self.direct = not (weights.is_katz or weights.penalty)
+        self._is_over_budget = stored.exceeds(budget, self._pages)
+        #: How much text to score at once, if each batch costs a pass over the file. Otherwise 0.
+        self.sweep_chars = max(budget.spare // _BYTES_A_SWEPT_CHAR, 1 << 20) if self._is_over_budget else 0
+        #: For each order, `_free_mass` by place, and 0 where it is not yet known.
+        self._known_free_mass: dict[int, Values] = {}
 
-        #: The first node of each order from 0, and the end. Each begins a block, after at least one spare place.
-        self.starts = [ROOT]
-        for size in stored.sizes[: order + 1]:
-            self.starts.append(self.starts[-1] + (size // BLOCK + 1) * BLOCK)
-        contexts, nodes = self.starts[-2:]
-        node_type = node_dtype(nodes)
-        self.arena = Arena(budget, 8 * nodes + (4 + node_type.itemsize) * contexts, sparse)
-        zeros = self.arena.zeros
-        self.arrays = Arrays(
-            lookup.token_array(nodes, zeros),
-            zeros(contexts, node_type),
-            zeros(nodes, np.float32),
-            zeros(contexts, np.float32),
-            np.zeros(contexts // BLOCK, np.uint8),
-        )
-        self.arrays.weight[NONE], self.arrays.backoff[NONE] = (0, 1) if self.interpolates else (math.nan, 0)
-        #: Katz's back-off of each context before `normalise` has divided it, and 0 afterwards.
-        self._left_over = zeros(contexts if self._katz else 0, np.float32)
-        #: Whether the kernel `probabilities` alone gives this trie's scores.
-        self.direct = not (self._katz or self._penalty or self.arena.on_disk)
-        #: If long queries sweep the file, each at about the same cost, how much text to give at once. Otherwise 0.
-        self.sweep_chars = 0
-        if self.arena.on_disk and not (self._katz or self._penalty):
-            self.sweep_chars = max(budget.spare // BYTES_A_CHAR, 1 << 20)
-        self._lock = threading.Lock()
-        self._loaded: set[int] = set()
-        self._whole = False
-        self._load([ROOT // BLOCK])
+    @property
+    def vocabulary(self) -> Vocabulary:
+        return self.stored.vocabulary
+
+    @cached_property
+    def root(self) -> Any:
+        """The node of the empty context."""
+        return self.nodes(0, np.zeros(1, np.int64))[0]
+
+    def view(self, compiled: bool = True) -> View:
+        """Return the trie as a kernel takes it. For a compiled one, every page is verified first."""
+        self.stored.store.require_unchanged()
+        pages = self._pages.all(self._keep_to_budget) if compiled else self._pages
+        return View(pages, self._levels, self.counted, self.interpolates, self.uniform)
+
+    def verify(self) -> None:
+        """Verify every page that a query could read."""
+        self.view()
 
     def log10_probs(self, ids: Ids) -> Floats:
         """Return each id's log10 probability given those before it. `START` and `GAP` get 0."""
-        if self._katz:
-            self._normalise_path(self.locate(ids)[:, :-1])
-        if self.sweep_chars and len(ids) > _SHORT_QUERY:
-            out = sweep(self._weights, ids)
+        if self.direct and not self._is_over_budget:
+            p, nodes = np.empty(len(ids)), np.empty((self.order, LANES + 1), NODE)
+            self._run(search.probabilities, _SEARCH_TIME * self.order * len(ids), ids, p, nodes, search.workspace())
         else:
-            out = np.empty(len(ids))
-            self._retry(lambda: lookup.probabilities(*self.arrays, self.order, self.uniform, ids, out), len(ids))
+            p = self._probabilities_order_by_order(ids)
         if self.interpolates:
             with np.errstate(all="ignore"):
-                np.log10(out, out=out)
-        if self._penalty:
-            out[1:] += self._penalty * self._unstored_contexts(ids[:-1]) * (ids[1:] != START) * (ids[1:] >= 0)
-        return out
-
-    def locate(self, ids: Ids, order: int | None = None) -> Nodes:
-        """Return at [k, i] the node of the (k + 1)-gram that ends at `ids[i]`, or `NONE`, for k below `order`."""
-        nodes = np.zeros((order or self.order, len(ids) + 1), np.int64)
-        token, children, _, _, state = self.arrays
-        self._retry(lambda: lookup.locate(token, children, state, ids, nodes), len(ids))
-        return nodes[:, 1:]
+                np.log10(p, out=p)
+        return p
 
     def distribution(self, context: Ids) -> Floats:
         """Return the probability of every id after `context`."""
-        # One more id makes `locate` load the contexts' children.
-        path = self.locate(np.append(context[max(len(context) - self.order + 1, 0) :], np.int32(START)))[:, :-1]
-        if self._katz:
-            self._normalise_path(path)
-        token, children, weight, backoff, _ = self.arrays
-        p = np.full(len(self.vocabulary), self.uniform if self.interpolates else 0.0)
-        for node in [ROOT, *(path[:-1, -1] if path.size else ())]:
-            own = slice(children[node], children[node + 1])
-            tokens, weights = token[own], weight[own]
-            if self.interpolates:
-                p *= backoff[node]
-                p[tokens] += weights
-            else:
-                p *= np.float64(10) ** backoff[node]
-                p[tokens] = np.where(np.isnan(weights), p[tokens], 10.0 ** weights.astype(float))
+        context = context[max(len(context) - self.order + 1, 0) :]
+        path = self.locate(context, self.order - 1)[:, -1] if len(context) else self.absent(0)
+        p = self._unigram_distribution.copy()
+        for n, node in enumerate(path, 2):
+            if node["place"] != NONE:
+                weight = self.absent(1)["weight"].repeat(len(p))
+                tokens, weights = self.children(n, path[n - 2 : n - 1])
+                weight[tokens] = weights
+                self._run(_raise_order, _RANGE_TIME, weight, node["backoff"].repeat(len(p)), p)
+        if not self.interpolates:
+            unstored = self._context_lengths(context)[-1:].sum() - np.count_nonzero(path["place"] != NONE)
+            p = 10 ** (p + self._weights.penalty * unstored)
         p[START] = 0
-        return p * 10 ** (self._penalty * self._unstored_contexts(context)[-1]) if self._penalty and len(context) else p
+        return p
+
+    def locate(self, ids: Ids, order: int | None = None) -> Nodes:
+        """Return at [k, i] the node of the (k + 1)-gram that ends at `ids[i]`, for k below `order`."""
+        return np.stack([nodes[1:] for nodes in self._each_order(ids, order or self.order)])
 
     def extend(self, paths: Nodes, ids: Ids) -> Nodes:
         """Return the paths after one more id each. A path is a column of nodes, as `locate` gives."""
-        self.require(paths[:-1])
-        extended = np.empty(paths.shape, np.int64)
-        _extend(self.arrays.token, self.arrays.children, np.ascontiguousarray(paths), ids, extended)
+        extended = np.empty(paths.shape, NODE)
+        for k in range(len(paths)):
+            self.descend(k + 1, paths[k - 1], ids, extended[k])
+            self.finish_backoffs(k + 1, extended[k], extended[k - 1])
         return extended
 
-    def require(self, contexts: Nodes) -> None:
-        """Make these contexts ready."""
-        if not self._whole:
-            blocks = contexts >> BLOCK_BITS
-            if len(unread := blocks[(self.arrays.state[blocks] != READY) & (blocks != NONE)]):
-                self._load(np.unique(unread).tolist())
+    def descend(self, n: int, contexts: Nodes, tokens: Ids, found: Nodes | None = None) -> Nodes:
+        """Return the child of each context that ends in its token. The children have order n; for 1, any contexts do."""
+        found = np.empty(len(tokens), NODE) if found is None else found
+        tokens = np.ascontiguousarray(tokens, np.int32)
+        if n == 1:
+            self._run(search.find_unigrams, _SEARCH_TIME * len(tokens), tokens, found)
+        elif self._is_over_budget and len(tokens) > LANES:
+            found[:] = self.absent(1)
+            for lanes in _in_file_order(contexts):
+                found[lanes] = self._search(n, contexts[lanes], tokens[lanes], np.empty(len(lanes), NODE))
+        else:
+            self._search(n, np.ascontiguousarray(contexts), tokens, found)
+        return found
 
-    def load_all(self) -> None:
-        """Read every block."""
-        if not self._whole:
-            self._load(range(ROOT // BLOCK, len(self.arrays.state)))
-            self.arrays.state[NONE], self._whole = READY, True
+    def children(self, n: int, contexts: Nodes) -> tuple[Ids, Values]:
+        """Return the tokens and the weights of all the children of some contexts, end to end. They have order n."""
+        total = int((contexts["stop"] - contexts["first"]).sum())
+        tokens, weights = np.empty(total, np.int32), np.empty(total, np.float32)
+        time = _RANGE_TIME * len(contexts) + _GRAM_TIME * total
+        self._run(_read_families, time, n, np.ascontiguousarray(contexts), tokens, weights)
+        return self.stored.checked_tokens(n, tokens), weights
 
-    def normalise(self, contexts: Nodes, shorter: Nodes) -> None:
-        """Finish the back-offs of ready contexts, given each one's node without its first token.
+    def nodes(self, n: int, places: Counts) -> Nodes:
+        """Return the stored n-grams at some places. As their contexts are unknown, `weight` is only the numerator."""
+        nodes = np.empty(len(places), NODE)
+        nodes["place"] = places
+        self._run(_read_nodes, _RANGE_TIME + 2 * _GRAM_TIME * len(places), n, nodes)
+        return nodes
+
+    def absent(self, shape: int | tuple[int, ...]) -> Nodes:
+        """Return nodes of n-grams that are not stored."""
+        weight, backoff = (0, 1) if self.interpolates else (np.nan, 0)
+        return np.full(shape, np.array((NONE, 0, 0, weight, backoff, 0), NODE))
+
+    def finish_backoffs(self, n: int, nodes: Nodes, shorter: Nodes) -> None:
+        """Finish the back-offs of n-grams from `descend` or `nodes`, given each one's node without its first token.
 
         Only Katz's need it: backoff(h) = left-over mass / (1 - sum of p(w | h') over the stored children hw).
         """
-        if self._katz:
-            _normalise(*self.arrays[:4], self._left_over, contexts, shorter)
+        if not self._weights.is_katz or n == self.order:
+            return
+        if n not in self._known_free_mass:
+            self._known_free_mass[n] = np.zeros(self.stored.sizes[n], np.float32)
+        known, lanes = self._known_free_mass[n], np.flatnonzero(nodes["first"] < nodes["stop"])
+        places = nodes["place"][lanes]
+        new = lanes[known[places] == 0]
+        new = new[np.unique(nodes["place"][new], return_index=True)[1]]
+        batches = np.cumsum(nodes["stop"][new] - nodes["first"][new]) // _CHILDREN_AT_ONCE
+        for some in filter(len, np.split(new, np.flatnonzero(np.diff(batches)) + 1)):
+            known[nodes["place"][some]] = self._free_mass(n, nodes[some], shorter[some])
+        with np.errstate(all="ignore"):
+            nodes["backoff"][lanes] -= np.log10(known[places])
 
-    def _normalise_path(self, path: Nodes) -> None:
-        for k in range(self.order - 1):
-            self.normalise(path[k].copy(), path[k - 1].copy() if k else np.full(path.shape[1], ROOT))
+    def missing_backoffs(self, places: Sequence[int], context_length: int, matched: int) -> float:
+        """Return what `search.advance` left out of a log10 score, which is 0 if the trie is `direct`.
 
-    def _unstored_contexts(self, ids: Ids) -> Counts:
-        """Count the unstored contexts that end at each id within its sentence. Stupid back-off pays for each."""
+        `places` are those that it was given, after `context_length` tokens, and `matched` is the length that it found.
+        """
+        if not self._weights.is_katz:
+            return self._weights.penalty * (context_length - sum(place != NONE for place in places))
+        missing, shorter = 0.0, self.absent(1)
+        for n, place in enumerate(places, 1):
+            node = self.absent(1) if place == NONE else self.nodes(n, np.array([place]))
+            if n >= matched:
+                unfinished = float(node["backoff"][0])
+                self.finish_backoffs(n, node, shorter)
+                missing += float(node["backoff"][0]) - unfinished
+            shorter = node
+        return missing
+
+    def _free_mass(self, n: int, contexts: Nodes, shorter: Nodes) -> Floats:
+        """Return the probability that the order below gives to the tokens that each context has never seen."""
+        tokens, weights = self.children(n + 1, contexts)
+        owners = np.repeat(np.arange(len(contexts)), contexts["stop"] - contexts["first"])
+        if n == 1:
+            lower = self._unigram_distribution[tokens]
+        else:
+            lower = self.descend(n, shorter[owners], tokens)["weight"].astype(float)
+        with np.errstate(all="ignore"):
+            taken = np.where(np.isnan(weights + lower), 0, 10**lower)
+        return np.maximum(1 - np.bincount(owners, taken, len(contexts)), 1e-7)
+
+    @cached_property
+    def _unigram_distribution(self) -> Floats:
+        """Each id's probability with no context, as log10 in back-off form."""
+        p, weight = np.full(self.stored.sizes[1], self.uniform), np.zeros(self.stored.sizes[1], np.float32)
+        tokens, weights = self.children(1, np.array([self.root]))
+        weight[tokens] = weights
+        self._run(_raise_order, _RANGE_TIME, weight, self.root["backoff"].repeat(len(p)), p)
+        return p
+
+    def _probabilities_order_by_order(self, ids: Ids) -> Floats:
+        """Do as `search.probabilities`, but finish each order before the next, as Katz's and a long sweep need."""
+        p, backoff = np.full(len(ids), self.uniform), self.root["backoff"].repeat(len(ids))
+        unstored = self._context_lengths(ids) if self._weights.penalty else None
+        for n, nodes in enumerate(self._each_order(ids, self.order), 1):
+            self._run(_raise_order, _RANGE_TIME, nodes["weight"][1:].copy(), backoff, p)
+            backoff = nodes["backoff"][:-1].copy()
+            if unstored is not None and n < self.order:
+                unstored -= nodes["place"][1:] != NONE
+        if unstored is not None:  # Stupid back-off pays for the contexts that are not stored, too.
+            p[1:] += self._weights.penalty * unstored[:-1]
+        p[(ids == START) | (ids < 0)] = self.interpolates
+        return p
+
+    def _each_order(self, ids: Ids, order: int) -> Iterator[Nodes]:
+        """Yield for each order from 1 an absent node, and then the n-gram that ends at each id."""
+        shorter = self.absent(1).repeat(len(ids) + 1)
+        for n in range(1, order + 1):
+            nodes = np.empty(len(ids) + 1, NODE)
+            nodes[0] = shorter[0]
+            self.descend(n, shorter[:-1], ids, nodes[1:])
+            self.finish_backoffs(n, nodes, shorter)
+            yield nodes
+            shorter = nodes
+
+    def _context_lengths(self, ids: Ids) -> Counts:
+        """Count the contexts, stored or not, that end at each id within its sentence."""
         places = np.arange(len(ids))
         begins = np.maximum.accumulate(np.where(ids == START, places, (places + 1) * (ids < 0)))
-        return np.minimum(places - begins + 1, self.order - 1) - np.count_nonzero(self.locate(ids)[:-1], axis=0)
+        return np.minimum(places - begins + 1, self.order - 1)
 
-    def _retry(self, attempt: Callable[[], bool], size: int) -> None:
-        if size > 8 * len(self.arrays.state) + _SHORT_QUERY:  # So long a query would want nearly every block.
-            self.load_all()
-        while not attempt():
-            self._load(np.flatnonzero(self.arrays.state == WANTED).tolist())
-        self.arena.release()
+    def _search(self, n: int, contexts: Nodes, tokens: Ids, found: Nodes) -> Nodes:
+        self._run(search.descend, _SEARCH_TIME * len(tokens), n, contexts, tokens, found, search.workspace())
+        return found
 
-    def _load(self, blocks: Iterable[int]) -> None:
-        with self._lock:
-            runs: list[list[int]] = []
-            for block in blocks:
-                if block in self._loaded:  # A kernel in another thread may have marked it as wanted meanwhile.
-                    self.arrays.state[block] = READY
-                    continue
-                # Low orders have many children a block, so their runs are short.
-                longest = 1 if block * BLOCK < self.starts[min(3, self.order)] else _BLOCKS_A_LOAD
-                if runs and runs[-1][-1] == block - 1 and len(runs[-1]) < longest and block * BLOCK not in self.starts:
-                    runs[-1].append(block)
-                else:
-                    runs.append([block])
-            for _ in thread_map(self._load_run, runs):
-                self.arena.release()
+    def _run(self, function: Callable[..., None], microseconds: float, *arguments: Any) -> None:
+        """Call a kernel that takes the view first, and that would take about so long uncompiled."""
+        if is_short(microseconds):
+            uncompiled(function)(self.view(compiled=False), *arguments)
+        else:
+            function(self.view(), *arguments)
+        self._keep_to_budget()
 
-    def _load_run(self, blocks: list[int]) -> None:
-        stored, (token, children, weight, backoff, state) = self.stored, self.arrays
-        n = sum(start <= blocks[0] * BLOCK for start in self.starts) - 1
-        start = blocks[0] * BLOCK - self.starts[n]
-        stop = min(start + len(blocks) * BLOCK, stored.sizes[n])
-        offsets = stored.children(n, start, stop)
-        first, last = int(offsets[0]), int(offsets[-1])
-        contexts = slice(self.starts[n] + start, self.starts[n] + stop)
-        grams = slice(self.starts[n + 1] + first, self.starts[n + 1] + last)
-        np.add(offsets, self.starts[n + 1], out=children[contexts.start : contexts.stop + 1], casting="unsafe")
-        token[grams] = stored.tokens(n + 1, first, last)
-        lookup.index_tokens(token, grams.start, grams.stop)
-        self._weights.fill(n, start, offsets, weight[grams], backoff[contexts])
-        if self._katz and n:
-            self._left_over[contexts], backoff[contexts] = backoff[contexts], 0
-        self._loaded.update(blocks)
-        state[blocks[0] : blocks[-1] + 1] = READY
+    def _keep_to_budget(self) -> None:
+        if self._is_over_budget and self.budget.is_nearly_spent():
+            self.stored.store.release()
+            self._known_free_mass = {}
 
 
-def node_dtype(nodes: int) -> np.dtype[Any]:
-    """Return the type that numbers so many nodes."""
-    return np.dtype(np.int32 if nodes < _NARROW_NODES else np.int64)
+def _in_file_order(contexts: Nodes) -> Iterator[Counts]:
+    """Yield the indices of the contexts that have children, in groups whose children lie in one stretch of the file."""
+    lanes = np.flatnonzero(contexts["first"] < contexts["stop"])
+    stretch = (contexts["first"][lanes] // _SWEPT_GRAMS).astype(np.uint16)
+    lanes = lanes[np.argsort(stretch, kind="stable")]
+    for start, stop in pairwise([0, *np.cumsum(np.bincount(stretch)).tolist()]):
+        for first in range(start, stop, _CHILDREN_AT_ONCE):
+            yield lanes[first : min(first + _CHILDREN_AT_ONCE, stop)]
 
 
-@kernel
-def _extend(token: Ids, children: Nodes, paths: Nodes, ids: Ids, extended: Nodes) -> None:
-    for lane in range(len(ids)):
-        extended[0, lane] = FIRST_UNIGRAM + ids[lane]
-    for k in range(1, len(paths)):
-        for lane in range(len(ids)):
-            extended[k, lane] = find_child(token, children, paths[k - 1, lane], ids[lane])
+@borrowing_kernel
+def _raise_order(view: View, weight: Values, backoff: Values, p: Floats) -> None:
+    """Replace probabilities by those of the next order."""
+    for i in all_at_once(0, len(p)):
+        p[i] = interpolate(weight[i], backoff[i], p[i], view.interpolates)
 
 
-@kernel
-def _normalise(
-    token: Ids, children: Nodes, weight: Any, backoff: Any, left_over: Any, contexts: Nodes, shorter: Nodes
-) -> None:
+@borrowing_kernel
+def _read_families(view: View, n: int, contexts: Nodes, tokens: Ids, weights: Values) -> None:
+    done = 0
     for k in range(len(contexts)):
-        context = contexts[k]
-        mass = left_over[context]
-        if mass == 0:
-            continue
-        free = 1.0
-        for child in range(children[context], children[context + 1]):
-            lower = (
-                FIRST_UNIGRAM + token[child]
-                if shorter[k] == ROOT
-                else find_child(token, children, shorter[k], token[child])
-            )
-            if not math.isnan(weight[child] + weight[lower]):
-                free -= math.exp(weight[lower] * math.log(10))
-        backoff[context] = math.log10(mass / max(free, 1e-7))
-        left_over[context] = 0
+        read_children(view, n, contexts[k], tokens[done:], weights[done:])
+        done += contexts[k]["stop"] - contexts[k]["first"]
+
+
+@borrowing_kernel
+def _read_nodes(view: View, n: int, nodes: Nodes) -> None:
+    for i in all_at_once(0, len(nodes)):
+        first, stop, numerator, backoff, scale = read_node(view, n, nodes["place"][i])
+        nodes["first"][i], nodes["stop"][i] = first, stop
+        nodes["weight"][i], nodes["backoff"][i], nodes["scale"][i] = numerator, backoff, scale

@@ -1,83 +1,112 @@
-"""The weights and back-offs of any range of a stored model's contexts, at one order and with one smoother."""
+"""A smoother as a small table, with a row for each code: (numerator, back-off, scale).
+
+The weight of an n-gram hw is the numerator of hw times the scale of h, so one kernel serves every smoother. In
+back-off form the figures are log10 values, which add. A model of probabilities stores such rows itself, one for each
+n-gram and with no scale.
+"""
 
 import math
+from functools import partial
 
 import numpy as np
 from numpy.typing import NDArray
 
-from ngramlab.lm.count.branches import Counts, adjusted, sum_children
-from ngramlab.lm.trie.smoothing import Rule, Smoother, apply_rule
+from ngramlab.lm.count.branches import Counts, adjusted
+from ngramlab.lm.trie.predictor import Floats
+from ngramlab.lm.trie.smoothing import Rule, Smoother
 from ngramlab.lm.trie.stored import StoredModel
-from ngramlab.text.tokens.vocabulary import START
+from ngramlab.store.mapped import Bytes, MappedArray
+from ngramlab.store.schema import PAGE_DATA, STRIDE
 
 Values = NDArray[np.float32]
 
+_ROW_BYTES = 12
+_ROWS_A_PAGE = STRIDE // _ROW_BYTES
+
 
 class Weights:
-    """Derives them from counts, or reads them if the model stores probabilities.
+    """The rows of a model at one order. Those of counts are worked out a page at a time, as they are needed.
 
     With `smoother` None, counts give relative frequencies in the longest stored context: the Markov chain.
     """
 
     def __init__(self, stored: StoredModel, order: int, smoother: Smoother | None) -> None:
-        self.stored, self.order = stored, order
-        self.counted = stored.has("count", 1)
-        #: If not, the values are log10 and in back-off form.
-        self.interpolates = self.counted and (smoother is None or smoother.interpolates)
-        name = smoother.name if smoother and self.counted else ""
-        #: The probability in which interpolation ends, and NaN in back-off form.
-        self.uniform = (0.0 if name in ("", "mle") else 1 / (stored.sizes[1] - 1)) if self.interpolates else math.nan
-        self.katz = name == "katz"
+        self._stored, self._order = stored, order
+        name = smoother.name if smoother and stored.counted else ""
+        #: If not, the rows are log10 values in back-off form.
+        self.interpolates = stored.counted and (smoother is None or smoother.interpolates)
+        #: The probability in which interpolation ends.
+        self.uniform = 1 / (stored.sizes[1] - 1) if self.interpolates and name not in ("", "mle") else 0.0
+        #: If so, a context's row has log10 of its left-over mass, which `Trie.finish_backoffs` finishes.
+        self.is_katz = name == "katz"
         #: What stupid back-off adds for each context that it leaves, and otherwise 0.
         self.penalty = math.log10(smoother.parameter or 0.4) if smoother and name == "stupid-backoff" else 0.0
         with stored.store.verifying():
-            orders, size = range(1, order + 1) if self.counted else (), stored.sizes[1]
-            self._rules = [smoother.rule(stored.header, n, order, size) if smoother else Rule() for n in orders]
-            if not np.array_equal(stored.tokens(1, 0, size), np.arange(size)):
-                raise ValueError("its unigrams are not its vocabulary")
-            if stored.children(0, 0, 1).tolist() != [0, size]:
-                raise ValueError("it lacks unigrams")
+            orders, size = range(1, order + 1) if stored.counted else (), stored.sizes[1]
+            self._rules = {n: smoother.rule(stored.header, n, order, size) if smoother else Rule() for n in orders}
 
-    def fill(self, n: int, start: int, offsets: Counts, weight: Values, backoff: Values) -> None:
-        """Fill in the back-offs of order-n contexts from `start` on, and the weights of their children at `offsets`.
+    def rows(self, n: int) -> tuple[MappedArray, int]:
+        """Return the rows of one order, and the size of each in bytes."""
+        if not self._stored.counted:
+            return self._stored.mapped("log10", n), 8 if n < self._stored.order else 4
+        return MappedArray(self._stored.code_count(n) * _ROW_BYTES, partial(self._page, n)), _ROW_BYTES
 
-        Above the root, Katz's back-offs are left as each context's left-over mass, for `Trie.normalise` to finish.
-        """
-        stored, stop, first, last = self.stored, start + len(backoff), int(offsets[0]), int(offsets[-1])
-        if not self.counted:
-            weight[:] = stored.read("log10_prob", n + 1, first, last, np.float32)
-            backoff[:] = stored.read("log10_backoff", n, start, stop, np.float32) if n else 0
-            return
+    def _page(self, n: int, page: int) -> Bytes:
+        data = np.zeros(PAGE_DATA, np.uint8)
+        codes = range(page * _ROWS_A_PAGE, min((page + 1) * _ROWS_A_PAGE, self._stored.code_count(n)))
+        rows = data[: len(codes) * _ROW_BYTES].view(np.float32).reshape(-1, 3)
+        with np.errstate(all="ignore"):
+            if n > 0:
+                rows[:, 0] = self._numerators(n, codes)
+            if n < self._order:
+                rows[:, 1], rows[:, 2] = self._backoffs_and_scales(n, codes)
+        return data
+
+    def _numerators(self, n: int, codes: range) -> Floats:
         rule = self._rules[n]
-        column = "lost_adjusted" if rule.source == "adjusted" else "lost_count"
-        lost = stored.read(column, n, start, stop) if stored.has(column, n) else np.empty(0, np.int64)
-        a = self._counts(rule.source, n + 1, first, last)
-        apply_rule(rule, offsets, a, lost, weight, backoff, self.katz)
-        if not self.interpolates:
-            with np.errstate(all="ignore"):
-                self._to_backoff_form(n, offsets, a, weight, backoff)
-
-    def _counts(self, source: str, n: int, start: int, stop: int) -> Counts:
-        read = self.stored.read
-        a = read("count" if source == "count" else "continuation", n, start, stop)
-        if source == "initial":
-            a = read("count", n, start, stop) * (a == 0)
-        elif source == "adjusted" and not a.all():
-            a = adjusted(read("count", n, start, stop), a)
+        a = self._stored.statistic(n, "count", codes)
+        if rule.source == "adjusted":
+            a = adjusted(a, self._stored.statistic(n, "continuation", codes))
+        elif rule.source == "initial":
+            a = a * (self._stored.statistic(n, "continuation", codes) == 0)
+        numerator = a - rule.discount(a)
+        if self.interpolates:
+            return numerator
         if n == 1:
-            a[START] = 0
-        return a
+            numerator[a == 0] = self._unseen_numerator()
+        return np.log10(np.where(numerator > 0, numerator, math.nan))
 
-    def _to_backoff_form(self, n: int, offsets: Counts, a: Counts, weight: Values, backoff: Values) -> None:
-        if self.katz:
-            unseen = self.stored.sizes[1] - 1 - sum_children(a > 0, offsets - offsets[0])
-            if not unseen.all():  # A context that has seen every token has nobody to leave its mass to.
-                weight /= np.repeat(np.where(unseen, 1, 1 - backoff), np.diff(offsets))
-            if n == 0:
-                weight[a == 0] = backoff[0] / max(unseen[0], 1)
-        elif n == 0:
-            weight[a == 0] = 10**self.penalty / max(int(a.sum()), 1)
-        weight[weight == 0] = math.nan
-        np.log10(weight, out=weight)
-        if n == 0 or not self.katz:
-            backoff[:] = self.penalty if n else 0
+    def _unseen_numerator(self) -> float:
+        """Return the numerator of a token that was never seen, which back-off form must give a unigram of its own."""
+        if not self.is_katz:
+            scale = self._linear_backoffs_and_scales(0, range(1))[1][0]
+            total = self._stored.statistic(0, "count_sum", range(1))[0]
+            return float(10**self.penalty / max(total, 1) / scale)
+        backoff, scale = self._linear_backoffs_and_scales(0, range(1))
+        return float(backoff[0] / scale[0] / max(self._unseen(0, range(1))[0], 1))
+
+    def _backoffs_and_scales(self, n: int, codes: range) -> tuple[Floats, Floats]:
+        backoff, scale = self._linear_backoffs_and_scales(n, codes)
+        if self.interpolates:
+            return backoff, scale
+        if self.is_katz:  # A context that has seen every token has nobody to leave its mass to.
+            scale = scale / np.where(self._unseen(n, codes), 1, 1 - backoff)
+        log10_backoff = np.log10(backoff) if self.is_katz else np.full(len(codes), self.penalty)
+        return log10_backoff * (n > 0), np.log10(scale)
+
+    def _linear_backoffs_and_scales(self, n: int, codes: range) -> tuple[Floats, Floats]:
+        rule = self._rules[n + 1]
+
+        def column(name: str) -> Counts:
+            return self._stored.statistic(n, name, codes)
+
+        types = column(f"{rule.source}_types")
+        discounts: Floats = types * rule.discounts[-1]
+        for count, discount in enumerate(rule.discounts[1:-1], 1):
+            discounts += column(f"{rule.source}_{count}") * (discount - rule.discounts[-1])
+        lost = column("lost_adjusted" if rule.source == "adjusted" else "lost_count")
+        return rule.backoffs_and_scales(column(f"{rule.source}_sum"), discounts, types, lost, reserve=self.is_katz)
+
+    def _unseen(self, n: int, codes: range) -> NDArray[np.int64]:
+        """Return how many tokens each context has never been followed by."""
+        return self._stored.sizes[1] - 1 - self._stored.statistic(n, "count_types", codes)

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from typing import Any
 
 from llvmlite import ir
-from numba import types
+from numba import njit, types
 from numba.extending import intrinsic
 
 from ngramlab.runtime.compiled.addresses import COMPARED
@@ -83,3 +83,19 @@ def at_most(typing_context: Any, number: Any, limit: Any) -> Any:
         return builder.select(builder.icmp_unsigned("<=", value, most), value, most)
 
     return _generated(types.int64, emit, number, limit)
+
+
+@intrinsic
+def either(typing_context: Any, condition: Any, if_true: Any, if_false: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        chosen = builder.select(*values)
+        chosen.set_metadata("unpredictable", builder.module.add_metadata([]))
+        return chosen
+
+    kind = types.float64 if isinstance(if_true, types.Float) else types.int64
+    return kind(types.boolean, kind, kind), generate
+
+
+@njit(forceinline=True)
+def all_at_once(start: int, stop: int) -> range:
+    return range(start, stop)

@@ -74,6 +74,20 @@ def at_most(number: Any, limit: int) -> Any:
     return number if 0 <= number <= limit else limit
 
 
+@_instruction
+def either(condition: Any, if_true: Any, if_false: Any) -> Any:
+    """Return one of two numbers, as `np.where` does. Compiled, it never branches, and so cannot mispredict."""
+    if isinstance(condition, np.ndarray):
+        return np.where(condition, if_true, if_false)
+    return if_true if condition else if_false
+
+
+@_instruction
+def all_at_once(start: int, stop: int) -> Any:
+    """Stand for `range` in a loop of straight-line code. Uncompiled, one turn takes all the numbers, as an array."""
+    return [np.arange(start, stop)]
+
+
 def _numbers_at(address: int, dtype: str) -> Any:
     return np.frombuffer(ctypes.string_at(int(address), COMPARED * np.dtype(dtype).itemsize), dtype)
 

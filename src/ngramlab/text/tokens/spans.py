@@ -10,7 +10,7 @@ from numpy import uint64
 from numpy.typing import NDArray
 
 from ngramlab.errors import InputError
-from ngramlab.runtime.compiled import kernel
+from ngramlab.runtime.compiled import kernel, sized
 from ngramlab.text.decoding import MAX_DOCUMENT_BYTES
 
 Ids = NDArray[np.int32]
@@ -34,7 +34,7 @@ def split(data: bytes, mark_spaces: bool = False) -> tuple[bytes, Ids]:
             f"A text is over {MAX_DOCUMENT_BYTES >> 30} GB, the limit for one document. Give it as a file."
         )
     padded = data + PADDING
-    return padded, find_spans(padded, mark_spaces)
+    return padded, sized(find_spans, 2 * len(padded))(padded, mark_spaces)
 
 
 def join(items: list[bytes]) -> tuple[bytes, Ids]:

@@ -1,9 +1,12 @@
 """Tokens and their ids, in a compiled hash table over UTF-8 bytes.
 
 A slot holds (key, id). The key of a token under eight bytes is the token itself, so most look-ups read one cache
-line and compare no text.
+line and compare no text. The table is built when it is first needed. A model's tokens are in byte order, so a short
+job finds them by bisection and never builds it.
 """
 
+import threading
+from bisect import bisect_left
 from collections.abc import Iterable
 from itertools import pairwise
 from typing import Any
@@ -13,7 +16,7 @@ from numpy import uint64
 from numpy.typing import NDArray
 
 from ngramlab.errors import InputError
-from ngramlab.runtime.compiled import kernel, prefetch
+from ngramlab.runtime.compiled import is_short, kernel, prefetch, sized
 from ngramlab.text.tokens.spans import PADDING, Ids, join
 
 UNKNOWN, START, END = 0, 1, 2
@@ -23,6 +26,10 @@ GAP = -1
 MAX_TOKENS = 2**31 - 2
 
 _AHEAD = 24
+_LEAST_CAPACITY = 100
+#: About how many microseconds one token takes to find without the compiler.
+_LOOK_UP_TIME = 15
+_BUILDING = threading.Lock()
 _SCRAMBLE = np.uint64(0x9E3779B97F4A7C15)
 
 
@@ -30,16 +37,23 @@ class Vocabulary:
     """Tokens, numbered in order of arrival after the three in `SPECIAL`. Looking up is safe from several threads."""
 
     def __init__(self, tokens: Iterable[str] = ()) -> None:
-        self._size = 0
-        self._text = np.zeros(64, np.uint8)
-        self._offsets = np.zeros(9, np.int64)
-        self._slots = np.zeros((32, 2), np.uint64)
+        self._size = len(SPECIAL)
+        self._text = np.frombuffer("".join(SPECIAL).encode(), np.uint8)
+        self._offsets = np.cumsum([0, *map(len, SPECIAL)])
+        self._slots: NDArray[np.uint64] | None = None
+        self._in_byte_order = False
         self._names: NDArray[np.object_] = np.empty(0, object)
-        self.ids([*SPECIAL, *tokens], grow=True)
+        if tokens := list(tokens):
+            self.ids(tokens, grow=True)
 
     @classmethod
-    def from_arrays(cls, text: NDArray[np.uint8], offsets: NDArray[np.int64]) -> "Vocabulary":
-        """Return the vocabulary that `arrays` gave, after checking that they describe one."""
+    def from_arrays(
+        cls, text: NDArray[np.uint8], offsets: NDArray[np.int64], in_byte_order: bool = False
+    ) -> "Vocabulary":
+        """Return the vocabulary that `arrays` gave, after checking that they describe one.
+
+        `in_byte_order` says that its tokens are as `sorted` leaves them.
+        """
         vocabulary = cls()
         special_text, special_offsets = vocabulary.arrays()
         if not (
@@ -50,7 +64,7 @@ class Vocabulary:
         ):
             raise ValueError("the vocabulary's offsets are out of order")
         vocabulary._text, vocabulary._offsets, vocabulary._size = text, offsets, len(offsets) - 1
-        vocabulary._reserve(0)
+        vocabulary._in_byte_order = in_byte_order
         return vocabulary
 
     def arrays(self) -> tuple[NDArray[np.uint8], NDArray[np.int64]]:
@@ -59,13 +73,17 @@ class Vocabulary:
 
     def table(self) -> tuple[Any, Any, Any]:
         """Return the arrays that the kernel `find_ids` takes."""
+        if self._slots is None:
+            with _BUILDING:
+                if self._slots is None:
+                    self._reserve(0)
         return self._slots, self._text, self._offsets
 
     def __len__(self) -> int:
         return self._size
 
     def __getitem__(self, index: int) -> str:
-        return self.encoded(index, index + 1)[0].decode(errors="replace")
+        return self._bytes(index).decode(errors="replace")
 
     def __contains__(self, token: str) -> bool:
         return bool(self.ids([token])[0] != UNKNOWN)
@@ -100,16 +118,25 @@ class Vocabulary:
 
     def span_ids(self, padded: bytes, spans: Ids, grow: bool = False) -> Ids:
         """Like `ids`, for what `spans.split` gives. Marks pass through."""
+        if self._slots is None and self._in_byte_order and not grow and is_short(_LOOK_UP_TIME * len(spans)):
+            found = [stop if stop < 0 else self._bisected_id(padded[start:stop]) for start, stop in spans.tolist()]
+            return np.array(found, np.int32)
         ids = np.empty(len(spans), np.int32)
         done = 0
         while True:
-            count, size = find_ids(*self.table(), self._size, padded, spans[done:], ids[done:], bool(grow))
+            find = sized(find_ids, _LOOK_UP_TIME * (len(spans) - done))
+            count, size = find(*self.table(), self._size, padded, spans[done:], ids[done:], bool(grow))
             done += count
             if grow:
                 self._size = size
             if done == len(spans):
                 return ids
             self._reserve(int(spans[done, 1] - spans[done, 0]), growth=2)
+
+    def starting_with(self, prefix: str) -> range:
+        """Return the ids of the tokens that begin so, in a vocabulary that is in byte order."""
+        start = prefix.encode(errors="replace")
+        return range(self._bisect(start), self._bisect(start + b"\xff"))  # No token holds that byte.
 
     def sorted(self, keep: NDArray[np.bool_] | None = None) -> tuple["Vocabulary", Ids]:
         """Return the kept tokens in byte order, and each old id's new one: `UNKNOWN` for a token not kept.
@@ -123,19 +150,30 @@ class Vocabulary:
         renumber[order] = np.arange(len(order))
         text = np.frombuffer(b"".join([tokens[i] for i in order]), np.uint8)
         offsets = np.concatenate(([0], np.cumsum(np.diff(self.arrays()[1])[order])))
-        return Vocabulary.from_arrays(text, offsets), renumber
+        return Vocabulary.from_arrays(text, offsets, in_byte_order=True), renumber
+
+    def _bisected_id(self, token: bytes) -> int:
+        candidates = (self._bisect(token), START, END)
+        return next((k for k in candidates if k < self._size and self._bytes(k) == token), UNKNOWN)
+
+    def _bisect(self, token: bytes) -> int:
+        return bisect_left(range(self._size), token, len(SPECIAL), key=self._bytes)
+
+    def _bytes(self, index: int) -> bytes:
+        return self._text[self._offsets.item(index) : self._offsets.item(index + 1)].tobytes()
 
     def _reserve(self, token_bytes: int, growth: int = 1) -> None:
         """Make room for `growth` times the present contents and one more token, and fill the table anew."""
         if self._size >= MAX_TOKENS:
             raise InputError(f"The text has over {MAX_TOKENS:,} distinct tokens, the limit. Give less text.")
         text, offsets = self.arrays()
-        capacity = min(growth * self._size, MAX_TOKENS)
-        self._text = np.zeros(growth * len(text) + token_bytes + len(PADDING), np.uint8)
-        self._offsets = np.zeros(capacity + 1, np.int64)
-        self._text[: len(text)], self._offsets[: len(offsets)] = text, offsets
-        self._slots = np.zeros((1 << (2 * capacity).bit_length(), 2), np.uint64)
-        _fill_slots(*self.table(), self._size)
+        capacity = min(max(growth * self._size, _LEAST_CAPACITY), MAX_TOKENS)
+        # Other threads may be reading, so each array is whole before it takes the place of the old one.
+        self._text = np.pad(text, (0, max((growth - 1) * len(text), 8 * _LEAST_CAPACITY) + token_bytes + len(PADDING)))
+        self._offsets = np.pad(offsets, (0, capacity - self._size))
+        slots = np.zeros((1 << (2 * capacity).bit_length(), 2), np.uint64)
+        sized(_fill_slots, _LOOK_UP_TIME * self._size)(slots, self._text, self._offsets, self._size)
+        self._slots = slots
 
 
 @kernel

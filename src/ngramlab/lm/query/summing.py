@@ -1,0 +1,88 @@
+"""Kernels that add up a text's scores, and one that takes a short line from bytes to its score in a single call."""
+
+import math
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+import numpy as np
+from numpy import uint64
+
+from ngramlab.lm.query.scores import Score
+from ngramlab.lm.trie.predictor import Floats
+from ngramlab.lm.trie.search import LANE, LANES, NODE, View, probabilities
+from ngramlab.lm.trie.trie import Trie
+from ngramlab.runtime.compiled import borrowing_kernel, bound_to_types, inline_kernel, kernel
+from ngramlab.text.tokens.sentences import BY_EVERY_LINE, STATE_SIZE, mark_sentences
+from ngramlab.text.tokens.spans import LINE_END, PADDING, Ids, find_spans
+from ngramlab.text.tokens.vocabulary import START, UNKNOWN, find_ids
+
+_END_OF_TEXT = b"\xff" + PADDING
+_LONGEST_LINE = 1 << 14
+_LOG10_OF_2 = math.log10(2)
+
+
+def line_scorer(trie: Trie) -> Callable[[str], Score | None]:
+    """Return the quickest way to score a pretokenized line. It gives None for any text that needs more care.
+
+    A loop over sentences feels every tenth of a microsecond, so all the stages run in one kernel.
+    """
+    model = trie.view(), trie.vocabulary.table()
+    figures_of = partial(bound_to_types(_enter, model, b"", 0), model)
+    new_score, other_fields = partial(tuple.__new__, Score), tuple(Score._field_defaults.values())
+    impossible = -math.inf
+
+    def score(text: str, keep_mapped: Trie = trie) -> Score | None:
+        if type(text) is not str or len(text) > _LONGEST_LINE or "\r" in text:
+            return None
+        try:
+            figures = figures_of(text.encode() + _END_OF_TEXT, len(text))
+        except UnicodeEncodeError:
+            return None
+        return new_score(figures + other_fields) if figures[0] > impossible else None
+
+    return score
+
+
+@kernel
+def sum_texts(ids: Ids, probs: Floats, offsets: Any, total: Any, tokens: Any, oov: Any, oov_total: Any) -> None:
+    """Add up the log10 probabilities and the tokens of each text, and those of its unknown tokens."""
+    for k in range(len(total)):
+        total[k], tokens[k], oov[k], oov_total[k] = _sum(ids, probs, offsets[k], offsets[k + 1])
+
+
+@inline_kernel
+def _sum(ids: Ids, probs: Floats, start: int, stop: int) -> tuple[float, int, int, float]:
+    total, tokens, oov, oov_total = 0.0, 0, 0, 0.0
+    for i in range(uint64(start), uint64(stop)):
+        total += probs[i]
+        tokens += (ids[i] != START) & (ids[i] >= 0)
+        if ids[i] == UNKNOWN:
+            oov += 1
+            oov_total += probs[i]
+    return total, tokens, oov, oov_total
+
+
+@borrowing_kernel
+def _enter(model: Any, padded: bytes, chars: int) -> Any:
+    return _score_line(model[0], model[1], padded, chars)
+
+
+@kernel
+def _score_line(view: View, table: Any, padded: bytes, chars: int) -> tuple[float, int, int, float, int]:
+    """Return the first fields of a line's `Score`, or NaN if it has no tokens."""
+    no, zero = len(padded) < 0, len(padded) * 0  # Literals would each compile the callees again.
+    spans = find_spans(padded, no)
+    items = np.empty(len(spans), np.int32)
+    find_ids(table[0], table[1], table[2], zero, padded, spans, items, no)
+    ids = mark_sentences(items, zero + BY_EVERY_LINE, items[:0], np.zeros(STATE_SIZE, np.int64))[0]
+    if not len(ids):
+        return math.nan, 0, 0, 0.0, 0
+    probs, lanes = np.empty(len(ids)), min(len(ids), LANES)
+    probabilities(view, ids, probs, np.empty((len(view.levels) - 1, lanes + 1), NODE), np.empty(lanes, LANE))
+    if view.interpolates:
+        for i in range(len(probs)):
+            probs[i] = math.log2(probs[i]) * _LOG10_OF_2
+    total, tokens, oov, oov_total = _sum(ids, probs, zero, len(ids))
+    ends_line = padded[len(padded) - len(_END_OF_TEXT) - 1] == -LINE_END
+    return total, tokens, oov, oov_total, chars + (not ends_line)
