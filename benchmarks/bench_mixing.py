@@ -67,7 +67,7 @@ def speed(name):
     report(f"`score` one sentence, {name}", process(NGRAM, "score", lines[5], "-m", tuned, repeats=2))
     ours, theirs = LanguageModel.open(tuned), kenlm.Model(str(binary))
     peer = call(lambda: [theirs.score(line) for line in lines])
-    report(f"`score_many`, {name}, indexed", call(lambda: ours.score_many(lines), 4), "kenlm loop", peer)
+    report(f"`score_many`, {name}", call(lambda: ours.score_many(lines), 4), "kenlm loop", peer)
     report(f"A `score` call a line, {name}", call(lambda: [ours.score(line) for line in lines]), "kenlm loop", peer)
     adapter, typed = ours.adapter().add("\n".join(lines[:1000]) + "\n"), " ".join(lines[1000:1050])[:300]
     keys = call(lambda: [adapter.add(key).next(complete=True) for key in typed], 2)

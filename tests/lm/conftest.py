@@ -70,10 +70,12 @@ def altered():
         store: Store = model.stored.store
 
         def fill(writer):
-            for name in store.meta("arrays"):
-                writer.append(name, changes.get(name, np.asarray)(store.array(name)))
-            for (name,) in store._query("select name from meta where name not in ('arrays', 'kind')"):
-                writer.meta(name, changes.get(name, lambda value: value)(store.meta(name)))
+            writer.include(store, "", "", without=tuple(changes))
+            for name, change in changes.items():
+                if name in store:
+                    writer.append(name, change(store.array(name)))
+                else:
+                    writer.meta(name, change(store.meta(name)))
 
         with destination(None) as target:
             return target.write(store.kind, fill)

@@ -93,21 +93,28 @@ CHANGES = {
 }
 
 
-@pytest.mark.filterwarnings("ignore::RuntimeWarning")
+#: Each array that a mixture or a tuned model adds, and the changes that leave it a model, if a different one.
+STILL_A_MODEL = {
+    "mixture.weights": {"reversed"},
+    "mixture.0.mixture.weights": {"reversed"},
+    "mixture.1.tuning.classes": set(),
+    "mixture.1.tuning.frequency": {"reversed", "huge"},
+    "mixture.1.tuning.hidden": {"reversed", "negative"},
+    "mixture.1.tuning.output": {"reversed", "negative"},
+    "tuning.caches": {"reversed", "negative"},
+}
+
+
 @pytest.mark.parametrize("change", CHANGES)
-def test_a_crafted_array_is_refused_or_harmless(nested, altered, sentences, change):
-    names = [name for name in nested.stored.store.meta("arrays") if "vocabulary" not in name]
-    own = [name for name in names if not name[-1].isdigit()]
-    refused = 0
-    for name in own + [name for name in names if "tuning.0." in name or "tuning.5." in name][::3]:
-        try:
-            model = LanguageModel(altered(nested, {name: CHANGES[change]}))
-            model.next("d1 a2 n3 v4")
-            model.predictor.components[1].predictor._patience = 0
-            model.score("\n".join(sentences(30, 3)))
-        except NgramError:
-            refused += 1
-    assert refused
+@pytest.mark.parametrize("name", STILL_A_MODEL)
+def test_a_crafted_array_is_refused_unless_it_still_gives_a_distribution(nested, tuned, altered, name, change):
+    store = altered(tuned if name == "tuning.caches" else nested, {name: CHANGES[change]})
+    if change in STILL_A_MODEL[name]:
+        p = [found.probability for found in LanguageModel(store).next(TEXT, 0, adapt=True)]
+        assert min(p) >= 0 and sum(p) == pytest.approx(1, abs=1e-5)
+    else:
+        with pytest.raises(NgramError, match="damaged"):
+            LanguageModel(store).next(TEXT, adapt=True)
 
 
 @pytest.mark.parametrize(

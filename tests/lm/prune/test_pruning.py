@@ -8,9 +8,9 @@ import pytest
 from exchanging import arpa_of, assert_same_scores, lines, log10_prob
 
 from ngramlab import LanguageModel, ModelError, UsageError
+from ngramlab.lm import linked
 from ngramlab.lm.prune import methods
 from ngramlab.lm.prune.sizes import Size, Unit
-from ngramlab.lm.trie import linked
 from ngramlab.runtime import memory
 
 TEXT = [*lines(1), "once", "twice twice"]

@@ -6,6 +6,8 @@ import reference
 from scipy.stats import chisquare
 
 from ngramlab import LanguageModel, ModelError, UsageError
+from ngramlab.lm.query import walking
+from ngramlab.runtime import compiled
 
 VOICES = Path(__file__).parents[3] / "corpora" / "voices"
 CORPUS = reference.zipf_corpus(0, 300, 40)
@@ -132,3 +134,41 @@ def test_invented_names_are_mostly_not_in_the_list(real_data):
 def test_impossible_settings_are_refused(model, options):
     with pytest.raises(UsageError):
         model.sample(**options)
+
+
+@pytest.mark.parametrize("options", [{}, {"plain": True}, {"smoothed": True}])
+def test_samples_fit_a_number_of_characters_and_are_mostly_whole_sentences(voices, options):
+    samples = list(voices.samples(100, "The", max_chars=60, seed=0, **options))
+    assert 55 < max(map(len, samples)) <= 60
+    assert sum(text.rstrip('"').endswith((".", "?", "!")) for text in samples) > 90
+
+
+def test_a_sample_that_cannot_end_in_time_is_cut_after_a_word():
+    model = LanguageModel.train(["one two three four five"], pretokenized=True)
+    assert model.sample(max_chars=15) == "one two three"
+    with pytest.raises(ModelError, match="within 2 characters"):
+        model.sample(max_chars=2, order=2)
+    with pytest.raises(UsageError, match="no room"):
+        model.sample("one two", max_chars=7)
+
+
+def test_a_long_sample_takes_few_calls_to_the_kernel_and_few_tries(voices, monkeypatch):
+    draws, advance = [], walking.TrieWalker.advance
+    monkeypatch.setattr(walking.TrieWalker, "advance", lambda *given: draws.append(given[-1].size) or advance(*given))
+    assert len(voices.sample(min_tokens=100_000, seed=0).split()) > 70_000
+    assert len(draws) < 100 and sum(draws) < 2_000_000
+
+
+def test_a_pool_that_keeps_filling_up_changes_no_sample(model, monkeypatch):
+    expected = list(model.samples(300, smoothed=True, seed=0))
+    monkeypatch.setattr(walking, "_POOL_CHILDREN", range(1, 2))
+    assert list(LanguageModel(model.stored.store).samples(300, smoothed=True, seed=0)) == expected
+
+
+@pytest.mark.parametrize("options", [{}, {"smoothed": True}, {"top_p": 0.8, "temperature": 2}, {"max_copy": 2}])
+def test_a_short_job_gives_the_same_samples_uncompiled(voices, monkeypatch, options):
+    monkeypatch.setattr(compiled._Allowance, "left", 0)
+    expected = list(voices.samples(3, "The", seed=1, **options))
+    monkeypatch.setattr(compiled._Allowance, "left", float("inf"))
+    monkeypatch.setattr(compiled.Kernel, "dispatcher", property(lambda _: pytest.fail("A kernel was compiled.")))
+    assert list(LanguageModel(voices.stored.store).samples(3, "The", seed=1, **options)) == expected

@@ -1,20 +1,19 @@
-import threading
 from collections import Counter
-from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
 from scipy.sparse import csr_array
 from scipy.special import xlogy
 
-from ngramlab import InputError, LanguageModel, ModelError
+from ngramlab import InputError, LanguageModel, ModelError, UsageError
 from ngramlab.lm.count.branches import grams
-from ngramlab.lm.tune import experts, index
+from ngramlab.lm.mix.network import Network
 from ngramlab.lm.tune.classes import exchange
 from ngramlab.lm.tune.deriving import class_maps, derive
+from ngramlab.lm.tune.experts import Experts
+from ngramlab.lm.tune.gate_fitting import mean_gradient
 from ngramlab.lm.tune.patterns import SKIP, WORD, Pattern
-from ngramlab.lm.tune.tuned import Tuned
-from ngramlab.runtime.memory import Budget
+from ngramlab.runtime import compiled
 from ngramlab.text.tokens.vocabulary import GAP, START
 
 
@@ -34,7 +33,7 @@ def test_no_single_move_improves_the_classes():
 
 
 def test_clustering_finds_the_parts_of_speech(plain):
-    classes = class_maps(plain.stored)[1]
+    classes = class_maps(plain.stored, plain.budget)[1]
     kinds = [name[0] for name in plain.vocabulary.names]
     members = Counter(zip(classes[3:], kinds[3:], strict=True))
     purity = sum(max(n for (c, _), n in members.items() if c == k) for k in set(classes[3:])) / len(kinds[3:])
@@ -43,7 +42,7 @@ def test_clustering_finds_the_parts_of_speech(plain):
 
 @pytest.mark.parametrize("places", [(1, 1, 1), (WORD, SKIP, 2, WORD), (WORD, 2)])
 def test_derived_counts_are_those_of_the_text(plain, sentences, places):
-    maps, pattern, n = class_maps(plain.stored), Pattern(places), len(places)
+    maps, pattern, n = class_maps(plain.stored, plain.budget), Pattern(places), len(places)
     lines = [plain.vocabulary.ids(["<s>", *line.split(), "</s>"]).tolist() for line in sentences(600, 0)]
     found = [tuple(line[i : i + n]) for line in lines for i in range(len(line) - n + 1)]
     expected = Counter(
@@ -65,7 +64,7 @@ def test_each_expert_spreads_exactly_its_mass(tuned, context):
     assert len(panel.parts) == 11
     start = [GAP, *tuned.vocabulary.ids(context.split())]
     rows = np.array([[*start, token] for token in range(size) if token != START], np.int32)
-    U, M, features = (values[:, len(start) :: len(start) + 1] for values in panel.consult(rows.ravel()))
+    U, M, features = (values[len(start) :: len(start) + 1].T for values in panel.consult(rows.ravel()))
     assert (M[:, :1] == M).all()
     assert (features[:, :1] == features).all()
     assert U.sum(axis=1) == pytest.approx(M[:, 0], abs=2e-6)
@@ -74,47 +73,57 @@ def test_each_expert_spreads_exactly_its_mass(tuned, context):
 
 def test_the_word_experts_add_up_to_kneser_ney(plain, tuned, sentences):
     ids = plain.scorer.encoder.documents(sentences(20, 4, words=60))[0]
-    p = tuned.predictor.panel.consult(ids).U[:5].sum(axis=0)
+    p = tuned.predictor.panel.consult(ids).U[:, :5].sum(axis=1)
     assert p[ids != START] == pytest.approx(10 ** plain.predictor.log10_probs(ids)[ids != START], rel=1e-5)
 
 
-@pytest.mark.parametrize("load", [0.75, 0.97])
 @pytest.mark.parametrize("name", ["tuned", "characters"])
-def test_the_index_gives_the_same_scores_to_the_last_bit(request, sentences, monkeypatch, name, load):
-    monkeypatch.setattr(index, "_LOAD", load)
+def test_a_score_does_not_depend_on_where_its_sentence_stands_among_others(request, sentences, name):
     model = request.getfixturevalue(name)
-    searching, indexed = (Tuned(model.predictor.panel, model.predictor.gate, Budget(size)) for size in (1, 1 << 31))
-    ids = model.scorer.encoder.documents(sentences(600, 0) + sentences(600, 7, words=60))[0]
-    ids[np.random.default_rng(0).integers(len(ids), size=200)] = GAP
-    for some in (ids, ids[3:4], ids[5:30], ids[:0], ids[:252], ids[:253]):
-        assert np.array_equal(indexed.log10_probs(some), searching.log10_probs(some))
-    assert indexed._indexed and not searching._indexed
+    ids, offsets = model.scorer.encoder.documents(sentences(60, 0) + sentences(60, 7, words=60))
+    ids[np.random.default_rng(0).integers(len(ids), size=20)] = GAP
+    together = model.predictor.log10_probs(ids)
+    apart = [model.predictor.log10_probs(sentence) for sentence in np.split(ids, offsets)]
+    assert np.array_equal(np.concatenate(apart), together)
+    after_gap = np.flatnonzero(ids == GAP)[5] + 1
+    assert np.array_equal(model.predictor.log10_probs(ids[after_gap:]), together[after_gap:])
 
 
-def test_an_index_whose_tags_could_not_be_exact_is_not_used(tuned, sentences, monkeypatch):
-    texts, model = sentences(100, 3), LanguageModel(tuned.stored.store)
-    expected = tuned.score_many(texts).log10_prob
-    monkeypatch.setattr(index, "_MAX_REACH", 0)
-    assert np.array_equal(model.score_many(texts).log10_prob, expected)
-    assert model.predictor._indexed is None
+def test_a_short_job_gives_the_same_answers_uncompiled(tuned, monkeypatch):
+    def answers():
+        model, text = LanguageModel(tuned.stored.store), "d1 a2 n3 zebra v4\nd1 a2 n3"
+        scores = [model.score(text, adapt=adapt).log10_prob for adapt in (False, True)]
+        return scores + [found.probability for adapt in (False, True) for found in model.next(text, 5, adapt=adapt)]
+
+    monkeypatch.setattr(compiled._Allowance, "left", 0)
+    expected = answers()
+    monkeypatch.setattr(compiled._Allowance, "left", np.inf)
+    monkeypatch.setattr(compiled.Kernel, "dispatcher", property(lambda _: pytest.fail("A kernel was compiled.")))
+    assert answers() == pytest.approx(expected, rel=1e-5)
 
 
-def test_only_a_long_job_with_room_builds_the_index(tuned, sentences, tmp_path):
-    tuned.save(tmp_path / "tuned.db")
-    roomy, tight = (LanguageModel.open(tmp_path / "tuned.db", memory=memory) for memory in ("2G", "100M"))
-    roomy.score("d1 n1")
-    assert roomy.predictor._indexed is None
-    texts = sentences(100, 3) * 100
-    assert np.array_equal(roomy.score_many(texts).log10_prob, tight.score_many(texts).log10_prob)
-    assert roomy.predictor._indexed is not None
-    assert tight.predictor._indexed is None
+def test_the_gates_gradient_is_that_of_the_likelihood():
+    random = np.random.default_rng(0)
+    M, x = random.random((30, 5)), np.column_stack((random.normal(size=(30, 8)), np.ones(30)))
+    U, parameters = M * random.random((30, 5)), random.normal(0, 0.2, 16 * 9 + 5 * 17)
+
+    def cost(parameters):
+        h = np.maximum(x @ parameters[: 16 * 9].reshape(16, 9).T, 0)
+        g = np.exp(np.column_stack((h, np.ones(30))) @ parameters[16 * 9 :].reshape(5, 17).T)
+        return -np.log((g * U).sum(axis=1) / (g * M).sum(axis=1)).mean()
+
+    expected = [(cost(parameters + step) - cost(parameters - step)) / 2e-6 for step in 1e-6 * np.eye(len(parameters))]
+    experts = Experts(*(rows.astype(np.float32) for rows in (U, M, x)))
+    assert mean_gradient(Network.from_vector(parameters, 8), experts, np.arange(30)) == pytest.approx(expected, abs=2e-4)
+    assert np.abs(expected).max() > 0.02
 
 
-def test_one_line_scores_the_same_with_the_index(tuned, sentences):
-    searching, indexed = (LanguageModel(tuned.stored.store, budget=Budget(size)) for size in (1, 1 << 31))
-    indexed.score_many(sentences(100, 3))
-    for text in (*sentences(5, 4), "", "\n", "zebra <s> d1\n", " ".join(sentences(90, 4)), "d1 n1\nv1"):
-        assert indexed.score(text)[:5] == pytest.approx(searching.score(text)[:5], rel=1e-12)
+def test_tuning_refuses_a_budget_that_it_cannot_keep_and_names_one_that_it_can(plain, sentences, tmp_path):
+    plain.save(tmp_path / "plain.db")
+    with pytest.raises(UsageError, match="--memory 410M"):
+        LanguageModel.open(tmp_path / "plain.db", memory="300M").tune(sentences(50, 1))
+    tight = LanguageModel.open(tmp_path / "plain.db", memory="410M").tune(sentences(50, 1))
+    assert tight.info().tuning == plain.tune(sentences(50, 1)).info().tuning
 
 
 def test_tuning_helps_on_other_text_and_reports_truly(plain, tuned, sentences):
@@ -137,20 +146,6 @@ def test_one_held_out_sentence_does_no_harm(plain, sentences):
             model.score_many(sentences(300, 9)).total().perplexity
             < 1.02 * plain.score_many(sentences(300, 9)).total().perplexity
         )
-
-
-def test_threads_that_first_use_a_part_together_get_the_same_trie(plain, monkeypatch):
-    both_building = threading.Barrier(2, timeout=10)
-
-    def build(*_):
-        both_building.wait()
-        return object()
-
-    monkeypatch.setattr(experts, "Trie", build)
-    part = experts.Part(Pattern((WORD,) * plain.order), plain.stored, plain.budget)
-    with ThreadPoolExecutor(2) as pool:
-        first, second = pool.map(lambda _: part.trie, range(2))
-    assert first is second is part.trie
 
 
 def test_threads_and_tuning_again_change_nothing(plain, tuned, sentences, monkeypatch):

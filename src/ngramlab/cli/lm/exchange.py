@@ -6,36 +6,39 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from ngramlab.cli import options
+from ngramlab.cli import options, token_options
 from ngramlab.cli.info import print_info
 from ngramlab.errors import UsageError
+from ngramlab.lm.exchange import FORMATS
+from ngramlab.text.tokens import UNITS
 
 if TYPE_CHECKING:
     from ngramlab.lm.model import LanguageModel
     from ngramlab.lm.query.inspection import Info
 
 _FILE_OR_PIPE = click.Path(dir_okay=False, path_type=Path, allow_dash=True, readable=False)
-_format = click.option("--format", type=click.Choice(["arpa", "counts"]), help="[default: from the file's suffix]")
+_format = click.option("--format", type=click.Choice(FORMATS), help="[default: from the file's suffix]")
 
 
 @click.command("import")
 @click.argument("file", type=_FILE_OR_PIPE)
 @options.model()
 @_format
-@click.option("--unit", type=click.Choice(["word", "char"]), help="What a token is.  [default: as the file suggests]")
+@click.option("--unit", type=click.Choice(UNITS), help="What a token is.  [default: as the file suggests]")
 @click.option(
     "--pretokenized/--no-pretokenized",
     default=None,
     help="Whether text to score is already a sentence a line, split at white space.  [default: it is, for words]",
 )
 @click.option("--lowercase", is_flag=True, help="Lower-case the file's tokens, and the text to score.")
+@token_options.tokenizer
 @options.replace
 @options.encoding
 @options.memory
 @options.temp_dir
 @options.as_json
 def import_command(file: Path, model_path: Path, as_json: bool, **settings: Any) -> None:
-    """Read an ARPA file, or a file of n-grams and their counts, into a model.
+    """Read an ARPA file, or a file of n-grams and their counts, such as those of Google Books, into a model.
 
     FILE may be compressed, or - for standard input.
 

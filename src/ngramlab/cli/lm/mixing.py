@@ -1,15 +1,20 @@
 """`ngram mix` and `tune`."""
 
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
-from ngramlab.cli import options
+from ngramlab.cli import options, results
 from ngramlab.cli.info import print_info
 from ngramlab.cli.lm.exchange import exported
 from ngramlab.cli.output import print_json, print_line, print_table
+from ngramlab.cli.reading import reading_options
 from ngramlab.errors import UsageError
+
+if TYPE_CHECKING:
+    from ngramlab.lm.tune.report import Step
+    from ngramlab.text.reading import Reading
 
 
 @click.command("mix")
@@ -25,11 +30,11 @@ from ngramlab.errors import UsageError
 @click.option("--weights", metavar="0.7,0.3", help="One weight a model.  [default: equal]")
 @click.option("--dev", multiple=True, type=options.INPUT, metavar="FILE", help="Fit the weights to this held-out text.")
 @options.replace
-@options.encoding
+@reading_options()
 @options.memory
 @options.temp_dir
 @options.as_json
-def mix_command(models: tuple[Path, ...], output: Path, dev: tuple[Path, ...], as_json: bool, **settings: Any) -> None:
+def mix_command(models: tuple[Path, ...], output: Path, dev: tuple[Path, ...], reading: "Reading", as_json: bool, **settings: Any) -> None:
     """Interpolate models or ARPA files, for instance to adapt a general model to a domain.
 
     Their orders and vocabularies may differ. The result is one file that needs none of them.
@@ -43,19 +48,25 @@ def mix_command(models: tuple[Path, ...], output: Path, dev: tuple[Path, ...], a
     from ngramlab.lm.model import LanguageModel
     from ngramlab.store.writer import Destination
 
-    if settings["encoding"] and not dev:
-        raise UsageError("--encoding concerns the text that --dev names. Give --dev, or leave it out.")
+    if reading and not dev:
+        option = next(iter(reading)).replace("_", "-")
+        raise UsageError(f"--{option} concerns the text that --dev names. Give --dev, or leave it out.")
     format = named_format(output)
     if format == "counts":
         raise UsageError(f"A mixture has no counts to write to {output}. End the name in .db or .arpa, or use merge.")
     if format and not settings["replace"]:
         Destination(output).refuse_to_overwrite()
-    mixture = LanguageModel.mix(models, None if format else output, dev=list(dev) or None, **settings)
+    mixture = LanguageModel.mix(models, None if format else output, dev=list(dev) or None, **settings, **reading)
     info: Any = exported(mixture, output, format, settings["replace"]) if format else mixture.info()
-    print_info(info, as_json)
-    if dev and not as_json:
-        print_line()
-        print_table(("model", "weight", "dev perplexity"), [*info.components, ("mixture", 1.0, info.perplexity)])
+    if as_json or not dev:
+        print_info(info, as_json)
+        return
+    with results.opened("weights", as_json) as table:
+        with table.commentary():
+            print_info(info, as_json)
+            print_line()
+        names, weights, perplexities = zip(*info.components, ("mixture", 1.0, info.perplexity), strict=True)
+        table.write({"model": names, "weight": weights, "dev perplexity": perplexities})
 
 
 @click.command("tune")
@@ -65,7 +76,7 @@ def mix_command(models: tuple[Path, ...], output: Path, dev: tuple[Path, ...], a
 )
 @click.option("-o", "--output", type=options.OUTPUT, help="The tuned model.  [default: MODEL.tuned.db]")
 @options.replace
-@options.encoding
+@reading_options()
 @options.memory
 @options.temp_dir
 @options.as_json
@@ -74,7 +85,7 @@ def tune_command(
     dev: tuple[Path, ...],
     output: Path | None,
     replace: bool,
-    encoding: str | None,
+    reading: "Reading",
     memory: str | None,
     temp_dir: Path | None,
     as_json: bool,
@@ -90,24 +101,30 @@ def tune_command(
       ngram score -m tuned.db test.txt --adapt
     """
     from ngramlab.lm.model import LanguageModel
+    from ngramlab.text.tables.results import as_columns
 
     model = LanguageModel.open(model_path, memory=memory, temp_dir=temp_dir)
     output = output or model_path.with_suffix(".tuned.db")
-    info: Any = model.tune(list(dev), output, replace=replace, encoding=encoding).info()
+    info: Any = model.tune(list(dev), output, replace=replace, **reading).info()
     report = info.tuning
     if as_json:
         print_json({"path": info.path, "bytes": info.bytes, **vars(report)})
         return
+    with results.opened("steps", as_json) as table:
+        if table.for_reading:
+            _print_steps(report.steps)
+        else:
+            table.write(as_columns(report.steps))
+        fitted, adapted = report.fitted_tokens, report.perplexity_adapted
+        before, after = report.perplexity_before, report.perplexity_after
+        with table.commentary():
+            print_line()
+            print_line(f"That is on the {fitted:,} tokens that the weights were fitted to. On all the held-out text:")
+            print_line(f"{before:#.5g} before, {after:#.5g} after, and {adapted:#.5g} with --adapt. Wrote {output}.")
+
+
+def _print_steps(steps: "list[Step]") -> None:
     rows = [
-        (s.part, f"{s.perplexity:#.5g}".rjust(10), f"{s.gain:.1%}".rjust(5), "" if s.kept else "left out")
-        for s in report.steps
+        (step.part, f"{step.perplexity:#10.5g}", f"{step.gain:5.1%}", "" if step.kept else "left out") for step in steps
     ]
     print_table(("part", "perplexity", " gain", ""), rows)
-    before, after = report.perplexity_before, report.perplexity_after
-    print_line()
-    print_line(
-        f"That is on the {report.fitted_tokens:,} tokens that the weights were fitted to. On all the held-out text:"
-    )
-    print_line(
-        f"{before:#.5g} before, {after:#.5g} after, and {report.perplexity_adapted:#.5g} with --adapt. Wrote {output}."
-    )

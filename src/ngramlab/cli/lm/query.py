@@ -4,14 +4,18 @@ import sys
 from collections.abc import Iterable
 from itertools import islice
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
 from ngramlab.cli import options
 from ngramlab.cli.output import print_json, print_table, printable
+from ngramlab.cli.reading import reading_options
 from ngramlab.cli.results import Results, table_options
 from ngramlab.errors import UsageError
+
+if TYPE_CHECKING:
+    from ngramlab.text.reading import Reading
 
 _ROWS_AT_ONCE = 1 << 16
 
@@ -31,6 +35,7 @@ _ROWS_AT_ONCE = 1 << 16
 @click.option("--top-p", type=float, default=1.0, metavar="P", help="Draw from the likeliest tokens that hold P.")
 @click.option("--min-tokens", type=int, metavar="N", help="Generate at least N tokens.")
 @click.option("--max-tokens", type=int, metavar="N", help="Generate at most N tokens.")
+@click.option("--max-chars", type=int, metavar="N", help="Fit each sample, prompt included, within N characters.")
 @click.option("--max-copy", type=int, metavar="K", help="Never copy more than K tokens in a row from the corpus.")
 @options.seed(None)
 @options.as_json
@@ -43,6 +48,7 @@ def sample_command(
     Examples:
       ngram sample --count 5
       ngram sample "The sea" --max-copy 6
+      ngram sample --max-chars 280
     """
     from ngramlab.lm.model import LanguageModel
 
@@ -59,9 +65,10 @@ def sample_command(
 @options.model()
 @click.option("--top", type=click.IntRange(min=0), default=10, metavar="N", help="How many; 0 for all.  [default: 10]")
 @click.option("--complete", is_flag=True, help="The last word is partly typed: list the ways to finish it.")
+@click.option("--followed-by", metavar="TEXT", help="Rank tokens for the gap between CONTEXT and TEXT.")
 @click.option("--adapt", is_flag=True, help="Learn from all of CONTEXT, not only its last few tokens.")
-@click.option("--file", type=options.FILE, help="Text that comes before CONTEXT, or - for standard input.")
-@options.encoding
+@click.option("--file", type=options.INPUT, help="Text that comes before CONTEXT, or - for standard input.")
+@reading_options()
 @options.query_order
 @options.smoothing
 @table_options("predictions")
@@ -69,7 +76,7 @@ def next_command(
     context: str,
     model_path: Path,
     file: Path | None,
-    encoding: str | None,
+    reading: "Reading",
     order: int | None,
     smoothing: str | None,
     results: Results,
@@ -81,17 +88,23 @@ def next_command(
     Examples:
       ngram next "I do not" --top 5
       ngram next "I do not kn" --complete
+      ngram next "I do not" --followed-by "it."
       ngram next --file draft.txt "She said to" --adapt
     """
     from ngramlab.lm.model import LanguageModel
-    from ngramlab.text.decoding import read_text
 
-    if encoding and not file:
-        raise UsageError("--encoding concerns the text that --file names. Give --file, or leave it out.")
-    before = read_text(file, encoding) if file else ""
-    needs_space = context and before and not before[-1].isspace()
-    context = f"{before} {context}" if needs_space else before + context
-    predictions = LanguageModel.open(model_path, order=order, smoothing=smoothing).next(context, **settings)
+    if reading and not file:
+        option = next(iter(reading)).replace("_", "-")
+        raise UsageError(f"--{option} concerns the text that --file names. Give --file, or leave it out.")
+    model = LanguageModel.open(model_path, order=order, smoothing=smoothing)
+    if file:
+        from ngramlab.text.records import RecordStream
+
+        stream = RecordStream([file], passages=True, pretokenized=model.tokenizer.pretokenized, **reading)
+        before = "\n".join(record.text for record in stream.records())
+        needs_space = context and before and not before[-1].isspace()
+        context = f"{before} {context}" if needs_space else before + context
+    predictions = model.next(context, **settings)
     _write(results, "token", "probability", predictions)
 
 
@@ -113,7 +126,7 @@ def counts_command(ngram: str | None, model_path: Path, order: int | None, top: 
       ngram counts "<s> I" --order 3
     """
     from ngramlab.lm.model import LanguageModel
-    from ngramlab.lm.query.inspection import GramCount
+    from ngramlab.lm.query.counts import GramCount
 
     ngram = ngram or None
     counts: Iterable[GramCount] = LanguageModel.open(model_path).counts(ngram, order=order, top=top)

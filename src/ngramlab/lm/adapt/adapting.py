@@ -8,36 +8,30 @@ import regex
 
 from ngramlab.errors import ModelError
 from ngramlab.lm.adapt.caches import Caches, initial_network
-from ngramlab.lm.mix.files import is_tuned, read_matrix
-from ngramlab.lm.query.completion import Prediction, ranked, split_partial
-from ngramlab.lm.trie.predictor import Predictor
-from ngramlab.lm.trie.stored import StoredModel
-from ngramlab.runtime.memory import Budget
+from ngramlab.lm.kinds import Model
+from ngramlab.lm.query.completion import Completer, Prediction
 from ngramlab.text.tokens.encoder import Encoder, not_a_text
 from ngramlab.text.tokens.spans import Ids
-from ngramlab.text.tokens.tokenizer import Tokenizer
 from ngramlab.text.tokens.vocabulary import UNKNOWN
 
 #: The last run of characters that white space has closed. Nothing that comes later can change its tokens.
 _LAST_WHOLE_RUN = regex.compile(r"(?r)[^ \t-\r]+(?=[ \t-\r])")
 
 
-def cache_maker(stored: StoredModel, predictor: Predictor, budget: Budget | None = None) -> Callable[[], Caches]:
+def cache_maker(model: Model) -> Callable[[], Caches]:
     """Return what makes the empty caches for each document. A tuned model's have practised on its held-out text."""
-    if not predictor.normalised:
+    if not model.predictor.normalised:
         raise ModelError("Stupid back-off gives no probabilities to adapt. Choose another with --smoothing.")
-    unit = stored.header.tokenizer.unit
-    network = initial_network(unit)
-    if is_tuned(stored):
-        network = read_matrix(stored.store, "tuning.caches", network.shape)
-    return Caches(unit, network, budget or Budget.of()).fork
+    unit, parameters = model.tokenizer.unit, model.cache_parameters
+    return Caches(unit, initial_network(unit) if parameters is None else parameters, model.budget).fork
 
 
 class Adapter:
     """Predicts one document as it grows. Get one from `LanguageModel.adapter`, and use it from one thread."""
 
-    def __init__(self, predictor: Predictor, tokenizer: Tokenizer, new_caches: Callable[[], Caches]) -> None:
-        self._predictor, self._tokenizer, self._new_caches = predictor, tokenizer, new_caches
+    def __init__(self, model: Model) -> None:
+        self._predictor, self._tokenizer = model.predictor, model.tokenizer
+        self._new_caches, self._completer = cache_maker(model), Completer(model)
         self.reset()
 
     def reset(self) -> None:
@@ -66,22 +60,24 @@ class Adapter:
         self._tail = tail
         return self
 
-    def next(self, typed: str = "", top: int = 10, *, complete: bool = False) -> list[Prediction]:
+    def next(self, typed: str = "", top: int = 10, *, complete: bool = False, followed_by: str | None = None) -> list[Prediction]:
         """Return the `top` likeliest tokens after the document and then `typed`, which is not kept. With 0, all.
 
         With `complete`, a word that the text ends in is unfinished, and the results are the ways to finish it. They
-        include the document's own words that the model lacks, which share the unknown token's probability.
+        include the document's own words that the model lacks, which share the unknown token's probability. With
+        `followed_by`, the tokens are ranked for a gap before that text.
         """
         text = self._tail + _checked(typed)
-        text, start = split_partial(text, self._tokenizer) if complete else (text, "")
+        text, start = self._completer.split_partial(text) if complete else (text, "")
         speller, vocabulary = Encoder(self._tokenizer), self._predictor.vocabulary
         ids = vocabulary.ids(speller.vocabulary.spell(speller.prompt(text)[self._counted :]))
         caches = self._caches.fork()
-        p = self._predictor.distribution(self._read(caches, ids))
-        p = caches.distribution(p, np.union1d(np.flatnonzero(self._seen), ids).astype(np.int32))
-        each = p[UNKNOWN] / (self._new_words.total() + 1)
-        new_words = {word: each * count for word, count in self._new_words.items()} if start else None
-        return ranked(p, vocabulary, top, start, new_words)
+        context = self._read(caches, ids)
+        seen = np.union1d(np.flatnonzero(self._seen), ids).astype(np.int32)
+        p = caches.distribution(self._predictor.distribution(context), seen)
+        occurrences = self._new_words.total() + 1  # The one is for words that are yet to come.
+        shares = {word: count / occurrences for word, count in self._new_words.items()} if start else None
+        return self._completer.ranked(p, context, top, start, followed_by, shares)
 
     def _open(self, text: str) -> Ids:
         """Return a text's ids, without the end of its last sentence."""

@@ -1,1 +1,3 @@
 """ARPA and count files, in and out."""
+
+FORMATS = ("arpa", "counts")

@@ -3,9 +3,9 @@
 from pathlib import Path
 
 from ngramlab.errors import UsageError
-from ngramlab.text.decoding import format_suffix
+from ngramlab.lm.exchange import FORMATS
+from ngramlab.text.streams import format_suffix
 
-FORMATS = ("arpa", "counts")
 _SUFFIXES = {
     ".arpa": "arpa",
     ".arpabo": "arpa",

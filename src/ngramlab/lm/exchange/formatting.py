@@ -7,8 +7,8 @@ from numpy import uint64
 from numpy.typing import NDArray
 
 from ngramlab.lm.count.branches import Counts
-from ngramlab.lm.trie.linked import Values
 from ngramlab.lm.trie.probabilities import Entries
+from ngramlab.lm.trie.weights import Values
 from ngramlab.runtime.compiled import borrowing_kernel, inline_kernel
 from ngramlab.text.tokens.spans import Ids
 

@@ -2,9 +2,10 @@
 
 import os
 from collections.abc import Iterator
-from dataclasses import asdict, replace
+from dataclasses import asdict
 from itertools import chain
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 import xxhash
@@ -23,9 +24,9 @@ from ngramlab.runtime import progress
 from ngramlab.runtime.memory import Budget
 from ngramlab.store.reader import Store, format_version
 from ngramlab.store.writer import Destination, Writer
-from ngramlab.text.corpus import Source
-from ngramlab.text.decoding import STDIN, display_name
+from ngramlab.text.fingerprints import Source, origin
 from ngramlab.text.lines import line_blocks
+from ngramlab.text.streams import STDIN, display_name, stored_bytes
 from ngramlab.text.tokens.spans import Ids
 from ngramlab.text.tokens.tokenizer import Tokenizer
 from ngramlab.text.tokens.vocabulary import END, SPECIAL, UNKNOWN, Vocabulary
@@ -33,24 +34,36 @@ from ngramlab.text.tokens.vocabulary import END, SPECIAL, UNKNOWN, Vocabulary
 _KENLM_MAGIC = b"mmap lm http"
 
 
+class _Spelling(NamedTuple):
+    """What the caller says of a file's tokens. None leaves it to the file to suggest."""
+
+    unit: str | None
+    pretokenized: bool | None
+    lowercase: bool
+    subwords: str | None
+
+
 def import_file(
     source: Path,
     target: Destination,
     budget: Budget,
-    format: str | None,
-    unit: str | None,
-    pretokenized: bool | None,
-    lowercase: bool,
-    replace: bool,
-    encoding: str | None,
+    *,
+    format: str | None = None,
+    unit: str | None = None,
+    pretokenized: bool | None = None,
+    lowercase: bool = False,
+    tokenizer: str | os.PathLike[str] | None = None,
+    replace: bool = False,
+    encoding: str | None = None,
 ) -> Store:
     """Read a file and write its model. A file whose name shows no format is ARPA if it has a `\\data\\` line."""
-    job = _Import(source, budget, unit, pretokenized, lowercase, encoding)
+    given = Tokenizer.of(unit=unit, pretokenized=bool(pretokenized), tokenizer=tokenizer)  # Refuses bad settings.
+    job = _Import(source, budget, _Spelling(unit, pretokenized, lowercase, given.subwords), encoding)
     format = named_format(source, format)
     _refuse_binary(source)
     if not replace:
-        target.refuse_to_discard(KIND, [job.source_name])
-    with progress.task("Reading", source.stat().st_size if source.is_file() else None) as advance:
+        target.refuse_to_discard(KIND, [job.real_path])
+    with progress.task("Reading", stored_bytes([source])) as advance:
         lines = job.read(advance)
         first = next(lines, b"")
         format = format or ("arpa" if b"\\data\\" in first.lower() else "counts")
@@ -62,20 +75,10 @@ def import_file(
 
 
 class _Import:
-    def __init__(
-        self,
-        path: Path,
-        budget: Budget,
-        unit: str | None,
-        pretokenized: bool | None,
-        lowercase: bool,
-        encoding: str | None,
-    ) -> None:
-        Tokenizer(unit or "word", bool(pretokenized))  # Refuses bad settings before anything is read.
-        self._path, self._budget, self._encoding = path, budget, encoding
-        self._unit, self._pretokenized, self._lowercase = unit, pretokenized, lowercase
+    def __init__(self, path: Path, budget: Budget, spelling: _Spelling, encoding: str | None) -> None:
+        self._path, self._budget, self._spelling, self._encoding = path, budget, spelling, encoding
         self._name = display_name(path)
-        self.source_name = self._name if path == STDIN else str(path.resolve())
+        self.real_path = str(path) if path == STDIN else os.path.realpath(path)
         self._digest = xxhash.xxh3_128()
 
     def read(self, advance: progress.Advance | None = None) -> Iterator[bytes]:
@@ -129,24 +132,33 @@ class _Import:
         """Return the model's header and vocabulary, and the id there of each token that the file spells."""
         tokens = spelled.names.tolist()
         present = {tokens[i] for i in used.tolist()}
+        # Some toolkits write <S> and <UNK>.
         meanings = {token.upper(): token for token in SPECIAL if token not in present}
-        ordinary = present - {*SPECIAL, *meanings, *BLANKS.values()}
-        word = min((token for token in ordinary if len(token) > 1), default=None)
-        unit = self._unit or ("char" if word is None and BLANKS[" "] in present and not self._pretokenized else "word")
-        if unit == "char":
-            if word is not None:
-                raise InputError(f"{self._name} has the token '{word[:40]}', which is no character. Leave out --unit.")
+        tokenizer = self._tokenizer(present - {*SPECIAL, *meanings})
+        if tokenizer.unit == "char":
             meanings |= {name: blank for blank, name in BLANKS.items()}
-        tokens = [meanings.get(token, token.lower() if self._lowercase else token) for token in tokens]
+        lowers = tokenizer.lowercase and not tokenizer.subwords  # A piece's capitals may be marks, as in <0x0A>.
         vocabulary = Vocabulary()
-        ids = vocabulary.ids(tokens, grow=True)
-        pretokenized = unit == "word" if self._pretokenized is None else self._pretokenized
-        tokenizer = Tokenizer(unit, pretokenized, lowercase=self._lowercase)
-        split = "sentence" if unit == "word" and not pretokenized else "line"
-        return Header(tokenizer, order, DEFAULT, split), vocabulary, ids
+        ids = vocabulary.ids([meanings.get(token, token.lower() if lowers else token) for token in tokens], grow=True)
+        is_prose = tokenizer.unit == "word" and tokenizer.split == "auto"
+        return Header(tokenizer, order, DEFAULT, "sentence" if is_prose else "line"), vocabulary, ids
+
+    def _tokenizer(self, tokens: set[str]) -> Tokenizer:
+        """Return how to read text for a model of these tokens."""
+        unit, pretokenized, lowercase, subwords = self._spelling
+        if subwords:
+            return Tokenizer(lowercase=lowercase, subwords=subwords)
+        word = min((token for token in tokens - {*BLANKS.values()} if len(token) > 1), default=None)
+        if unit is None:
+            unit = "char" if word is None and BLANKS[" "] in tokens and not pretokenized else "word"
+        if unit == "char" and word is not None:
+            raise InputError(f"{self._name} has the token '{word[:40]}', which is no character. Leave out --unit.")
+        return Tokenizer(unit, unit == "word" if pretokenized is None else pretokenized, lowercase=lowercase)
 
     def _write_source(self, writer: Writer, header: Header) -> None:
-        writer.meta("sources", [asdict(Source(self.source_name, self._digest.hexdigest(), header.usual_split, 0))])
+        kept = origin(self.real_path)
+        source = Source(kept["name"], self._digest.hexdigest(), header.usual_split, tokens=0, place=kept["place"])
+        writer.meta("sources", [asdict(source)])
 
 
 def _refuse_binary(source: Path) -> None:

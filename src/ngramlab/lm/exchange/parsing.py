@@ -10,7 +10,8 @@ from numpy.typing import NDArray
 from ngramlab.errors import InputError
 from ngramlab.lm.count.branches import Counts
 from ngramlab.lm.count.counting import MAX_ORDER
-from ngramlab.lm.trie.linked import LOG10_ZERO, Values
+from ngramlab.lm.trie.weights import Values
+from ngramlab.lm.trie.writing import LOG10_ZERO
 from ngramlab.runtime.compiled import inline_kernel, kernel
 from ngramlab.text.tokens.spans import LINE_END, Ids, split
 from ngramlab.text.tokens.vocabulary import END, START

@@ -5,23 +5,21 @@ context sums to one. Only the n-grams that no component stores are approximate.
 """
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import partial
-from pathlib import Path
-from typing import TYPE_CHECKING, cast
 
 import numpy as np
 
 from ngramlab.errors import ModelError
-from ngramlab.lm.exchange.formats import named_format
-from ngramlab.lm.mix.files import is_mixture, is_tuned
-from ngramlab.lm.mix.linear import Mixture
-from ngramlab.lm.trie.linked import LOG10_ZERO
-from ngramlab.lm.trie.lookup import NONE
+from ngramlab.lm.exchange.exporting import entries
+from ngramlab.lm.kinds import Model, PlainModel, ProbabilityModel
+from ngramlab.lm.linked import LinkedTrie
 from ngramlab.lm.trie.predictor import Predictor
-from ngramlab.lm.trie.probabilities import Entries, entries, unnamed, write_probabilities
+from ngramlab.lm.trie.probabilities import Entries, unnamed, write_probabilities
+from ngramlab.lm.trie.search import NONE
 from ngramlab.lm.trie.stored import KIND, StoredModel
 from ngramlab.lm.trie.trie import Trie
+from ngramlab.lm.trie.writing import LOG10_ZERO, write_runs
 from ngramlab.runtime import progress
 from ngramlab.runtime.memory import Budget
 from ngramlab.runtime.threads import thread_map
@@ -29,41 +27,38 @@ from ngramlab.store.writer import Writer
 from ngramlab.text.tokens.spans import Ids
 from ngramlab.text.tokens.vocabulary import END, GAP, START
 
-if TYPE_CHECKING:
-    from ngramlab.lm.model import LanguageModel
-
+#: How many contexts the cost of flattening is measured on.
 _WALK = 1000
 
 
-def exportable(model: "LanguageModel", path: Path, format: str | None) -> StoredModel:
-    """Return what to write when a model is exported: itself, unless it is a mixture."""
-    stored, as_counts = model.stored, named_format(path, format) == "counts"
-    if is_tuned(stored) and not as_counts:
-        raise ModelError(
-            f"{stored.store.name} is tuned, and ARPA cannot express word classes, skip n-grams or weights that depend "
-            "on the context. Export the model that it came from."
-        )
-    if is_mixture(stored) and not as_counts:
-        return flatten(stored, cast(Mixture, model.predictor), model.budget)
-    return stored
-
-
-def flatten(stored: StoredModel, mixture: Mixture, budget: Budget) -> StoredModel:
-    """Return the back-off model, with no path, and say what it loses."""
-    tries = list(_tries(mixture, stored.store.name))
+def flatten(model: Model, leaves: Sequence[Model]) -> PlainModel:
+    """Return the back-off model, with no path, of a mixture of these models. Say what it loses."""
+    tries = [leaf.predictor for leaf in leaves if isinstance(leaf, PlainModel)]
+    if len(tries) < len(leaves):
+        problem = "mixes a tuned model, and ARPA has no word classes or skip n-grams"
+        raise ModelError(f"{model.name} {problem}. Mix plain models.")
+    mixture, header, budget = model.predictor, model.stored.header, model.budget
     grams = sum(sum(trie.stored.sizes[1 : trie.order + 1]) for trie in tries)
 
-    def fill(writer: Writer) -> None:
-        writer.meta("sources", [])
+    def without_backoffs(writer: Writer) -> None:
         listed = _entries(mixture, tries, grams, budget)
-        write_probabilities(writer, stored.header, mixture.vocabulary, listed, budget, renormalise=True)
+        write_probabilities(writer, header, mixture.vocabulary, listed, budget, prefix="flat.")
 
-    flat = StoredModel(unnamed(grams, budget).write(KIND, fill))
-    bits = divergence(mixture, Trie(flat, flat.order, None, budget))
+    def with_backoffs(writer: Writer) -> None:
+        draft = StoredModel(unnamed(grams, budget).write(KIND, without_backoffs), "flat.")
+        linked = LinkedTrie(Trie(draft, draft.order, None, budget), budget)
+        linked.renormalise()
+        writer.meta("sources", [])
+        write_runs(writer, header, mixture.vocabulary, linked.runs())
+
+    stored = StoredModel(unnamed(grams, budget).write(KIND, with_backoffs))
+    flat = ProbabilityModel(stored, stored.order, model.smoother, budget)
+    bits = divergence(mixture, flat.predictor)
     progress.log.info(
         "One back-off model only approximates the mixture. On text drawn from the mixture that costs about "
         "%.2g bits a token, or %.2g%% in perplexity.",
-        *(bits, 100 * (2**bits - 1)),
+        bits,
+        100 * (2**bits - 1),
     )
     return flat
 
@@ -82,27 +77,19 @@ def divergence(exact: Predictor, approximate: Predictor) -> float:
     return max(total / _WALK, 0.0) if math.isfinite(total) else math.inf
 
 
-def _tries(predictor: Predictor, name: str) -> Iterator[Trie]:
-    if isinstance(predictor, Mixture):
-        for component in predictor.components:
-            yield from _tries(component.predictor, name)
-    elif isinstance(predictor, Trie):
-        yield predictor
-    else:
-        raise ModelError(f"{name} mixes a tuned model, and ARPA has no word classes or skip n-grams. Mix plain models.")
-
-
-def _entries(mixture: Mixture, tries: list[Trie], grams: int, budget: Budget) -> Iterator[Entries]:
+def _entries(mixture: Predictor, tries: list[Trie], grams: int, budget: Budget) -> Iterator[Entries]:
     """Yield each n-gram once, for the first trie that stores it."""
     earlier: list[tuple[Trie, Ids]] = []
 
     def score(renumber: Ids, some: Entries) -> tuple[int, Entries]:
         n = some.grams.shape[1]
+        # With a gap before each, the n-grams are scored as one stream.
         rows = np.pad(renumber[some.grams], ((0, 0), (1, 0)), constant_values=GAP)
         for trie, own in earlier:
             if n <= trie.order:
-                rows = rows[trie.locate(own[rows].ravel(), n)[-1, n :: n + 1] == NONE]
-        log10_prob = mixture.log10_probs(rows.ravel())[n :: n + 1]
+                found = trie.locate(own[rows].ravel(), n)[-1].reshape(rows.shape)[:, -1]
+                rows = rows[found["place"] == NONE]
+        log10_prob = mixture.log10_probs(rows.ravel()).reshape(rows.shape)[:, -1]
         log10_prob[rows[:, -1] == START] = LOG10_ZERO
         return len(some.grams), Entries(rows[:, 1:], log10_prob.astype(np.float32))
 

@@ -5,7 +5,8 @@ from collections.abc import Iterable
 import numpy as np
 
 from ngramlab.errors import InputError
-from ngramlab.text.corpus import Corpus, Source
+from ngramlab.text.corpus import Corpus
+from ngramlab.text.fingerprints import Source
 from ngramlab.text.tokens.encoder import Encoder
 from ngramlab.text.tokens.spans import Ids
 from ngramlab.text.tokens.tokenizer import Tokenizer

@@ -19,8 +19,10 @@ class Component:
     def __init__(self, predictor: Predictor, vocabulary: Vocabulary) -> None:
         self.predictor = predictor
         own = predictor.vocabulary.ids(vocabulary.names)
+        is_lacking = own == UNKNOWN
+        # Each id's number in the model, and its share of that one's probability. The id `GAP` points to the last.
         self._own = np.append(own, np.int32(GAP))
-        self._share = np.append(np.where(own == UNKNOWN, 1 / np.count_nonzero(own == UNKNOWN), 1), 1)
+        self._share = np.append(np.where(is_lacking, 1 / np.count_nonzero(is_lacking), 1), 1)
 
     def probabilities(self, ids: Ids) -> Floats:
         return 10 ** self.predictor.log10_probs(self._own[ids]) * self._share[ids]
@@ -55,7 +57,7 @@ class Mixture:
             p += weight * component.distribution(context)
         return p
 
-    def load_all(self) -> None:
-        """Read every block."""
+    def verify(self) -> None:
+        """Verify every page that a query could read."""
         for component in self.components:
-            component.predictor.load_all()
+            component.predictor.verify()

@@ -9,37 +9,35 @@ import numpy as np
 from ngramlab.errors import UsageError
 from ngramlab.lm.count.building import parse_thresholds, write_counts
 from ngramlab.lm.exchange.exporting import arpa_text
+from ngramlab.lm.kinds import PlainModel
+from ngramlab.lm.linked import FIRST_UNIGRAM, LinkedTrie, Span
 from ngramlab.lm.prune.ranking import Ranking, stolcke_losses
 from ngramlab.lm.prune.refitting import ExpectedCounts
 from ngramlab.lm.prune.sizes import LEAST_BYTES_A_GRAM, Size, Unit, largest_within
-from ngramlab.lm.trie.linked import LinkedTrie, Span, Values
-from ngramlab.lm.trie.lookup import FIRST_UNIGRAM
-from ngramlab.lm.trie.probabilities import require_probabilities, unnamed, write_runs
-from ngramlab.lm.trie.smoothing import Smoother
+from ngramlab.lm.trie.probabilities import require_probabilities, unnamed
 from ngramlab.lm.trie.stored import KIND, StoredModel
 from ngramlab.lm.trie.trie import Trie
+from ngramlab.lm.trie.weights import Values
+from ngramlab.lm.trie.writing import write_runs
 from ngramlab.runtime import progress
-from ngramlab.runtime.memory import Budget
 from ngramlab.store.reader import Store
 from ngramlab.store.writer import Destination, Writer
 from ngramlab.text.tokens.vocabulary import START
 
 
 def prune(
-    stored: StoredModel,
-    order: int,
-    smoother: Smoother,
+    model: PlainModel,
     target: Destination,
-    budget: Budget,
     counts: str | Sequence[int] | None,
     entropy: float | None,
     size: int | str | None,
 ) -> Store:
-    """Write the pruned form of a model, as it is at that order and with that smoother."""
+    """Write the pruned form of a model."""
+    stored, order = model.stored, model.order
     if sum(setting is not None for setting in (counts, entropy, size)) != 1:
         raise UsageError("Pruning needs one rule. Give --counts, --entropy or --size, and only one of them.")
-    target = target if target.path else unnamed(sum(stored.sizes[: order + 1]), budget)
-    pruner = _Pruner(stored, order, smoother, budget)
+    target = target if target.path else unnamed(sum(stored.sizes[: order + 1]), model.budget)
+    pruner = _Pruner(model)
     if counts is not None:
         return pruner.by_counts(target, parse_thresholds(counts, order))
     with progress.task("Pruning"):
@@ -51,9 +49,9 @@ def prune(
 
 
 class _Pruner:
-    def __init__(self, stored: StoredModel, order: int, smoother: Smoother, budget: Budget) -> None:
-        self._stored, self._order, self._smoother, self._budget = stored, order, smoother, budget
-        self._header = replace(stored.header, order=order, smoothing=str(smoother))
+    def __init__(self, model: PlainModel) -> None:
+        self._stored, self._order, self._smoother, self._budget = model.stored, model.order, model.smoother, model.budget
+        self._header = replace(model.stored.header, order=model.order, smoothing=str(model.smoother))
 
     def by_counts(self, target: Destination, thresholds: list[int]) -> Store:
         stored = self._stored
@@ -70,9 +68,9 @@ class _Pruner:
         """Drop the n-grams that, each alone, would raise the model's perplexity by less than that share."""
         if not isinstance(threshold, int | float) or not 0 <= threshold < math.inf:
             raise UsageError(f"The entropy threshold cannot be {threshold!r}. Give a small number, such as 1e-8.")
-        model, lower = self._linked(16)
+        model, lower = self._linked(extra_bytes=16)
         keep = Ranking(model, stolcke_losses(model, lower)).at_least(math.log1p(threshold))
-        smaller = LinkedTrie.from_runs(model.runs(keep), self._order, self._budget)
+        smaller = model.smaller(keep)
         smaller.renormalise()
         return self._write(target, smaller, f"pruned at the relative entropy {threshold:g}")
 
@@ -86,8 +84,10 @@ class _Pruner:
             )
         if self._is_within(size, most):
             progress.log.info("The model is within that size already, so nothing was removed.")
-            return self.by_counts(target, []) if stored.has("count", 1) else self._write(target, self._linked(0)[0])
-        model, lower = self._linked(36)
+            if stored.counted:
+                return self.by_counts(target, [])
+            return self._write(target, self._linked(extra_bytes=0)[0])
+        model, lower = self._linked(extra_bytes=36)
         expected = ExpectedCounts(model, lower, stored)
         del lower
         ranking = Ranking(model, expected.losses())
@@ -115,7 +115,7 @@ class _Pruner:
         """Return the model, linked and normalised, and p(w | h') for each of its n-grams."""
         trie = Trie(self._stored, self._order, self._smoother, self._budget)
         require_probabilities(trie)
-        model = LinkedTrie.of(trie, self._budget, extra_bytes)
+        model = LinkedTrie(trie, self._budget, extra_bytes)
         if not trie.counted:
             model.renormalise()
         lower = model.zeros(np.float32)
@@ -126,14 +126,15 @@ class _Pruner:
         for n in range(1, self._order + 1):
             model.run(n, work)
         if trie.counted:
-            model.value[FIRST_UNIGRAM + START] = model.interpolates  # Never predicted; KenLM writes log10 1 for it.
+            # It is never predicted, and KenLM gives it the probability 1.
+            model.value[FIRST_UNIGRAM + START] = 1 if model.interpolates else 0
         model.drop_weights()
         return model, lower
 
-    def _write(self, target: Destination, model: LinkedTrie, *cut: str) -> Store:
+    def _write(self, target: Destination, model: LinkedTrie, cut: str | None = None) -> Store:
         def fill(writer: Writer) -> None:
             writer.meta("sources", self._stored.store.meta("sources"))
-            header = replace(self._header, cuts=[*self._header.cuts, *cut])
+            header = self._header.after_pruning(cut) if cut else self._header
             write_runs(writer, header, self._stored.vocabulary, model.runs())
 
         return target.write(KIND, fill)

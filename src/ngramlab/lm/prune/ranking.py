@@ -5,19 +5,16 @@ Unigrams always stay.
 """
 
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 
 import numpy as np
 from numpy.typing import NDArray
 
-from ngramlab.lm.trie.linked import SPAN_NODES, LinkedTrie, Span, Values
-from ngramlab.lm.trie.lookup import FIRST_UNIGRAM, Nodes
+from ngramlab.lm.linked import FIRST_UNIGRAM, SPAN_NODES, Keep, LinkedTrie, Nodes, Span
+from ngramlab.lm.trie.weights import Values
 from ngramlab.runtime.compiled import kernel, prefetch
 from ngramlab.runtime.selection import smallest
 from ngramlab.text.tokens.vocabulary import END, START
-
-#: Tells which of some nodes stay.
-Keep = Callable[[slice], NDArray[np.bool_]]
 
 _TINY = 1e-30
 _MAX_LOSS, _ABOVE_ANY_LOSS = 1e37, 1e38

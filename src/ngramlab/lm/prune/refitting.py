@@ -12,11 +12,12 @@ from typing import NamedTuple
 import numpy as np
 from numpy import uint64
 
-from ngramlab.lm.prune.ranking import Keep, losses
-from ngramlab.lm.trie.linked import LOG10_ZERO, LinkedTrie, Span, Values
-from ngramlab.lm.trie.lookup import FIRST_UNIGRAM, ROOT, Nodes
+from ngramlab.lm.linked import FIRST_UNIGRAM, ROOT, Keep, LinkedTrie, Nodes, Span
+from ngramlab.lm.prune.ranking import losses
 from ngramlab.lm.trie.predictor import Floats
 from ngramlab.lm.trie.stored import StoredModel
+from ngramlab.lm.trie.weights import Values
+from ngramlab.lm.trie.writing import LOG10_ZERO
 from ngramlab.runtime.compiled import inline_kernel, kernel, prefetch
 from ngramlab.text.tokens.spans import Ids
 from ngramlab.text.tokens.vocabulary import END, START
@@ -59,7 +60,7 @@ class ExpectedCounts:
         #: How often a draw starts at a context or backs off to it.
         self._arrivals = model.zeros(np.float64, model.order - 1)
         self._context[ROOT] = stored.header.tokens or max(stored.sizes)
-        if stored.has("count", 1):
+        if stored.counted:
             self._from_training_counts(stored)
         else:
             self._from_nothing()
@@ -89,7 +90,7 @@ class ExpectedCounts:
         An n-gram's probability is the count that no longer n-gram takes from it, over the draws that could have
         given it. This is one step of a minorise-maximise fit. More steps predict new text no better.
         """
-        new = LinkedTrie.from_runs(self._model.runs(keep), self._model.order, self._model.budget, 64)
+        new = self._model.smaller(keep, extra_bytes=64)
         count = self._kept(self._count, keep, new, new.order)
         context = self._kept(self._context, keep, new, new.order - 1)
         context[ROOT] = self._context[ROOT]

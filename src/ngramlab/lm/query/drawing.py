@@ -1,24 +1,33 @@
-"""Drawing the next token for many samples at once."""
+"""Drawing the next token for many samples at once: from a trie's own weights, or from any model's distribution."""
 
+import math
 from dataclasses import dataclass
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
 from numpy import uint64
+from numpy.typing import NDArray
 
 from ngramlab.errors import UsageError
-from ngramlab.lm.trie.lookup import ROOT, Nodes
 from ngramlab.lm.trie.predictor import Floats, Predictor
-from ngramlab.lm.trie.trie import Trie
-from ngramlab.runtime.compiled import kernel
+from ngramlab.lm.trie.search import Nodes, View, read_children
+from ngramlab.runtime.compiled import inline_kernel, kernel, prefetch, uncompiled
 from ngramlab.text.tokens.spans import Ids
-from ngramlab.text.tokens.vocabulary import START, UNKNOWN
+from ngramlab.text.tokens.vocabulary import GAP, START, UNKNOWN
+
+_SLOT = np.dtype([("key", np.int64), ("start", np.int64)])
+#: What one child in a pool takes: its token, its running total, and its share of the slots.
+POOL_BYTES_A_CHILD = 20
+_ORDER_BITS = 5
+_SCRAMBLE = np.uint64(0x9E3779B97F4A7C15)
 
 
 @dataclass(frozen=True)
 class Shape:
-    """Reshapes a distribution: raise it to the power 1 / temperature, keep the `top_k` likeliest tokens, and of
-    those the fewest that hold `top_p` of the mass. Temperature 0 takes the likeliest. Ties go to the lower id.
+    """How to reshape a distribution before drawing from it.
+
+    Raise it to the power 1 / temperature, keep the `top_k` likeliest tokens, and of those the fewest that hold `top_p`
+    of the mass. Temperature 0 takes the likeliest. Ties go to the lower id.
     """
 
     temperature: float = 1.0
@@ -33,139 +42,187 @@ class Shape:
         if not 0 < self.top_p <= 1:
             raise UsageError(f"top-p is {self.top_p}. Give a number above 0, up to 1.")
 
-    def arguments(self) -> tuple[float, int, float]:
+    def for_kernels(self) -> "Reshaping":
         if self.temperature == 0:
-            return 1.0, 1, 1.0
-        return 1 / self.temperature, int(self.top_k or 2**62), float(self.top_p)
+            return Reshaping(power=1.0, top_k=1, top_p=1.0)
+        return Reshaping(power=1 / self.temperature, top_k=min(int(self.top_k or 0), 2**62), top_p=float(self.top_p))
 
 
-class TrieDrawer:
-    """Draws from one context's children, by a search of their running totals, which are kept once computed.
+class Reshaping(NamedTuple):
+    power: float
+    #: 0 keeps all.
+    top_k: int
+    top_p: float
 
-    The Markov chain uses the longest stored context. `smoothed` moves on to a shorter one with the probability of
-    its back-off, which is exactly the interpolated distribution.
+
+class Pool(NamedTuple):
+    """The children of the contexts that have been drawn from, with the running totals of their weights.
+
+    It is a cache of fixed size, and starts again when it is full.
     """
 
-    def __init__(self, trie: Trie, order: int, shape: Shape, smoothed: bool) -> None:
-        self._trie, self._shape, self._smoothed = trie, shape, smoothed
-        self._totals = trie.arena.zeros(trie.starts[order + 1], np.float64)
+    tokens: Ids
+    totals: Floats
+    #: A hash table from a context to where its children start. A key of 0 marks an empty slot.
+    slots: NDArray[np.void]
+    #: One record: how many children and how many contexts it holds.
+    used: NDArray[np.void]
 
-    def __call__(self, paths: Nodes, recent: Ids, random: np.random.Generator) -> Ids:
-        """Draw for each column of `paths`, whose rows are the contexts to use, shortest first."""
-        token, children, weight, backoff, _ = self._trie.arrays
-        self._trie.require(paths)
-        lanes = int(paths.shape[1])
-        contexts = np.full(lanes, ROOT)
-        for nodes in paths:
-            stays = random.random(lanes) >= backoff[nodes] if self._smoothed else children[nodes + 1] > children[nodes]
-            contexts = np.where(stays, nodes, contexts)
-        if self._shape == Shape():
-            _accumulate(token, children, weight, self._trie.interpolates, contexts, self._totals)
+    @classmethod
+    def empty(cls, children: int, slots: int) -> "Pool":
+        """`slots` is a power of two, and `children` no fewer than any context has."""
+        used = np.zeros(1, [("children", np.int64), ("contexts", np.int64)])
+        return cls(np.empty(children, np.int32), np.empty(children), np.zeros(slots, _SLOT), used)
+
+
+class Chain(NamedTuple):
+    """How to draw from a trie.
+
+    The Markov chain uses the longest stored context. A `smoothed` one moves on to a shorter context with the
+    probability of its back-off, which gives exactly the interpolated distribution.
+    """
+
+    smoothed: bool
+    reshaping: Reshaping
+    vocabulary_size: int
+    #: An array that holds the empty context.
+    root: Nodes
+    pool: Pool
+
+
+@kernel
+def draw_from_trie(trie: View, chain: Chain, paths: Nodes, lengths: Ids, chance: Floats, drawn: Ids) -> None:
+    """Draw a token for each lane, given a random number in [0, 1) and the most tokens of context that it may use.
+
+    `paths[k, lane]` is the lane's context of k + 1 tokens. `lengths` and `chance` are used up.
+    """
+    for lane in range(len(drawn)):
+        lengths[lane], chance[lane] = _choose_context(chain, paths, lane, lengths[lane], chance[lane])
+        if lengths[lane] > 0:
+            key = _key(lengths[lane], paths[lengths[lane] - 1, lane]["place"])
+            prefetch(chain.pool.slots, _first_slot(chain.pool, key))
+    for lane in range(len(drawn)):
+        length = lengths[lane]
+        if length < 0:
+            drawn[lane] = _draw_uniformly(trie, chain.vocabulary_size, chance[lane])
         else:
-            _accumulate_shaped(
-                token, children, weight, self._trie.interpolates, contexts, self._totals, *self._shape.arguments()
-            )
-        ids = np.empty(lanes, np.int32)
-        _search(token, children, self._totals, contexts, random.random(lanes), ids)
-        if self._smoothed:
-            uniform = np.flatnonzero((contexts == ROOT) & (random.random(lanes) < backoff[ROOT]))
-            drawn = random.integers(len(self._trie.vocabulary) - 1, size=len(uniform))
-            ids[uniform] = (drawn + (drawn >= START)) * (self._trie.uniform > 0)
-        return ids
+            context = paths[length - 1, lane] if length else chain.root[0]
+            start = _find_or_add(trie, chain, length, context)
+            drawn[lane] = _draw_child(chain.pool, start, context["stop"] - context["first"], chance[lane])
 
 
-class DenseDrawer:
-    """Draws from any predictor, by computing its whole distribution once for each distinct context."""
-
-    def __init__(self, predictor: Predictor, shape: Shape) -> None:
-        self._predictor, self._shape = predictor, shape
-
-    def __call__(self, paths: Nodes, recent: Ids, random: np.random.Generator) -> Ids:
-        """Draw for each row of `recent`, which holds the ids to use as context."""
-        lanes: dict[bytes, list[int]] = {}
-        for lane, context in enumerate(recent):
-            lanes.setdefault(context.tobytes(), []).append(lane)
-        ids, chance = np.empty(len(recent), np.int32), random.random(len(recent))
-        for members in lanes.values():
-            p = self._predictor.distribution(recent[members[0]])
-            p[UNKNOWN] = 0
-            if self._shape != Shape():
-                _reshape(p, *self._shape.arguments())
-            totals = np.cumsum(p)
-            drawn = np.searchsorted(totals, chance[members] * totals[-1], "right")
-            ids[members] = np.where(drawn < len(p), drawn, UNKNOWN)  # Past the end if the total is 0 or not finite.
-        return ids
+def draw_from_distributions(predictor: Predictor, shape: Shape, contexts: Ids, chance: Floats) -> Ids:
+    """Draw a token for each row of `contexts`, in which `GAP` stands for no token. Equal rows share a distribution."""
+    lanes_of: dict[bytes, list[int]] = {}
+    for lane, context in enumerate(contexts):
+        lanes_of.setdefault(context.tobytes(), []).append(lane)
+    drawn = np.empty(len(contexts), np.int32)
+    for lanes in lanes_of.values():
+        context = contexts[lanes[0]]
+        p = predictor.distribution(context[context != GAP])
+        p[UNKNOWN] = 0
+        uncompiled(_reshape)(p, shape.for_kernels())
+        totals = np.cumsum(p)
+        ids = np.searchsorted(totals, chance[lanes] * totals[-1], "right")
+        drawn[lanes] = np.where(ids < len(p), ids, UNKNOWN)  # Past the end if the total is 0 or not finite.
+    return drawn
 
 
-@kernel
-def _accumulate(token: Ids, children: Nodes, weight: Any, linear: bool, contexts: Nodes, totals: Floats) -> None:
-    for context in contexts:
-        first, stop = children[context], children[context + 1]
-        if stop > first and totals[stop - 1] == 0:
-            total = 0.0
-            for child in range(uint64(first), uint64(stop)):
-                total += _mass(token[child], weight[child], linear)
-                totals[child] = total
+@inline_kernel
+def _choose_context(chain: Chain, paths: Nodes, lane: int, longest: int, chance: float) -> tuple[int, float]:
+    """Return the length of the context to draw from, or -1 for the uniform distribution, and a new random number.
+
+    Whichever side of the back-off the old number falls on, its place within that side is again uniform.
+    """
+    for length in range(longest, -1, -1):
+        context = paths[length - 1, lane] if length else chain.root[0]
+        if not 0 < context["stop"] - context["first"] <= chain.vocabulary_size:  # Only a crafted file has more.
+            continue
+        if not chain.smoothed:
+            return length, chance
+        backoff = np.float64(context["backoff"])
+        if chance >= backoff:
+            return length, (chance - backoff) / (1 - backoff)
+        chance /= backoff
+    return -1, chance
 
 
-@kernel
-def _accumulate_shaped(
-    token: Ids,
-    children: Nodes,
-    weight: Any,
-    linear: bool,
-    contexts: Nodes,
-    totals: Floats,
-    power: float,
-    top_k: int,
-    top_p: float,
-) -> None:
-    for context in contexts:
-        first, stop = children[context], children[context + 1]
-        if stop > first and totals[stop - 1] == 0:
-            p = np.empty(stop - first)
-            for k in range(len(p)):
-                p[k] = _mass(token[first + k], weight[first + k], linear) * (token[first + k] != UNKNOWN)
-            _reshape(p, power, top_k, top_p)
-            total = 0.0
-            for k in range(len(p)):
-                total += p[k]
-                totals[first + k] = total
+@inline_kernel
+def _draw_uniformly(trie: View, size: int, chance: float) -> int:
+    """Return any id but `START`, or `UNKNOWN` if the smoother leaves nothing to unseen tokens."""
+    if not (trie.uniform > 0 and 0 <= chance < 1):
+        return UNKNOWN
+    token = int(chance * (size - 1))
+    return token + (token >= START)
 
 
-@kernel
-def _mass(token: int, weight: float, linear: bool) -> float:
-    if token == START or not weight < np.inf:
-        return 0.0
-    return max(weight, 0.0) if linear else 10.0**weight
+@inline_kernel
+def _draw_child(pool: Pool, start: int, size: int, chance: float) -> int:
+    """Return the first child whose running total is above the share `chance` of the whole."""
+    total = pool.totals[uint64(start + size - 1)]
+    while size > 1:
+        half = size >> 1
+        start += half * (pool.totals[uint64(start + half - 1)] <= chance * total)
+        size -= half
+    return pool.tokens[uint64(start)] if total > 0 else UNKNOWN
+
+
+@inline_kernel
+def _find_or_add(trie: View, chain: Chain, length: int, context: np.void) -> int:
+    """Return where a context's children start in the pool."""
+    slots, key = chain.pool.slots, _key(length, context["place"])
+    slot = _first_slot(chain.pool, key)
+    while slots[slot]["key"] != key:
+        if slots[slot]["key"] == 0:
+            return _add(trie, chain, length, context, slot)
+        slot = (slot + 1) & (len(slots) - 1)
+    return slots[slot]["start"]
 
 
 @kernel
-def _reshape(p: Floats, power: float, top_k: int, top_p: float) -> None:
+def _add(trie: View, chain: Chain, length: int, context: np.void, slot: int) -> int:
+    """Read a context's children into the pool, given the empty slot for it. Return where they start."""
+    pool, key, size = chain.pool, _key(length, context["place"]), context["stop"] - context["first"]
+    used = pool.used[0]
+    if used["children"] + size > len(pool.tokens) or 2 * used["contexts"] >= len(pool.slots):
+        pool.slots.view(np.int64)[:] = 0
+        used["children"] = used["contexts"] = 0
+        slot = _first_slot(pool, key)
+    start = used["children"]
+    pool.slots[slot]["key"], pool.slots[slot]["start"] = key, start
+    used["children"] += size
+    used["contexts"] += 1
+
+    tokens, weights = pool.tokens[start : start + size], pool.totals[start : start + size]
+    read_children(trie, length + 1, context, tokens, weights)
+    if not trie.interpolates:
+        np.exp(np.where(np.isnan(weights), -np.inf, weights) * math.log(10), weights)
+    for k in range(min(size, START + 1)):  # Tokens are in order, so these two can only come first.
+        if tokens[k] == START or (tokens[k] == UNKNOWN and not chain.smoothed):
+            weights[k] = 0
+    _reshape(weights, chain.reshaping)
+    weights[:] = np.cumsum(weights)
+    return start
+
+
+@kernel
+def _reshape(p: Floats, reshaping: Reshaping) -> None:
     """Apply a `Shape` in place, leaving the sum arbitrary."""
-    largest = p.max()
-    if power != 1 and largest > 0:
-        for k in range(len(p)):
-            p[k] = (p[k] / largest) ** power
-    if top_k < len(p) or top_p < 1:
+    power, top_k, top_p = reshaping
+    if power != 1 and p.max() > 0:
+        np.power(p / p.max(), power, p)
+    if 0 < top_k < len(p) or top_p < 1:
         ranked = np.argsort(-p, kind="mergesort")
-        wanted, held = 0.0, 0.0
-        for k in ranked[:top_k]:
-            wanted += p[k]
-        for rank, k in enumerate(ranked):
-            if rank >= top_k or held >= top_p * wanted:
-                p[k] = 0
-            held += p[k]
+        totals = np.cumsum(p[ranked[: top_k or len(p)]])
+        kept = np.searchsorted(totals, top_p * totals[-1]) + 1
+        p[ranked[kept:]] = 0
 
 
-@kernel
-def _search(token: Ids, children: Nodes, totals: Floats, contexts: Nodes, chance: Floats, ids: Ids) -> None:
-    for lane in range(len(contexts)):
-        first = children[contexts[lane]]
-        size = children[contexts[lane] + 1] - first
-        total = totals[first + size - 1] if size > 0 else 0.0
-        while size > 1:
-            half = size >> 1
-            first += half & -np.int64(totals[uint64(first + half - 1)] <= chance[lane] * total)
-            size -= half
-        ids[lane] = token[first] if total > 0 else UNKNOWN
+@inline_kernel
+def _key(length: int, place: int) -> int:
+    return (place << _ORDER_BITS) + length + 1
+
+
+@inline_kernel
+def _first_slot(pool: Pool, key: int) -> int:
+    return np.int64(uint64(key) * _SCRAMBLE >> uint64(32)) & (len(pool.slots) - 1)

@@ -1,31 +1,35 @@
-"""Generating text. Many samples advance together, a token at a time, and those that disappoint are tried again.
+"""Generating text. Each sample is the best of some walks through the model: one that disappoints is tried again."""
 
-A run of tokens can be a copy of the corpus only if all its top-order n-grams are stored, so copies are found without
-the corpus.
-"""
-
+from bisect import bisect_right
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from functools import cached_property, lru_cache
 
 import numpy as np
+from numpy.typing import NDArray
 
 from ngramlab.errors import ModelError, UsageError
-from ngramlab.lm.query.drawing import DenseDrawer, TrieDrawer
-from ngramlab.lm.trie.lookup import NONE, Nodes
+from ngramlab.lm.kinds import Model
+from ngramlab.lm.query.drawing import Shape
+from ngramlab.lm.query.walking import ENDED, STUCK, DistributionWalker, Rules, TrieWalker, Walker, walk
+from ngramlab.lm.trie.predictor import Predictor
 from ngramlab.lm.trie.stored import Header
 from ngramlab.lm.trie.trie import Trie
 from ngramlab.text.tokens.encoder import Encoder
-from ngramlab.text.tokens.spacing import tidy
 from ngramlab.text.tokens.spans import Ids
 from ngramlab.text.tokens.tokenizer import Tokenizer
-from ngramlab.text.tokens.vocabulary import END, START, UNKNOWN, Vocabulary
+from ngramlab.text.tokens.vocabulary import START, UNKNOWN, Vocabulary
 
 MAX_SAMPLE_TOKENS = 1_000_000
-_LANES = 1 << 13
+_SAMPLES_AT_ONCE = 1 << 13
 #: How many tries each round gives to a sample that is not yet good. The last two forbid ending too early.
 _ROUNDS = (1, 2, 6, 16, 40)
-_DRAWS_AN_ORDER = 8
+#: A round has fewer tries if its walks would be more than this, could be longer than this, or must be longer than this.
+_WALKS_A_ROUND, _MOST_TOKENS_A_ROUND, _LEAST_TOKENS_A_ROUND = 1 << 15, 1 << 24, 1 << 17
+#: Drawing again after an unknown token is what keeps samples exact, so where they must be that is tried for longer.
+_PATIENCE, _PATIENCE_WHEN_EXACT = 8, 200
+#: A sample counts as a copy if more tokens in a row than this, or than this share of it, may be one.
+_COPIED_TOKENS, _COPIED_SHARE = 20, 0.8
 #: A sample's grade adds up what it got right. Below `_ALLOWED` it breaks a limit that the caller set.
 _ALLOWED, _FINISHED, _NEW, _BALANCED = 8, 4, 2, 1
 _PERFECT = _ALLOWED + _FINISHED + _NEW + _BALANCED
@@ -33,37 +37,83 @@ _PERFECT = _ALLOWED + _FINISHED + _NEW + _BALANCED
 
 @dataclass(frozen=True)
 class Limits:
-    """What a sample must be. Lengths count the tokens generated, without the prompt or the sentence's end."""
+    """What a sample must be. Tokens are those generated, and characters those of the whole text, prompt included."""
 
-    order: int
-    min_tokens: int
-    max_tokens: int
-    max_copy: int | None
-    #: Prefer samples that end by themselves, are not copies and close their quotes. This departs from the model.
-    choosy: bool
-
-    @classmethod
-    def of(
-        cls, tokenizer: Tokenizer, order: int, least: int | None, most: int | None, max_copy: int | None, choosy: bool
-    ) -> "Limits":
-        """Fill in the usual lengths: short enough to read, or, where the model must be followed, out of the way."""
-        if most is None:
-            words = 60 if choosy or tokenizer.split == "none" else 1000
-            most = max(words * (5 if tokenizer.unit == "char" else 1), min(2 * (least or 0), MAX_SAMPLE_TOKENS))
-        return cls(order, int(choosy) if least is None else least, most, max_copy, choosy)
+    min_tokens: int | None = None
+    max_tokens: int | None = None
+    max_chars: int | None = None
+    max_copy: int | None = None
 
     def __post_init__(self) -> None:
-        if not 0 <= self.min_tokens <= self.max_tokens <= MAX_SAMPLE_TOKENS or not self.max_tokens:
-            lengths = f"{self.min_tokens:,} to {self.max_tokens:,}"
-            raise UsageError(f"A sample cannot have {lengths} tokens. Give a range within 1 to {MAX_SAMPLE_TOKENS:,}.")
         if self.max_copy is not None and self.max_copy < 1:
             raise UsageError(f"max-copy is {self.max_copy}, but every token comes from the corpus. Give 1 or more.")
+
+    def token_range(self, tokenizer: Tokenizer, choosy: bool) -> tuple[int, int]:
+        """Fill in the usual lengths: short enough to read, or, where the model must be followed, out of the way."""
+        least, most = int(choosy) if self.min_tokens is None else self.min_tokens, self.max_tokens
+        if most is None:
+            words = 60 if choosy or tokenizer.split == "none" else 1000
+            tokens_a_word = 5 if tokenizer.unit == "char" else 1.5 if tokenizer.subwords else 1
+            most = max(int(words * tokens_a_word), min(2 * least, MAX_SAMPLE_TOKENS))
+        if not 0 <= least <= most <= MAX_SAMPLE_TOKENS or not most:
+            lengths = f"{least:,} to {most:,}"
+            raise UsageError(f"A sample cannot have {lengths} tokens. Give a range within 1 to {MAX_SAMPLE_TOKENS:,}.")
+        return least, most
+
+
+class Sampler:
+    """Generates text from one stored model, and keeps what makes the next call quick. Threads may share it."""
+
+    def __init__(self, model: Model) -> None:
+        self._model = model
+        self._trie_walker = lru_cache(1)(TrieWalker)
+
+    def samples(
+        self,
+        count: int,
+        prompt: str,
+        order: int | None,
+        smoothed: bool,
+        plain: bool,
+        shape: Shape,
+        limits: Limits,
+        seed: int | None,
+    ) -> Iterator[str]:
+        """Do as `LanguageModel.samples` says.
+
+        Unless they are `smoothed` or `plain`, the samples are *choosy*: they are meant to end by themselves, not to be
+        copies and to close their quotes.
+        """
+        model = self._model
+        if order is not None:
+            model.stored.require_order(order, model.order)
+        if limits.max_copy is not None:
+            model.stored.require_counts("ruling out copies", whole=True)
+        smoothed = smoothed or not model.has_chain
+        if smoothed:
+            order = order or model.order
+            walker = self._smoothed_walker(model.using(order).predictor if order < model.order else model.predictor, shape)
+        else:
+            order = order or chain_order(model.stored.header, model.order)
+            walker = self._trie_walker(self._chain, shape, False, model.budget)
+        return _Job(walker, model.tokenizer, order, prompt, limits, not (smoothed or plain), seed).samples(count)
+
+    def _smoothed_walker(self, predictor: Predictor, shape: Shape) -> Walker:
+        if not isinstance(predictor, Trie):
+            return DistributionWalker(self._chain, predictor, shape)
+        if predictor.interpolates and shape == Shape():
+            return self._trie_walker(predictor, shape, True, self._model.budget)
+        return DistributionWalker(predictor, predictor, shape)
+
+    @cached_property
+    def _chain(self) -> Trie:
+        return Trie(self._model.stored, self._model.stored.order, None, self._model.budget)
 
 
 def chain_order(header: Header, order: int) -> int:
     """Return the chain's default order: below the model's, so that copies show, and low for short records."""
     if header.tokenizer.unit == "word":
-        readable = 3
+        readable = 4 if header.tokenizer.subwords else 3
     else:
         readable = min(6, round(0.6 * header.tokens / header.sentences)) if header.sentences else 6
     return min(order, max(2, min(readable, order - 1)))
@@ -82,131 +132,92 @@ def prompt_context(prompt: str, tokenizer: Tokenizer, vocabulary: Vocabulary) ->
     return ids
 
 
-class _Walks(NamedTuple):
-    ids: Ids
-    lengths: Any
-    grades: Any
+class _Job:
+    """The samples of one call."""
 
+    def __init__(self, walker: Walker, tokenizer: Tokenizer, order: int, prompt: str, limits: Limits, choosy: bool, seed: int | None) -> None:
+        self._walker, self._order, self._prompt, self._limits, self._choosy = walker, order, prompt, limits, choosy
+        self._random = np.random.default_rng(seed)
+        self._tokenizer = tokenizer
+        self._context = prompt_context(prompt, tokenizer, walker.trie.vocabulary)
+        self._min_tokens, self._max_tokens = limits.token_range(tokenizer, choosy)
+        if limits.max_chars is not None and limits.max_chars <= len(prompt.strip()):
+            raise UsageError(f"max-chars is {limits.max_chars}, which leaves no room. Give over {len(prompt.strip())}.")
+        self._has_sentences = tokenizer.split != "none"
+        self._avoids_copies = choosy and order < walker.trie.order and self._has_sentences
 
-class Sampler:
-    """Makes samples within `limits`. `trie` gives the contexts to draw from and the n-grams that count as copies."""
+    def samples(self, count: int) -> Iterator[str]:
+        at_once = max(min(_SAMPLES_AT_ONCE, _MOST_TOKENS_A_ROUND // self._max_tokens), 1)
+        for start in range(0, count, at_once):
+            yield from self._best_of_rounds(min(at_once, count - start))
 
-    def __init__(self, trie: Trie, draw: TrieDrawer | DenseDrawer, limits: Limits, random: np.random.Generator) -> None:
-        self._trie, self._draw, self._limits, self._random = trie, draw, limits, random
-        self._tokenizer = trie.stored.header.tokenizer
-        self._stream = self._tokenizer.split == "none"
-        self._avoids_copies = limits.choosy and limits.order < trie.order and not self._stream
-        self._depth = (
-            trie.order if self._avoids_copies or limits.max_copy else max(min(limits.order - 1, trie.order), 1)
-        )
-
-    def samples(self, prompt: str, context: Ids, count: int) -> Iterator[str]:
-        """Yield `count` texts that continue `prompt`, whose ids are `context`."""
-        lanes = max(min(_LANES, (1 << 24) // self._limits.max_tokens), 1)
-        for start in range(0, count, lanes):
-            yield from self._best_of_rounds(prompt, context, min(lanes, count - start))
-
-    def _best_of_rounds(self, prompt: str, context: Ids, count: int) -> list[str]:
-        texts, grades = [""] * count, np.zeros(count, np.int64)
-        for number, tries in enumerate(_ROUNDS):
-            pending = np.flatnonzero(grades < _PERFECT)
+    def _best_of_rounds(self, count: int) -> list[str]:
+        texts, grades = [""] * count, [0] * count
+        for number, most_tries in enumerate(_ROUNDS):
+            pending = np.flatnonzero(np.array(grades) < _PERFECT)
             if not len(pending):
                 break
-            tries = max(
-                min(tries, 4 * _LANES // len(pending), (1 << 24) // (self._limits.max_tokens * len(pending))), 1
-            )
-            walks = self._walk(context, len(pending) * tries, forbid_early_end=number >= len(_ROUNDS) - 2)
-            owners = np.repeat(pending, tries)
-            hopeful = np.flatnonzero(walks.grades + _BALANCED > grades[owners])
-            words, stops = self._trie.vocabulary.spell(walks.ids), np.cumsum(walks.lengths)
-            candidates = (column[hopeful].tolist() for column in (owners, walks.grades, stops - walks.lengths, stops))
-            best = grades.tolist()
-            for owner, grade, start, stop in zip(*candidates, strict=True):
-                if best[owner] < _PERFECT:
-                    text, balanced = self._render(prompt, words[start:stop])
-                    if (grade := grade + _BALANCED * (balanced or not self._limits.choosy)) > best[owner]:
-                        texts[owner], best[owner] = text, grade
-            grades = np.array(best)
-        if grades.min() < _ALLOWED:
-            limits = self._limits
-            copies = f" that copies at most {limits.max_copy} in a row" if limits.max_copy else ""
-            raise ModelError(
-                f"This model gives no sample of {limits.min_tokens} or more tokens{copies}. "
-                "Ask for less with --min-tokens or --max-copy, or train on more text."
-            )
+            tries = max(min(most_tries, self._most_walks() // len(pending)), 1)
+            rules = self._rules(forbid_early_end=number >= len(_ROUNDS) - 2)
+            walks = walk(self._walker, rules, self._context, len(pending) * tries, self._random)
+            tokens, stop = self._walker.trie.vocabulary.spell(walks.drawn(rules)), 0
+            owners, lengths = np.repeat(pending, tries).tolist(), walks.records["length"].tolist()
+            for owner, length, grade in zip(owners, lengths, self._grades(walks.records).tolist(), strict=True):
+                stop += length
+                if grade >= _ALLOWED and grade + _BALANCED > grades[owner]:
+                    text, grade = self._written(tokens[stop - length : stop], grade)  # noqa: PLW2901
+                    if grade > grades[owner]:
+                        texts[owner], grades[owner] = text, grade
+        if min(grades) < _ALLOWED:
+            raise self._failure()
         return texts
 
-    def _walk(self, context: Ids, lanes: int, forbid_early_end: bool) -> _Walks:
-        """Generate one try in each lane, and grade it."""
-        limits = self._limits
-        # An n-gram of this order, ending in a generated token, is the unit in which copies are measured.
-        n = min(self._depth, limits.max_copy + 1) if limits.max_copy else self._depth
-        paths = (
-            self._trie.locate(context, self._depth)[:, -1:] if len(context) else np.zeros((self._depth, 1), np.int64)
+    def _most_walks(self) -> int:
+        by_least = _LEAST_TOKENS_A_ROUND // max(self._min_tokens, 1)
+        return min(_WALKS_A_ROUND, _MOST_TOKENS_A_ROUND // self._max_tokens, by_least)
+
+    def _rules(self, forbid_early_end: bool) -> Rules:
+        top_order, max_copy = self._walker.trie.order, self._limits.max_copy or 0
+        depth = top_order if self._avoids_copies or max_copy else max(min(self._order - 1, top_order), 1)
+        earliest_end = self._min_tokens if forbid_early_end else 0
+        return Rules(
+            context_length=int(self._order - 1),
+            earliest_end=int(earliest_end),
+            max_tokens=int(self._max_tokens),
+            max_copy=int(min(max_copy, MAX_SAMPLE_TOKENS + top_order)),
+            depth=int(depth),
+            copy_order=int(min(depth, max_copy + 1) if max_copy else depth),
+            patience=_PATIENCE if self._choosy or max_copy or earliest_end else _PATIENCE_WHEN_EXACT,
+            vocabulary_size=self._walker.trie.stored.sizes[1],
         )
-        paths = np.repeat(paths, lanes, axis=1)
-        recent = np.tile(context[max(len(context) - limits.order + 1, 0) :], (lanes, 1))
-        live = np.arange(lanes)
-        run, longest, lengths = np.zeros((3, lanes), np.int64)
-        all_stored, grades = np.ones(lanes, bool), np.full(lanes, _ALLOWED)
-        steps = []
-        for step in range(limits.max_tokens + 1):
-            may_end = step >= limits.min_tokens or not forbid_early_end
-            must_differ = run + n > limits.max_copy if limits.max_copy else None
-            ids, paths = self._step(paths, recent, may_end, must_differ, n)
-            if self._avoids_copies:
-                all_stored[live] &= paths[min(len(context) + step, self._depth - 1)] != NONE
-            grades[live[ids == UNKNOWN]] = 0
-            grades[live[ids == END]] += _FINISHED
-            goes_on = np.flatnonzero((ids > END) & (step < limits.max_tokens))
-            if not len(goes_on):
-                break
-            live, ids, paths = live[goes_on], ids[goes_on], paths.take(goes_on, axis=1)
-            if isinstance(self._draw, DenseDrawer):
-                recent = np.column_stack((recent[goes_on], ids))[:, max(recent.shape[1] + 2 - limits.order, 0) :]
-            if self._avoids_copies or limits.max_copy:
-                run = (run[goes_on] + 1) * (paths[n - 1] != NONE)
-                longest[live] = np.maximum(longest[live], (run + n - 1) * (run > 0))
-            lengths[live] += 1
-            steps.append((live, ids))
 
-        if not limits.choosy or self._stream:
-            grades |= _FINISHED
-        is_new = ~all_stored & ((self._tokenizer.unit == "char") | (longest <= np.minimum(20, 0.8 * lengths)))
-        grades += _NEW * (is_new if self._avoids_copies else 1)
-        flat, starts = np.empty(lengths.sum(), np.int32), np.cumsum(lengths) - lengths
-        for step, (live, ids) in enumerate(steps):
-            flat[starts[live] + step] = ids
-        return _Walks(flat, lengths, grades * (lengths >= limits.min_tokens))
+    def _grades(self, walks: NDArray[np.void]) -> NDArray[np.int64]:
+        """Grade walks by all that can be told before they are written out."""
+        allowed = (walks["outcome"] != STUCK) & (walks["length"] >= self._min_tokens)
+        finished = walks["outcome"] == ENDED if self._choosy and self._has_sentences else True
+        new = walks["is_new"] if self._avoids_copies else True
+        if self._avoids_copies and self._tokenizer.unit == "word":
+            new = new & (walks["longest_copy"] <= np.minimum(_COPIED_TOKENS, _COPIED_SHARE * walks["length"]))
+        return allowed * (_ALLOWED + _FINISHED * finished + _NEW * new)
 
-    def _step(self, paths: Nodes, recent: Ids, may_end: bool, must_differ: Any, n: int) -> tuple[Ids, Nodes]:
-        """Draw a token in each lane. One that is forbidden is drawn again, in time from shorter contexts.
+    def _written(self, tokens: list[str], grade: int) -> tuple[str, int]:
+        """Return a walk's text, cut after a token if it has too many characters, and its final grade."""
+        join, max_chars = self._tokenizer.join, self._limits.max_chars
+        text, balanced = join(tokens, self._prompt)
+        if max_chars is not None and len(text) > max_chars:
+            counts = range(1, len(tokens))
+            fitting = bisect_right(counts, max_chars, key=lambda count: len(join(tokens[:count], self._prompt)[0]))
+            if fitting < max(self._min_tokens, 1):
+                return "", 0
+            text, balanced = join(tokens[:fitting], self._prompt)
+            if self._has_sentences:
+                grade &= ~_FINISHED
+        return text, grade + _BALANCED * (balanced or not self._choosy)
 
-        A lane that finds none gets `UNKNOWN`.
-        """
-        ids, extended = np.empty(paths.shape[1], np.int32), np.empty_like(paths)
-        lanes: Any = slice(None)
-        # Drawing again after an unknown token is what keeps smoothed samples exact, so that is tried for longer.
-        patience = _DRAWS_AN_ORDER if self._limits.choosy or must_differ is not None or not may_end else 200
-        for length in range(self._limits.order - 1, -1, -1):
-            for _ in range(patience * (4 if length == 0 else 1)):
-                near = (
-                    recent[lanes, max(recent.shape[1] - length, 0) :] if isinstance(self._draw, DenseDrawer) else recent
-                )
-                drawn = self._draw(paths[:length, lanes], near, self._random)
-                after = self._trie.extend(paths[:, lanes], drawn)
-                forbidden = (drawn <= START) | ((drawn == END) & (not may_end))
-                if must_differ is not None:
-                    forbidden |= must_differ[lanes] & (after[n - 1] != NONE) & (drawn != END)
-                ids[lanes], extended[:, lanes] = drawn, after
-                if not forbidden.any():
-                    return ids, extended
-                lanes = np.arange(len(ids))[lanes][forbidden]
-        ids[lanes] = UNKNOWN
-        return ids, extended
-
-    def _render(self, prompt: str, tokens: list[str]) -> tuple[str, bool]:
-        if self._tokenizer.unit == "char":
-            return prompt + "".join(tokens), True
-        text = " ".join([prompt.strip(), *tokens] if prompt.strip() else tokens)
-        return (text, True) if self._tokenizer.pretokenized else tidy(text)
+    def _failure(self) -> ModelError:
+        wanted, options = f"{self._min_tokens} or more tokens", "--min-tokens"
+        if self._limits.max_chars:
+            wanted, options = f"{wanted} within {self._limits.max_chars} characters", f"{options} or --max-chars"
+        if self._limits.max_copy:
+            wanted, options = f"{wanted} that copies at most {self._limits.max_copy} in a row", f"{options} or --max-copy"
+        return ModelError(f"This model gives no sample of {wanted}. Ask for less with {options}, or train on more text.")

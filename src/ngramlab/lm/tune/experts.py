@@ -1,4 +1,4 @@
-"""The experts of a tuned model. Each part is a trie over words or their classes, and gives one expert a level.
+"""The experts of a tuned model. Each part is a trie over words or their classes, and gives one expert an order.
 
 An expert spreads the mass m over the vocabulary, and gives the actual token u. With the trie's weights and back-offs,
 
@@ -9,76 +9,88 @@ class. An unseen context has no mass. Only the word model's unigrams pass their 
 distribution, so tuning gives a token that was never seen no source of probability that it lacked before.
 """
 
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
-from functools import cached_property
-from typing import Any, NamedTuple
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
 
 import numpy as np
-from numpy import float32, int32, uint64
+from numpy import float32, uint64
 from numpy.typing import NDArray
 
 from ngramlab.lm.count.branches import Counts
-from ngramlab.lm.trie.lookup import FIRST_UNIGRAM, NONE, ROOT, Nodes
+from ngramlab.lm.count.counting import MAX_ORDER
+from ngramlab.lm.mix.network import Singles
 from ngramlab.lm.trie.predictor import Floats
-from ngramlab.lm.trie.smoothing import Smoother
-from ngramlab.lm.trie.stored import StoredModel
+from ngramlab.lm.trie.search import NODE, Nodes, View, descend, find_unigrams, read_node, set_absent, workspace
+from ngramlab.lm.trie.stored import ALWAYS_RESIDENT
 from ngramlab.lm.trie.trie import Trie
-from ngramlab.lm.trie.weights import Weights
-from ngramlab.lm.tune.patterns import WORD, Pattern
-from ngramlab.runtime.compiled import inline_kernel, kernel
-from ngramlab.runtime.memory import Budget
+from ngramlab.lm.tune.patterns import MAX_PARTS, WORD, Pattern
+from ngramlab.runtime.compiled import borrowing_kernel, inline_kernel, is_short, uncompiled
 from ngramlab.text.tokens.spans import Ids
 from ngramlab.text.tokens.vocabulary import END, GAP, START
 
-#: The number of features is padded to a multiple of this.
-GROUP = 8
+#: Tokens are looked up in blocks of this many, so that all that is found stays in the processor's cache.
+BLOCK_TOKENS = 256
+#: The stored gate takes a multiple of this many features. Those that no expert gives are 0.
+_FEATURE_GROUP = 8
+_MICROSECONDS_A_SEARCH = 80
+
+#: How a part is consulted. Entry n of the two arrays is for the last place of its n-grams.
+_PLAN = np.dtype(
+    [
+        ("order", np.int64),
+        ("class_map", np.int64, MAX_ORDER + 1),
+        # How many tokens after the place before.
+        ("distance", np.int64, MAX_ORDER + 1),
+        # The lowest order that is an expert, and that expert's column. Its higher orders have the next columns.
+        ("lowest_order", np.int64),
+        ("first_expert", np.int64),
+        # The first column of its features. Those of its highest order come first.
+        ("first_feature", np.int64),
+    ]
+)
 
 
-@dataclass
-class Part:
+class Part(NamedTuple):
     """A modified Kneser-Ney model of the places that a pattern sees."""
 
     pattern: Pattern
-    stored: StoredModel
-    budget: Budget
-    #: Whether its trie will serve only short queries.
-    sparse: bool = False
+    trie: Trie
 
     @property
-    def trie(self) -> Trie:
-        """Made at its first use. Threads that race must all get the same one, which `cached_property` does not give."""
-        known = vars(self)
-        if "_trie" not in known:
-            known.setdefault("_trie", Trie(self.stored, self.stored.order, Smoother(), self.budget, self.sparse))
-        return known["_trie"]
-
-    @cached_property
-    def weights(self) -> Weights:
-        return Weights(self.stored, self.stored.order, Smoother())
-
-    @cached_property
-    def levels(self) -> range:
-        """The lengths of its experts' contexts."""
-        return range(0 if self.pattern.is_chain else self.stored.order - 1, self.stored.order)
-
-    @cached_property
-    def steps(self) -> list[tuple[int, int]]:
-        """For each level of the trie: its class map, and how many places it lies after the level before."""
-        distances, maps = zip(*self.pattern.seen, strict=True)
-        return list(zip(maps, (-np.diff(distances, prepend=distances[0])).tolist(), strict=True))
+    def orders(self) -> range:
+        """The orders that are experts."""
+        return range(1 if self.pattern.is_chain else self.trie.order, self.trie.order + 1)
 
 
 class Experts(NamedTuple):
-    """A column a token. `features` holds log2 of each context's back-off and of one more than its children."""
+    """A row for each token. `U` and `M` have a column for each expert.
 
-    U: Any
-    M: Any
-    features: Any
+    `features` has about log2 of each context's back-off and of one more than its number of children, and then a 1.
+    """
 
-    def only(self, tokens: NDArray[np.bool_]) -> "Experts":
-        """Return the marked columns."""
-        return Experts(*(rows.compress(tokens, axis=1) for rows in self))
+    U: Singles
+    M: Singles
+    features: Singles
+
+
+class PanelView(NamedTuple):
+    """A panel as kernels see it."""
+
+    #: Always `MAX_PARTS` long, so that one compilation serves every model.
+    tries: tuple[View, ...]
+    plans: NDArray[np.void]
+    maps: Ids
+    emission: Singles
+
+
+class Scratch(NamedTuple):
+    """Room for looking up one block."""
+
+    #: The block's ids in each class map.
+    classes: Ids
+    #: `nodes[n, MAX_ORDER + i]` is a part's n-gram that ends at token i. The columns before those are absent.
+    nodes: Nodes
+    search: NDArray[np.void]
 
 
 class Panel:
@@ -88,102 +100,178 @@ class Panel:
     """
 
     def __init__(self, parts: Sequence[Part], maps: Ids, frequency: Counts) -> None:
-        self.parts = parts
-        #: Both have one more column, for `GAP`.
-        self.maps = np.pad(maps, ((0, 0), (0, 1)), constant_values=GAP)
+        self.parts, self.order = parts, parts[0].trie.order
         shares = [frequency / np.maximum(np.bincount(classes, frequency), 1)[classes] for classes in maps[1:]]
-        self.emission = np.pad(np.array([np.ones(len(frequency)), *shares], np.float32), ((0, 0), (0, 1)))
-        #: For each expert: the class map that it predicts in, whether it is its part's last, and if it has a context.
-        self.roles = np.array(
-            [(p.pattern.places[-1], level == p.levels[-1], level > 0) for p in parts for level in p.levels], np.int64
-        )
-        self.feature_count = -(-2 * int(self.roles[:, 2].sum()) // GROUP) * GROUP
-        self.uniform = parts[0].weights.uniform
+        # Both have one more column, which is where the id `GAP` points.
+        self._maps = np.pad(maps, ((0, 0), (0, 1)), constant_values=GAP)
+        self._emission = np.pad(np.array([np.ones(len(frequency)), *shares], np.float32), ((0, 0), (0, 1)))
+        self._plans = _plans(parts)
+        self.expert_count = sum(len(part.orders) for part in parts)
+        contexts = sum(n > 1 for part in parts for n in part.orders)
+        self.feature_count = -(-2 * contexts // _FEATURE_GROUP) * _FEATURE_GROUP
+        #: What one token takes uncompiled.
+        self.microseconds_a_token = _MICROSECONDS_A_SEARCH * sum(part.trie.order for part in parts)
+        self._exceeds_budget = parts[0].trie.stored.store.size > max(parts[0].trie.budget.spare, ALWAYS_RESIDENT)
+        self._views: dict[bool, PanelView] = {}
 
     def consult(self, ids: Ids) -> Experts:
         """Return the experts for every id."""
-        return self._experts(ids, list(self._walk(ids)))
+        experts, short = self.blank_experts(len(ids)), is_short(self.microseconds_a_token * len(ids))
+        consult = uncompiled(_consult_all) if short else _consult_all
+        consult(self.view(compiled=not short), ids, self.order, self.scratch(len(ids)), experts)
+        return experts
 
-    def distribution(self, context: Ids, weigh: Callable[[Any], Any]) -> Floats:
+    def distribution(self, context: Ids, weigh: Callable[[Singles], Singles]) -> Floats:
         """Return the probability of every id after `context`, where `weigh(features)` gives the experts' weights."""
         ids = np.append(context, END).astype(np.int32)
-        found = list(self._walk(ids))
-        experts = self._experts(ids, found)
-        g = weigh(experts.features)[:, -1].astype(float)
-        g /= g @ experts.M[:, -1]
-        by_class, reach = np.zeros(self.maps.shape), 1.0
-        for e in reversed(range(len(g))):
-            (trie, contexts, _), (k, is_last, _) = found[e], self.roles[e]
-            token, children, weight, backoff, _ = trie.arrays
-            stored, reach = slice(*children[contexts[-1] : contexts[-1] + 2]), 1.0 if is_last else reach
-            by_class[k, token[stored]] += g[e] * reach * weight[stored]
-            reach *= float(backoff[contexts[-1]])
-        p = by_class[WORD] + g[0] * reach * self.uniform
-        for k in range(1, len(self.maps)):
-            p += by_class[k].take(self.maps[k]) * self.emission[k]
+        experts, scratch = self.blank_experts(len(ids)), self.scratch(len(ids))
+        short = is_short(self.microseconds_a_token * len(ids))
+        consult, view = uncompiled(consult_part) if short else consult_part, self.view(compiled=not short)
+        scratch.classes[:] = self._maps[:, ids]
+        contexts = []
+        for number, (part, plan) in enumerate(zip(self.parts, self._plans, strict=True)):
+            consult(view, number, ids, scratch, experts, 0)
+            ends = MAX_ORDER + len(context) - plan["distance"]
+            contexts.append({n: scratch.nodes[n - 1, ends[n]].copy() if n > 1 else part.trie.root for n in part.orders})
+        g = weigh(experts.features[-1:])[0].astype(float)
+        return self._spread(contexts, g / (g @ experts.M[-1]))
+
+    def view(self, compiled: bool) -> PanelView:
+        """Return the panel as a compiled kernel, or an uncompiled one, takes it."""
+        self.parts[0].trie.stored.store.require_unchanged()
+        if compiled not in self._views:
+            tries = [part.trie.view(compiled) for part in self.parts]
+            tries += tries[:1] * (MAX_PARTS - len(tries))
+            self._views[compiled] = PanelView(tuple(tries), self._plans, self._maps, self._emission)
+        return self._views[compiled]
+
+    def keep_to_budget(self) -> None:
+        """Hand back the file's pages, if they are what fills the budget."""
+        words = self.parts[0].trie
+        if self._exceeds_budget and words.budget.is_nearly_spent():
+            words.stored.store.release()
+
+    def blank_experts(self, tokens: int) -> Experts:
+        features = np.zeros((tokens, self.feature_count + 1), np.float32)
+        features[:, -1] = 1
+        return Experts(*np.empty((2, tokens, self.expert_count), np.float32), features)
+
+    def scratch(self, tokens: int) -> Scratch:
+        width = min(tokens, BLOCK_TOKENS)
+        classes = np.empty((len(self._maps), width), np.int32)
+        return Scratch(classes, np.empty((self.order + 1, MAX_ORDER + width), NODE), workspace())
+
+    def _spread(self, contexts: list[dict[int, np.void]], g: Floats) -> Floats:
+        """Add up what each expert gives every token, given each part's context of each order, and their weights."""
+        by_class = np.zeros(self._maps.shape)
+        for part, plan, nodes in zip(self.parts, self._plans, contexts, strict=True):
+            reach = 1.0
+            for n in reversed(part.orders):
+                classes, weights = part.trie.children(n, np.array([nodes[n]]))
+                expert = plan["first_expert"] + n - plan["lowest_order"]
+                by_class[part.pattern.places[-1], classes] += g[expert] * reach * weights
+                reach *= float(nodes[n]["backoff"])
+            if part is self.parts[0]:
+                by_class[WORD] += g[0] * reach * part.trie.uniform
+        p = by_class[WORD]
+        for k in range(1, len(self._maps)):
+            p += by_class[k].take(self._maps[k]) * self._emission[k]
         p[START] = 0
         return p[:-1]
 
-    def _walk(self, ids: Ids) -> Iterator[tuple[Trie, Nodes, Nodes]]:
-        """Yield each expert's trie, and the nodes of its contexts and n-grams."""
-        depth = np.empty(len(ids), np.int32)
-        find_depths(ids, depth)
-        for part in self.parts:
-            for level, (k, gap) in enumerate(part.steps):
-                classes = self.maps[k].take(ids)
-                if level == 0:
-                    contexts = np.full(len(ids), ROOT)
-                    grams = np.where(ids < 0, NONE, classes + np.int64(FIRST_UNIGRAM))
-                else:
-                    paths = np.full((2, len(ids)), NONE)
-                    paths[0, gap:] = grams[:-gap] * (depth[gap:] >= gap)
-                    contexts, grams = paths[0], part.trie.extend(paths, classes)[1]
-                if level in part.levels:
-                    yield part.trie, contexts, grams
 
-    def _experts(self, ids: Ids, found: list[tuple[Trie, Nodes, Nodes]]) -> Experts:
-        U, M, types = np.empty((3, len(found), len(ids)), np.float32)
-        for e, (trie, contexts, grams) in enumerate(found):
-            _, children, weight, backoff, _ = trie.arrays
-            U[e], M[e], types[e] = weight[grams], backoff[contexts], children[contexts + 1] - children[contexts]
-        features = np.zeros((self.feature_count, len(ids)), np.float32)
-        finish_experts(ids, self.roles, self.emission, self.uniform, U, M, types, features)
-        return Experts(U, M, features)
+def _plans(parts: Sequence[Part]) -> NDArray[np.void]:
+    plans = np.zeros(len(parts), _PLAN)
+    experts = features = 0
+    for plan, part in zip(plans, parts, strict=True):
+        from_end, class_maps = zip(*part.pattern.seen, strict=True)
+        plan["order"], plan["lowest_order"], plan["first_expert"] = part.trie.order, part.orders[0], experts
+        plan["class_map"][1 : part.trie.order + 1] = class_maps
+        plan["distance"][2 : part.trie.order + 1] = -np.diff(from_end)
+        experts += len(part.orders)
+    for plan, part in zip(plans[::-1], reversed(parts), strict=True):
+        plan["first_feature"] = features
+        features += 2 * sum(n > 1 for n in part.orders)
+    return plans
 
 
-@kernel
-def find_depths(ids: Ids, depth: Ids) -> None:
-    """Count how many places back each id's sentence begins, or the array or a gap."""
-    count = -1
-    for i in range(len(ids)):
-        count = 0 if ids[i] == START or ids[i] < 0 else count + 1
-        depth[i] = count
-
-
-@kernel
-def finish_experts(ids: Ids, roles: Any, emission: Any, uniform: float, U: Any, M: Any, types: Any, X: Any) -> None:
-    """Turn the n-grams' weights in U, and their contexts' back-offs in M and numbers of children, into `Experts`."""
-    reach, share, row = np.empty(len(ids), np.float32), np.empty(len(ids), np.float32), 0
-    for e in range(len(roles) - 1, -1, -1):
-        k, is_last, has_context = roles[e, 0], roles[e, 1], roles[e, 2]
-        if is_last:
-            reach[:] = 1
-            share[:] = 1
-            for i in range(len(ids) if k != WORD else 0):
-                share[i] = emission[k, uint64(max(ids[i], 0))]
-        if has_context:
-            for i in range(len(ids)):
-                X[row, i], X[row + 1, i] = _rough_log2(M[e, i]), _rough_log2(types[e, i] + float32(1))
-            row += 2
-        floor, kept = (float32(uniform), float32(0)) if e == 0 else (float32(0), float32(1))
-        for i in range(len(ids)):
-            backoff = M[e, i]
-            U[e, i] = reach[i] * share[i] * (U[e, i] + backoff * floor)
-            M[e, i] = reach[i] * (float32(1) - backoff * kept)
-            reach[i] *= backoff
+@borrowing_kernel
+def _consult_all(panel: PanelView, ids: Ids, order: int, scratch: Scratch, experts: Experts) -> None:
+    start = 0
+    while start < len(ids):
+        first, stop = block_from(start, order, len(ids))
+        rows = Experts(experts.U[first:stop], experts.M[first:stop], experts.features[first:stop])
+        consult_block(panel, ids[first:stop], scratch, rows, start - first)
+        start = stop
 
 
 @inline_kernel
-def _rough_log2(x: float) -> Any:
-    """Return log2 at the powers of two, and a straight line between them: a float's bits, read as a number."""
-    return float32(int32(np.float32(x).view(np.int32) - int32(127 << 23))) * float32(2**-23)
+def block_from(start: int, order: int, length: int) -> tuple[int, int]:
+    """Return where the block begins and ends whose first new token is at `start`. It begins with that one's context."""
+    first = max(start - (order - 1), 0)
+    return first, min(first + BLOCK_TOKENS, length)
+
+
+@borrowing_kernel
+def consult_block(panel: PanelView, ids: Ids, scratch: Scratch, experts: Experts, start: int) -> None:
+    """Fill in the experts' rows for the ids from `start` on. The ids before that serve only as context."""
+    for k in range(len(panel.maps)):
+        for i in range(len(ids)):
+            scratch.classes[k, i] = panel.maps[k, ids[i]]
+    for part in range(len(panel.plans)):
+        consult_part(panel, part, ids, scratch, experts, start)
+
+
+@borrowing_kernel
+def consult_part(panel: PanelView, part: int, ids: Ids, scratch: Scratch, experts: Experts, start: int) -> None:
+    """Fill in one part's columns, once `scratch` has the classes. Its n-grams are left in `scratch`."""
+    trie, plan, nodes = panel.tries[part], panel.plans[part], scratch.nodes
+    _find_grams(trie, plan, ids, scratch)
+    root_backoff = read_node(trie, 0, 0)[3]
+    emission = panel.emission[plan["class_map"][plan["order"]]]
+    uniform = float32(trie.uniform)
+    for i in range(start, len(ids)):
+        row, column = uint64(i), MAX_ORDER + i
+        reach, share, feature = float32(1), emission[ids[i]], plan["first_feature"]
+        for n in range(plan["order"], plan["lowest_order"] - 1, -1):
+            backoff = root_backoff
+            if n > 1:
+                context = nodes[uint64(n - 1), uint64(column - plan["distance"][uint64(n)])]
+                backoff, children = context["backoff"], context["stop"] - context["first"]
+                experts.features[row, uint64(feature)] = _rough_log2(backoff)
+                experts.features[row, uint64(feature + 1)] = _rough_log2(float32(children + 1))
+                feature += 2
+            expert = uint64(plan["first_expert"] + n - plan["lowest_order"])
+            experts.U[row, expert] = reach * share * nodes[uint64(n), uint64(column)]["weight"]
+            experts.M[row, expert] = reach * (float32(1) - backoff)
+            reach *= backoff
+        if part == 0:
+            experts.U[row, 0] += reach * uniform
+            experts.M[row, 0] += reach
+
+
+@borrowing_kernel
+def _find_grams(trie: View, plan: np.void, ids: Ids, scratch: Scratch) -> None:
+    """Find a part's n-grams of every order that end at each id."""
+    nodes, classes = scratch.nodes, scratch.classes
+    find_unigrams(trie, classes[plan["class_map"][1], : len(ids)], nodes[1, MAX_ORDER:])
+    for n in range(2, plan["order"] + 1):
+        distance = plan["distance"][n]
+        contexts = nodes[n - 1, MAX_ORDER - distance :]
+        for i in range(distance):
+            set_absent(trie, contexts[i])
+        for skipped in range(1, distance):  # No n-gram reaches back across a sentence's start or a gap.
+            for i in range(skipped, len(ids)):
+                if ids[i - skipped] == START or ids[i - skipped] < 0:
+                    set_absent(trie, contexts[i])
+        descend(trie, n, contexts, classes[plan["class_map"][n], : len(ids)], nodes[n, MAX_ORDER:], scratch.search)
+
+
+@inline_kernel
+def _rough_log2(x: float32) -> float32:
+    """Return log2 x at the powers of two, and a straight line between them.
+
+    That is a float's exponent plus its fraction. They lie side by side in its bits, with 127 added to the exponent.
+    """
+    bits = np.float32(x).view(np.int32)
+    return float32(bits - np.int32(127 << 23)) * float32(2**-23)

@@ -1,67 +1,109 @@
-"""Learning a tuned model's gate from held-out text. `gate` has the formulas and their symbols."""
-
-from typing import Any
+"""Learning a tuned model's gate from held-out text. `gate` and `Network` have the formulas and their symbols."""
 
 import numpy as np
+from numpy import float32
+from numpy.typing import NDArray
 
 from ngramlab.estimators.linear.sgd import SGD
+from ngramlab.lm.mix.network import HIDDEN, Activations, Network, Singles, backward, forward
 from ngramlab.lm.trie.predictor import Floats
 from ngramlab.lm.tune.experts import Experts
-from ngramlab.lm.tune.gate import BOUND, HIDDEN, Gate
+from ngramlab.lm.tune.gate import dot, scores_to_weights, weights
+from ngramlab.runtime.compiled import borrowing_kernel, prefetch
+from ngramlab.runtime.threads import thread_map
+
+Rows = NDArray[np.int64]
 
 #: The strengths of the Gaussian prior that are tried.
 _PRIORS = (10.0, 100.0)
-_EPOCHS, _RATE, _BATCH = 10, 2.0, 256
+_EPOCHS, _LEARNING_RATE, _BATCH_TOKENS = 10, 2.0, 256
+_AHEAD = 4
 
 
-def fit_gate(experts: Experts, constant: Floats) -> Gate:
-    """Learn the gate by SGD, starting from constant weights.
+def fit_gate(experts: Experts, tokens: Rows, constant: Floats) -> Network:
+    """Learn the gate from some rows of the experts, starting from constant weights. Their features are used up.
 
     A fifth of the text first chooses the prior, so that too little text gives constant weights rather than wild ones.
     """
-    count = experts.U.shape[1]
-    held = np.arange(count) // max(min(count // 10, 1000), 1) % 5 == 4
-    bias = np.log(constant / constant.max() + 1e-3) + 2
-    hidden = np.zeros((HIDDEN, len(experts.features) + 1), np.float32)
-    flat = Gate(hidden, _with_bias(np.zeros((HIDDEN, len(bias))), bias))
-    if count < 4 * _BATCH:
-        return flat
-    fitting, judging = experts.only(~held), experts.only(held)
-    gates = [_fit(fitting, bias, prior) for prior in _PRIORS]
-    scores = [np.log(gate.probabilities(judging) + 1e-30).mean() for gate in [*gates, flat]]
-    choice = int(np.argmax(scores))
-    return _fit(experts, bias, _PRIORS[choice]) if choice < len(gates) else flat
+    output = np.zeros((len(constant), HIDDEN + 1))
+    output[:, -1] = np.log(constant / constant.max() + 1e-3) + 2
+    constant_gate = Network.of(np.zeros((HIDDEN, experts.features.shape[1])), output)
+    if len(tokens) < 4 * _BATCH_TOKENS:
+        return constant_gate
+    mean, spread = _standardise(experts.features[:, :-1], tokens)
+
+    stretch = np.arange(len(tokens)) // min(len(tokens) // 10, 1000)
+    fitting, judging = tokens[stretch % 5 != 4], tokens[stretch % 5 == 4]
+    gates = [*thread_map(lambda prior: _fit(experts, fitting, output, prior), _PRIORS), constant_gate]
+    best = int(np.argmax([_log_likelihood(gate, experts, judging) for gate in gates]))
+    if gates[best] is constant_gate:
+        return constant_gate
+
+    hidden, output = (matrix.astype(float) for matrix in _fit(experts, tokens, output, _PRIORS[best]).matrices())
+    hidden[:, :-1] /= spread  # The finished gate takes the features as they come.
+    hidden[:, -1] -= hidden[:, :-1] @ mean
+    return Network.of(hidden, output)
 
 
-def _fit(experts: Experts, bias: Floats, prior: float) -> Gate:
-    """Minimise -sum of ln p + prior (|A|² + |B|²) / 2 on standardised features, for a fixed number of epochs."""
-    U, M, X = (np.ascontiguousarray(rows.T) for rows in experts)
-    mean, spread = X.mean(axis=0, dtype=float), X.std(axis=0, dtype=float) + 0.1
-    X = ((X - mean) / spread).astype(np.float32)
-    shapes = [(X.shape[1], HIDDEN), (1, HIDDEN), (HIDDEN, len(bias)), (1, len(bias))]
-    ends = np.cumsum([rows * columns for rows, columns in shapes]).tolist()
-
-    def unpack(w: Any) -> list[Any]:
-        return [w[end - shape[0] * shape[1] : end].reshape(shape) for end, shape in zip(ends, shapes, strict=True)]
-
-    def gradient(w: Floats, batch: Any) -> Floats:
-        A, a, B, b = unpack(w.astype(np.float32))
-        x = X[batch]
-        h = np.maximum(x @ A + a, 0)
-        g = np.exp((h @ B + b).clip(-BOUND, BOUND))
-        u, m = g * U[batch], g * M[batch]
-        dz = (m / m.sum(axis=1, keepdims=True) - u / (u.sum(axis=1, keepdims=True) + 1e-30)) / len(x)
-        dh = dz @ B.T * (h > 0)
-        decay = prior / len(X)
-        slopes = x.T @ dh + decay * A, dh.sum(axis=0), h.T @ dz + decay * B, dz.sum(axis=0)
-        return np.concatenate([slope.ravel() for slope in slopes])
-
-    start = np.zeros(ends[-1])
-    start[: ends[0]], start[ends[-2] :] = np.random.default_rng(0).normal(0, X.shape[1] ** -0.5, ends[0]), bias
-    solver = SGD(_RATE, _BATCH, _EPOCHS, momentum=0.9, tol=1e6)
-    A, a, B, b = unpack(solver.minimise(gradient, start, len(X)))
-    return Gate(_with_bias(A / spread[:, None], a[0] - mean / spread @ A), _with_bias(B, b[0]))
+def mean_gradient(gate: Network, experts: Experts, tokens: Rows) -> Floats:
+    """Return the gradient of the mean of -ln p over some of the tokens, laid out as `Network.vector` is."""
+    total = Network.zeros(len(gate.hidden) - 1, len(gate.output_by_expert))
+    _add_gradients(gate, Activations.of(gate), experts, tokens, total)
+    return total.vector() / len(tokens)
 
 
-def _with_bias(matrix: Floats, bias: Floats) -> Any:
-    return np.ascontiguousarray(np.column_stack((matrix.T, bias)), np.float32)
+def _standardise(X: Singles, tokens: Rows) -> tuple[Floats, Floats]:
+    """Shift and scale each column in place, by its mean and spread over some rows. Return those."""
+    mean = np.array([column[tokens].mean(dtype=float) for column in X.T])
+    spread = np.array([column[tokens].std(dtype=float) for column in X.T]) + 0.1
+    X -= mean.astype(np.float32)
+    X /= spread.astype(np.float32)
+    return mean, spread
+
+
+def _fit(experts: Experts, tokens: Rows, output: Floats, prior: float) -> Network:
+    """Minimise -sum of ln p + prior (|A|² + |B|²) / 2 by SGD, for a fixed number of epochs."""
+    features = experts.features.shape[1] - 1
+    hidden = np.zeros((HIDDEN, features + 1))
+    hidden[:, :-1] = np.random.default_rng(0).normal(0, features**-0.5, (features, HIDDEN)).T
+    is_weight = [np.ones_like(matrix) for matrix in (hidden, output)]
+    for matrix in is_weight:
+        matrix[:, -1] = 0  # The prior leaves the biases free.
+    decay = Network.of(*is_weight).vector() * prior / len(tokens)
+
+    def gradient(parameters: Floats, batch: Rows) -> Floats:
+        return mean_gradient(Network.from_vector(parameters, features), experts, tokens[batch]) + decay * parameters
+
+    solver = SGD(_LEARNING_RATE, _BATCH_TOKENS, _EPOCHS, momentum=0.9, tol=1e6)
+    return Network.from_vector(solver.minimise(gradient, Network.of(hidden, output).vector(), len(tokens)), features)
+
+
+def _log_likelihood(gate: Network, experts: Experts, tokens: Rows) -> float:
+    g = weights(gate, experts.features[tokens])
+    p = np.einsum("ie,ie->i", g, experts.U[tokens]) / np.einsum("ie,ie->i", g, experts.M[tokens])
+    return float(np.log(p + 1e-30).sum(dtype=float))
+
+
+@borrowing_kernel
+def _add_gradients(
+    gate: Network, values: Activations, experts: Experts, tokens: Rows, total: Network
+) -> None:
+    """Taking g for exp(z), the derivative of -ln p by a score is g m / (g . m) - g u / (g . u)."""
+    for k in range(len(tokens)):
+        _fetch(experts, tokens[min(k + _AHEAD, len(tokens) - 1)])
+        u, m, g = experts.U[tokens[k]], experts.M[tokens[k]], values.z
+        token_values = Activations(experts.features[tokens[k]], values.h, values.z, values.dz, values.dh)
+        forward(gate, token_values)
+        scores_to_weights(g)
+        per_u, per_m = float32(1) / (dot(g, u) + float32(1e-30)), float32(1) / dot(g, m)
+        for e in range(len(u)):
+            values.dz[e] = g[e] * m[e] * per_m - g[e] * u[e] * per_u
+        backward(gate, token_values, total)
+
+
+@borrowing_kernel
+def _fetch(experts: Experts, token: int) -> None:
+    """Start to fetch a token's rows from memory, a cache line of 16 floats at a time."""
+    for rows in (experts.U, experts.M, experts.features):
+        for column in range(0, rows.shape[1] + 16, 16):
+            prefetch(rows, token * rows.shape[1] + column)

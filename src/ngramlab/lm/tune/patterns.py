@@ -7,6 +7,8 @@ from ngramlab.text.tokens.vocabulary import SPECIAL
 
 #: In a pattern, a place that holds the token itself, and one that is skipped. Class maps are numbered from 1.
 WORD, SKIP = 0, -1
+#: The most parts that a tuned model has, the word model included.
+MAX_PARTS = 11
 
 
 @dataclass(frozen=True)

@@ -3,121 +3,152 @@
 The file is the original model, with more under names that start with "tuning.". docs/mixing.md lists them.
 """
 
-import math
-import threading
-from typing import Any
+from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
-from ngramlab.lm.mix.files import read_matrix
+from ngramlab.errors import ModelError
+from ngramlab.lm.adapt.caches import initial_network
+from ngramlab.lm.kinds import Info, Model, PlainModel
+from ngramlab.lm.mix.network import HIDDEN, Activations, Network, Singles
+from ngramlab.lm.mix.parameters import read_parameters
 from ngramlab.lm.trie.predictor import Floats
+from ngramlab.lm.trie.smoothing import Smoother
 from ngramlab.lm.trie.stored import StoredModel
-from ngramlab.lm.tune.experts import Panel, Part
-from ngramlab.lm.tune.gate import HIDDEN, Gate
-from ngramlab.lm.tune.index import build_index, index_bytes
-from ngramlab.lm.tune.indexed import Indexed
-from ngramlab.lm.tune.patterns import SKIP, WORD, Pattern
-from ngramlab.runtime.memory import Budget
+from ngramlab.lm.trie.trie import Trie
+from ngramlab.lm.tune import gate
+from ngramlab.lm.tune.experts import BLOCK_TOKENS, Experts, Panel, PanelView, Part, Scratch, block_from, consult_block
+from ngramlab.lm.tune.gate import dot, weigh
+from ngramlab.lm.tune.patterns import MAX_PARTS, SKIP, WORD, Pattern
+from ngramlab.lm.tune.report import Tuning
+from ngramlab.runtime.compiled import borrowing_kernel, is_short, uncompiled
 from ngramlab.text.tokens.spans import Ids
 from ngramlab.text.tokens.vocabulary import START
 
-_CHUNK = 1 << 12
-#: A call that searches the tries costs as much as indexing this many n-grams.
-_GRAMS_A_CALL = 100_000
-#: An index of fewer n-grams costs no less, as its kernels must be loaded.
-_LEAST_GRAMS = 10_000_000
+
+@dataclass(frozen=True)
+class TunedInfo(Info):
+    tuning: Tuning
 
 
-class Tuned:
-    """Gives a tuned model's probabilities. Threads may share it.
+class TunedModel(Model):
+    """The kind of model that `tune` writes."""
 
-    Short queries search the tries, which are read as they are needed. A long query, which would read nearly all of
-    them, builds an index instead if the budget has room, and so do short ones once they have taken as long as that
-    would. The scores are the same to the last bit.
-    """
-
-    normalised = True
-
-    def __init__(self, panel: Panel, gate: Gate, budget: Budget) -> None:
-        self.panel, self.gate = panel, gate
-        self.order, self.vocabulary = panel.parts[0].stored.order, panel.parts[0].stored.vocabulary
-        grams = max(sum(sum(part.stored.sizes) for part in panel.parts), _LEAST_GRAMS)
-        #: How many more calls may search the tries, and how many ids one of them may have.
-        self._patience = self._longest = grams / _GRAMS_A_CALL if index_bytes(panel.parts) <= budget.spare else math.inf
-        self._indexed: Indexed | None = None
-        self._lock = threading.Lock()
-
-    @classmethod
-    def load(cls, stored: StoredModel, budget: Budget) -> "Tuned":
-        """Read and verify what `tune` wrote."""
-        store, prefix, size = stored.store, f"{stored.prefix}tuning.", stored.sizes[1]
+    @cached_property
+    def predictor(self) -> "Tuned":
+        store, prefix, size = self.stored.store, f"{self.stored.prefix}tuning.", self.stored.sizes[1]
         with store.verifying():
             maps = store.read(f"{prefix}classes", dtype=np.int32).reshape(-1, size)
             frequency = store.read(f"{prefix}frequency", dtype=np.int64).reshape(size)
             if maps.min() < 0 or maps.max() >= size or frequency.min() < 0 or (maps[WORD] != np.arange(size)).any():
                 raise ValueError("a word class is out of range")
-            patterns = [Pattern(tuple(places)) for places in store.meta(f"{prefix}record")["patterns"]]
-            models = [stored, *(StoredModel(store, f"{prefix}{k}.") for k in range(len(patterns)))]
-            grams = sum(sum(model.sizes) for model in models)
-            parts = []
-            for pattern, model in zip([Pattern((WORD,) * stored.order), *patterns], models, strict=True):
-                _verify(pattern, model, maps, stored.order)
-                parts.append(Part(pattern, model, budget.share(sum(model.sizes) / grams), sparse=True))
-            panel = Panel(parts, maps, frequency)
-            hidden = read_matrix(store, f"{prefix}hidden", (HIDDEN, panel.feature_count + 1), np.float32)
-            output = read_matrix(store, f"{prefix}output", (len(panel.roles), HIDDEN + 1), np.float32)
-        return cls(panel, Gate(hidden, output), budget)
+            panel = Panel(self._parts(maps), maps, frequency)
+        hidden = read_parameters(store, f"{prefix}hidden", (HIDDEN, panel.feature_count + 1), np.float32)
+        output = read_parameters(store, f"{prefix}output", (panel.expert_count, HIDDEN + 1), np.float32)
+        return Tuned(panel, Network.of(hidden, output))
+
+    @cached_property
+    def cache_parameters(self) -> Floats:
+        """The network of `--adapt`, which has practised on the held-out text."""
+        shape = initial_network(self.tokenizer.unit).shape
+        return read_parameters(self.stored.store, f"{self.stored.prefix}tuning.caches", shape).astype(float)
+
+    def info(self) -> TunedInfo:
+        smoothing = f"tuned: modified-kneser-ney and {len(self._patterns())} models of class or skip n-grams"
+        return TunedInfo(**vars(replace(super().info(), smoothing=smoothing)), tuning=Tuning.of(self.stored))
+
+    def refusal(self, purpose: str) -> ModelError:
+        return ModelError(f"{self.name} is tuned, which rules out {purpose}. Use the model that it came from.")
+
+    def backoff_model(self) -> PlainModel:
+        raise ModelError(
+            f"{self.name} is tuned, and ARPA cannot express word classes, skip n-grams or weights that depend on the "
+            "context. Export the model that it came from."
+        )
+
+    def _patterns(self) -> list[Pattern]:
+        """Return the patterns of the derived parts."""
+        with self.stored.store.verifying():
+            record = self.stored.store.meta(f"{self.stored.prefix}tuning.record")
+            if len(record["patterns"]) >= MAX_PARTS:
+                raise ValueError("it has too many parts")
+            return [Pattern(tuple(places)) for places in record["patterns"]]
+
+    def _parts(self, maps: Ids) -> list[Part]:
+        words, patterns = self.stored, self._patterns()
+        models = [words, *(StoredModel(words.store, f"{words.prefix}tuning.{k}.") for k in range(len(patterns)))]
+        class_counts = (maps.max(axis=1) + 1).tolist()
+        parts = []
+        for pattern, model in zip([Pattern((WORD,) * words.order), *patterns], models, strict=True):
+            if not _fits(model, pattern, class_counts, words.order):
+                raise ValueError("a part does not fit its pattern")
+            parts.append(Part(pattern, Trie(model, model.order, Smoother(), self.budget)))
+        return parts
+
+
+def _fits(model: StoredModel, pattern: Pattern, class_counts: list[int], order: int) -> bool:
+    places = pattern.places
+    return (
+        all(type(place) is int and SKIP <= place < len(class_counts) for place in places)
+        and 2 <= model.order == len(pattern.seen) <= len(places) <= order
+        and places[-1] != SKIP
+        and model.counted
+        and model.sizes[1] == max(class_counts[k] for _, k in pattern.seen)
+    )
+
+
+class Tuned:
+    """Gives a tuned model's probabilities. Threads may share it."""
+
+    normalised = True
+
+    def __init__(self, panel: Panel, network: Network) -> None:
+        self.panel, self.gate = panel, network
+        self.order, self.vocabulary = panel.order, panel.parts[0].trie.vocabulary
 
     def log10_probs(self, ids: Ids) -> Floats:
         """Return each id's log10 probability given those before it. `START` and `GAP` get 0."""
-        if indexed := self._indexed or self._index_if_due(len(ids)):
-            p = indexed.probabilities(ids)
-        else:
-            p = self._search(ids)
-            p[(ids == START) | (ids < 0)] = 1
+        panel, block = self.panel, min(len(ids), BLOCK_TOKENS)
+        short = is_short((panel.microseconds_a_token + gate.MICROSECONDS_A_TOKEN) * len(ids))
+        g, p = np.empty((block, self.gate.output.shape[1]), np.float32), np.empty(len(ids))
+        room = panel.scratch(block), panel.blank_experts(block), Activations.of(self.gate), g
+        score = uncompiled(_probabilities) if short else _probabilities
+        score(panel.view(compiled=not short), self.gate, ids, *room, p)
+        panel.keep_to_budget()
         with np.errstate(divide="ignore"):
             return np.log10(p, out=p)
 
-    def score_line(self, padded: bytes, chars: int) -> Any:
-        """Return what `Scorer` needs of one pretokenized line, or only NaN while there is no index."""
-        return self._indexed.score_line(padded, chars) if self._indexed else (math.nan,)
-
     def distribution(self, context: Ids) -> Floats:
         """Return the probability of every id after `context`."""
-        return self.panel.distribution(context[max(len(context) - self.order + 1, 0) :], self.gate.weights)
+        context = context[max(len(context) - self.order + 1, 0) :]
+        return self.panel.distribution(context, lambda features: gate.weights(self.gate, features))
 
-    def load_all(self) -> None:
-        """Read every block."""
-        for part in self.panel.parts:
-            part.trie.load_all()
-
-    def _index_if_due(self, length: int) -> Indexed | None:
-        with self._lock:
-            self._patience -= 1
-            if self._patience < 0 or length > self._longest:
-                index = build_index(self.panel.parts)
-                self._indexed = index and Indexed(index, self.panel, self.gate)
-                self._patience = self._longest = math.inf
-        return self._indexed
-
-    def _search(self, ids: Ids) -> Floats:
-        if len(ids) > 4 * _CHUNK:  # Reading all at once is quicker than as it is needed.
-            self.load_all()
-        p = np.empty(len(ids))
-        for start in range(0, len(ids), _CHUNK):
-            before = min(start, self.order - 1)
-            experts = self.panel.consult(ids[start - before : start + _CHUNK])
-            p[start : start + _CHUNK] = self.gate.probabilities(experts)[before:]
-        return p
+    def verify(self) -> None:
+        """Verify every page that a query could read."""
+        self.panel.view(compiled=True)
 
 
-def _verify(pattern: Pattern, model: StoredModel, maps: Ids, order: int) -> None:
-    places = pattern.places
-    if not (
-        all(type(place) is int and SKIP <= place < len(maps) for place in places)
-        and 2 <= model.order == len(pattern.seen) <= len(places) <= order
-        and places[-1] != SKIP
-        and model.has("count", 1)
-        and model.sizes[1] == max(maps[k].max() for _, k in pattern.seen) + 1
-    ):
-        raise ValueError("a part does not fit its pattern")
+@borrowing_kernel
+def _probabilities(
+    panel: PanelView,
+    network: Network,
+    ids: Ids,
+    scratch: Scratch,
+    experts: Experts,
+    values: Activations,
+    g: Singles,
+    p: Floats,
+) -> None:
+    """Fill in p, a block at a time. `START` and `GAP` are certain."""
+    start = 0
+    while start < len(ids):
+        first, stop = block_from(start, panel.plans[0]["order"], len(ids))
+        rows = slice(start - first, stop - first)
+        consult_block(panel, ids[first:stop], scratch, experts, start - first)
+        weigh(network, values, experts.features[rows], g[rows])
+        for i in range(start, stop):
+            row = i - first
+            is_certain = (ids[i] == START) | (ids[i] < 0)
+            p[i] = 1.0 if is_certain else dot(g[row], experts.U[row]) / dot(g[row], experts.M[row])
+        start = stop
