@@ -84,7 +84,7 @@ def test_text_that_is_not_unicode_is_an_unknown_word(model):
 
 def test_what_has_no_states_is_refused_by_name():
     plain = LanguageModel.train(lines(1), order=2, pretokenized=True)
-    for model, reason in ((plain.tune(lines(2)), "is tuned"), (LanguageModel.mix([plain, plain]), "Export it")):
+    for model, reason in ((plain.tune(lines(2)), "is tuned"), (LanguageModel.mix([plain, plain]), "export it")):
         with pytest.raises(ModelError, match=reason):
             ours.Model(model)
 

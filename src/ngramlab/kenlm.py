@@ -102,7 +102,9 @@ class FullScoreReturn:
 class Model:
     """A model file, an ARPA file or a `ngramlab.LanguageModel`."""
 
-    def __init__(self, path: "str | bytes | os.PathLike[str] | own.LanguageModel", config: Config | None = None) -> None:
+    def __init__(
+        self, path: "str | bytes | os.PathLike[str] | own.LanguageModel", config: Config | None = None
+    ) -> None:
         try:
             model = path if isinstance(path, own.LanguageModel) else _open(Path(os.fsdecode(path)))
             self._trie = model.kind.plain("KenLM's interface").predictor

@@ -110,11 +110,11 @@ STILL_A_MODEL = {
 def test_a_crafted_array_is_refused_unless_it_still_gives_a_distribution(nested, tuned, altered, name, change):
     store = altered(tuned if name == "tuning.caches" else nested, {name: CHANGES[change]})
     if change in STILL_A_MODEL[name]:
-        p = [found.probability for found in LanguageModel(store).next(TEXT, 0, adapt=True)]
+        p = [found.probability for found in LanguageModel.of_store(store).next(TEXT, 0, adapt=True)]
         assert min(p) >= 0 and sum(p) == pytest.approx(1, abs=1e-5)
     else:
         with pytest.raises(NgramError, match="damaged"):
-            LanguageModel(store).next(TEXT, adapt=True)
+            LanguageModel.of_store(store).next(TEXT, adapt=True)
 
 
 @pytest.mark.parametrize(
@@ -123,12 +123,12 @@ def test_a_crafted_array_is_refused_unless_it_still_gives_a_distribution(nested,
 def test_a_crafted_pattern_is_refused(tuned, altered, pattern):
     store = altered(tuned, {"tuning.record": lambda old: old | {"patterns": [pattern, *old["patterns"][1:]]}})
     with pytest.raises(NgramError, match="damaged"):
-        LanguageModel(store).score("d1 n1")
+        LanguageModel.of_store(store).score("d1 n1")
 
 
 @pytest.mark.parametrize("components", [[], None, [{}], [{"order": 9, "smoothing": "mle"}] * 2, [{"order": 1}] * 3])
 def test_crafted_components_are_refused(mixture, altered, components):
-    model = LanguageModel(altered(mixture, {"mixture.record": lambda old: {"components": components}}))
+    model = LanguageModel.of_store(altered(mixture, {"mixture.record": lambda old: {"components": components}}))
     for attempt in (model.info, model.check):
         with pytest.raises(NgramError, match="damaged"):
             attempt()

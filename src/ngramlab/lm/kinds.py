@@ -72,7 +72,7 @@ class Model(ABC):
         """The network that `--adapt` starts from, if the model has one of its own."""
         return None
 
-    def using(self, order: int | None, smoother: Smoother | None) -> "Model":
+    def using(self, order: int | None = None, smoother: Smoother | None = None) -> "Model":
         """Return it at another order, or with another smoother. None keeps the present one."""
         if order not in (None, self.order):
             raise self.refusal("using another order")
@@ -125,7 +125,7 @@ class PlainModel(Model):
     def predictor(self) -> Trie:
         return Trie(self.stored, self.order, self.smoother, self.budget)
 
-    def using(self, order: int | None, smoother: Smoother | None) -> "PlainModel":
+    def using(self, order: int | None = None, smoother: Smoother | None = None) -> "PlainModel":
         order = self.order if order is None else order
         self.stored.require_order(order, self.stored.order)
         return type(self)(self.stored, order, smoother or self.smoother, self.budget)
@@ -152,7 +152,7 @@ class PlainModel(Model):
 class CountModel(PlainModel):
     """Exact counts, from which any smoother gives probabilities at any order up to the stored one."""
 
-    def using(self, order: int | None, smoother: Smoother | None) -> PlainModel:
+    def using(self, order: int | None = None, smoother: Smoother | None = None) -> PlainModel:
         used = super().using(order, smoother)
         if used.order != self.stored.order and self.stored.header.pruned:
             self.stored.require_counts(f"using it at order {used.order}", whole=True)
@@ -166,7 +166,7 @@ class CountModel(PlainModel):
 class ProbabilityModel(PlainModel):
     """Probabilities and back-offs, as an ARPA file or pruning by entropy leaves them."""
 
-    def using(self, order: int | None, smoother: Smoother | None) -> PlainModel:
+    def using(self, order: int | None = None, smoother: Smoother | None = None) -> PlainModel:
         if smoother:
             self.stored.require_counts("choosing a smoothing")
         return super().using(order, None)

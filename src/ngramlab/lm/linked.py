@@ -16,7 +16,17 @@ from numpy.typing import DTypeLike, NDArray
 
 from ngramlab.lm.count.branches import Level, grams
 from ngramlab.lm.trie.probabilities import unnamed
-from ngramlab.lm.trie.search import NODE, NONE, View, descend, find_child, interpolate, read_children, read_node, workspace
+from ngramlab.lm.trie.search import (
+    NODE,
+    NONE,
+    View,
+    descend,
+    find_child,
+    interpolate,
+    read_children,
+    read_node,
+    workspace,
+)
 from ngramlab.lm.trie.stored import KIND, StoredModel
 from ngramlab.lm.trie.trie import Trie
 from ngramlab.lm.trie.weights import Values
@@ -123,7 +133,9 @@ class LinkedTrie:
         offsets = self.children[first : first + count + 1]
         by_grams = np.searchsorted(offsets, np.arange(offsets[0], offsets[-1], SPAN_NODES, offsets.dtype))
         cuts = sorted({*by_grams.tolist(), *range(0, count, 4 * SPAN_NODES), count})
-        spans = (Span(n, slice(first + a, first + b), slice(int(offsets[a]), int(offsets[b]))) for a, b in pairwise(cuts))
+        spans = (
+            Span(n, slice(first + a, first + b), slice(int(offsets[a]), int(offsets[b]))) for a, b in pairwise(cuts)
+        )
         for result in thread_map(work, spans) if threaded else map(work, spans):
             yield result
             self.release()

@@ -49,7 +49,7 @@ def upgrade(path: str | os.PathLike[str]) -> bool:
 
     A file that SQLite's tools have restored, or given small pages, is rewritten too, so that it can be mapped again.
     """
-    Store.open(path).close()  # A missing file gets its own message.
+    Store.open(os.fspath(path)).close()  # A missing file gets its own message.
     with destination(path) as target:
         old = target.existing()
         if old is None or old.is_current:

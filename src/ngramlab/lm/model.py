@@ -57,6 +57,11 @@ class LanguageModel:
         self._arpa_path = arpa_path
 
     @classmethod
+    def of_store(cls, store: Store, budget: Budget | None = None) -> "LanguageModel":
+        """Return the model in a file that is already open."""
+        return cls(open_model(store, budget or Budget.of()))
+
+    @classmethod
     def train(
         cls,
         inputs: Inputs,
@@ -90,7 +95,12 @@ class LanguageModel:
         from ngramlab.text.corpus import Corpus
 
         rules = Tokenizer.of(
-            unit=unit, pretokenized=pretokenized, split=split, lowercase=lowercase, alphabet=alphabet, tokenizer=tokenizer
+            unit=unit,
+            pretokenized=pretokenized,
+            split=split,
+            lowercase=lowercase,
+            alphabet=alphabet,
+            tokenizer=tokenizer,
         )
         header = new_header(rules, order, str(Smoother.parse(smoothing)))
         thresholds = parse_thresholds(prune, header.order)
@@ -99,7 +109,7 @@ class LanguageModel:
         with destination(path) as target:
             if not replace:
                 target.refuse_to_discard(KIND, corpus.files, "--add to keep it too, ")
-            return cls(open_model(build(target, header, corpus, [], budget, thresholds, limits, scheduler), budget))
+            return cls.of_store(build(target, header, corpus, [], budget, thresholds, limits, scheduler), budget)
 
     @classmethod
     def open(
@@ -116,7 +126,7 @@ class LanguageModel:
         if path.is_file() and format_version(path) is None and _is_named_arpa(path):
             model = cls.open_arpa(path, memory=memory, temp_dir=temp_dir)
         else:
-            model = cls(open_model(Store.open(path, KIND), Budget.of(memory, temp_dir)))
+            model = cls.of_store(Store.open(path, KIND), Budget.of(memory, temp_dir))
         return model.using(order=order, smoothing=smoothing)
 
     @classmethod
@@ -159,7 +169,7 @@ class LanguageModel:
                 replace=replace,
                 encoding=encoding,
             )
-        return cls(open_model(store, budget))
+        return cls.of_store(store, budget)
 
     @classmethod
     def merge(
@@ -188,7 +198,7 @@ class LanguageModel:
             for part in parts:
                 if part.order < order:
                     raise ModelError(f"{part.name} has order {part.order}, not {order}. Give --order {part.order}.")
-            return cls(open_model(build(target, header, None, [part.stored for part in parts], budget), budget))
+            return cls.of_store(build(target, header, None, [part.stored for part in parts], budget), budget)
 
     @classmethod
     def mix(
@@ -210,7 +220,7 @@ class LanguageModel:
         budget = Budget.of(memory, temp_dir)
         with destination(path, overwrite=replace) as target:
             held_out = None if dev is None else Corpus(dev, **reading)
-            return cls(open_model(mix(cls._kinds_of(models, budget), weights, held_out, target, budget), budget))
+            return cls.of_store(mix(cls._kinds_of(models, budget), weights, held_out, target), budget)
 
     def tune(
         self, dev: Inputs, path: PathLike | None = None, *, replace: bool = False, **reading: Unpack[Reading]
@@ -220,7 +230,7 @@ class LanguageModel:
         from ngramlab.text.corpus import Corpus
 
         with destination(path, overwrite=replace) as target:
-            return type(self)(open_model(tune(self.kind, Corpus(dev, **reading), target), self.budget))
+            return self.of_store(tune(self.kind, Corpus(dev, **reading), target), self.budget)
 
     def using(self, *, order: int | None = None, smoothing: str | None = None) -> "LanguageModel":
         """Return the model that training at a lower order, or with another smoothing, would have given."""
@@ -254,7 +264,7 @@ class LanguageModel:
 
         with destination(path, overwrite=replace) as target:
             store = prune(self.kind.plain("pruning"), target, counts, entropy, size)
-        return type(self)(open_model(store, self.budget))
+        return self.of_store(store, self.budget)
 
     def export(self, path: PathLike, *, format: str | None = None, replace: bool = False) -> None:
         """Write an ARPA or count file, compressed if its suffix says so. A mixture is approximated, at a cost."""
@@ -429,7 +439,9 @@ class LanguageModel:
     @classmethod
     def _kinds_of(cls, models: "Sequence[LanguageModel | PathLike]", budget: Budget) -> list[Model]:
         return [
-            (one if isinstance(one, LanguageModel) else cls.open(one, memory=budget.memory, temp_dir=budget.temp_dir)).kind
+            (
+                one if isinstance(one, LanguageModel) else cls.open(one, memory=budget.memory, temp_dir=budget.temp_dir)
+            ).kind
             for one in models
         ]
 

@@ -17,7 +17,18 @@ from numpy.typing import DTypeLike, NDArray
 from ngramlab.errors import InputError, ModelError
 from ngramlab.store.file_map import FileMap
 from ngramlab.store.mapped import MappedArray
-from ngramlab.store.schema import APPLICATION_ID, BLOCK, DTYPES, FORMAT_VERSION, OVERLAP, PAGE_DATA, PAGES_WORTH_MAPPING, STRIDE, checksum, unpack
+from ngramlab.store.schema import (
+    APPLICATION_ID,
+    BLOCK,
+    DTYPES,
+    FORMAT_VERSION,
+    OVERLAP,
+    PAGE_DATA,
+    PAGES_WORTH_MAPPING,
+    STRIDE,
+    checksum,
+    unpack,
+)
 
 
 class Store:

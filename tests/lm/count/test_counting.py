@@ -12,7 +12,6 @@ from ngramlab.lm.count.branches import grams
 from ngramlab.lm.trie import stored
 from ngramlab.text import corpus as corpora
 from ngramlab.text import decoding
-from ngramlab.text.tokens import encoder
 
 
 def all_counts(model):
@@ -32,7 +31,7 @@ def tiny_pieces(monkeypatch):
         monkeypatch.setattr(stored, "BRANCH_NODES", 60)
         monkeypatch.setattr(decoding, "CHUNK_BYTES", 101)
         monkeypatch.setattr(corpora, "_SMALL_FILE_BYTES", 0)
-        monkeypatch.setattr(encoder, "_REMEMBERED_RUN_BYTES", 200)
+        monkeypatch.setattr("ngramlab.text.tokens.runs._REMEMBERED_RUN_BYTES", 200)
 
     return shrink
 

@@ -162,7 +162,7 @@ def test_a_long_sample_takes_few_calls_to_the_kernel_and_few_tries(voices, monke
 def test_a_pool_that_keeps_filling_up_changes_no_sample(model, monkeypatch):
     expected = list(model.samples(300, smoothed=True, seed=0))
     monkeypatch.setattr(walking, "_POOL_CHILDREN", range(1, 2))
-    assert list(LanguageModel(model.stored.store).samples(300, smoothed=True, seed=0)) == expected
+    assert list(LanguageModel.of_store(model.stored.store).samples(300, smoothed=True, seed=0)) == expected
 
 
 @pytest.mark.parametrize("options", [{}, {"smoothed": True}, {"top_p": 0.8, "temperature": 2}, {"max_copy": 2}])
@@ -171,4 +171,4 @@ def test_a_short_job_gives_the_same_samples_uncompiled(voices, monkeypatch, opti
     expected = list(voices.samples(3, "The", seed=1, **options))
     monkeypatch.setattr(compiled._Allowance, "left", float("inf"))
     monkeypatch.setattr(compiled.Kernel, "dispatcher", property(lambda _: pytest.fail("A kernel was compiled.")))
-    assert list(LanguageModel(voices.stored.store).samples(3, "The", seed=1, **options)) == expected
+    assert list(LanguageModel.of_store(voices.stored.store).samples(3, "The", seed=1, **options)) == expected

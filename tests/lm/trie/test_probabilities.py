@@ -7,21 +7,22 @@ import pytest
 from exchanging import lines
 
 from ngramlab import LanguageModel, ModelError
-from ngramlab.lm.trie import linked
-from ngramlab.lm.trie.probabilities import Entries, RepeatedGramError, entries, write_probabilities
+from ngramlab.lm import linked
+from ngramlab.lm.exchange.exporting import entries
+from ngramlab.lm.trie.probabilities import Entries, RepeatedGramError, write_probabilities
 from ngramlab.lm.trie.stored import KIND
 from ngramlab.store.writer import Destination
 
 SMOOTHERS = ["modified-kneser-ney", "kneser-ney", "absolute", "witten-bell", "katz", "add-k:0.5"]
 
 
-def stored(model, listed, order=None, **options):
+def stored(model, listed, order=None):
     def fill(writer):
         writer.meta("sources", [])
         header = replace(model.stored.header, order=order or model.order)
-        write_probabilities(writer, header, model.vocabulary, listed, model.budget, **options)
+        write_probabilities(writer, header, model.vocabulary, listed, model.budget)
 
-    return LanguageModel(Destination(None).write(KIND, fill))
+    return LanguageModel.of_store(Destination(None).write(KIND, fill))
 
 
 @pytest.fixture(autouse=True)
@@ -46,7 +47,7 @@ def test_renormalising_makes_any_subset_of_ngrams_sum_to_one():
     for some in entries(model.predictor, model.budget):
         keep = rng.random(len(some.grams)) < (1 if some.grams.shape[1] == 1 else 0.6)
         subset.append(Entries(some.grams[keep], some.log10_prob[keep] - 0.1))
-    copy = stored(model, subset, renormalise=True)
+    copy = stored(model, subset).prune(entropy=0)
     for line in lines(0, 60):
         assert sum(p for _, p in copy.next(line, top=0)) == pytest.approx(1, abs=1e-5)
 

@@ -47,7 +47,7 @@ def test_every_way_to_score_equals_the_reference(thresholds):
     assert plain.discounts[1] != [0.5, 1, 1.5]
     expected = [sum(map(math.log10, plain.probabilities(sentence))) for sentence in TESTS]
     lines = reference.lines(TESTS)
-    for _ in range(2):  # Before and after the blocks are loaded.
+    for _ in range(2):  # The first calls of a process run uncompiled.
         assert [model.score(line).log10_prob for line in lines] == pytest.approx(expected, rel=1e-6)
     assert model.score_many(lines).log10_prob == pytest.approx(expected, rel=1e-6)
     assert model.score("\n".join(lines) + "\n").log10_prob == pytest.approx(sum(expected), rel=1e-6)
@@ -197,13 +197,3 @@ def test_the_novels_have_kenlms_counts_and_perplexity(real_data):
     assert (score.tokens, score.perplexity) == (1_672_598, pytest.approx(103.011, rel=1e-5))
     assert score.perplexity_without_oov == pytest.approx(93.174, rel=1e-5)
     assert lazily == pytest.approx(model.score_many(lines).log10_prob)
-
-
-def test_a_trie_with_wide_offsets_scores_alike(monkeypatch):
-    lines = reference.lines(reference.zipf_corpus(1))
-    narrow = LanguageModel.train(lines[10:], pretokenized=True)
-    expected = narrow.score_many(lines).log10_prob.tolist()
-    monkeypatch.setattr("ngramlab.lm.trie.trie._NARROW_NODES", 0)
-    wide = narrow.using()
-    assert wide.score_many(lines).log10_prob.tolist() == expected
-    assert (narrow.predictor.arrays.children.itemsize, wide.predictor.arrays.children.itemsize) == (4, 8)

@@ -91,7 +91,7 @@ def test_a_score_does_not_depend_on_where_its_sentence_stands_among_others(reque
 
 def test_a_short_job_gives_the_same_answers_uncompiled(tuned, monkeypatch):
     def answers():
-        model, text = LanguageModel(tuned.stored.store), "d1 a2 n3 zebra v4\nd1 a2 n3"
+        model, text = LanguageModel.of_store(tuned.stored.store), "d1 a2 n3 zebra v4\nd1 a2 n3"
         scores = [model.score(text, adapt=adapt).log10_prob for adapt in (False, True)]
         return scores + [found.probability for adapt in (False, True) for found in model.next(text, 5, adapt=adapt)]
 
@@ -114,7 +114,9 @@ def test_the_gates_gradient_is_that_of_the_likelihood():
 
     expected = [(cost(parameters + step) - cost(parameters - step)) / 2e-6 for step in 1e-6 * np.eye(len(parameters))]
     experts = Experts(*(rows.astype(np.float32) for rows in (U, M, x)))
-    assert mean_gradient(Network.from_vector(parameters, 8), experts, np.arange(30)) == pytest.approx(expected, abs=2e-4)
+    assert mean_gradient(Network.from_vector(parameters, 8), experts, np.arange(30)) == pytest.approx(
+        expected, abs=2e-4
+    )
     assert np.abs(expected).max() > 0.02
 
 

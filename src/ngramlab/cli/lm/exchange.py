@@ -13,8 +13,8 @@ from ngramlab.lm.exchange import FORMATS
 from ngramlab.text.tokens import UNITS
 
 if TYPE_CHECKING:
+    from ngramlab.lm.kinds import Info
     from ngramlab.lm.model import LanguageModel
-    from ngramlab.lm.query.inspection import Info
 
 _FILE_OR_PIPE = click.Path(dir_okay=False, path_type=Path, allow_dash=True, readable=False)
 _format = click.option("--format", type=click.Choice(FORMATS), help="[default: from the file's suffix]")
@@ -89,9 +89,7 @@ def export_command(
 
 def exported(model: "LanguageModel", file: Path, format: str | None, replace: bool) -> "Info":
     """Export a model, and describe it as the file that it became. A mixture's n-grams are known once it is flat."""
-    from ngramlab.lm.mix.flattening import exportable
+    from ngramlab.lm.exchange.exporting import export
 
-    stored = exportable(model, file, format)
-    flat = model if stored is model.stored else type(model)(stored.store, budget=model.budget)
-    flat.export(file, format=format, replace=replace)
-    return changed(model.info(), ngrams=flat.info().ngrams, path=str(file), bytes=file.stat().st_size)
+    ngrams = export(model.kind, file, format, replace)
+    return changed(model.info(), ngrams=ngrams, path=str(file), bytes=file.stat().st_size)

@@ -34,7 +34,9 @@ if TYPE_CHECKING:
 @options.memory
 @options.temp_dir
 @options.as_json
-def mix_command(models: tuple[Path, ...], output: Path, dev: tuple[Path, ...], reading: "Reading", as_json: bool, **settings: Any) -> None:
+def mix_command(
+    models: tuple[Path, ...], output: Path, dev: tuple[Path, ...], reading: "Reading", as_json: bool, **settings: Any
+) -> None:
     """Interpolate models or ARPA files, for instance to adapt a general model to a domain.
 
     Their orders and vocabularies may differ. The result is one file that needs none of them.

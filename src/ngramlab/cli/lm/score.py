@@ -135,7 +135,8 @@ def _lines(scorer: "Scorer", opened: "Input") -> "Iterator[tuple[Batch, Scores]]
 
 def _in_sweeps(scorer: "Scorer", batches: "Iterable[Batch]") -> "Iterator[tuple[Batch, Scores]]":
     """Score many batches at once, for a model that is over its budget."""
-    waiting, size, batches = [], 0, iter(batches)
+    waiting: list[Batch] = []
+    size, batches = 0, iter(batches)
     while (batch := next(batches, None)) is not None or waiting:
         if batch is not None:
             waiting.append(batch)

@@ -56,7 +56,9 @@ def write_lines(scored: Iterable[tuple[Batch, Scores]], results: Results) -> Non
         own = batch.own_columns()
         own_names = own_names or list(own)
         if list(own) != own_names:
-            raise InputError(f"{batch.source} has other columns than the input before it. Score them apart, or use --json.")
+            raise InputError(
+                f"{batch.source} has other columns than the input before it. Score them apart, or use --json."
+            )
         results.write(beside_own(own, scores.as_columns()))
     if own_names is None and not (results.as_json or results.for_reading):
         results.write({name: [] for name in ("source", "text", *FIGURES)})

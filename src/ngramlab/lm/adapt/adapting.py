@@ -60,7 +60,9 @@ class Adapter:
         self._tail = tail
         return self
 
-    def next(self, typed: str = "", top: int = 10, *, complete: bool = False, followed_by: str | None = None) -> list[Prediction]:
+    def next(
+        self, typed: str = "", top: int = 10, *, complete: bool = False, followed_by: str | None = None
+    ) -> list[Prediction]:
         """Return the `top` likeliest tokens after the document and then `typed`, which is not kept. With 0, all.
 
         With `complete`, a word that the text ends in is unfinished, and the results are the ways to finish it. They

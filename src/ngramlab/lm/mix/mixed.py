@@ -44,7 +44,9 @@ class MixedModel(Model):
 
     has_chain = False
 
-    def __init__(self, stored: StoredModel, order: int, smoother: Smoother, budget: Budget, open_member: Opener) -> None:
+    def __init__(
+        self, stored: StoredModel, order: int, smoother: Smoother, budget: Budget, open_member: Opener
+    ) -> None:
         super().__init__(stored, order, smoother, budget)
         self._open_member = open_member
 
@@ -92,7 +94,9 @@ class MixedModel(Model):
         return MixtureInfo(**vars(info), components=shares, weights=weights, perplexity=self._record.get("perplexity"))
 
     def refusal(self, purpose: str) -> ModelError:
-        return ModelError(f"{self.name} is a mixture, which rules out {purpose}. Use the models that it mixes.")
+        return ModelError(
+            f"{self.name} is a mixture, which rules out {purpose}. Use the models that it mixes, or export it as ARPA."
+        )
 
     def backoff_model(self) -> PlainModel:
         from ngramlab.lm.mix.flattening import flatten

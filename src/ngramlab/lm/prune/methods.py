@@ -50,7 +50,12 @@ def prune(
 
 class _Pruner:
     def __init__(self, model: PlainModel) -> None:
-        self._stored, self._order, self._smoother, self._budget = model.stored, model.order, model.smoother, model.budget
+        self._stored, self._order, self._smoother, self._budget = (
+            model.stored,
+            model.order,
+            model.smoother,
+            model.budget,
+        )
         self._header = replace(model.stored.header, order=model.order, smoothing=str(model.smoother))
 
     def by_counts(self, target: Destination, thresholds: list[int]) -> Store:

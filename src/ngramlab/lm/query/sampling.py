@@ -92,7 +92,9 @@ class Sampler:
         smoothed = smoothed or not model.has_chain
         if smoothed:
             order = order or model.order
-            walker = self._smoothed_walker(model.using(order).predictor if order < model.order else model.predictor, shape)
+            walker = self._smoothed_walker(
+                model.using(order).predictor if order < model.order else model.predictor, shape
+            )
         else:
             order = order or chain_order(model.stored.header, model.order)
             walker = self._trie_walker(self._chain, shape, False, model.budget)
@@ -135,7 +137,16 @@ def prompt_context(prompt: str, tokenizer: Tokenizer, vocabulary: Vocabulary) ->
 class _Job:
     """The samples of one call."""
 
-    def __init__(self, walker: Walker, tokenizer: Tokenizer, order: int, prompt: str, limits: Limits, choosy: bool, seed: int | None) -> None:
+    def __init__(
+        self,
+        walker: Walker,
+        tokenizer: Tokenizer,
+        order: int,
+        prompt: str,
+        limits: Limits,
+        choosy: bool,
+        seed: int | None,
+    ) -> None:
         self._walker, self._order, self._prompt, self._limits, self._choosy = walker, order, prompt, limits, choosy
         self._random = np.random.default_rng(seed)
         self._tokenizer = tokenizer
@@ -165,7 +176,7 @@ class _Job:
             for owner, length, grade in zip(owners, lengths, self._grades(walks.records).tolist(), strict=True):
                 stop += length
                 if grade >= _ALLOWED and grade + _BALANCED > grades[owner]:
-                    text, grade = self._written(tokens[stop - length : stop], grade)  # noqa: PLW2901
+                    text, grade = self._written(tokens[stop - length : stop], grade)
                     if grade > grades[owner]:
                         texts[owner], grades[owner] = text, grade
         if min(grades) < _ALLOWED:
@@ -219,5 +230,10 @@ class _Job:
         if self._limits.max_chars:
             wanted, options = f"{wanted} within {self._limits.max_chars} characters", f"{options} or --max-chars"
         if self._limits.max_copy:
-            wanted, options = f"{wanted} that copies at most {self._limits.max_copy} in a row", f"{options} or --max-copy"
-        return ModelError(f"This model gives no sample of {wanted}. Ask for less with {options}, or train on more text.")
+            wanted, options = (
+                f"{wanted} that copies at most {self._limits.max_copy} in a row",
+                f"{options} or --max-copy",
+            )
+        return ModelError(
+            f"This model gives no sample of {wanted}. Ask for less with {options}, or train on more text."
+        )

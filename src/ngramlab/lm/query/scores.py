@@ -160,7 +160,12 @@ class TokenScores(Displayed, Sequence[TokenScore]):
         return self.log10_prob * -math.log2(10)
 
     def as_columns(self) -> dict[str, Any]:
-        return {"token": self.spellings.spell(self.ids), "log10_prob": self.log10_prob, "bits": self.bits, "oov": self.oov}
+        return {
+            "token": self.spellings.spell(self.ids),
+            "log10_prob": self.log10_prob,
+            "bits": self.bits,
+            "oov": self.oov,
+        }
 
     def __len__(self) -> int:
         return len(self.ids)

@@ -115,7 +115,9 @@ class TrieWalker:
         self.trie = trie
         affordable = min(max(budget.spare // 4 // POOL_BYTES_A_CHILD, _POOL_CHILDREN.start), _POOL_CHILDREN.stop)
         self._children = max(affordable, 2 * trie.stored.sizes[1])
-        self._chain = Chain(smoothed, shape.for_kernels(), trie.stored.sizes[1], np.array([trie.root]), Pool.empty(0, 0))
+        self._chain = Chain(
+            smoothed, shape.for_kernels(), trie.stored.sizes[1], np.array([trie.root]), Pool.empty(0, 0)
+        )
         self._lock = threading.Lock()
 
     def advance(self, rules: Rules, walks: Walks, live: int, chance: Floats) -> int:

@@ -28,7 +28,7 @@ GROUP_BITS = 5
 GROUP = 1 << GROUP_BITS
 #: Enough for a context with 2 ** 35 children.
 FENCE_TIERS = 6
-#: The sizes in bytes of a directory entry, of the position in it, of a group's low bits, and of its first child's place.
+#: The bytes of a directory entry, of the position in it, of a group's low bits, and of its first child's place.
 ENTRY_BYTES, POSITION_BYTES, LOW_BYTES, BASE_BYTES = 8, 5, 2 * GROUP, 5
 #: With columns no wider than this, a group fits the `OVERLAP` that may be read at any address.
 _WIDEST_HIGH, _WIDEST_CODE, _WIDEST_OFFSET = 15, 31, 40
@@ -141,7 +141,7 @@ class GroupWriter:
 def _pack(
     token: Ids, code: Ids, fanout: Ids, has_children: bool, child: int, out: Bytes, directory: NDArray[np.int64]
 ) -> tuple[int, int]:
-    """Pack whole groups, whose first child is at the place `child`. Return the bytes used and the next child's place."""
+    """Pack groups, whose first child has the place `child`. Return the bytes used, and the next such place."""
     high, codes, offsets = np.empty(GROUP, np.int64), np.empty(GROUP, np.int64), np.zeros(GROUP + 1, np.int64)
     base = np.empty(1, np.int64)
     size = 0

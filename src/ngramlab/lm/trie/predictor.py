@@ -14,9 +14,11 @@ Floats = NDArray[np.float64]
 class Predictor(Protocol):
     #: No id further back than `order - 1` places affects a prediction.
     order: int
-    vocabulary: Vocabulary
     #: False if scores are not probabilities.
     normalised: bool
+
+    @property
+    def vocabulary(self) -> Vocabulary: ...
 
     def log10_probs(self, ids: Ids) -> Floats:
         """Return each id's log10 probability given those before it in its sentence. `START` and `GAP` get 0."""

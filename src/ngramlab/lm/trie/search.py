@@ -126,7 +126,9 @@ def combine(view: View, ids: Ids, nodes: Nodes, out: Floats) -> None:
     certain = 1.0 if view.interpolates else 0.0
     for i in range(len(ids)):
         here, after = uint64(i), uint64(i + 1)
-        p = interpolate(np.float64(nodes[0, after]["weight"]), root_backoff, np.float64(view.uniform), view.interpolates)
+        p = interpolate(
+            np.float64(nodes[0, after]["weight"]), root_backoff, np.float64(view.uniform), view.interpolates
+        )
         for k in range(1, len(nodes)):
             weight, backoff = nodes[uint64(k), after]["weight"], nodes[uint64(k - 1), here]["backoff"]
             p = interpolate(np.float64(weight), backoff, p, view.interpolates)
@@ -179,7 +181,9 @@ def descend(view: View, n: int, contexts: Nodes, tokens: Ids, found: Nodes, work
         for k in range(hits):
             lane = work[uint64(work[k]["wide"])]
             index = uint64(lane["index"])
-            _set_found(view, level, lane["address"], lane["widths"], lane["first"], contexts[index]["scale"], found[index])
+            _set_found(
+                view, level, lane["address"], lane["widths"], lane["first"], contexts[index]["scale"], found[index]
+            )
 
 
 @inline_kernel
@@ -225,7 +229,9 @@ def _choose_fences(pages: Any, level: Any, first: int, stop: int) -> tuple[int, 
 
     Return too the tier's shift: its fence k is the token at the place k << shift.
     """
-    tier = at_most(np.int64(uint64(bit_length((stop - 1 - first) >> GROUP_BITS | 1) - 1) // uint64(GROUP_BITS)), FENCE_TIERS - 1)
+    tier = at_most(
+        np.int64(uint64(bit_length((stop - 1 - first) >> GROUP_BITS | 1) - 1) // uint64(GROUP_BITS)), FENCE_TIERS - 1
+    )
     shift = GROUP_BITS * (tier + 1)
     return address_of(pages, level["fences"][uint64(tier)] + 4 * ((first >> shift) + 1)), shift
 

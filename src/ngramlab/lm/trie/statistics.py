@@ -1,4 +1,4 @@
-"""All that any smoother needs to know of an n-gram, as a row of whole numbers that is stored once however many share it.
+"""All that any smoother needs of an n-gram, as a row of whole numbers that is stored once for all who share it.
 
 Most n-grams are rare, and so alike: 32 million of them have about 200,000 distinct rows. Each n-gram's record holds
 only the number of its row, its *code*.

@@ -149,7 +149,7 @@ class StoredModel:
 
     def exceeds(self, budget: Budget, pages: Pages) -> bool:
         """Tell whether these pages of the model are too many to stay in memory."""
-        return self.store.is_mapped and len(pages) * STRIDE > max(budget.spare, ALWAYS_RESIDENT)
+        return len(pages) * STRIDE > max(budget.spare, ALWAYS_RESIDENT)
 
     def code_count(self, n: int) -> int:
         """Return how many rows of statistics an order has."""
@@ -233,7 +233,9 @@ class StoredModel:
         level = level._replace(continuation=self._column("continuation", n, code), children=children - children[0])
         if not self.header.pruned:
             return level
-        return level._replace(**{name: self._column(name, n, code) for name in ("lost_count", "lost_adjusted")})
+        return level._replace(
+            lost_count=self._column("lost_count", n, code), lost_adjusted=self._column("lost_adjusted", n, code)
+        )
 
     def _column(self, column: str, n: int, codes: Counts) -> Counts:
         if (column, n) not in self._columns:

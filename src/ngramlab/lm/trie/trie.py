@@ -112,7 +112,7 @@ class Trie:
         return extended
 
     def descend(self, n: int, contexts: Nodes, tokens: Ids, found: Nodes | None = None) -> Nodes:
-        """Return the child of each context that ends in its token. The children have order n; for 1, any contexts do."""
+        """Return the child of each context that ends in its token. They have order n; for 1, any contexts do."""
         found = np.empty(len(tokens), NODE) if found is None else found
         tokens = np.ascontiguousarray(tokens, np.int32)
         if n == 1:

@@ -32,7 +32,9 @@ def create_ngram_views(writer: Writer, tokens: list[str], order: int, separator:
     for n in range(1, order + 1):
         contexts = f"select '' as context, 0 as first, {len(tokens)} as stop" if n == 1 else _contexts(n - 1, separator)
         execute(f"create view _level_{n} as {_records(writer, n, contexts, len(tokens))}")
-        selects.append(_counts(writer, n) if counted else f"select {n} as n, context, token, null as count from _level_{n}")
+        selects.append(
+            _counts(writer, n) if counted else f"select {n} as n, context, token, null as count from _level_{n}"
+        )
     execute(f"create view ngrams as {' union all '.join(selects)}")
 
 

@@ -7,6 +7,7 @@ n-gram and with no scale.
 
 import math
 from functools import partial
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -101,9 +102,9 @@ class Weights:
             return self._stored.statistic(n, name, codes)
 
         types = column(f"{rule.source}_types")
-        discounts: Floats = types * rule.discounts[-1]
+        discounts: Any = types * rule.discounts[-1]
         for count, discount in enumerate(rule.discounts[1:-1], 1):
-            discounts += column(f"{rule.source}_{count}") * (discount - rule.discounts[-1])
+            discounts = discounts + column(f"{rule.source}_{count}") * (discount - rule.discounts[-1])
         lost = column("lost_adjusted" if rule.source == "adjusted" else "lost_count")
         return rule.backoffs_and_scales(column(f"{rule.source}_sum"), discounts, types, lost, reserve=self.is_katz)
 

@@ -85,9 +85,7 @@ def _log_likelihood(gate: Network, experts: Experts, tokens: Rows) -> float:
 
 
 @borrowing_kernel
-def _add_gradients(
-    gate: Network, values: Activations, experts: Experts, tokens: Rows, total: Network
-) -> None:
+def _add_gradients(gate: Network, values: Activations, experts: Experts, tokens: Rows, total: Network) -> None:
     """Taking g for exp(z), the derivative of -ln p by a score is g m / (g . m) - g u / (g . u)."""
     for k in range(len(tokens)):
         _fetch(experts, tokens[min(k + _AHEAD, len(tokens) - 1)])
