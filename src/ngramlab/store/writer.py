@@ -35,7 +35,7 @@ from ngramlab.store.schema import (
 from ngramlab.text.fingerprints import lost_sources
 
 #: The records that describe a file, and not a model inside it.
-_FILE_RECORDS = ("arrays", "format", "kind", "mapped", "sources")
+_FILE_RECORDS = ("arrays", "format", "kind", "mapped")
 
 
 class _Stream:

@@ -150,7 +150,7 @@ def test_a_loop_is_dropped_and_counted(ngram, model):
 
 def test_a_long_record_is_scored_whole(ngram, model, monkeypatch):
     expected = ngram("filter", "lines.txt", "--scores", "--max-repetition", 1).stdout
-    monkeypatch.setattr("ngramlab.lm.filter.judging._LONG_RECORD_CHARS", 5)
+    monkeypatch.setattr("ngramlab.lm.query.scoring._LONG_TEXT", 5)
     assert ngram("filter", "lines.txt", "--scores", "--max-repetition", 1).stdout == expected
 
 
