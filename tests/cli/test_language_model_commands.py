@@ -79,9 +79,9 @@ def test_scores_by_line_and_by_token_add_up(trained):
     text = "The cat sat.\n\nA zebra sang.\n"
     (whole,) = trained("score", "--json", stdin=text).records
     lines, tokens = (trained("score", "--by", by, "--json", stdin=text).records for by in ("line", "token"))
-    assert [(r["line"], r["tokens"]) for r in lines] == [(1, 5), (2, 0), (3, 5)]
+    assert [(r["line"], r["tokens"]) for r in lines] == [(1, 5), (2, 1), (3, 5)]
     assert [r["token"] for r in tokens if r["oov"]] == ["zebra"]
-    for records in (lines, tokens):
+    for records in (lines[::2], tokens):  # Only as a line of its own is the blank one an empty sentence.
         assert sum(r["log10_prob"] for r in records) == pytest.approx(whole["log10_prob"])
 
 
@@ -160,19 +160,12 @@ def test_python_tells_paths_from_texts(trained):
     def tokens(inputs):
         return LanguageModel.train(inputs).info().tokens
 
-    assert (
-        tokens("a.txt")
-        == tokens(Path("a.txt"))
-        == tokens(["a.txt"])
-        == tokens(Path().glob("a.txt"))
-        == tokens(TEXT)
-        == 26
-    )
+    assert tokens("a.txt") == tokens(Path("a.txt")) == tokens(Path().glob("a.txt")) == tokens([TEXT]) == 26
     with Path("a.txt").open() as file:
         assert tokens(file) == 26
     assert tokens(line for line in ["a b", "c"]) == 5
-    for mistyped in (["a.txt", "gone"], "corpus"):
+    for mistyped in ([Path("a.txt"), Path("gone")], "corpus.txt"):
         with pytest.raises(InputError, match="does not exist"):
             tokens(mistyped)
     with pytest.raises(ModelError, match="exists"):
-        LanguageModel.train("Some text.").save("ngram.db")
+        LanguageModel.train(["Some text."]).save("ngram.db")

@@ -1,3 +1,4 @@
+import csv
 import json
 import math
 
@@ -43,5 +44,5 @@ def test_the_rows_by_line_and_token_are_what_python_gives(ngram, monkeypatch, sm
     for number, (row, score) in enumerate(zip(lines, model.score_many(LINES), strict=True), 1):
         assert row == pytest.approx(finite(score.as_dict() | {"line": number}))
     assert tokens == [finite({"source": "text", **token._asdict()}) for token in model.score_tokens(text)]
-    table = [row.split("\t") for row in ngram("score", "--text", text, "--by", "token").stdout.splitlines()[1:]]
+    table = list(csv.reader(ngram("score", "--text", text, "--by", "token").stdout.splitlines()[1:], delimiter="\t"))
     assert [(row[0], row[3]) for row in table[6:8]] == [('"zé\\bra"', "1"), ("\\x1b[2J", "1")]

@@ -63,7 +63,9 @@ def _rewrite(old: Store, writer: Writer) -> None:
     prefixes = [name.removesuffix("token.1") for name in arrays if name == "token.1" or name.endswith(".token.1")]
     prefixes = prefixes if old.kind == KIND else []
     mixtures = [name for name in records if name.endswith("mixture.record")]
-    writer.include(old, "", "", without=("sources", *mixtures, *(prefix + name for prefix in prefixes for name in _TRIE_NAMES)))
+    writer.include(
+        old, "", "", without=("sources", *mixtures, *(prefix + name for prefix in prefixes for name in _TRIE_NAMES))
+    )
     with old.verifying():  # Format 1 kept absolute paths.
         if "sources" in records:
             writer.meta("sources", [without_path(source) for source in old.meta("sources")])

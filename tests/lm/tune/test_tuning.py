@@ -14,6 +14,7 @@ from ngramlab.lm.tune.experts import Experts
 from ngramlab.lm.tune.gate_fitting import mean_gradient
 from ngramlab.lm.tune.patterns import SKIP, WORD, Pattern
 from ngramlab.runtime import compiled
+from ngramlab.text.tokens.encoder import Encoder
 from ngramlab.text.tokens.vocabulary import GAP, START
 
 
@@ -72,7 +73,7 @@ def test_each_expert_spreads_exactly_its_mass(tuned, context):
 
 
 def test_the_word_experts_add_up_to_kneser_ney(plain, tuned, sentences):
-    ids = plain.scorer.encoder.documents(sentences(20, 4, words=60))[0]
+    ids = Encoder(plain.tokenizer, plain.vocabulary).documents(sentences(20, 4, words=60))[0]
     p = tuned.predictor.panel.consult(ids).U[:, :5].sum(axis=1)
     assert p[ids != START] == pytest.approx(10 ** plain.predictor.log10_probs(ids)[ids != START], rel=1e-5)
 
@@ -80,7 +81,7 @@ def test_the_word_experts_add_up_to_kneser_ney(plain, tuned, sentences):
 @pytest.mark.parametrize("name", ["tuned", "characters"])
 def test_a_score_does_not_depend_on_where_its_sentence_stands_among_others(request, sentences, name):
     model = request.getfixturevalue(name)
-    ids, offsets = model.scorer.encoder.documents(sentences(60, 0) + sentences(60, 7, words=60))
+    ids, offsets = Encoder(model.tokenizer, model.vocabulary).documents(sentences(60, 0) + sentences(60, 7, words=60))
     ids[np.random.default_rng(0).integers(len(ids), size=20)] = GAP
     together = model.predictor.log10_probs(ids)
     apart = [model.predictor.log10_probs(sentence) for sentence in np.split(ids, offsets)]

@@ -143,7 +143,7 @@ class Scorer:
         """Score one text that comes in chunks, with line feeds for line ends."""
         rest = filter(None, chunks)
         first = list(islice(rest, 2))
-        if len(first) == 1 and len(first[0]) < _SHORT_TEXT and not caches:
+        if len(first) == 1 and len(first[0]) <= min(_SHORT_TEXT, _LONG_TEXT) and not caches:
             short = self.score_and_encode(first)[0][0]
             if short.log10_prob > -math.inf:  # Otherwise its impossible n-gram must be named.
                 return short._replace(source=source)
