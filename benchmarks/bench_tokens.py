@@ -5,6 +5,7 @@ The text is that of `novels`. The pretokenized file holds the same tokens, so th
 
 import io
 import re
+import sys
 from functools import cache, partial
 from pathlib import Path
 
@@ -16,6 +17,13 @@ from ngramlab.text.tokens.encoder import Encoder
 from ngramlab.text.tokens.tokenizer import Tokenizer
 
 FOLDER = SCRATCH / "tokens"
+_READ = """
+import pathlib, sys
+from ngramlab.text.corpus import Corpus
+from ngramlab.text.tokens.encoder import Encoder, Tokenizer
+for ids in Corpus(pathlib.Path(sys.argv[1])).read(Encoder(Tokenizer())):
+    pass
+"""
 
 
 def training() -> None:
@@ -29,11 +37,10 @@ def training() -> None:
 
 
 def memory() -> None:
-    """At order 1 the counts are small, so the peak is that of reading."""
+    """Read and tokenise without counting, since the counts take what the memory budget allows."""
     for name in ("paragraphs.jsonl", "paragraphs.parquet"):
         for copies in (1, 10):
-            run = process(NGRAM, "train", corpus(name, copies), "--order", 1, "-m", FOLDER / "model.db", "--replace")
-            report(f"Read {copies} copies of {name}", run)
+            report(f"Read {copies} copies of {name}", process(sys.executable, "-c", _READ, corpus(name, copies)))
         corpus(name, 10).unlink()
 
 

@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 
 from ngramlab.errors import InputError
 from ngramlab.runtime.compiled import sized
+from ngramlab.runtime.threads import thread_map
 from ngramlab.text.tokens.pieces import PieceEncoder, last_break
 from ngramlab.text.tokens.rules import END_MARK, THAI_LETTER, THAI_SENTENCE_END, UNSPACED, compiled
 from ngramlab.text.tokens.runs import RunEncoder
@@ -128,17 +129,21 @@ class Encoder:
         return bool(ids[-3] == START)
 
     def _items_in_batches(self, texts: Sequence[str], split: str) -> Iterator[Ids]:
-        for batch in batched(texts):
-            if self.tokenizer.pretokenized:
-                batch = [text if text and (not text.isspace() or text.strip(_BLANKS)) else "\n" for text in batch]
-            try:
-                data = b"\xff".join(map(str.encode, map(str.lower, batch) if self._lower_whole else batch)) + b"\xff"
-            except UnicodeEncodeError:
-                data = b"\xff".join(map(self._utf8, batch))  # Raises our own error.
-            if b"\r" in data:
-                data = data.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
-            (data,) = self._with_thai_ends([data], split)
-            yield self._items(data, split)
+        # A subword library leaves the cores idle while Python prepares its next batch, unless batches overlap.
+        mapper: Callable[..., Iterator[Ids]] = thread_map if self.tokenizer.subwords else map
+        return mapper(partial(self._items_of_batch, split=split), batched(texts))
+
+    def _items_of_batch(self, batch: list[str], split: str) -> Ids:
+        if self.tokenizer.pretokenized:
+            batch = [text if text and (not text.isspace() or text.strip(_BLANKS)) else "\n" for text in batch]
+        try:
+            data = b"\xff".join(map(str.encode, map(str.lower, batch) if self._lower_whole else batch)) + b"\xff"
+        except UnicodeEncodeError:
+            data = b"\xff".join(map(self._utf8, batch))  # Raises our own error.
+        if b"\r" in data:
+            data = data.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
+        (data,) = self._with_thai_ends([data], split)
+        return self._items(data, split)
 
     @property
     def _lower_whole(self) -> bool:
