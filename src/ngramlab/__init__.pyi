@@ -10,4 +10,6 @@ from .information.measure import measure_entropy as measure_entropy
 from .lm.filter.filtering import filter_records as filter_records
 from .lm.model import LanguageModel as LanguageModel
 from .report.stats_plots import plot_result as plot_result
+from .search.index import CorpusIndex as CorpusIndex
+from .search.keywords import find_keywords as find_keywords
 from .text.tables.results import to_frame as to_frame

@@ -22,6 +22,7 @@ PICTURES = {
     # Authors
     "Segmentation": "segment_plot:plot_segments",
     # Corpus search
+    "Keywords": "corpus.keywords:plot_keywords",
     # Entropy
     "EntropyReport": "entropy_plots:plot_entropy",
     # Tables

@@ -1,0 +1,114 @@
+"""A concordance: each occurrence of a pattern, between the text on its left and on its right."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import lru_cache
+
+import numpy as np
+
+from ngramlab.search import Sort
+from ngramlab.search.rows import Rows
+from ngramlab.search.stored import Numbers, StoredIndex
+
+#: Hits are sorted by this many tokens, and then stay in the corpus's order.
+_SORTED_TOKENS = 8
+_WHITE_SPACE = re.compile(r"\s+")
+
+
+@dataclass(frozen=True)
+class Hit:
+    """One occurrence. `left + match + right` is the text as it is written, with one space for any white space."""
+
+    source: str
+    #: The line of the document's text on which the match starts, from 1.
+    line: int
+    left: str
+    match: str
+    right: str
+
+
+@dataclass(frozen=True)
+class Concordance(Rows[Hit]):
+    """A sequence of hits. `occurrences` and `documents` count them all, even if `top` left some out."""
+
+    ROW = Hit
+    phrase: str
+    occurrences: int
+    documents: int
+
+
+def concordance(
+    index: StoredIndex, phrase: str, positions: Numbers, length: int, width: int, sort: Sort, top: int | None
+) -> Concordance:
+    """Show matches of `length` tokens at these positions, with `width` characters on each side."""
+    documents = np.count_nonzero(np.diff(index.document_at(positions), prepend=-1))
+    chosen = positions[:top] if sort == "text" else _sorted(index, positions, length, sort, top)
+    in_text_order = np.sort(chosen)  # So that each section is looked through once.
+    hits = dict(zip(in_text_order.tolist(), _hits(index, in_text_order, length, width), strict=True))
+    return Concordance([hits[position] for position in chosen.tolist()], phrase, len(positions), int(documents))
+
+
+def _sorted(index: StoredIndex, positions: Numbers, length: int, side: Sort, top: int | None) -> Numbers:
+    """Sort by the tokens on one side, nearest first. Ids are in byte order, and a document's edge comes first."""
+    offsets = range(length, length + _SORTED_TOKENS) if side == "right" else range(-1, -1 - _SORTED_TOKENS, -1)
+    groups = np.zeros(len(positions), np.int64)  # Hits that are alike so far have the same number.
+    for offset in offsets:
+        documents, neighbours = index.document_at(positions), positions + offset
+        inside = (neighbours >= index.document_starts[documents]) & (
+            neighbours < index.document_starts[documents + 1] - 1
+        )
+        keys = groups * (index.document_end + 1)
+        keys[inside] += index.tokens.take(neighbours[inside]) + 1
+        if top is not None and top < len(keys):
+            may_be_shown = keys <= np.partition(keys, top - 1)[top - 1]
+            positions, keys = positions[may_be_shown], keys[may_be_shown]
+        _, groups = np.unique(keys, return_inverse=True)
+    return positions[np.argsort(groups, kind="stable")][:top]
+
+
+def _hits(index: StoredIndex, positions: Numbers, length: int, width: int) -> Iterator[Hit]:
+    text_of, name_of = lru_cache(8)(index.section_text), lru_cache(1)(index.document_name)
+
+    def sections_of(tokens: Numbers) -> list[tuple[int, int]]:
+        """Return the section that each token is in, and how many tokens come before it there."""
+        sections = np.searchsorted(index.section_starts, tokens, side="right") - 1
+        return list(zip(sections.tolist(), (tokens - index.section_starts[sections]).tolist(), strict=True))
+
+    firsts, lasts = sections_of(positions), sections_of(positions + length - 1)
+    last_needed = dict(sorted(firsts + lasts))
+
+    @lru_cache(4)
+    def places_in(section: int) -> list[tuple[int, int]]:
+        start = int(index.section_starts[section])
+        ids = index.tokens.read(start, start + last_needed[section] + 1).astype(np.int32)
+        return index.folding.places(text_of(section), index.vocabulary.spell(ids))
+
+    edges = zip(index.document_at(positions).tolist(), firsts, lasts, strict=True)
+    for document, (first, first_token), (last, last_token) in edges:
+        own_first, own_stop = index.document_sections[document : document + 2].tolist()
+        start, stop = places_in(first)[first_token][0], places_in(last)[last_token][1]
+        before, after = text_of(first)[:start], text_of(last)[stop:]
+        whole = "".join(map(text_of, range(first, last + 1)))
+        earlier = map(text_of, range(first - 1, own_first - 1, -1))
+        later = map(text_of, range(last + 1, own_stop))
+        yield Hit(
+            source=name_of(document),
+            line=int(index.section_lines[first] - index.section_lines[own_first]) + before.count("\n") + 1,
+            left=_context(before[::-1], (text[::-1] for text in earlier), width)[::-1],
+            match=_WHITE_SPACE.sub(" ", whole[start : len(whole) - len(after)]),
+            right=_context(after, later, width),
+        )
+
+
+def _context(text: str, further: Iterator[str], width: int) -> str:
+    """Return the first `width` characters of a text that `further` continues, with one space for any white space."""
+    enough = 2 * width + 1
+    while len(shown := _WHITE_SPACE.sub(" ", text[:enough])) <= width:
+        if enough < len(text):
+            enough *= 2
+        elif more := next(further, ""):
+            text += more
+        else:
+            break
+    return shown[:width].rstrip(" ")
