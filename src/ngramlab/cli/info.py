@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from ngramlab.cli import options
+from ngramlab.cli.corpus.printing import print_index
 from ngramlab.cli.output import print_json, print_line, print_table
 from ngramlab.runtime.progress import log, some_of
 
@@ -43,6 +44,11 @@ def describe(model_path: Path, as_json: bool, check: bool = False) -> None:
             print_classifier(model_path, ngramlab.DocumentClassifier.open(model_path).summary, as_json)
         else:
             print_authors(model_path, ngramlab.AuthorModel.open(model_path).info(), as_json)
+    elif store and store.kind == "corpus index":
+        index = ngramlab.CorpusIndex(store)
+        if check:
+            index.check()
+        print_index(index.info(), as_json)
     else:
         model = ngramlab.LanguageModel.open(model_path)
         if check:

@@ -38,7 +38,8 @@ COMMANDS = {
         "cluster": ("documents.explore", "Group similar documents."),
         "authors": ("authors.commands", "Find out who wrote a text."),
     },
-    "Measurement": {
+    "Search and measurement": {
+        "corpus": ("corpus.commands", "Search a corpus: phrases, concordances, overlap, keywords."),
         "entropy": ("stats.entropy", "Measure the entropy and mutual information of text."),
         "stats": ("stats.commands", "Estimate, regress and classify on a table; run experiments."),
     },

@@ -1,0 +1,1 @@
+"""`ngram corpus`: indexing a corpus, and searching it."""
