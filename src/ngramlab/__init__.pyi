@@ -1,4 +1,5 @@
 from .authorship.model import AuthorModel as AuthorModel
+from .documents.classifier.estimator import TextClassifier as TextClassifier
 from .documents.classifier.model import DocumentClassifier as DocumentClassifier
 from .documents.clustering import cluster_documents as cluster_documents
 from .documents.mapping import map_documents as map_documents

@@ -4,12 +4,12 @@ import numpy as np
 import pytest
 from sklearn.decomposition import KernelPCA
 from sklearn.feature_extraction.text import CountVectorizer, TfidfVectorizer
-from sklearn.metrics import normalized_mutual_info_score, pairwise_distances
+from sklearn.metrics import adjusted_rand_score, pairwise_distances
 
-from ngramlab.documents.classifier.recipes import KERNELS
+from ngramlab.documents.choices import KERNELS
 from ngramlab.documents.clustering import cluster_documents
 from ngramlab.documents.mapping import map_documents
-from ngramlab.errors import InputError
+from ngramlab.errors import InputError, UsageError
 
 VOICES = Path(__file__).parents[2] / "corpora" / "voices"
 
@@ -62,12 +62,43 @@ def test_an_approximation_is_named_and_close():
 def test_clusters_recover_topics_largest_first(method, joiner):
     texts, labels = collection(joiner=joiner)
     result = cluster_documents(texts, labels=labels, method=method, top=3)
-    assert result.agreement == pytest.approx(normalized_mutual_info_score(labels, result.assignments))
+    assert result.agreement == pytest.approx(adjusted_rand_score(labels, result.assignments))
     assert result.agreement > 0.9
     for cluster, topic in zip(result.clusters, "abc", strict=True):
         assert cluster.label == topic and all(topic in word for word in cluster.words)
         assert {labels[int(source.split()[1]) - 1] for source in cluster.typical} == {topic}
     assert np.array_equal(cluster_documents(texts, clusters=3, method=method).assignments, result.assignments)
+
+
+def test_agreement_is_about_zero_for_labels_at_random():
+    texts, _ = collection()
+    labels = np.random.default_rng(0).permutation(np.arange(120) % 40)
+    assert abs(cluster_documents(texts, labels=labels).agreement) < 0.05
+
+
+def test_style_follows_the_common_words_and_subject_the_telling_ones():
+    random, texts, writers, subjects = np.random.default_rng(0), [], [], []
+    for number in range(40):
+        writer, subject = number % 2, number // 2 % 2
+        rates = np.where(np.arange(20) % 2 == writer, 2, 1) / 30
+        words = [f"the{i}" for i in random.choice(20, 300, p=rates)]
+        words += [f"noun{subject}x{i}" for i in random.integers(60, size=40)]
+        texts.append(" ".join(words))
+        writers.append(writer)
+        subjects.append(subject)
+    assert cluster_documents(texts, labels=subjects).agreement == 1
+    assert cluster_documents(texts, labels=writers, by="style", commonest=20).agreement == 1
+    chart = map_documents(texts, by="style", commonest=20, top=4)
+    assert abs(np.corrcoef(chart.coordinates[:, 0], writers)[0, 1]) > 0.95
+    assert len({int(word[3:]) % 2 for word in chart.axes[0].positive_words}) == 1
+
+
+@pytest.mark.parametrize(
+    "settings", [{"by": "style", "weighting": "count"}, {"commonest": 9}, {"by": "style", "kernel": "jaccard"}]
+)
+def test_a_setting_of_the_other_aspect_is_refused(settings):
+    with pytest.raises(UsageError):
+        map_documents(VOICES, **settings)
 
 
 def test_nine_works_fall_into_their_three_voices():

@@ -8,12 +8,12 @@ import click
 
 from ngramlab.cli import options
 from ngramlab.cli.corpus.printing import print_index
+from ngramlab.cli.documents.summary import print_classifier
 from ngramlab.cli.output import print_json, print_line, print_table
 from ngramlab.runtime.progress import log, some_of
 
 if TYPE_CHECKING:
     from ngramlab.authorship.model import AuthorInfo
-    from ngramlab.documents.classifier.training import Summary
     from ngramlab.lm.kinds import Info
 
 
@@ -81,18 +81,6 @@ def print_info(info: "Info", as_json: bool) -> None:
 def _without_subwords(info: "Info") -> dict[str, Any]:
     """Return its fields, with only the fact that it has a subword tokeniser in place of the whole of one."""
     return vars(info) | {"tokenizer": asdict(info.tokenizer) | {"subwords": bool(info.tokenizer.subwords)}}
-
-
-def print_classifier(path: Path, summary: "Summary", as_json: bool) -> None:
-    if as_json:
-        print_json(summary)
-        return
-    features = f", {summary.features:,} features" if summary.features else ""
-    print_line(f"{path}: {summary.method}, {summary.documents:,} documents, {len(summary.labels):,} labels{features}")
-    if summary.held_out_accuracy is not None:
-        print_line(f"Accuracy on documents held out for calibration: {summary.held_out_accuracy:.1%}")
-    print_line()
-    print_table(("label", "documents"), zip(summary.labels, summary.sizes, strict=True))
 
 
 def print_authors(path: Path, info: "AuthorInfo", as_json: bool) -> None:

@@ -4,23 +4,25 @@ Tf-idf rows are nearly all at right angles, which gives k-means many poor minima
 topics and drop most of that noise, and scaling each row to length 1 removes the effect of a document's size.
 """
 
+from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Unpack
 
 import numpy as np
 
 from ngramlab import estimators
 from ngramlab.display import Displayed
-from ngramlab.documents.labels import numbered
-from ngramlab.documents.mapping import DocumentMap, describe_axes, different
-from ngramlab.documents.words import correlated_words, describing_features
+from ngramlab.documents.choices import CLUSTER_METHODS
+from ngramlab.documents.mapping import DocumentMap, check_aspect, describe_axes, differing_texts
+from ngramlab.documents.words import STYLE_WORDS, Orders, WordTable
 from ngramlab.errors import InputError
 from ngramlab.estimators.checks import Array, check_choice, check_count
 from ngramlab.estimators.kernel.kernels import unit_rows
+from ngramlab.estimators.metrics import adjusted_rand_index
 from ngramlab.runtime.progress import log
-from ngramlab.text.documents import read_documents
+from ngramlab.text.documents import Collection, Documents, read_documents
+from ngramlab.text.reading import Reading
 
-METHODS = ("kmeans", "mixture")
 MAX_CLUSTERS = 1000
 _MOST_COMPONENTS = 200
 _TYPICAL_DOCUMENTS = 3
@@ -50,52 +52,71 @@ class Clustering(Displayed):
     clusters: list[Cluster]
     #: From a mixture, each document's probability of its cluster.
     probabilities: Array | None = None
-    #: The mutual information of clusters and labels over the mean of their entropies: 1 if they are the same.
+    #: The adjusted Rand index of clusters and labels: 1 if they are the same, and about 0 if they are unrelated.
     agreement: float | None = None
+
+    def as_columns(self) -> dict[str, Any]:
+        """Return a row for each document."""
+        found = self.map.documents
+        columns = {"source": found.sources, "label": found.labels, "cluster": self.assignments}
+        return columns if self.probabilities is None else columns | {"probability": self.probabilities}
 
 
 def cluster_documents(
-    inputs: Any,
+    inputs: Collection,
     *,
-    labels: Any = None,
+    labels: Iterable[Any] | None = None,
+    by: str = "subject",
     clusters: int | None = None,
     method: str = "kmeans",
     components: int | None = None,
-    words: Any = None,
-    chars: Any = None,
+    words: Orders | None = None,
+    chars: Orders | None = None,
     weighting: str | None = None,
+    commonest: int | None = None,
     top: int = 8,
     seed: int = 0,
-    **reading: Any,
+    **reading: Unpack[Reading],
 ) -> Clustering:
     """Group documents. Labels are never used to do so. The settings are those of `ngram cluster`."""
-    check_choice("method", method, METHODS)
+    check_choice("method", method, CLUSTER_METHODS)
+    check_aspect(by, weighting, commonest)
     found = read_documents(inputs, labels, labelled=False, **reading)
-    texts, names = different(found), sorted({label for label in found.labels if label})
-    if clusters is None:
-        by_labels = 1 < len(names) <= min(len(found) // 2, MAX_CLUSTERS)
-        clusters = len(names) if by_labels else int(np.clip(np.sqrt(len(found) / 2), 2, 10))
-        log.info("Making %d clusters%s. Choose with --clusters.", clusters, ", as many as labels" * by_labels)
-    if check_count("clusters", clusters, 1, MAX_CLUSTERS) > len(found):
+    texts = differing_texts(found)
+    clusters = _usual_clusters(found) if clusters is None else check_count("clusters", clusters, 1, MAX_CLUSTERS)
+    if clusters > len(found):
         raise InputError(f"{len(found)} documents cannot fill {clusters} clusters. Give fewer --clusters.")
-    features, X = describing_features(texts, words, chars, weighting or "tfidf", _IDF_FLOOR)
-    usual = min(4 * clusters, _MOST_COMPONENTS, max(clusters, len(found) // 3))
-    count = usual if components is None else check_count("components", components)
-    pca = estimators.KernelPCA(min(count, len(found) - 1, len(features)), "cosine").fit(X)
+    if by == "style":
+        table = WordTable.by_style(texts, words, chars, commonest or STYLE_WORDS)
+    else:
+        table = WordTable.by_subject(texts, words, chars, weighting or "tfidf", _IDF_FLOOR)
+
+    usual_components = min(4 * clusters, _MOST_COMPONENTS, max(clusters, len(found) // 3))
+    components = usual_components if components is None else check_count("components", components)
+    pca = estimators.KernelPCA(min(components, len(found) - 1, len(table.features)), "cosine").fit(table.X)
     Z = unit_rows(pca.embedding_)
     codes, probabilities = _assign(Z, clusters, method, seed)
 
-    members = codes[:, None] == np.arange(codes.max() + 1)
-    described = []
-    for c, typical_words in enumerate(correlated_words(features, X, members, check_count("top", top))):
-        rows = np.flatnonzero(members[:, c])
-        nearest = rows[np.argsort(-Z[rows] @ Z[rows].mean(axis=0), kind="stable")[:_TYPICAL_DOCUMENTS]]
-        own = [word for word, _ in typical_words], [found.sources[i] for i in nearest]
-        described.append(Cluster(c + 1, len(rows), *own, *_commonest([found.labels[i] for i in rows])))
     plane = pca.embedding_[:, :2]
-    chart = DocumentMap(found, plane, describe_axes(features, X, plane, pca.explained_variance_ratio_, top), "cosine")
-    agreement = _agreement(found.labels, codes) if len(names) > 1 else None
-    return Clustering(chart, codes + 1, described, probabilities, agreement)
+    axes = describe_axes(table, plane, pca.explained_variance_ratio_, top)
+    return Clustering(
+        map=DocumentMap(found, plane, axes, "cosine", by=by),
+        assignments=codes + 1,
+        clusters=_describe(found, table, Z, codes, top),
+        probabilities=probabilities,
+        agreement=_agreement(found.labels, codes),
+    )
+
+
+def _usual_clusters(found: Documents) -> int:
+    """Return the number of labels if that is a likely number of clusters, and otherwise a few."""
+    labels = len({label for label in found.labels if label})
+    if 1 < labels <= min(len(found) // 2, MAX_CLUSTERS):
+        log.info("Making %d clusters, as many as labels. Choose with --clusters.", labels)
+        return labels
+    clusters = int(np.clip(np.sqrt(len(found) / 2), 2, 10))
+    log.info("Making %d clusters. Choose with --clusters.", clusters)
+    return clusters
 
 
 def _assign(Z: Array, clusters: int, method: str, seed: int) -> tuple[Array, Array | None]:
@@ -104,7 +125,21 @@ def _assign(Z: Array, clusters: int, method: str, seed: int) -> tuple[Array, Arr
         return estimators.KMeans(clusters, n_init=10, seed=seed).fit(Z).labels_, None
     P = estimators.GaussianMixture(clusters, "diagonal", 0.1, n_init=10, seed=seed).fit(Z).predict_proba(Z)
     best = P.argmax(axis=1)
-    return np.argsort(np.argsort(-np.bincount(best), kind="stable"))[best], P.max(axis=1)
+    rank_by_size = np.argsort(np.argsort(-np.bincount(best), kind="stable"))
+    return rank_by_size[best], P.max(axis=1)
+
+
+def _describe(found: Documents, table: WordTable, Z: Array, codes: Array, top: int) -> list[Cluster]:
+    is_member = codes[:, None] == np.arange(codes.max() + 1)
+    clusters = []
+    for c, typical_words in enumerate(table.correlated_words(is_member, top)):
+        rows = np.flatnonzero(is_member[:, c])
+        nearness = Z[rows] @ Z[rows].mean(axis=0)
+        nearest = rows[np.argsort(-nearness, kind="stable")[:_TYPICAL_DOCUMENTS]]
+        label, share = _commonest([found.labels[i] for i in rows])
+        words, sources = [word for word, _ in typical_words], [found.sources[i] for i in nearest]
+        clusters.append(Cluster(c + 1, len(rows), words, sources, label, share))
+    return clusters
 
 
 def _commonest(labels: list[str | None]) -> tuple[str | None, float | None]:
@@ -112,11 +147,8 @@ def _commonest(labels: list[str | None]) -> tuple[str | None, float | None]:
     return (str(names[counts.argmax()]), float(counts.max() / len(labels))) if len(names) else (None, None)
 
 
-def _agreement(labels: list[str | None], codes: Array) -> float:
-    """Return the normalised mutual information, over the documents that have a label."""
+def _agreement(labels: list[str | None], codes: Array) -> float | None:
+    """Compare the clusters with the labels, over the documents that have one, if there are two labels or more."""
     rows = [i for i, label in enumerate(labels) if label]
-    classes = numbered([str(labels[i]) for i in rows])[1]
-    table = np.zeros((classes.max() + 1, codes.max() + 1))
-    np.add.at(table, (classes, codes[rows]), 1)
-    entropies = estimators.entropy(table.sum(axis=0)) + estimators.entropy(table.sum(axis=1))
-    return float(2 * estimators.mutual_information(table) / entropies)
+    names = [str(labels[i]) for i in rows]
+    return adjusted_rand_index(names, codes[rows]) if len(set(names)) > 1 else None

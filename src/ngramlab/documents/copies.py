@@ -3,6 +3,10 @@
 Either would flatter a held-out figure, so evaluation reports the first, and folds keep the second together.
 """
 
+import string
+import unicodedata
+from collections.abc import Iterable
+
 import numpy as np
 import xxhash
 from numpy import uint64
@@ -18,7 +22,7 @@ _SEEN_SHARE, _FEWEST_RUNS = 0.95, 4
 #: A MinHash signature has 8 bands of 4 values. Texts that agree in a whole band are compared.
 _BANDS, _BAND_VALUES = 8, 4
 #: Near-copies share this much of their pairs of neighbouring words (Jaccard's index).
-_NEAR = 0.7
+NEAR = 0.7
 _MIXER = np.uint64(0x9E3779B97F4A7C15)
 
 
@@ -37,10 +41,19 @@ def seen(texts: Encoded, known: Array) -> Array:
     return _are_among(whole, known) | is_passage
 
 
-def copy_groups(texts: Encoded) -> Array:
+def seen_by_format_1(texts: Iterable[str], known: Array) -> Array:
+    """Like `seen`, for a classifier of format 1. It kept a hash of each text without case, spaces and punctuation."""
+    ignored, hashes = (string.whitespace + string.punctuation).encode(), []
+    for text in texts:
+        data = (text if text.isascii() else unicodedata.normalize("NFC", text.casefold())).encode(errors="replace")
+        hashes.append(xxhash.xxh3_64_intdigest(data.lower().translate(None, ignored) or data) >> 1)
+    return _are_among(np.array(hashes, np.int64), known)
+
+
+def copy_groups(texts: Encoded, overlap: float = NEAR) -> Array:
     """Return a number for each text, which it shares with its near-copies: the place of the first of them.
 
-    Punctuation is ignored. The overlap of two texts is estimated from their MinHash signatures (Broder, 1997).
+    Punctuation is ignored. The `overlap` of two texts is estimated from their MinHash signatures (Broder, 1997).
     """
     signatures = _signatures(texts)
     first_copy = np.arange(len(texts))
@@ -48,7 +61,7 @@ def copy_groups(texts: Encoded) -> Array:
         _, first, bucket = np.unique(band.sum(axis=1), return_index=True, return_inverse=True)
         later = np.flatnonzero(first[bucket] != np.arange(len(texts)))
         earlier = first[bucket[later]]
-        is_near = (signatures[later] == signatures[earlier]).mean(axis=1) >= _NEAR
+        is_near = (signatures[later] == signatures[earlier]).mean(axis=1) >= overlap
         _join(earlier[is_near], later[is_near], first_copy)
     return first_copy
 

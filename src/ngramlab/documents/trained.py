@@ -12,6 +12,7 @@ from ngramlab.estimators.selection.splits import k_fold
 from ngramlab.runtime.progress import task
 from ngramlab.store.reader import Store
 from ngramlab.store.writer import Destination, Writer, destination
+from ngramlab.text.fingerprints import origin
 from ngramlab.text.inputs import PathLike
 
 Result = TypeVar("Result")
@@ -94,7 +95,7 @@ class TrainedModel(ABC):
             return target.copy(self._store)
 
         def fill(writer: Writer) -> None:
-            writer.meta("sources", [{"name": name} for name in self._files])
+            writer.meta("sources", list(map(origin, self._files)))
             self._fill(writer)
 
         return target.write(self.KIND, fill)

@@ -1,16 +1,22 @@
-"""The words that describe a collection: its features for the map and the clusters, and those typical of a part."""
+"""The words that describe a collection, by subject or by style, and those that are typical of a part of it."""
 
-from dataclasses import replace
-from typing import Any, NamedTuple
+from dataclasses import dataclass, replace
+from typing import NamedTuple, Self
 
 import numpy as np
 
-from ngramlab.documents.classifier.recipes import plain_blocks
-from ngramlab.documents.features.matrix import Features, Grams
-from ngramlab.errors import InputError
-from ngramlab.estimators.checks import Array, Matrix
+from ngramlab.documents.features.bags import Grams
+from ngramlab.documents.features.matrix import Features, Texts
+from ngramlab.errors import InputError, UsageError
+from ngramlab.estimators.checks import Array, Matrix, check_count
+from ngramlab.estimators.features import Standardiser
 from ngramlab.estimators.numerics.products import column_means, column_squares, transposed_product
 
+#: One order of n-grams, or the lowest and the highest.
+Orders = int | tuple[int, int] | list[int]
+
+#: Style is measured on this many of the commonest words.
+STYLE_WORDS = 500
 #: With fewer documents than this, words that only one of them has are kept.
 _FEW_DOCUMENTS = 20
 _COLUMNS_AT_ONCE = 16
@@ -21,22 +27,84 @@ class Weighted(NamedTuple):
     weight: float
 
 
-def describing_features(
-    texts: list[str], words: Any = None, chars: Any = None, weighting: str = "tfidf", idf_floor: float = 1.0
-) -> tuple[Features, Matrix]:
-    """Return fitted features and their matrix. By default they are words, or characters if few words recur."""
-    blocks = plain_blocks(words, chars, weighting, 1.0 if weighting == "tfidf" else None)
-    least = 1 if len(texts) < _FEW_DOCUMENTS else 2
-    features = Features(
-        [replace(block, min_documents=least, punctuation=False, idf_floor=idf_floor) for block in blocks]
-    )
-    X = features.fit_transform(texts)
-    if not (words or chars) and lacks_words(features):
-        features = Features([Grams("subword", 2, 4, weighting, min_documents=least, idf_floor=idf_floor)])
-        X = features.fit_transform(texts)
-    if not X.nnz:
-        raise InputError("The documents share no words. Give more text, or lower --words or --chars.")
-    return features, X
+@dataclass(frozen=True)
+class WordTable:
+    """`X` has a row a document, and a column for each of the fitted `features`."""
+
+    features: Features
+    X: Matrix
+    #: How much each column's correlations count.
+    telling: Array
+
+    @classmethod
+    def by_subject(
+        cls,
+        texts: Texts,
+        words: Orders | None = None,
+        chars: Orders | None = None,
+        weighting: str = "tfidf",
+        idf_floor: float = 1.0,
+    ) -> Self:
+        """Weigh the words of each text, or its characters if few words recur and no orders are given."""
+        blocks = plain_blocks(words, chars, weighting, length=1.0 if weighting == "tfidf" else None)
+        streams = Features(blocks).encode(texts)
+        documents = len(streams[0])
+        least = 1 if documents < _FEW_DOCUMENTS else 2
+        features = Features([replace(b, min_documents=least, punctuation=False, idf_floor=idf_floor) for b in blocks])
+        X = features.fit_transform(streams)
+        if not (words or chars) and lacks_words(features):
+            return cls.by_subject(streams[0], None, (2, 4), weighting, idf_floor)
+        _require_words(X)
+        # A word that every document has marks only the short ones, so it counts for little.
+        share_with = np.concatenate([bag.documents for bag in features.bags]) / (documents + 1)
+        return cls(features, X, telling=np.sqrt(1 - share_with))
+
+    @classmethod
+    def by_style(
+        cls, texts: Texts, words: Orders | None = None, chars: Orders | None = None, commonest: int = STYLE_WORDS
+    ) -> Self:
+        """Give the z-scores of the rates of the `commonest` words, as Burrows's Delta does.
+
+        Rates are first put under a root, which evens out the noise of rare and of common words in short texts.
+        """
+        limit = check_count("commonest", commonest, 2)
+        blocks = plain_blocks(words, chars, "count", length=None)
+        features = Features([replace(block, min_documents=2, limit=limit, punctuation=False) for block in blocks])
+        counts = features.fit_transform(texts)
+        _require_words(counts)
+        rates = counts.toarray()
+        rates /= np.maximum(rates.sum(axis=1, keepdims=True), 1)
+        return cls(features, Standardiser().fit_transform(np.sqrt(rates, out=rates)), telling=np.ones(len(features)))
+
+    def correlated_words(self, V: Array, top: int) -> list[list[Weighted]]:
+        """Return, for each column of V, the `top` features whose correlation with it is the largest above zero."""
+        squares = column_squares(self.X) - self.X.shape[0] * column_means(self.X) ** 2
+        factors = (self.telling / np.sqrt(np.maximum(squares, 1e-6))).astype(self.X.dtype)
+        found = []
+        for first in range(0, V.shape[1], _COLUMNS_AT_ONCE):
+            part = V[:, first : first + _COLUMNS_AT_ONCE].astype(float)
+            part -= part.mean(axis=0)
+            part /= np.maximum(np.linalg.norm(part, axis=0), 1e-30)
+            found += [heaviest(self.features, sums * factors, top) for sums in transposed_product(self.X, part).T]
+        return found
+
+
+def plain_blocks(words: Orders | None, chars: Orders | None, weighting: str, length: float | None) -> list[Grams]:
+    """Return a block for each range of orders that is given, and single words for neither. They share `length`."""
+    ranges = {unit: orders for unit, orders in (("word", words), ("subword", chars)) if orders} or {"word": 1}
+    share = None if length is None else length / len(ranges) ** 0.5
+    blocks = []
+    for unit, orders in ranges.items():
+        pair = tuple(orders) if isinstance(orders, list | tuple) else (orders, orders)
+        if len(pair) != 2:
+            raise UsageError(f"{orders!r} is no range of orders. Give the lowest and the highest, such as (1, 2).")
+        blocks.append(Grams(unit, pair[0], pair[1], weighting, share))
+    return blocks
+
+
+def weighting_for(kernel: str | None) -> str:
+    """Jaccard's kernel compares sets of words. The others compare weights."""
+    return "binary" if kernel == "jaccard" else "tfidf"
 
 
 def lacks_words(features: Features) -> bool:
@@ -45,26 +113,14 @@ def lacks_words(features: Features) -> bool:
     return 2 * documents[documents > 1].sum() < total and documents.sum() < 2 * total
 
 
-def correlated_words(features: Features, X: Matrix, V: Array, top: int) -> list[list[Weighted]]:
-    """Return for each column of V the `top` features whose correlation with it is the largest above zero.
-
-    It is scaled by the root of the share of documents without the feature. A word that all have marks short ones only.
-    """
-    n = X.shape[0]
-    spread = np.sqrt(np.maximum(column_squares(X) - n * column_means(X) ** 2, 1e-6)).astype(X.dtype)
-    spread /= np.sqrt(1 - np.concatenate([bag.documents for bag in features.bags]) / (n + 1))
-    found = []
-    for first in range(0, V.shape[1], _COLUMNS_AT_ONCE):
-        part = V[:, first : first + _COLUMNS_AT_ONCE].astype(float)
-        part -= part.mean(axis=0)
-        for products in transposed_product(X, part / np.maximum(np.linalg.norm(part, axis=0), 1e-30)).T:
-            found.append(heaviest(features, products / spread, top))
-    return found
-
-
 def heaviest(features: Features, weights: Array, top: int) -> list[Weighted]:
     """Return the `top` features of those with a positive weight, heaviest first, and in a tie earliest."""
     least = np.partition(weights, -top)[-top] if 0 < top < len(weights) else 0
     columns = np.flatnonzero((weights >= least) & (weights > 1e-6))
     columns = columns[np.argsort(-weights[columns], kind="stable")][: top or None]
     return list(map(Weighted, features.names(columns), weights[columns].tolist()))
+
+
+def _require_words(X: Matrix) -> None:
+    if not X.nnz:
+        raise InputError("The documents share no words. Give more text, or lower --words or --chars.")

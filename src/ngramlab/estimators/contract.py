@@ -34,6 +34,7 @@ class Estimator(Displayed):
     role: ClassVar[str | None] = None
     accepts_sparse: ClassVar[bool] = False
     accepts_missing: ClassVar[bool] = False
+    takes_texts: ClassVar[bool] = False
     keeps_float32: ClassVar[bool] = False
 
     def get_params(self, deep: bool = True) -> dict[str, Any]:
@@ -84,7 +85,11 @@ class Estimator(Displayed):
             classifier_tags=utils.ClassifierTags() if self.role == "classifier" else None,
             regressor_tags=utils.RegressorTags() if self.role == "regressor" else None,
             input_tags=utils.InputTags(
-                sparse=self.accepts_sparse, allow_nan=self.accepts_missing, pairwise=self.takes_gram
+                two_d_array=not self.takes_texts,
+                string=self.takes_texts,
+                sparse=self.accepts_sparse,
+                allow_nan=self.accepts_missing,
+                pairwise=self.takes_gram,
             ),
         )
 
@@ -256,7 +261,7 @@ class Wrapper(Estimator):
         return self.estimator_.classes_
 
     @property
-    def n_features_in_(self) -> int:  # type: ignore[override]
+    def n_features_in_(self) -> int:
         return self._first(fitted=True).n_features_in_
 
     @property

@@ -42,7 +42,12 @@ class Confusion(Displayed):
 
     @property
     def f1(self) -> Array:
-        return 2 * self.counts.diagonal() / (self.support + self.counts.sum(axis=0))
+        return f1_of_counts(self.counts.diagonal(), self.support, self.counts.sum(axis=0))
+
+
+def f1_of_counts(right: Array, true: Array, given: Array) -> Array:
+    """Return the F1 of labels that are `true` of so many rows, `given` to so many, and both for `right` of them."""
+    return 2 * right / np.maximum(true + given, 1)
 
 
 def accuracy(y: ArrayLike, predicted: ArrayLike, sample_weight: ArrayLike | None = None) -> float:
@@ -84,9 +89,13 @@ def calibration_error(
     bin's accuracy and its mean probability. `classes` is as in `log_loss`.
     """
     P, is_true = _probabilities_and_truth(y, probabilities, classes)
-    confidence, right = P.max(axis=1), is_true[np.arange(len(P)), P.argmax(axis=1)]
-    which = np.minimum((confidence * check_count("bins", bins)).astype(int), bins - 1)
-    return float(np.abs(np.bincount(which, right - confidence)).sum() / len(P))
+    return binned_gap(P.max(axis=1), is_true[np.arange(len(P)), P.argmax(axis=1)], bins)
+
+
+def binned_gap(probabilities: Array, outcomes: Array, bins: int = 10) -> float:
+    """Return the mean gap between probabilities and how often their outcomes came true, within bins of equal width."""
+    bin_of = np.minimum((probabilities * check_count("bins", bins)).astype(int), bins - 1)
+    return float(np.abs(np.bincount(bin_of, outcomes - probabilities)).sum() / len(probabilities))
 
 
 def roc_auc(is_positive: ArrayLike, scores: ArrayLike) -> float:

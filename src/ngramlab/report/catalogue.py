@@ -16,9 +16,10 @@ PICTURES = {
     # Language models
     "FilterReport": "filter_plot:plot_filter",
     # Documents
-    "DocumentMap": "documents:draw_map",
-    "Clustering": "stats_plots:plot_clustering",
-    "Evaluation": "documents:draw_confusion",
+    "DocumentMap": "documents.pictures:draw_map",
+    "Clustering": "documents.pictures:draw_clustering",
+    "Evaluation": "documents.pictures:draw_evaluation",
+    "MultiEvaluation": "documents.pictures:draw_evaluation",
     # Authors
     "Segmentation": "segment_plot:plot_segments",
     # Corpus search

@@ -33,9 +33,3 @@ def plot_result(
     if unused := data.keys() - inspect.signature(draw).parameters.keys():
         raise UsageError(f"The picture of a {kind} takes no {min(unused)}. Leave it out.")
     return draw(result, path, **data)
-
-
-def plot_clustering(result: object, path: Path | str | None = None) -> Figure:
-    from ngramlab.report.documents import draw_map
-
-    return draw_map(result.map, path, result)  # type: ignore

@@ -1,38 +1,56 @@
 """`ngram map` and `ngram cluster`."""
 
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
-from ngramlab.cli import document_options, options
+from ngramlab.cli import options
+from ngramlab.cli.documents import settings
 from ngramlab.cli.output import print_json, print_line, print_table
+from ngramlab.cli.reading import reading_options
+from ngramlab.cli.results import Results, table_options
+from ngramlab.documents import choices
+from ngramlab.errors import UsageError
+from ngramlab.text.reading import Reading
 
-#: The table of a map lists this many documents, unless all are asked for.
+if TYPE_CHECKING:
+    from ngramlab.documents.clustering import Clustering
+    from ngramlab.documents.mapping import DocumentMap
+    from ngramlab.text.documents import Documents
+
+#: At a terminal a map lists this many documents, unless all are asked for.
 _LISTED = 10
 
-
-def _shared(command: Any) -> Any:
-    for option in (
-        options.as_json,
-        options.seed(),
-        options.html,
-        options.plot,
-        document_options.reading,
-        click.option("--summary", is_flag=True, help="Leave out the documents, in JSON too."),
-        click.option("--all", "everything", is_flag=True, help="List every document, as --json does."),
-        click.option("--top", type=click.IntRange(min=1), default=8, metavar="N", help="Words to show.  [default: 8]"),
-        document_options.weighting,
-        document_options.orders("--chars", "Use character n-grams of these orders, within words."),
-        document_options.orders("--words", "Use word n-grams of these orders.  [default: 1]"),
-    ):
-        command = option(command)
-    return command
+_shared = settings.together(
+    click.option(
+        "--by",
+        type=click.Choice(choices.ASPECTS),
+        default="subject",
+        show_default=True,
+        help="Go by the telling words, or by the rates of the commonest ones.",
+    ),
+    settings.orders("--words", "Use word n-grams of these orders.  [default: 1]"),
+    settings.chars,
+    settings.weighting,
+    click.option(
+        "--commonest", type=click.IntRange(2, 20_000), metavar="N", help="Words that show style.  [default: 500]"
+    ),
+    click.option("--top", type=click.IntRange(min=1), default=8, metavar="N", help="Words to show.  [default: 8]"),
+    click.option("--all", "everything", is_flag=True, help="List every document at a terminal too."),
+    click.option("--summary", is_flag=True, help="Leave out the documents, in JSON and tables too."),
+    reading_options(labels=True, lines=True),
+    options.plot,
+    options.html,
+    options.seed(),
+)
 
 
 @click.command("map")
-@document_options.docs
-@click.option("--kernel", type=document_options.KERNELS, default="cosine", show_default=True, help="How to compare.")
+@settings.docs
+@click.option(
+    "--kernel", type=click.Choice(choices.KERNELS), default="cosine", show_default=True, help="How to compare."
+)
 @click.option("--components", type=click.IntRange(1, 1000), default=2, metavar="N", help="Axes.  [default: 2]")
 @click.option(
     "--landmarks",
@@ -41,15 +59,16 @@ def _shared(command: Any) -> Any:
     help="Approximate the kernel from N documents.  [default: 2,000, beyond 12,000 documents]",
 )
 @_shared
+@table_options("map")
 def map_command(
     docs: tuple[Path, ...],
-    reading: dict[str, Any],
+    reading: Reading,
     everything: bool,
     summary: bool,
     plot: Path | None,
     html: Path | None,
-    as_json: bool,
-    **settings: Any,
+    results: Results,
+    **method: Any,
 ) -> None:
     """Place documents on a map, by kernel PCA of their words.
 
@@ -58,58 +77,46 @@ def map_command(
     \b
     Examples:
       ngram map posts/ --html map.html
-      ngram map messages.csv --kernel jaccard --plot map.png
+      ngram map novels/ --by style --plot map.pdf
     """
     from ngramlab.documents.mapping import map_documents
 
-    result = map_documents(list(docs), **settings, **reading)
+    _refuse_contradictions(everything, summary, bool(html), results)
+    result = map_documents(list(docs), **method, **reading)
     _draw(result, None, plot, html)
     found = result.documents
-    rows = zip(found.sources, found.labels, result.coordinates.tolist(), strict=True)
-    if as_json and summary:
+    if results.as_json and summary:
         print_json({name: getattr(result, name) for name in ("kernel", "method", "approximation_error", "axes")})
-    elif as_json:
-        for source, label, coordinates in rows:
-            print_json({"source": source, "label": label, "coordinates": coordinates})
+    elif results.as_json:
+        results.write({"source": found.sources, "label": found.labels, "coordinates": result.coordinates.tolist()})
     else:
-        how = "exact" if result.method == "exact" else "by Nyström's approximation"
-        print_line(f"{len(found):,} documents, {result.kernel} kernel, {how}")
-        print_line()
-        ends = (
-            row
-            for axis in result.axes
-            for row in (
-                (str(axis.axis), f"{axis.variance:.1%}", "-", ", ".join(axis.negative_words)),
-                ("", "", "+", ", ".join(axis.positive_words)),
-            )
-        )
-        print_table(("axis", "variance", "end", "words"), ends)
-        if not (summary or plot or html):
-            headers = [f"axis {axis.axis}" for axis in result.axes]
-            _list(
-                found,
-                headers,
-                [[f"{x:+.4f}" for x in row] for row in result.coordinates[: None if everything else _LISTED]],
-            )
+        with results.commentary():
+            _print_axes(result)
+        if not results.for_reading:
+            results.write(_as_table(result.axes) if summary else result.as_columns())
+        elif everything or not (summary or plot or html):
+            rows = [[f"{x:+.4f}" for x in row] for row in result.coordinates[: None if everything else _LISTED]]
+            _list(found, [f"axis {axis.axis}" for axis in result.axes], rows)
 
 
 @click.command("cluster")
-@document_options.docs
+@settings.docs
 @click.option("--clusters", type=int, metavar="N", help="How many.  [default: as many as labels, or up to 10]")
 @click.option(
-    "--method", type=click.Choice(["kmeans", "mixture"]), default="kmeans", show_default=True, help="How to group."
+    "--method", type=click.Choice(choices.CLUSTER_METHODS), default="kmeans", show_default=True, help="How to group."
 )
 @click.option("--components", type=click.IntRange(1, 1000), metavar="N", help="Axes to use.  [default: 4 a cluster]")
 @_shared
+@table_options("clusters")
 def cluster_command(
     docs: tuple[Path, ...],
-    reading: dict[str, Any],
+    reading: Reading,
     everything: bool,
     summary: bool,
     plot: Path | None,
     html: Path | None,
-    as_json: bool,
-    **settings: Any,
+    results: Results,
+    **method: Any,
 ) -> None:
     """Group similar documents, and show each group's typical words and documents.
 
@@ -118,48 +125,79 @@ def cluster_command(
     \b
     Examples:
       ngram cluster posts/ --clusters 12
-      ngram cluster messages.csv --method mixture --json
+      ngram cluster letters/ --by style -o groups.csv
     """
     from ngramlab.documents.clustering import cluster_documents
 
-    result = cluster_documents(list(docs), **settings, **reading)
+    _refuse_contradictions(everything, summary, bool(html), results)
+    result = cluster_documents(list(docs), **method, **reading)
     _draw(result.map, result, plot, html)
-    found, assignments = result.map.documents, result.assignments.tolist()
-    if as_json and summary:
+    if results.as_json and summary:
         print_json({"clusters": result.clusters, "agreement": result.agreement})
-    elif as_json:
-        for i, (source, label, cluster) in enumerate(zip(found.sources, found.labels, assignments, strict=True)):
-            doubt = {} if result.probabilities is None else {"probability": result.probabilities[i]}
-            print_json({"source": source, "label": label, "cluster": cluster} | doubt)
+    elif results.as_json:
+        results.write(result.as_columns())
     else:
-        agreement = "" if result.agreement is None else f"; agreement with the labels {result.agreement:.2f} (NMI)"
-        print_line(f"{len(found):,} documents in {len(result.clusters):,} clusters{agreement}")
-        texts = dict(zip(found.sources, found.texts, strict=True))
-        for cluster in result.clusters:
-            label = f", {cluster.label_share:.0%} {cluster.label}" if cluster.label else ""
-            print_line()
-            print_line(f"Cluster {cluster.cluster} (size {cluster.size:,}{label}): {', '.join(cluster.words)}")
-            print_table((), (("", source, " ".join(texts[source][:300].split())[:70]) for source in cluster.typical))
-        if everything and not summary:
-            _list(found, ["cluster"], [[cluster] for cluster in assignments])
+        with results.commentary():
+            _print_clusters(result)
+        if not results.for_reading:
+            results.write(_as_table(result.clusters) if summary else result.as_columns())
+        elif everything:
+            _list(result.map.documents, ["cluster"], [[cluster] for cluster in result.assignments.tolist()])
 
 
-def _draw(chart: Any, clustering: Any, plot: Path | None, html: Path | None) -> None:
+def _refuse_contradictions(everything: bool, summary: bool, has_page: bool, results: Results) -> None:
+    if everything and summary:
+        raise UsageError("--all lists every document, and --summary none. Leave out one of the two.")
+    if settings.was_given("top") and results.as_json and not (summary or has_page):
+        raise UsageError("--top counts words, which --json gives only with --summary. Add that, or leave out --top.")
+
+
+def _draw(chart: "DocumentMap", clustering: "Clustering | None", plot: Path | None, html: Path | None) -> None:
     if plot:
-        from ngramlab.report.documents import draw_map
+        from ngramlab.report.documents.pictures import draw_map
 
         draw_map(chart, plot, clustering)
     if html:
-        from ngramlab.report.map_page import write_map
+        from ngramlab.report.documents.map_page import write_map
 
         write_map(chart, html, clustering)
 
 
-def _list(found: Any, headers: list[str], values: list[list[Any]]) -> None:
-    """Print the first documents, one for each row of values."""
-    labelled = any(found.labels)
-    rows = zip(found.sources, found.labels, values, strict=False)
+def _print_axes(result: "DocumentMap") -> None:
+    how = "exact" if result.method == "exact" else "by Nyström's approximation"
+    aspect = " by style" if result.by == "style" else ""
+    print_line(f"{len(result.documents):,} documents{aspect}, {result.kernel} kernel, {how}")
     print_line()
-    print_table(["source", *["label"] * labelled, *headers], ([s, *[label] * labelled, *v] for s, label, v in rows))
+    rows = []
+    for axis in result.axes:
+        rows.append((str(axis.axis), f"{axis.variance:.1%}", "-", ", ".join(axis.negative_words)))
+        rows.append(("", "", "+", ", ".join(axis.positive_words)))
+    print_table(("axis", "variance", "end", "words"), rows)
+
+
+def _print_clusters(result: "Clustering") -> None:
+    found, headline = result.map.documents, f"in {len(result.clusters):,} clusters"
+    if result.agreement is not None:
+        headline += f"; agreement with the labels {result.agreement:.2f} (adjusted Rand index, 0 by chance)"
+    print_line(f"{len(found):,} documents {headline}")
+    texts = dict(zip(found.sources, found.texts, strict=True))
+    for cluster in result.clusters:
+        label = f", {cluster.label_share:.0%} {cluster.label}" if cluster.label else ""
+        print_line()
+        print_line(f"Cluster {cluster.cluster} (size {cluster.size:,}{label}): {', '.join(cluster.words)}")
+        print_table((), (("", source, " ".join(texts[source][:300].split())[:70]) for source in cluster.typical))
+
+
+def _as_table(records: list[Any]) -> dict[str, list[Any]]:
+    """Return axes or clusters as columns, with each list of words in one cell."""
+    rows = [vars(record) for record in records]
+    return {name: [", ".join(row[name]) if type(row[name]) is list else row[name] for row in rows] for name in rows[0]}
+
+
+def _list(found: "Documents", headers: list[str], values: list[list[Any]]) -> None:
+    """Print the first documents, one for each row of values."""
+    columns = {"source": found.sources, "label": found.labels} if any(found.labels) else {"source": found.sources}
+    print_line()
+    print_table([*columns, *headers], ([*own, *row] for *own, row in zip(*columns.values(), values, strict=False)))
     if len(values) < len(found):
-        print_line(f"... and {len(found) - len(values):,} more: see --all or --json.")
+        print_line(f"... and {len(found) - len(values):,} more: see --all, -o or --json.")

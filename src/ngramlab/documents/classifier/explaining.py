@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -9,17 +10,23 @@ from ngramlab.display import Displayed
 from ngramlab.documents.features.encoded import Encoded
 from ngramlab.documents.words import Weighted
 from ngramlab.estimators.checks import Array
-from ngramlab.text.documents import Document
+from ngramlab.text.batches import Record
+from ngramlab.text.tokens.tokenizer import Tokenizer
 
 _HIDDEN = "\N{OBJECT REPLACEMENT CHARACTER}"
 #: The copies of a text hold about this many tokens in all. In a long text, only the likeliest words are tried.
 _TOKENS = 3_000_000
 _LEAST_TRIED = 30
+_LEAST_EFFECT = 1e-4
+EXPLANATION_COLUMNS = ("source", "label", "probability", "rival", "word", "weight")
 
 
 @dataclass(frozen=True)
 class Explanation(Displayed):
-    """Why `label` and not `rival`. A word's weight is how far the log odds between the two fall when it is hidden."""
+    """Why `label` and not `rival`. A word's weight is how far the log odds between the two fall when it is hidden.
+
+    Where a document may have several labels, the rival of "grain" is "not grain".
+    """
 
     source: str
     label: str
@@ -29,37 +36,60 @@ class Explanation(Displayed):
     supporting: list[Weighted]
     opposing: list[Weighted]
 
-
-def explain(
-    document: Document, probabilities: Callable[[Sequence[str]], Array], labels: list[str], code: int | None, top: int
-) -> Explanation:
-    """Set the label numbered `code`, or else the likeliest, against its strongest rival."""
-    p = probabilities([document.text])[0]
-    code = int(p.argmax()) if code is None else code
-    rival = int(np.where(np.arange(len(p)) == code, -1, p).argmax())
-
-    def log_odds(texts: Sequence[str]) -> Array:
-        P = probabilities(texts) + 1e-300
-        return np.log(P[:, code]) - np.log(P[:, rival])
-
-    effects = _word_effects(document.text, log_odds)
-    supporting = [effect for effect in effects if effect.weight > 1e-4][: top or None]
-    opposing = [effect for effect in reversed(effects) if effect.weight < -1e-4][: top or None]
-    both = labels[code], float(p[code]), labels[rival], float(p[rival])
-    return Explanation(document.source, *both, supporting, opposing)
+    def as_columns(self) -> dict[str, list[Any]]:
+        """Return a row for each word."""
+        verdict = (self.source, self.label, self.probability, self.rival)
+        rows = [(*verdict, word, weight) for word, weight in self.supporting + self.opposing]
+        return {name: [row[k] for row in rows] for k, name in enumerate(EXPLANATION_COLUMNS)}
 
 
-def _word_effects(text: str, lead: Callable[[Sequence[str]], Array]) -> list[Weighted]:
-    """Return the words with how much `lead`, a number for each text, falls without them. The largest come first."""
-    encoded = Encoded.of([text])
-    ids, names = encoded.ids[1:-1], encoded.vocabulary.names
+@dataclass(frozen=True)
+class Explainer:
+    """Explains the `probabilities` that a model gives to texts, in a column for each of `labels`."""
+
+    probabilities: Callable[[Sequence[str]], Array]
+    labels: list[str]
+    several_labels: bool
+    tokenizer: Tokenizer
+
+    def explain(self, record: Record, code: int | None, top: int) -> Explanation:
+        """Set the label numbered `code`, or else the likeliest, against its strongest rival."""
+        p = self.probabilities([record.text])
+        own = int(p.argmax()) if code is None else code
+        rival = int(np.where(np.arange(len(self.labels)) == own, -1, p[0]).argmax())
+
+        def of_rival(P: Array) -> Array:
+            return 1 - P[:, own] if self.several_labels else P[:, rival]
+
+        def log_odds(texts: Sequence[str]) -> Array:
+            P = self.probabilities(texts)
+            return np.log(P[:, own] + 1e-300) - np.log(of_rival(P) + 1e-300)
+
+        effects = _word_effects(Encoded.of([record.text], self.tokenizer), log_odds)
+        return Explanation(
+            source=record.name,
+            label=self.labels[own],
+            probability=float(p[0, own]),
+            rival=f"not {self.labels[own]}" if self.several_labels else self.labels[rival],
+            rival_probability=float(of_rival(p)[0]),
+            supporting=[effect for effect in effects if effect.weight > _LEAST_EFFECT][: top or None],
+            opposing=[effect for effect in reversed(effects) if effect.weight < -_LEAST_EFFECT][: top or None],
+        )
+
+
+def _word_effects(text: Encoded, log_odds: Callable[[Sequence[str]], Array]) -> list[Weighted]:
+    """Return the words of one text, with how far its log odds fall without them. The largest come first."""
+    ids, names = text.ids[1:-1], text.vocabulary.names
     words, counts = np.unique(ids, return_counts=True)
-    if len(words) > (most := max(_TOKENS // max(len(ids), 1), _LEAST_TRIED)):
-        alone = lead(names[words].tolist())
-        words = words[np.argsort(-np.abs(alone - np.median(alone)) * np.log1p(counts), kind="stable")[:most]]
-    tokens, step = names[ids], max(_TOKENS // 4 // max(len(ids), 1), 1)
-    leads = [lead([" ".join(tokens)])]
+    copies = _TOKENS // max(len(ids), 1)
+    if len(words) > max(copies, _LEAST_TRIED):
+        alone = log_odds(names[words].tolist())
+        promise = np.abs(alone - np.median(alone)) * np.log1p(counts)
+        words = words[np.argsort(-promise, kind="stable")[: max(copies, _LEAST_TRIED)]]
+    tokens = names[ids]
+    (whole,) = log_odds([" ".join(tokens)])
+    falls, step = np.empty(len(words)), max(copies // 4, 1)
     for first in range(0, len(words), step):
-        leads.append(lead([" ".join(np.where(ids == word, _HIDDEN, tokens)) for word in words[first : first + step]]))
-    falls = leads[0] - np.concatenate(leads)[1:]
+        hidden = [" ".join(np.where(ids == word, _HIDDEN, tokens)) for word in words[first : first + step]]
+        falls[first : first + step] = whole - log_odds(hidden)
     return [Weighted(names[words[k]], float(falls[k])) for k in np.argsort(-falls, kind="stable")]

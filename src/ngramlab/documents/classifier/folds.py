@@ -1,57 +1,68 @@
-"""Holding documents out so that copies of them do not stay behind."""
+"""Holding documents out so that no copy of them stays behind."""
 
 import re
-import string
-import unicodedata
-from collections.abc import Iterable, Sequence
-from typing import Any
+from collections.abc import Sequence
 
 import numpy as np
-import xxhash
-from numpy.typing import NDArray
 
-Fold = tuple[NDArray[np.int64], NDArray[np.int64]]
+from ngramlab.documents.copies import copy_groups
+from ngramlab.documents.features.encoded import Encoded
+from ngramlab.estimators.checks import Array
+
+#: The numbers of the documents to train on, and of those held out.
+Fold = tuple[Array, Array]
 
 _LAST_NUMBER = re.compile(r"\d++(?=\D*+$)")
-_LOWER_CASE = bytes(range(256)).lower()
-_IGNORED = (string.whitespace + string.punctuation).encode()
-#: This many held-out documents calibrate well enough, and more than plenty only take time.
-_ENOUGH, _PLENTY, _MOST_SCORES = 1500, 8000, 2_000_000
+#: Folds are added until they hold out enough documents to calibrate on. One fold holds no more than plenty.
+_ENOUGH, _PLENTY = 1500, 8000
+#: With many classes there are fewer still, since each document has a score for every class.
+_MOST_SCORES = 1_500_000
 #: A model of so few documents would be far weaker without a third of them, so sixths are held out.
-_FEW = 1000
+_FEW_DOCUMENTS = 1000
+#: So many near-copies, if they are most of their class, follow a template that new documents will follow too.
+_TEMPLATE_DOCUMENTS = 10
 
 
-def fingerprints(texts: Iterable[str]) -> NDArray[np.int64]:
-    """Return a number for each text, shared by those that differ only in case, spacing and ASCII punctuation."""
-    return np.array([xxhash.xxh3_64_intdigest(_essence(text)) >> 1 for text in texts], np.int64)
+def fold_groups(texts: Encoded, codes: Array) -> Array:
+    """Return a number for each document. Those that share one are near-copies, and must stay in one fold."""
+    groups = copy_groups(texts)
+    sizes = np.bincount(groups)[groups]
+    is_template = (sizes >= _TEMPLATE_DOCUMENTS) & (2 * sizes > np.bincount(codes)[codes])
+    if not is_template.any():
+        return groups
+    return np.where(np.isin(groups, groups[is_template]), copy_groups(texts, overlap=1), groups)
 
 
-def calibration_folds(codes: NDArray[Any], prints: NDArray[np.int64], sources: Sequence[str]) -> list[Fold]:
-    """Hold out the last part of each class, then the first and the others until there are enough. Copies go together.
+def calibration_folds(codes: Array, groups: Array, sources: Sequence[str]) -> list[Fold]:
+    """Hold out the last part of each class, then the first and the others until there are enough. Groups go together.
 
-    Documents are ranked by source, with 9 before 10. Neighbours often share a thread or a story, and a random split
-    would leave them on both sides, promising more than new documents can keep. A class is never held out whole.
+    Neighbouring documents often share a thread or a story. A random split would leave them on both sides, and promise
+    more than new documents can keep. A class is never held out whole.
     """
-    _, first, copy_of = np.unique(prints, return_index=True, return_inverse=True)
-    keys = [_LAST_NUMBER.sub(lambda found: found[0].zfill(20), source) for source in sources]
-    order = np.array(sorted(first.tolist(), key=keys.__getitem__))
-    order = order[np.argsort(codes[order], kind="stable")]
-    sizes = np.bincount(codes[order])
-    place = np.empty(len(codes))
-    place[order] = (np.arange(len(order)) - np.repeat(np.cumsum(sizes) - sizes, sizes) + 0.5) / sizes[codes[order]]
-    place = place[first[copy_of]]
+    parts = 3 if len(codes) > _FEW_DOCUMENTS else 6
+    part_of = np.floor(_places(codes, groups, sources) * parts)
+    most = min(_PLENTY, _MOST_SCORES // (codes.max() + 1))
     folds: list[Fold] = []
-    plenty = min(_PLENTY, _MOST_SCORES // len(sizes))
-    parts = 3 if len(codes) > _FEW else 6
     for part in (parts - 1, *range(parts - 1)):
-        kept = np.floor(place * parts) != part
-        kept |= np.isin(prints, prints[(np.bincount(codes, kept) == 0)[codes]])
+        kept = part_of != part
+        is_of_lost_class = (np.bincount(codes, kept) == 0)[codes]
+        kept |= np.isin(groups, groups[is_of_lost_class])
         held = np.flatnonzero(~kept)
-        if len(held) and sum(len(test) for _, test in folds) < min(_ENOUGH, plenty):
-            folds.append((np.flatnonzero(kept), held[:: len(held) // plenty + 1]))
+        if len(held):
+            folds.append((np.flatnonzero(kept), held[:: len(held) // most + 1]))
+        if len(held) > most or sum(len(test) for _, test in folds) >= min(_ENOUGH, most):
+            break
     return folds
 
 
-def _essence(text: str) -> bytes:
-    data = (text if text.isascii() else unicodedata.normalize("NFC", text.casefold())).encode(errors="replace")
-    return data.translate(_LOWER_CASE, _IGNORED) or data
+def _places(codes: Array, groups: Array, sources: Sequence[str]) -> Array:
+    """Return each document's place in its class, from 0 to 1, in order of source. A group has that of its first."""
+    _, firsts, group_of = np.unique(groups, return_index=True, return_inverse=True)
+    keys = [_LAST_NUMBER.sub(lambda number: number[0].zfill(20), source) for source in sources]  # 9 before 10.
+    ranked = np.array(sorted(firsts.tolist(), key=keys.__getitem__))
+    ranked = ranked[np.argsort(codes[ranked], kind="stable")]
+    sizes = np.bincount(codes[ranked])
+    rank_in_class = np.arange(len(ranked)) - np.repeat(np.cumsum(sizes) - sizes, sizes)
+    places = np.empty(len(codes))
+    places[ranked] = (rank_in_class + 0.5) / sizes[codes[ranked]]
+    return places[firsts[group_of]]

@@ -1,204 +1,272 @@
 """`DocumentClassifier`: training, prediction, evaluation and explanation in Python. The commands call the same."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, fields
+from dataclasses import asdict
 from functools import cached_property
-from pathlib import Path
-from typing import Any
+from itertools import chain
+from operator import itemgetter
+from typing import TYPE_CHECKING, Any, Self, Unpack, cast
 
 import numpy as np
 
-from ngramlab.documents.classifier.evaluation import Evaluation
-from ngramlab.documents.classifier.explaining import Explanation, explain
-from ngramlab.documents.classifier.folds import fingerprints
-from ngramlab.documents.classifier.recipes import LINEAR, Recipe
-from ngramlab.documents.classifier.scorers import Scorer, scorer_for
-from ngramlab.documents.classifier.training import KIND, Summary, classes_of, is_blank, learn, load_calibrator
+from ngramlab.documents.classifier.batching import Rows, record_stream, runs, texts_of
+from ngramlab.documents.classifier.calibration import SeveralLabels
+from ngramlab.documents.classifier.cross_validation import cross_validate
+from ngramlab.documents.classifier.evaluation import Evaluation, MultiEvaluation, judge_one_label
+from ngramlab.documents.classifier.explaining import Explainer, Explanation
+from ngramlab.documents.classifier.methods.linear import LinearScorer
+from ngramlab.documents.classifier.recipes import Recipe
+from ngramlab.documents.classifier.targets import as_tuples
+from ngramlab.documents.classifier.training import Learnt, Summary, is_blank, learn
+from ngramlab.documents.classifier.verdicts import Answers, Verdict
+from ngramlab.documents.copies import seen, seen_by_format_1
+from ngramlab.documents.features.encoded import Encoded
 from ngramlab.documents.labels import Spellings, refuse_labels_as_path
-from ngramlab.documents.words import Weighted, heaviest
-from ngramlab.errors import InputError, ModelError
-from ngramlab.estimators.checks import Array, check_count
-from ngramlab.estimators.selection.splits import k_fold
-from ngramlab.runtime.progress import log, some_of, task
+from ngramlab.documents.trained import TrainedModel
+from ngramlab.documents.words import Orders, Weighted, heaviest
+from ngramlab.errors import InputError
+from ngramlab.estimators.checks import Array, check_count, check_number
+from ngramlab.runtime.progress import log, some_of
 from ngramlab.store.reader import Store
-from ngramlab.store.writer import Destination, destination
-from ngramlab.text.documents import Document, in_batches, read_documents, stream_documents
-from ngramlab.text.inputs import PathLike
+from ngramlab.store.writer import Writer
+from ngramlab.text.batches import Record
+from ngramlab.text.documents import Collection, Documents, read_documents
+from ngramlab.text.inputs import Inputs, PathLike
+from ngramlab.text.reading import Reading
+from ngramlab.text.records import RecordStream
+from ngramlab.text.tokens.rules import RELEASED_RULES
 
-#: Inputs are answered in batches of at most about this many characters, and this many probabilities.
-_BATCH_CHARS, _BATCH_CELLS = 16 << 20, 1 << 20
+if TYPE_CHECKING:
+    from ngramlab.documents.classifier.methods.linear_single import SinglePredictor
 
-
-@dataclass(frozen=True)
-class Verdict:
-    """`scores` maps labels to their probabilities, largest first."""
-
-    source: str
-    label: str
-    probability: float
-    scores: dict[str, float]
+#: `evaluate` finds the features of about this many tokens at a time.
+_EVALUATED_TOKENS = 4_000_000
 
 
-class DocumentClassifier:
+class DocumentClassifier(TrainedModel):
     """A calibrated classifier of texts, in a file or in memory. Get one from `train` or `open`. Threads may share it.
 
-    Labelled documents are what `read_documents` takes: paths, texts with `labels`, or a mapping from labels to texts.
-    `reading` stands for its options, such as `encoding`, `text_column` and `label_column`.
+    Labelled documents are a path, a data frame, texts with `labels`, or a mapping from labels to texts. If any document
+    has a list of labels, the model gives several labels a document. `reading` holds settings such as `text_column`.
     """
 
-    def __init__(self, store: Store, scorer: Scorer | None = None) -> None:
-        self.store = store
-        with store.verifying():
-            self.recipe, self.summary = Recipe(**store.meta("recipe")), Summary(**store.meta("summary"))
-            self.labels = [str(label) for label in self.summary.labels]
-            self._sizes = np.array(self.summary.sizes, float).reshape(len(self.labels))
-            if len(self.labels) < 2 or not (self._sizes > 0).all():
-                raise ValueError("its labels are out of range")
-        self._calibrator, self._spellings = load_calibrator(store, len(self.labels)), Spellings(self.labels, "label")
-        if scorer:
-            self._scorer = scorer
+    KIND, DEFAULT_PATH = "classifier", "classifier.db"
+
+    def __init__(self, recipe: Recipe, summary: Summary, learnt: Learnt | None = None) -> None:
+        self.recipe, self.summary = recipe, summary
+        self.labels = [str(label) for label in summary.labels]
+        self._spellings, self._names = Spellings(self.labels, "label"), np.array(self.labels, object)
+        if learnt:
+            self._learnt = learnt
 
     @classmethod
     def train(
         cls,
-        inputs: Any,
+        inputs: Collection,
         path: PathLike | None = None,
         *,
         labels: Iterable[Any] | None = None,
+        method: str = "svm",
+        words: Orders | None = None,
+        chars: Orders | None = None,
+        weighting: str | None = None,
+        kernel: str | None = None,
+        components: int | None = None,
+        neighbours: int | None = None,
+        cost: float | None = None,
+        seed: int = 0,
         replace: bool = False,
-        **settings: Any,
-    ) -> "DocumentClassifier":
+        **reading: Unpack[Reading],
+    ) -> Self:
         """Learn from labelled documents, and store the model at `path` or else in memory.
 
-        `settings` are those of `Recipe`, such as `method`, and of reading. A model at `path` that learnt from other
-        files is kept unless `replace`.
+        The settings are those of `ngram classify train`, and None is the method's own choice. `words` and `chars` are
+        orders of n-grams, such as (1, 2). A model at `path` that learnt from other files is kept unless `replace`.
         """
         refuse_labels_as_path(path)
-        recipe, reading = _recipe_and_rest(settings)
-        found = read_documents(inputs, labels, **reading)
-        with destination(path) as target:
-            if not replace:
-                target.refuse_to_discard(KIND, found.files)
-            empty = [source for source, text in zip(found.sources, found.texts, strict=True) if is_blank(text)]
-            if empty:
-                log.warning("Left out as empty: %s.", some_of(empty))
-            return cls(*learn(found, recipe, target))
+        recipe = Recipe(method, words, chars, weighting, kernel, components, neighbours, cost, seed)
+        found = read_documents(inputs, labels, several_labels=True, **reading)
+        if empty := [source for source, text in zip(found.sources, found.texts, strict=True) if is_blank(text)]:
+            log.warning("Left out as empty: %s.", some_of(empty))
+        model = cls._train(path, found.files, replace, lambda: cls.from_documents(found, recipe))
+        if not model.summary.beats_baseline:
+            log.warning(
+                "On held-out documents this model is no better than always giving the commonest label, %r. "
+                "Give more documents of the rarer labels, or try another --method. "
+                "To tell who wrote a text, use `ngram authors`.",
+                model.labels[np.argmax(model.summary.sizes)],
+            )
+        return model
 
     @classmethod
-    def open(cls, path: PathLike = "classifier.db") -> "DocumentClassifier":
-        """Open a model that `train` stored."""
-        return cls(Store.open(Path(path), KIND))
+    def from_documents(cls, found: Documents, recipe: Recipe) -> Self:
+        """Train in memory on documents that have been read."""
+        learnt, summary = learn(found, recipe)
+        return cls(recipe, summary, learnt)
 
     @classmethod
     def cross_validate(
-        cls, inputs: Any, folds: int = 5, *, labels: Iterable[Any] | None = None, **settings: Any
-    ) -> Evaluation:
-        """Evaluate `train` on each document by a model that saw neither it nor a copy of it."""
-        recipe, reading = _recipe_and_rest(settings)
-        found = read_documents(inputs, labels, **reading)
-        names, prints = classes_of(found)[0], fingerprints(found.texts)
-        if (distinct := len(np.unique(prints))) < check_count("folds", folds, 2):
-            raise InputError(f"{distinct} different documents cannot fill {folds} folds. Give more, or fewer --folds.")
-        probabilities = np.zeros((len(found), len(names)))
-        with task("Cross-validating", folds) as advance:
-            for train, test in k_fold(len(found), folds, labels=found.labels, groups=prints, seed=recipe.seed):
-                known = found.take(train.tolist())
-                if len(left := {*known.labels}) == 1:
-                    probabilities[test, names.index(*left)] = 1
-                else:
-                    model = cls(*learn(known, recipe, Destination(None)))
-                    columns = np.array([names.index(label) for label in model.labels])
-                    probabilities[np.ix_(test, columns)] = model.probabilities(found.take(test.tolist()))
-                advance(1)
-        return Evaluation.of(found.labels, names, probabilities, duplicates=len(found) - distinct, folds=folds)
+        cls,
+        inputs: Collection,
+        folds: int = 5,
+        *,
+        labels: Iterable[Any] | None = None,
+        threshold: float | None = None,
+        method: str = "svm",
+        words: Orders | None = None,
+        chars: Orders | None = None,
+        weighting: str | None = None,
+        kernel: str | None = None,
+        components: int | None = None,
+        neighbours: int | None = None,
+        cost: float | None = None,
+        seed: int = 0,
+        **reading: Unpack[Reading],
+    ) -> Evaluation | MultiEvaluation:
+        """Evaluate `train` on each document, by a model that saw neither it nor a near-copy of it."""
+        recipe = Recipe(method, words, chars, weighting, kernel, components, neighbours, cost, seed)
+        folds, threshold = check_count("folds", folds, 2), _checked(threshold)
+        found = read_documents(inputs, labels, several_labels=True, **reading)
 
-    def predict(self, text: str) -> Verdict:
-        """Classify one text."""
+        def answer(known: Documents, texts: list[str]) -> Answers:
+            return cls.from_documents(known, recipe).answers(texts, threshold=threshold)
+
+        return cross_validate(found, recipe, folds, threshold, answer)
+
+    def predict(self, text: str, *, top: int = 0, threshold: float | None = None) -> Verdict:
+        """Classify one text. `top` cuts `scores` short, and no label is given below the probability `threshold`."""
         if not isinstance(text, str):
             raise InputError(f"predict takes one str, not a {type(text).__name__}. Use predict_many.")
-        return next(self.predict_many(iter([text])))
+        P = self._single.probabilities(text) if self._single else None
+        if P is None:
+            P = self._probabilities([text])
+        if top or threshold is not None or self.summary.several_labels:
+            return next(self._answers(["text 1"], P, _checked(threshold)).verdicts(check_count("top", top, 0)))
+        # For one row, Python sorts in a fraction of the time that numpy's calls take.
+        ranked = sorted(zip(self.labels, P.tolist()[0], strict=False), key=itemgetter(1), reverse=True)
+        return Verdict("text 1", *ranked[0], dict(ranked))
 
-    def predict_many(self, inputs: Any, *, top: int = 0, **reading: Any) -> Iterator[Verdict]:
-        """Yield a verdict for each text, file or row, in order and in bounded memory. `top` cuts `scores` short."""
+    def predict_many(
+        self, inputs: Inputs | Documents, *, top: int = 0, threshold: float | None = None, **reading: Unpack[Reading]
+    ) -> Iterator[Verdict]:
+        """Yield a verdict for each text, `Path` or row, in order and in bounded memory. See `predict`."""
         check_count("top", top, 0)
-        for batch in self._batches(stream_documents(inputs, **reading)):
-            if empty := [document.source for document in batch if is_blank(document.text)]:
-                log.warning("Empty, so given each label's share of the training documents: %s.", some_of(empty))
-            P = self._probabilities([document.text for document in batch])
-            ranked = np.argsort(-P, axis=1, kind="stable")[:, : top or None]
-            names, P = np.array(self.labels, object)[ranked].tolist(), np.take_along_axis(P, ranked, axis=1).tolist()
-            for document, labels, p in zip(batch, names, P, strict=True):
-                yield Verdict(document.source, labels[0], p[0], dict(zip(labels, p, strict=True)))
+        batches = self.answer_batches(record_stream(inputs, reading), _checked(threshold))
+        return chain.from_iterable(answers.verdicts(top) for _, answers in batches)
 
-    def probabilities(self, inputs: Any, **reading: Any) -> Array:
+    def probabilities(self, inputs: Inputs | Documents, **reading: Unpack[Reading]) -> Array:
         """Return a row for each input, with a column for each of `labels`."""
-        batches = self._batches(stream_documents(inputs, **reading))
-        rows = [self._probabilities([document.text for document in batch]) for batch in batches]
+        stream = record_stream(inputs, reading)
+        rows = [self._probabilities(texts_of(run)) for run in runs(stream, len(self.labels))]
         return np.concatenate([np.empty((0, len(self.labels))), *rows])
 
-    def evaluate(self, inputs: Any, *, labels: Iterable[Any] | None = None, **reading: Any) -> Evaluation:
+    def answers(self, texts: Sequence[str], *, threshold: float | None = None) -> Answers:
+        """Return the answers for texts in memory, all together."""
+        return self._answers(texts, self.probabilities(iter(texts)), _checked(threshold))
+
+    def answer_batches(self, stream: RecordStream, threshold: float | None = None) -> Iterator[tuple[Rows, Answers]]:
+        """Yield the records of a stream with their answers, some at a time."""
+        for run in runs(stream, len(self.labels)):
+            P, start = self._probabilities(texts_of(run)), 0
+            for rows in run:
+                sources, texts = rows.names(), rows.texts
+                if not all(map(str.strip, texts)):
+                    empty = [source for source, text in zip(sources, texts, strict=True) if is_blank(text)]
+                    log.warning("Empty, so given each label's share of the training documents: %s.", some_of(empty))
+                yield rows, self._answers(sources, P[start : start + len(texts)], threshold)
+                start += len(texts)
+
+    def evaluate(
+        self,
+        inputs: Collection,
+        *,
+        labels: Iterable[Any] | None = None,
+        threshold: float | None = None,
+        **reading: Unpack[Reading],
+    ) -> Evaluation | MultiEvaluation:
         """Compare verdicts with the labels of other documents. A label that the model lacks counts as an error."""
-        found = read_documents(inputs, labels, **reading)
-        truth = list(map(self._spellings.own, found.labels))
-        if unknown := sorted({*truth} - {*self.labels}):
+        threshold = _checked(threshold)
+        found = read_documents(inputs, labels, several_labels=self.summary.several_labels, **reading)
+        truth = [tuple(map(self._spellings.own, own)) for own in as_tuples(found.labels)]
+        if unknown := sorted(set(chain.from_iterable(truth)) - set(self.labels)):
             log.warning("The model never saw %s, so those count as errors.", some_of(list(map(repr, unknown)), 10))
-        if seen := int(np.isin(fingerprints(found.texts), self.store.array("fingerprints")).sum()):
-            log.warning("%s of these documents were in the training data, which flatters the figures.", f"{seen:,}")
-        return Evaluation.of(truth, self.labels, self.probabilities(found), duplicates=seen)
+        texts = Encoded.of(found.texts, self.recipe.tokenizer)
+        if copies := int(self._was_trained_on(found.texts, texts).sum()):
+            log.warning("%s of these documents were in the training data, which flatters the figures.", f"{copies:,}")
+        parts = texts.parts(_EVALUATED_TOKENS)
+        P = np.concatenate([self._probabilities_of(texts.part(rows)) for rows in parts])
+        is_given = self._answers(found.sources, P, threshold).is_given
+        if is_given is None:
+            return judge_one_label([label for (label,) in truth], self.labels, P, threshold, copies)
+        return MultiEvaluation.of(truth, self.labels, P, is_given, copies)
 
     def class_words(self, label: str, top: int = 10) -> list[Weighted]:
-        """Return the words that speak most for a class.
+        """Return the words that speak most for a label.
 
-        A linear method gives its largest weights. Others give the words most correlated with the class in training.
+        A linear method gives its largest weights. Others give the words most correlated with the label in training.
         """
         code, top = self._spellings.code(label), check_count("top", top, 0)
-        if self.recipe.method not in LINEAR:
-            with self.store.verifying():
-                return [Weighted(*pair) for pair in self.store.meta("class_words")[code][: top or None]]
-        scorer: Any = self._scorer
-        coef = scorer.classifier.coef_
-        weights = coef[code] if len(coef) > 1 else coef[0] * (2 * code - 1)
-        return heaviest(scorer.features, weights[: scorer.features.offsets[1]], top)
+        scorer = self._learnt.scorer
+        if isinstance(scorer, LinearScorer):
+            return heaviest(scorer.features, scorer.word_weights(code), top)
+        return self._learnt.class_words[code][: top or None]
 
     def explain(self, text: str, label: str | None = None, top: int = 10, source: str = "text") -> Explanation:
-        """Return the words for and against the likeliest label, or against `label`, beside its strongest rival."""
+        """Return the words for and against the likeliest label, or `label`, beside its strongest rival."""
         code = None if label is None else self._spellings.code(label)
-        return explain(Document(source, None, text), self._probabilities, self.labels, code, check_count("top", top, 0))
-
-    def save(self, path: PathLike, *, replace: bool = False) -> None:
-        """Write a copy of the model."""
-        with destination(path, overwrite=replace) as target:
-            target.copy(self.store)
-
-    @property
-    def path(self) -> Path | None:
-        return self.store.path
+        explainer = Explainer(self._probabilities, self.labels, self.summary.several_labels, self.recipe.tokenizer)
+        return explainer.explain(Record(source, text), code, check_count("top", top, 0))
 
     def __repr__(self) -> str:
         return f"<DocumentClassifier {self.path or 'in memory'}: {self.recipe.method}, {len(self.labels)} labels>"
 
-    def __reduce__(self) -> tuple[Any, ...]:
-        """Other processes get the path, and open the file themselves."""
-        if self.path is None:
-            raise ModelError("A model in memory cannot go to another process. Save it, and open the file.")
-        return type(self).open, (self.path.resolve(),)
+    @classmethod
+    def _load(cls, store: Store) -> Self:
+        with store.verifying():
+            recipe = Recipe(**{"token_rules": RELEASED_RULES, **store.meta("recipe")})
+            summary = Summary(**store.meta("summary"))
+            if not len(summary.labels) == len(summary.sizes) > 1 or not 0 < min(summary.sizes) <= summary.documents:
+                raise ValueError("its labels are out of range")
+            return cls(recipe, summary)
+
+    def _fill(self, writer: Writer) -> None:
+        writer.meta("recipe", asdict(self.recipe))
+        writer.meta("summary", asdict(self.summary))
+        self._learnt.save(writer)
 
     @cached_property
-    def _scorer(self) -> Scorer:
-        with self.store.verifying():
-            scorer = scorer_for(self.recipe).load(self.store, self.recipe, len(self.labels))
-            scorer.scores([""])  # Shows whether a part is missing.
-        return scorer
+    def _learnt(self) -> Learnt:
+        """An opened model reads its weights when they are first needed, so that describing it is quick."""
+        return Learnt.load(cast(Store, self._store), self.recipe, self.summary)
+
+    @cached_property
+    def _single(self) -> "SinglePredictor | None":
+        from ngramlab.documents.classifier.methods.linear_single import SinglePredictor
+
+        scorer = self._learnt.scorer
+        return SinglePredictor(scorer, self._learnt.calibration) if isinstance(scorer, LinearScorer) else None
 
     def _probabilities(self, texts: Sequence[str]) -> Array:
-        """A text with nothing that the model knows gets the classes' shares of the training documents."""
-        scores, known = self._scorer.scores(texts)
-        return np.where(known[:, None], self._calibrator.predict_proba(scores), self._sizes / self._sizes.sum())
+        return self._probabilities_of(Encoded.of(texts, self.recipe.tokenizer))
 
-    def _batches(self, documents: Iterator[Document]) -> Iterator[list[Document]]:
-        return in_batches(documents, _BATCH_CHARS, min(_BATCH_CELLS // len(self.labels), 50_000))
+    def _probabilities_of(self, texts: Encoded) -> Array:
+        """A text with nothing that the model knows gets the labels' shares of the training documents."""
+        scores, is_known = self._learnt.scorer.scores(texts)
+        P = self._learnt.calibration.probabilities(scores)
+        P[~is_known] = np.divide(self.summary.sizes, self.summary.documents)
+        return P
+
+    def _answers(self, sources: Sequence[str], P: Array, threshold: float | None) -> Answers:
+        calibration = self._learnt.calibration
+        if isinstance(calibration, SeveralLabels):
+            return Answers(sources, self._names, P, is_given=calibration.given(P, threshold))
+        return Answers(sources, self._names, P, least=threshold or 0.0)
+
+    def _was_trained_on(self, texts: list[str], encoded: Encoded) -> Array:
+        if self._learnt.fingerprints is None:
+            return seen_by_format_1(texts, cast(Store, self._store).array("fingerprints"))
+        return seen(encoded, self._learnt.fingerprints)
 
 
-def _recipe_and_rest(settings: dict[str, Any]) -> tuple[Recipe, dict[str, Any]]:
-    own = {field.name: settings.pop(field.name) for field in fields(Recipe) if field.name in settings}
-    return Recipe(**own), settings
+def _checked(threshold: float | None) -> float | None:
+    return None if threshold is None else check_number("threshold", threshold, 0, 1)

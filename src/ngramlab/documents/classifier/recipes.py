@@ -1,122 +1,92 @@
-"""What each method of classifying is made of: its features, and the estimators that follow them."""
+"""The settings of a classifier, and the features that they call for."""
 
 from dataclasses import dataclass, replace
-from typing import Any
 
-from ngramlab import estimators
+from ngramlab.documents.choices import KERNELS, LINEAR_METHODS, METHODS
 from ngramlab.documents.features.bags import Grams
-from ngramlab.errors import UsageError
-from ngramlab.estimators.checks import check_choice, check_count, check_number
+from ngramlab.documents.features.encoded import WORDS, Encoded
+from ngramlab.documents.features.matrix import Features
+from ngramlab.documents.words import Orders, lacks_words, plain_blocks, weighting_for
+from ngramlab.errors import InputError, UsageError
+from ngramlab.estimators.checks import Matrix, check_choice, check_count, check_number
+from ngramlab.text.tokens.rules import LATEST_RULES
+from ngramlab.text.tokens.tokenizer import Tokenizer
 
-METHODS = ("svm", "logistic", "kernel-svm", "kernel-pca", "neighbours", "likelihood")
-LINEAR = ("svm", "logistic")
-KERNELS = ("cosine", "intersection", "jaccard", "rbf")
-
+#: The features of the linear methods: words and pairs of words, parts of words, and the opening.
+DEFAULT_BLOCKS = (
+    Grams("word", 1, 2, "binary", length=0.75),
+    Grams("subword", 4, 4, length=0.6),
+    Grams("word", 1, 2, length=0.3, first=30),
+)
+DEFAULT_COMPONENTS = 300
 #: With fewer documents than this, an n-gram seen in one of them is too large a part of the evidence to drop.
-FEW_DOCUMENTS = 500
-#: A block of a linear model has at most about this many weights, which bounds memory when classes are many.
-_WEIGHTS = 40_000_000
+_FEW_DOCUMENTS = 500
+#: A block has about this many weights at most, unless that would leave it fewer than so many n-grams.
+_MOST_WEIGHTS, _LEAST_LIMIT = 40_000_000, 2000
+#: A linear model of many labels keeps only its larger weights, so it can afford more n-grams.
+_LEAST_LINEAR_LIMIT = 100_000
 
+_WITH_FEATURES = tuple(method for method in METHODS if method != "likelihood")
 #: Each setting, and the methods that have it.
 _TAKEN_BY = {
     "kernel": ("kernel-svm", "kernel-pca"),
     "components": ("kernel-pca",),
     "neighbours": ("neighbours",),
-    "cost": ("svm", "logistic", "kernel-svm", "kernel-pca"),
-    "chars": METHODS[:-1],
-    "weighting": METHODS[:-1],
+    "cost": (*LINEAR_METHODS, "kernel-svm", "kernel-pca"),
+    "chars": _WITH_FEATURES,
+    "weighting": _WITH_FEATURES,
 }
 
 
 @dataclass(frozen=True)
 class Recipe:
-    """The settings of `ngram classify train`. None means the method's own choice.
-
-    `words` and `chars` are the lowest and highest orders of n-grams of words and of characters within words. Giving
-    either replaces the method's features. For "likelihood", the highest of `words` is the models' order.
-    """
+    """The settings of `DocumentClassifier.train`. None means the method's own choice."""
 
     method: str = "svm"
-    words: Any = None
-    chars: Any = None
+    words: Orders | None = None
+    chars: Orders | None = None
     weighting: str | None = None
     kernel: str | None = None
     components: int | None = None
     neighbours: int | None = None
     cost: float | None = None
     seed: int = 0
+    token_rules: int = LATEST_RULES
 
     def __post_init__(self) -> None:
         check_choice("method", self.method, METHODS)
-        check_choice("kernel", self.kernel or KERNELS[0], KERNELS)
         for name, methods in _TAKEN_BY.items():
             if getattr(self, name) is not None and self.method not in methods:
                 raise UsageError(f"The method {self.method} has no --{name}. Drop it, or use {' or '.join(methods)}.")
+        if self.kernel is not None:
+            check_choice("kernel", self.kernel, KERNELS)
         for name in ("components", "neighbours"):
-            check_count(name, 1 if getattr(self, name) is None else getattr(self, name))
-        check_number("cost", 1 if self.cost is None else self.cost, above=True)
-        self.blocks(FEW_DOCUMENTS, 2)
+            if getattr(self, name) is not None:
+                check_count(name, getattr(self, name))
+        if self.cost is not None:
+            check_number("cost", self.cost, above=True)
+        check_count("seed", self.seed, 0)
+        self.blocks()  # Refuses bad orders or weighting.
 
-    def blocks(self, documents: int, classes: int) -> list[Grams]:
-        """Return the features for a collection of this size."""
-        if self.method in LINEAR and not (self.words or self.chars):
-            blocks = [
-                Grams("word", 1, 2, "binary", length=0.75),
-                Grams("subword", 4, 4, length=0.6),
-                Grams("word", 1, 2, length=0.3, first=30),
-            ]
-            blocks = [replace(block, weighting=self.weighting or block.weighting) for block in blocks]
-        else:
-            blocks = plain_blocks(self.words, self.chars, self.weighting or weighting_for(self.kernel), 1.0)
-        least = 1 if documents < FEW_DOCUMENTS else 2
-        outputs = self.components or 300 if self.method == "kernel-pca" else classes
-        limit = _WEIGHTS // outputs // (25 if self.method == "logistic" else 1)  # Newton's method is the slower.
-        return [replace(block, min_documents=least, limit=max(limit, 2000)) for block in blocks]
+    @property
+    def tokenizer(self) -> Tokenizer:
+        return replace(WORDS, rules=self.token_rules)
 
-    def reducer(self, documents: int) -> Any:
-        """Return the estimator that turns features into coordinates, if the method has one."""
-        if self.method != "kernel-pca":
-            return None
-        count = min(self.components or 300, documents - 1)
-        return estimators.KernelPCA(count, self.kernel or "cosine", seed=self.seed)
+    def blocks(self) -> list[Grams]:
+        """Return the blocks of features that the settings name, or else the method's own."""
+        if self.method in LINEAR_METHODS and not (self.words or self.chars):
+            return [replace(block, weighting=self.weighting or block.weighting) for block in DEFAULT_BLOCKS]
+        return plain_blocks(self.words, self.chars, self.weighting or weighting_for(self.kernel), length=1.0)
 
-    def classifiers(self, documents: int) -> list[Any]:
-        """Return the estimators among which held-out documents choose. They may be fitted on as few as this many.
-
-        Naive-Bayes scaling stresses the n-grams peculiar to a class. That helps with topics, and harms where the
-        peculiar ones do not last, as with writers whose subjects change.
-        """
-        match self.method:
-            case "svm":
-                tol = 0.1 if documents >= 50 else 0.01  # Among few documents, the solver's slack does not average out.
-                return [
-                    estimators.LinearSVM(self.cost or cost, "balanced", scaling, 0.25, tol=tol, seed=self.seed)
-                    for cost, scaling in ((2.0, "naive_bayes"), (4.0, None))
-                ]
-            case "logistic":
-                return [estimators.LogisticRegression(self.cost or 100.0, "balanced", tol=0.003)]
-            case "kernel-svm":
-                kernel = self.kernel or "intersection"
-                return [estimators.KernelSVM(self.cost or 10.0, kernel, class_weight="balanced", tol=0.01)]
-            case "kernel-pca":
-                return [estimators.LinearSVM(self.cost or 2.0, "balanced", seed=self.seed)]
-        count = min(self.neighbours or min(round(documents**0.5), 15), documents)
-        return [estimators.NeighboursClassifier(count, "cosine", "distance")]
-
-
-def plain_blocks(words: Any, chars: Any, weighting: str, length: float | None) -> list[Grams]:
-    """Return a block for each range of orders that is given, and single words for neither. They share `length`."""
-    ranges = {unit: orders for unit, orders in (("word", words), ("subword", chars)) if orders} or {"word": 1}
-    share = length and length / len(ranges) ** 0.5
-    blocks = []
-    for unit, orders in ranges.items():
-        pair = tuple(orders) if isinstance(orders, list | tuple) else (orders, orders)
-        if len(pair) != 2:
-            raise UsageError(f"{orders!r} is no range of orders. Give the lowest and the highest, such as (1, 2).")
-        blocks.append(Grams(unit, pair[0], pair[1], weighting, share))
-    return blocks
-
-
-def weighting_for(kernel: str | None) -> str:
-    """Jaccard's kernel compares sets of words. The others compare weights."""
-    return "binary" if kernel == "jaccard" else "tfidf"
+    def fit_features(self, texts: Encoded, outputs: int) -> tuple[Features, Matrix]:
+        """Return the features for a model that has a weight for each of so many `outputs`, and the texts' matrix."""
+        least_limit = _LEAST_LINEAR_LIMIT if self.method in LINEAR_METHODS else _LEAST_LIMIT
+        limit = max(_MOST_WEIGHTS // outputs, least_limit)
+        least = 1 if len(texts) < _FEW_DOCUMENTS else 2
+        features = Features([replace(block, min_documents=least, limit=limit) for block in self.blocks()])
+        X = features.fit_transform(texts)
+        if not (self.words or self.chars) and lacks_words(features):
+            return replace(self, chars=(2, 4)).fit_features(texts, outputs)
+        if not X.nnz:
+            raise InputError("The documents share none of these n-grams. Give lower --words or --chars, or more text.")
+        return features, X

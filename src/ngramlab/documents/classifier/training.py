@@ -1,93 +1,160 @@
-"""Training a classifier: fit a scorer, calibrate it on held-out documents, and store both."""
+"""Training a classifier: fit a method's scorer, calibrate it on held-out documents, and say how well it did."""
 
-from dataclasses import asdict, dataclass
+import math
+from dataclasses import dataclass, replace
+from typing import Any, Self
 
 import numpy as np
 
 from ngramlab.display import Displayed
-from ngramlab.documents.classifier.folds import calibration_folds, fingerprints
-from ngramlab.documents.classifier.recipes import LINEAR, Recipe
-from ngramlab.documents.classifier.scorers import FeatureScorer, Scorer, scorer_for
-from ngramlab.documents.labels import numbered
-from ngramlab.documents.words import correlated_words, describing_features
-from ngramlab.errors import InputError
+from ngramlab.documents.choices import LINEAR_METHODS
+from ngramlab.documents.classifier.calibration import Calibration, OneLabel, SeveralLabels, micro_and_macro_f1
+from ngramlab.documents.classifier.folds import calibration_folds, fold_groups
+from ngramlab.documents.classifier.methods.kernels import KernelScorer
+from ngramlab.documents.classifier.methods.likelihood import LikelihoodScorer
+from ngramlab.documents.classifier.methods.linear import LinearScorer
+from ngramlab.documents.classifier.methods.scorer import ClassScorer
+from ngramlab.documents.classifier.recipes import Recipe
+from ngramlab.documents.classifier.targets import Targets
+from ngramlab.documents.classifier.trials import Task, Trial
+from ngramlab.documents.copies import fingerprints
+from ngramlab.documents.features.encoded import Encoded
+from ngramlab.documents.words import Weighted, WordTable
+from ngramlab.errors import UsageError
 from ngramlab.estimators.checks import Array
-from ngramlab.estimators.selection.calibration import Calibrator
 from ngramlab.runtime.progress import log
 from ngramlab.store.reader import Store
-from ngramlab.store.writer import Destination, Writer
+from ngramlab.store.writer import Writer
 from ngramlab.text.documents import Documents
 
-KIND = "classifier"
-MAX_CLASSES = 5000
+_SCORERS: dict[str, type[ClassScorer]] = {
+    "svm": LinearScorer,
+    "logistic": LinearScorer,
+    "kernel-svm": KernelScorer,
+    "kernel-pca": KernelScorer,
+    "neighbours": KernelScorer,
+    "likelihood": LikelihoodScorer,
+}
 _STORED_WORDS = 100
-_CALIBRATION = ("temperature_", "knots_", "slopes_")
 
 
 @dataclass(frozen=True)
 class Summary(Displayed):
-    """`sizes` counts each label's training documents. `held_out_accuracy` is that of the fits that calibrated it."""
+    """`sizes` counts each label's training documents. The held-out figures are those of the fits that calibrated it."""
 
     method: str
     labels: list[str]
     documents: int
     sizes: list[int]
     features: int | None
-    held_out_accuracy: float | None
+    #: The share of held-out documents whose label, or whole set of labels, was right.
+    held_out_accuracy: float | None = None
+    held_out_documents: int | None = None
+    #: The accuracy, or with several labels the micro F1, of always giving the commonest label.
+    held_out_baseline: float | None = None
+    several_labels: bool = False
+    held_out_micro_f1: float | None = None
+    held_out_macro_f1: float | None = None
+    #: With several labels, the probability from which each is given.
+    thresholds: list[float] | None = None
+
+    @property
+    def beats_baseline(self) -> bool:
+        """Whether it did better than the commonest label by a standard error or more, or was never compared."""
+        reached = self.held_out_micro_f1 if self.several_labels else self.held_out_accuracy
+        baseline = self.held_out_baseline
+        if reached is None or baseline is None or not self.held_out_documents or reached == 1:
+            return True
+        return reached > baseline + math.sqrt(baseline * (1 - baseline) / self.held_out_documents)
+
+    def as_columns(self) -> dict[str, Any]:
+        columns = {"label": self.labels, "documents": self.sizes}
+        return {**columns, "threshold": self.thresholds} if self.thresholds else columns
 
 
-def learn(found: Documents, recipe: Recipe, target: Destination) -> tuple[Store, Scorer]:
-    """Write the model of the documents that hold text. Return it, and its scorer, which then need not be read again."""
+@dataclass(frozen=True)
+class Learnt:
+    """What a classifier needs in order to answer."""
+
+    scorer: ClassScorer
+    calibration: Calibration
+    #: Those of the training texts. A model of format 1 has none of this kind.
+    fingerprints: Array | None
+    #: Each label's typical words, for a method that has no weights to show.
+    class_words: list[list[Weighted]]
+
+    def save(self, writer: Writer) -> None:
+        writer.meta("calibration", self.calibration.record())
+        writer.meta("class_words", self.class_words)
+        if self.fingerprints is not None:
+            writer.append("copies", self.fingerprints)
+        self.scorer.save(writer)
+
+    @classmethod
+    def load(cls, store: Store, recipe: Recipe, summary: Summary) -> Self:
+        with store.verifying():
+            kind = SeveralLabels if summary.several_labels else OneLabel
+            calibration = kind.from_record(store.meta("calibration"), np.array(summary.sizes))
+            scorer = _SCORERS[recipe.method].load(store, recipe, len(summary.labels))
+            scorer.scores(Encoded.of([""]))  # Shows whether a part is missing.
+            stored_words = [] if recipe.method in LINEAR_METHODS else store.meta("class_words")
+            class_words = [[Weighted(*pair) for pair in words] for words in stored_words]
+            known = store.read("copies", dtype=np.int64) if "copies" in store else None
+        return cls(scorer, calibration, known, class_words)
+
+
+def learn(found: Documents, recipe: Recipe) -> tuple[Learnt, Summary]:
+    """Train on the documents that hold text."""
     found = found.take(i for i, text in enumerate(found.texts) if not is_blank(text))
-    (labels, codes), prints = classes_of(found), fingerprints(found.texts)
-    folds = calibration_folds(codes, prints, found.sources)
-    scorer, held_out = scorer_for(recipe).fit(recipe, found.texts, codes, folds)
-    if folds:
-        truth = np.concatenate([codes[test] for _, test in folds])
-        calibration = Calibrator(bend=True).fit(held_out, truth, np.arange(len(labels))).get_state()
-        accuracy = float(np.mean(held_out.argmax(axis=1) == truth))
-    else:
+    targets = Targets.of(found.labels)
+    if targets.several and recipe.method not in LINEAR_METHODS:
+        raise UsageError(f"The method {recipe.method} gives one label a document. For several, use svm or logistic.")
+    texts = Encoded.of(found.texts, recipe.tokenizer)
+    task = Task(targets, calibration_folds(targets.codes, fold_groups(texts, targets.codes), found.sources))
+    scorer, trial = _SCORERS[recipe.method].fit(recipe, texts, task)
+
+    summary = Summary(
+        method=recipe.method,
+        labels=targets.labels,
+        documents=len(found),
+        sizes=targets.sizes,
+        features=len(scorer.features) if scorer.features else None,
+        several_labels=targets.several,
+    )
+    if trial is None:
         log.warning("No label has two different documents to calibrate on, so probabilities are cautious guesses.")
-        spread = np.ptp(scorer.scores(found.texts)[0], axis=1).mean()
-        calibration, accuracy = {"temperature_": max(spread / 2, 0.2), "knots_": [], "slopes_": [1.0]}, None
-    features = len(scorer.features) if isinstance(scorer, FeatureScorer) else None
-    summary = Summary(recipe.method, labels, len(found), np.bincount(codes).tolist(), features, accuracy)
-
-    def fill(writer: Writer) -> None:
-        writer.meta("sources", [{"name": name} for name in found.files])
-        writer.meta("recipe", asdict(recipe))
-        writer.meta("summary", asdict(summary))
-        writer.meta("calibration", {name: np.array(calibration[name]).tolist() for name in _CALIBRATION})
-        writer.append("fingerprints", np.unique(prints))
-        scorer.save(writer)
-        if recipe.method not in LINEAR:
-            members = codes[:, None] == np.arange(len(labels))
-            writer.meta("class_words", correlated_words(*describing_features(found.texts), members, _STORED_WORDS))
-
-    return target.write(KIND, fill), scorer
-
-
-def load_calibrator(store: Store, classes: int) -> Calibrator:
-    """Read the calibration that `learn` wrote."""
-    with store.verifying():
-        temperature, knots, slopes = state = [np.array(store.meta("calibration")[name], float) for name in _CALIBRATION]
-        if temperature.ndim or knots.ndim != 1 or slopes.shape != (len(knots) + 1,):
-            raise ValueError("its calibration has the wrong shape")
-        if not (temperature > 0 and (slopes > 0).all()):
-            raise ValueError("its calibration is out of range")
-    return Calibrator().set_state(dict(zip(_CALIBRATION, state, strict=True), n_features_in_=classes))
-
-
-def classes_of(found: Documents) -> tuple[list[str], Array]:
-    """Return the sorted labels, of which there must be neither too few nor too many, and each document's number."""
-    labels, codes = numbered(found.labels)
-    if len(labels) < 2:
-        cause = f"Every document with text has the label {labels[0]!r}" if labels else "Every document is empty"
-        raise InputError(f"{cause}. Give texts of two labels or more.")
-    if len(labels) > MAX_CLASSES:
-        raise InputError(f"There are {len(labels):,} labels, over the limit of {MAX_CLASSES:,}. Check --label-column.")
-    return labels, codes
+        calibration = task.calibration_kind.guess(scorer.scores(texts)[0], np.array(targets.sizes))
+    else:
+        calibration = trial.calibration
+    if isinstance(calibration, SeveralLabels):
+        calibration = replace(calibration, at_least_one=all(found.labels))
+        if trial:
+            calibration = calibration.with_best_thresholds(trial.scores, trial.has_label)
+        summary = replace(summary, thresholds=calibration.thresholds.tolist())
+    if trial:
+        summary = _with_held_out_figures(summary, trial._replace(calibration=calibration))
+    class_words = [] if recipe.method in LINEAR_METHODS else _typical_words(texts, targets)
+    return Learnt(scorer, calibration, fingerprints(texts), class_words), summary
 
 
 def is_blank(text: str) -> bool:
     return not text or text.isspace()
+
+
+def _with_held_out_figures(summary: Summary, trial: Trial) -> Summary:
+    scores, has_label, calibration, _ = trial
+    is_commonest = np.zeros_like(has_label)
+    is_commonest[:, np.argmax(summary.sizes)] = True
+    # With one label a document, the micro F1 is the accuracy.
+    baseline, _ = micro_and_macro_f1(has_label, is_commonest)
+    summary = replace(summary, held_out_documents=len(scores), held_out_baseline=baseline)
+    if isinstance(calibration, OneLabel):
+        return replace(summary, held_out_accuracy=float(np.mean(scores.argmax(axis=1) == has_label.argmax(axis=1))))
+    is_given = calibration.given(calibration.probabilities(scores))
+    micro, macro = micro_and_macro_f1(has_label, is_given)
+    accuracy = float((is_given == has_label).all(axis=1).mean())
+    return replace(summary, held_out_accuracy=accuracy, held_out_micro_f1=micro, held_out_macro_f1=macro)
+
+
+def _typical_words(texts: Encoded, targets: Targets) -> list[list[Weighted]]:
+    return WordTable.by_subject(texts).correlated_words(targets.has_label(np.arange(len(texts))), _STORED_WORDS)

@@ -2,16 +2,26 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from ngramlab.documents.choices import WEIGHTINGS
 from ngramlab.documents.features.counts import count_grams, with_gaps
 from ngramlab.documents.features.encoded import Encoded, are_words, spellings, translation
-from ngramlab.documents.features.index import GramIndex
-from ngramlab.documents.features.tallies import Tally, add_rows, multiply, tally
-from ngramlab.estimators.checks import check_choice, check_count, check_number
+from ngramlab.documents.features.index import NONE, GramIndex
+from ngramlab.documents.features.tallies import (
+    BINARY,
+    COUNT,
+    SUBLINEAR,
+    Tally,
+    Weighting,
+    add_rows,
+    blank_counts,
+    multiply,
+    tally,
+)
+from ngramlab.estimators.checks import Array, check_choice, check_count, check_number
 from ngramlab.lm.count.branches import Counts
 from ngramlab.lm.count.counting import MAX_ORDER
 from ngramlab.runtime.threads import thread_map
@@ -22,7 +32,7 @@ from ngramlab.text.tokens.tokenizer import Tokenizer
 from ngramlab.text.tokens.vocabulary import END, GAP, START
 
 UNITS = ("word", "subword", "char")
-WEIGHTINGS = ("tfidf", "count", "binary")
+_MODES = {"binary": BINARY, "count": COUNT, "tfidf": SUBLINEAR}
 
 
 @dataclass(frozen=True)
@@ -64,6 +74,13 @@ class Grams:
                 check_count(name, getattr(self, name))
 
     @property
+    def row_length(self) -> float:
+        """`length`, with its default filled in."""
+        if self.length is None:
+            return 1.0 if self.weighting == "tfidf" else 0.0
+        return float(self.length)
+
+    @property
     def tokenizer(self) -> Tokenizer:
         unit = "char" if self.unit == "char" else "word"
         return Tokenizer(unit, split="none", lowercase=self.lowercase, rules=self.token_rules)
@@ -72,7 +89,7 @@ class Grams:
 class Bag:
     """Column j is the n-gram `grams[j]` of `index`, which was in `documents[j]` of `total` documents."""
 
-    def __init__(self, settings: Grams, index: GramIndex, is_column: NDArray[np.bool_], documents: Any, total: int):
+    def __init__(self, settings: Grams, index: GramIndex, is_column: NDArray[np.bool_], documents: Array, total: int):
         self.settings, self.index, self.is_column = settings, index, is_column
         self.grams, self.documents, self.total = np.flatnonzero(is_column), documents, total
         #: Each node's column. Nodes that have none get the one past the last.
@@ -83,20 +100,17 @@ class Bag:
     def fit(cls, settings: Grams, encoded: Encoded) -> "Bag":
         """Choose the columns from these documents."""
         index, counts = _count(settings, _opening(encoded, settings.first))
-        wanted = counts >= settings.min_documents
-        if settings.unit != "subword":
-            wanted &= _made_of(index, settings.punctuation or settings.unit == "char" or are_words(index.vocabulary))
-        wanted[: index.starts[settings.low - 1]] = wanted[START] = wanted[END] = False
-        if settings.limit is not None and np.count_nonzero(wanted) > settings.limit:
-            wanted[np.argsort(-counts * wanted, kind="stable")[settings.limit :]] = False
+        wanted = _frequent_enough(settings, index, counts)
         index, kept = index.pruned(wanted)
-        candidates = cls(settings, index, wanted[kept], None, len(encoded))
-        documents, count = np.zeros(len(candidates), np.int32), candidates.counter(encoded)
-        for found in thread_map(count, encoded.parts()):
+        # An n-gram may owe its count to too few documents, which only a pass over them shows.
+        documents = np.zeros(np.count_nonzero(wanted), np.int32)
+        candidates = cls(settings, index, wanted[kept], documents, len(encoded))
+        for found in thread_map(candidates.counter(encoded), encoded.parts()):
             add_rows(found.columns, documents)
-        common, is_column = documents >= settings.min_documents, np.zeros(len(index), bool)
-        is_column[candidates.grams[common]] = True
-        return cls(settings, index, is_column, documents[common], len(encoded))
+        is_common = documents >= settings.min_documents
+        is_column = np.zeros(len(index), bool)
+        is_column[candidates.grams[is_common]] = True
+        return cls(settings, index, is_column, documents[is_common], len(encoded))
 
     @classmethod
     def load(cls, store: Store, prefix: str, settings: Grams, total: int) -> "Bag":
@@ -123,17 +137,26 @@ class Bag:
         if self.settings.unit != "subword":
             return self._direct_counter(encoded)
         words, size = spellings(encoded.vocabulary), len(encoded.vocabulary)
-        table = _stacked(list(thread_map(self._direct_counter(words), words.parts())))
-        itself = np.arange(size, dtype=np.int32)
+        grams_of_words = _stacked(list(thread_map(self._direct_counter(words), words.parts())))
+        word_of_node = np.arange(-1, size, dtype=np.int32)
 
         def count(rows: slice) -> Tally:
             part = encoded.part(rows)
-            as_nodes = np.concatenate(([0], part.ids), dtype=np.int32)[None]
-            return multiply(tally(as_nodes, part.offsets, itself, size), table, len(self))
+            word_nodes = np.concatenate(([NONE], part.ids + 1), dtype=np.int32)
+            words_of_documents = tally(word_nodes[None], part.offsets, word_of_node, blank_counts(size))
+            return multiply(words_of_documents, grams_of_words, blank_counts(len(self)))
 
         return count
 
-    def names(self, columns: Any) -> list[str]:
+    def weighting(self, first_column: int) -> Weighting:
+        """Return how counts become values, in a matrix where this block starts at that column."""
+        scales = np.ones(len(self))
+        if self.settings.weighting == "tfidf":
+            scales = self.settings.idf_floor + np.log((1 + self.total) / (1 + self.documents))
+        mode = _MODES[self.settings.weighting]
+        return Weighting(mode, scales.astype(np.float32), self.settings.row_length, first_column)
+
+    def names(self, columns: Array) -> list[str]:
         """Return the n-grams of these columns. Within words, an underscore marks a word's edge."""
         spelt = self.index.spell(self.grams[columns])
         if self.settings.unit == "subword":
@@ -145,7 +168,8 @@ class Bag:
 
         def count(rows: slice) -> Tally:
             part = encoded.part(rows)
-            return tally(self.index.nodes(own.take(part.ids)), part.offsets, self.column_of, len(self))
+            nodes = self.index.nodes(own.take(part.ids))
+            return tally(nodes, part.offsets, self.column_of, blank_counts(len(self)))
 
         return count
 
@@ -168,11 +192,25 @@ def _indexed(encoded: Encoded, order: int, min_count: int) -> tuple[GramIndex, C
     return GramIndex(encoded.vocabulary, counts.token, counts.fanout, order), counts.frequency
 
 
+def _frequent_enough(settings: Grams, index: GramIndex, counts: Counts) -> NDArray[np.bool_]:
+    """Mark the n-grams of the block's orders and tokens that occur often enough to be columns."""
+    wanted = counts >= settings.min_documents
+    if settings.unit != "subword":
+        keeps_all_tokens = settings.punctuation or settings.unit == "char"
+        wanted &= _made_of(index, True if keeps_all_tokens else are_words(index.vocabulary))
+    wanted[: index.starts[settings.low - 1]] = False
+    wanted[[START, END]] = False
+    if settings.limit is not None and np.count_nonzero(wanted) > settings.limit:
+        commonest_first = np.argsort(-counts * wanted, kind="stable")
+        wanted[commonest_first[settings.limit :]] = False
+    return wanted
+
+
 def _opening(encoded: Encoded, first: int | None) -> Encoded:
     return encoded if first is None else encoded.take(slice(None), first + 1)  # One more for `START`.
 
 
-def _made_of(index: GramIndex, allowed: Any) -> NDArray[np.bool_]:
+def _made_of(index: GramIndex, allowed: NDArray[np.bool_] | bool) -> NDArray[np.bool_]:
     """Mark the n-grams whose tokens are all allowed, and none the start or end of a text."""
     made = np.empty(len(index), bool)
     made[index.levels[0]] = allowed

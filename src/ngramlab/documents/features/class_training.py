@@ -11,12 +11,12 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from ngramlab.documents.features.class_entries import Entries, Singles
+from ngramlab.documents.features.class_entries import Entries
 from ngramlab.documents.features.counts import GramCounts, count_grams, with_gaps
 from ngramlab.documents.features.encoded import Encoded, Offsets
 from ngramlab.documents.features.index import NONE, GramIndex, Nodes, order_starts
 from ngramlab.documents.features.likelihood import ClassModels
-from ngramlab.estimators.checks import check_count
+from ngramlab.estimators.checks import Array, check_count
 from ngramlab.lm.count.branches import Counts
 from ngramlab.lm.count.counting import MAX_ORDER
 from ngramlab.lm.trie.smoothing import Rule, modified_discounts
@@ -28,10 +28,10 @@ from ngramlab.text.tokens.vocabulary import GAP, SPECIAL, START
 class _Smoothed(NamedTuple):
     """For each n-gram its model, weight and back-off, and for each model the probability that its unigrams leave."""
 
-    model: Ids
-    weight: Singles
-    backoff: Singles
-    left_over: Singles
+    model: Array
+    weight: Array
+    backoff: Array
+    left_over: Array
 
 
 def class_models(texts: Encoded, codes: NDArray[Any], order: int) -> ClassModels:
@@ -47,7 +47,7 @@ def class_models(texts: Encoded, codes: NDArray[Any], order: int) -> ClassModels
     index = GramIndex(texts.vocabulary, counts.token, counts.fanout, order)
     pooled = _smooth(counts, np.arange(size), np.array([0, size]), order)
     # The uniform distribution is over the tokens that were seen, the end of a text and the unknown token.
-    outcomes = np.count_nonzero(counts.frequency[len(SPECIAL) : size]) + 2
+    outcomes = int(np.count_nonzero(counts.frequency[len(SPECIAL) : size])) + 2
     pooled_nodes = np.arange(1, len(index) + 1, dtype=np.int32) * (counts.frequency > 0)
 
     copied_ids, original, copy_starts = _copy_tokens(ids, class_starts, size)

@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ngramlab.estimators.checks import Array
 from ngramlab.lm.count.branches import Counts, adjusted, sum_children
 from ngramlab.lm.count.counting import Counter
 from ngramlab.text.tokens.spans import Ids
@@ -19,10 +20,10 @@ class GramCounts(NamedTuple):
     N-gram g ends in `token[g]` and has `fanout[g]` extensions. `adjusted` holds Kneser and Ney's counts.
     """
 
-    token: Ids
-    fanout: Ids
-    frequency: Counts
-    adjusted: Counts
+    token: Array
+    fanout: Array
+    frequency: Array
+    adjusted: Array
 
 
 def with_gaps(ids: Ids, text_ends: Counts) -> tuple[Ids, Counts]:

@@ -42,7 +42,7 @@ class Encoded:
     def __len__(self) -> int:
         return len(self.offsets) - 1
 
-    def take(self, rows: Any, first: int | None = None) -> "Encoded":
+    def take(self, rows: NDArray[Any] | slice, first: int | None = None) -> "Encoded":
         """Return the documents with these numbers, or only the `first` ids of each."""
         starts, stops = self.offsets[:-1][rows], self.offsets[1:][rows]
         return self.spans(starts, stops if first is None else np.minimum(stops, starts + first))
@@ -74,7 +74,8 @@ def translation(source: Vocabulary, target: Vocabulary, missing: int = GAP) -> I
     """Return the id in `target` of each token of `source`, or `missing`."""
     text, offsets = source.arrays()
     ids = target.span_ids(text.tobytes() + PADDING, np.column_stack((offsets[:-1], offsets[1:])).astype(np.int32))
-    ids[1:][ids[1:] == UNKNOWN] = missing
+    ids[ids == UNKNOWN] = missing
+    ids[UNKNOWN] = UNKNOWN
     return ids
 
 
@@ -89,8 +90,9 @@ def are_words(vocabulary: Vocabulary) -> NDArray[np.bool_]:
     """Mark the tokens that begin with a letter or a digit."""
     text, offsets = vocabulary.arrays()
     first = text[offsets[:-1]]
-    marked, wide = np.array([chr(byte).isalnum() for byte in range(256)])[first], np.flatnonzero(first > 127)
-    marked[wide] = [token[0].isalnum() for token in vocabulary.spell(wide.astype(np.int32))]
+    marked = np.array([chr(byte).isalnum() for byte in range(256)])[first]
+    beyond_ascii = np.flatnonzero(first > 127).astype(np.int32)
+    marked[beyond_ascii] = [token[0].isalnum() for token in vocabulary.spell(beyond_ascii)]
     return marked
 
 
@@ -103,7 +105,8 @@ def spellings(vocabulary: Vocabulary) -> Encoded:
     cuts = np.append(np.flatnonzero(begins), len(text)).astype(np.int32)
     characters = Vocabulary()
     letters = characters.span_ids(text.tobytes() + PADDING, np.column_stack((cuts[:-1], cuts[1:])), grow=True)
-    bounds = (offsets if len(letters) == len(text) else np.searchsorted(cuts, offsets)) + 2 * np.arange(len(offsets))
+    letters_before = offsets if len(letters) == len(text) else np.searchsorted(cuts, offsets)
+    bounds = letters_before + 2 * np.arange(len(offsets))  # Each token gains two markers.
     ids = np.zeros(bounds[-1], np.int32)
     ids[bounds[:-1]], ids[bounds[1:] - 1] = START, END
     ids[ids == 0] = letters

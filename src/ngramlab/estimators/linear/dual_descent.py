@@ -36,8 +36,8 @@ class Descent:
     max_iter: int = 1000
     seed: int = 0
 
-    def solve(self, X: Matrix, signed_costs: Array, scales: Array | None, tol: float) -> Solution:
-        """Sweep the rows in random order until every margin is within `tol` of its optimality condition.
+    def solve(self, X: Matrix, signed_costs: Array, scales: Array | None, tol: float, used: Array) -> Solution:
+        """Sweep the `used` rows in random order until every margin is within `tol` of its optimality condition.
 
         `signed_costs` holds y_i c_i, a column a lane, with 0 for a row that the lane leaves out. A row that lies well
         beyond the margin in every lane is skipped until the rest have converged, and then all are checked again.
@@ -54,10 +54,9 @@ class Descent:
         if self.is_gram:
             state.diagonal[:] = np.maximum(X.diagonal(), 0)[:, None]
         else:
-            _scaled_lengths(*arrays, scales, state.diagonal, width)
+            _scaled_lengths(*arrays, scales, used, state.diagonal, width)
         random = np.random.default_rng(self.seed)
-        active = used = np.flatnonzero(signed_costs.any(axis=1))
-        worst = np.inf
+        active, worst = used, np.inf
         for epoch in range(1, self.max_iter + 1):
             order = random.permutation(active)
             rules = _Rules(self.logistic, self.is_gram, float(self.has_intercept), far=worst, negligible=tol / 2)
@@ -175,10 +174,12 @@ def _add_row(indices: Any, values: Array, first: int, end: int, scales: Any, ste
 
 
 @kernel
-def _scaled_lengths(starts: Array, indices: Any, values: Array, scales: Any, out: Array, width: Width) -> None:
-    """Set out[i] to Σ_j s_j x_ij² in each lane."""
+def _scaled_lengths(
+    starts: Array, indices: Any, values: Array, scales: Any, rows: Array, out: Array, width: Width
+) -> None:
+    """Set out[i] to Σ_j s_j x_ij² in each lane, for these rows."""
     lanes = len(width)
-    for i in range(len(out)):
+    for i in rows:
         first, end, total = starts[i], starts[i + 1], zeros(out, width)
         for p in range(first, end):
             x = values[np.uint64(p)]

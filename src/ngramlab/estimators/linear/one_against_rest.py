@@ -5,9 +5,8 @@ They go to `dual_descent` in blocks, which share each pass over the rows. No par
 
 import math
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import product
 from typing import NamedTuple
 
 import numpy as np
@@ -16,9 +15,14 @@ from ngramlab.estimators.checks import Array, Matrix
 from ngramlab.estimators.linear.dual_descent import Descent
 from ngramlab.estimators.numerics.lanes import NARROW, WIDE, aligned_zeros
 from ngramlab.estimators.numerics.newton import Solution
-from ngramlab.estimators.numerics.products import column_means, transposed_product
+from ngramlab.estimators.numerics.products import column_means, product, transposed_product
 from ngramlab.runtime.progress import task
 from ngramlab.runtime.threads import thread_map
+
+#: A shortlist starts from this many evenly spaced rows, and a rough solution of this many sweeps.
+_SAMPLED_ROWS, _ROUGH_SWEEPS = 400, 2
+#: Each output then adds its best-scoring wrong rows: this many, and so many more for each of its members.
+_HARD_ROWS, _HARD_ROWS_A_MEMBER = 50, 3
 
 
 class Fit(NamedTuple):
@@ -51,6 +55,9 @@ class OneAgainstRest:
     Features may be scaled for each output, in one of two ways. `scales` has a row an output, or one for all. With
     `smoothing`, feature j is scaled by √|ln(p_j / q_j)|. There p and q are the feature's share of the non-zero entries
     among the members and in the rest, each count raised by `smoothing`. The scales are folded into the weights.
+
+    Among very many outputs, nearly all rows are easy for each. With `shortlist`, a block is solved only on its members,
+    a sample of the rest, and the rows that are hard for it (hard negative mining).
     """
 
     X: Matrix
@@ -59,6 +66,7 @@ class OneAgainstRest:
     descent: Descent
     scales: Array | None = None
     smoothing: float | None = None
+    shortlist: bool = False
 
     def solve(self) -> Iterator[Solved]:
         """Yield the solutions, in order of fit and output."""
@@ -74,7 +82,7 @@ class OneAgainstRest:
         The first fit has blocks of its own, so that it does not depend on the others. No cut depends on the threads.
         """
         outputs = len(self.members)
-        problems = np.array(list(product(range(len(self.fits)), range(outputs))))
+        problems = np.array([(fit, output) for fit in range(len(self.fits)) for output in range(outputs)])
         blocks = []
         for group in filter(len, (problems[:outputs], problems[outputs:])):
             count = 1 if len(group) <= len(NARROW) else max(2, math.ceil(len(group) / len(WIDE)))
@@ -88,7 +96,22 @@ class OneAgainstRest:
         for lane, (fit, output) in enumerate(block):
             signed_costs[:, lane] = self.fits[fit].signed_costs(output, self.members[output])
         tol = min(self.fits[fit].tol for fit, _ in block)
-        return self.descent.solve(self.X, signed_costs, self._squared_scales(block, lanes), tol)
+        scales = self._squared_scales(block, lanes)
+        used = np.flatnonzero(sum(self.fits[fit].row_weights for fit in set(block[:, 0])))
+        if self.shortlist:
+            used = self._shortlisted(block, used, signed_costs, scales, tol)
+        return self.descent.solve(self.X, signed_costs, scales, tol, used)
+
+    def _shortlisted(self, block: Array, used: Array, signed_costs: Array, scales: Array | None, tol: float) -> Array:
+        members = [self.members[output] for _, output in block]
+        is_listed = np.zeros(self.X.shape[0], bool)
+        is_listed[np.concatenate([*members, used[:: len(used) // _SAMPLED_ROWS + 1]])] = True
+        rough = replace(self.descent, max_iter=_ROUGH_SWEEPS)
+        weights = rough.solve(self.X, signed_costs, scales, tol, used[is_listed[used]]).weights
+        for own, scores in zip(members, product(self.X, weights, used).T, strict=False):
+            count = min(len(own) + _HARD_ROWS + _HARD_ROWS_A_MEMBER * len(own), len(used))
+            is_listed[used[np.argpartition(scores, -count)[-count:]]] = True
+        return used[is_listed[used]]
 
     def _squared_scales(self, block: Array, lanes: int) -> Array | None:
         if self.scales is None and self.smoothing is None:

@@ -192,12 +192,12 @@ def _classifies(estimator: Any) -> bool:
     return role_of(estimator) == "classifier"
 
 
-def _checked(X: Matrix, y: ArrayLike) -> tuple[Matrix, Any]:
+def _checked(X: Matrix, y: ArrayLike | None) -> tuple[Matrix, Any]:
     X = check_examples(X)
     return X, None if y is None else check_labels(y, X.shape[0])
 
 
-def _part(estimator: Any, X: Matrix, y: ArrayLike, rows: Array, train: Array) -> tuple[Matrix, Any]:
+def _part(estimator: Any, X: Matrix, y: Any, rows: Array, train: Array) -> tuple[Matrix, Any]:
     """Return these rows as input for a model trained on the rows `train`, and their targets."""
     X = X[rows] if is_sparse(X) else X.take(rows, axis=0)
     return X[:, train] if getattr(estimator, "takes_gram", False) else X, None if y is None else y[rows]

@@ -1,6 +1,7 @@
 """How the points of a map are grouped and coloured, the same in a picture and on a page."""
 
 from collections import Counter
+from pathlib import PurePath
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
@@ -12,6 +13,8 @@ if TYPE_CHECKING:
 
 #: Seven colours in seven shapes tell this many groups apart. The smallest of any more are shown as one.
 MOST_GROUPS = 49
+#: A map of up to this many documents names its points.
+NAMED_POINTS = 100
 
 
 class Groups(NamedTuple):
@@ -43,9 +46,29 @@ def plane(chart: "DocumentMap") -> NDArray[np.float64]:
 
 def axis_titles(chart: "DocumentMap", words: int = 3) -> list[str]:
     """Return a title for each of two axes, with the words at its ends."""
-    titles = [
-        f"{', '.join(w[:20] for w in axis.negative_words[:words])}  ←  axis {axis.axis} ({axis.variance:.1%})  →  "
-        + ", ".join(w[:20] for w in axis.positive_words[:words])
-        for axis in chart.axes[:2]
-    ]
-    return [*titles, ""][:2]
+    titles = ["", ""]
+    for k, axis in enumerate(chart.axes[:2]):
+        low, high = (", ".join(word[:20] for word in end[:words]) for end in (axis.negative_words, axis.positive_words))
+        titles[k] = f"{low}  ←  axis {axis.axis} ({axis.variance:.1%})  →  {high}"
+    return titles
+
+
+def title(chart: "DocumentMap") -> str:
+    return f"{len(chart.documents):,} documents" + (" by style" if chart.by == "style" else "")
+
+
+def point_names(chart: "DocumentMap") -> list[str]:
+    """Return a short name for each document of a small map: its file's, with its folder's if two would be alike."""
+    if len(chart.documents) > NAMED_POINTS:
+        return []
+    paths = list(map(PurePath, chart.documents.sources))
+    names = [_short_name(path) for path in paths]
+    if len(set(names)) < len(names):
+        return [f"{path.parent.name}/{name}" for path, name in zip(paths, names, strict=True)]
+    return names
+
+
+def _short_name(path: PurePath) -> str:
+    """Return "letter" for letter.txt, and "row 7" for table.csv:7."""
+    _, colon, row = path.name.rpartition(":")
+    return f"row {row}" if colon and row.isdecimal() else path.stem

@@ -1,5 +1,5 @@
 // Users' text reaches the page through textContent and the canvas alone.
-const { points, groups, names, colours, axes, sources, texts } = DATA;
+const { points, groups, names, colours, axes, sources, pointNames, texts } = DATA;
 const [canvas, tip, legend, search, count, hits, reader, reset] =
   ["map", "tip", "legend", "search", "count", "hits", "reader", "reset"].map((id) => document.getElementById(id));
 const MARGIN = 30, REACH = 14, LISTED = 8;
@@ -65,6 +65,13 @@ function draw() {
     if (!matches[i] && !hidden.has(groups[i])) mark(pen, groups[i], ...place(i, size), radius, "#e2e2e2");
   }
   for (const i of order) if (active(i)) mark(pen, groups[i], ...place(i, size), radius + (matches ? 1 : 0));
+  pen.fillStyle = "#000";
+  pen.font = "11px system-ui, sans-serif";
+  pointNames.forEach((name, i) => {
+    const [x, y] = place(i, size), toLeft = x > MARGIN + 0.8 * width;
+    pen.textAlign = toLeft ? "right" : "left";
+    if (active(i)) pen.fillText(name, x + (toLeft ? -1 : 1) * (radius + 4), y + 4);
+  });
   if (chosen >= 0) {
     pen.strokeStyle = "#000";
     pen.beginPath();

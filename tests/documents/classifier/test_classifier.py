@@ -1,16 +1,20 @@
 import pickle
 import sqlite3
+from concurrent.futures import ThreadPoolExecutor
 from functools import cache
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pytest
 
 from ngramlab.authorship.model import AuthorModel
-from ngramlab.documents.classifier.folds import calibration_folds, fingerprints
+from ngramlab.documents.choices import METHODS
+from ngramlab.documents.classifier.folds import calibration_folds, fold_groups
 from ngramlab.documents.classifier.model import DocumentClassifier
-from ngramlab.documents.classifier.recipes import METHODS
+from ngramlab.documents.features.encoded import Encoded
 from ngramlab.errors import InputError, ModelError, UsageError
+from ngramlab.store.reader import Store
 from ngramlab.store.writer import destination
 from ngramlab.text.documents import Documents, read_documents
 
@@ -63,6 +67,106 @@ def test_a_verdict_does_not_depend_on_its_batch_or_the_threads(monkeypatch):
     assert np.array_equal(model.probabilities(texts[-1:])[0], both[0][-1])
 
 
+AWKWARD = [
+    "The old ship, and/or the WAVE’s tide: http://a.b/c :-) naïve 船帆",
+    "ship\r\nsail\tcow\u00a0barn \x00 \x1b",
+    "<s> ship </s> <unk> sail",
+    "ship " * 5000,
+    "the day " * 20 + "cow cow cow",
+    "ζζζ",
+    "",
+]
+
+
+@pytest.mark.parametrize("classes", [2, 3])
+@pytest.mark.parametrize("settings", [{}, {"words": (2, 3), "chars": (1, 3), "weighting": "count"}])
+def test_one_text_gets_the_answer_that_it_gets_in_a_batch(classes, settings):
+    known = sample([10] * classes)
+    model = DocumentClassifier.train(known.texts + AWKWARD[:3], labels=known.labels + ["sea"] * 3, **settings)
+    for text, in_batch in zip(AWKWARD, model.predict_many(AWKWARD), strict=True):
+        alone = model.predict(text)
+        assert alone.scores == pytest.approx(in_batch.scores, abs=1e-5)
+        assert (alone.label, list(alone.scores)) == (in_batch.label, list(in_batch.scores))
+    with pytest.raises(InputError, match="no character"):
+        model.predict("ship \udc80")
+
+
+def test_threads_may_share_a_model():
+    model, texts = trained(), sample([300] * 3, seed=2).texts
+    with ThreadPoolExecutor(4) as pool:
+        assert list(pool.map(model.predict, texts)) == list(map(model.predict, texts))
+
+
+def test_a_string_among_the_inputs_is_text_whatever_lies_on_disk(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    Path("ship").write_text("cow barn hay")
+    for text in (".", "n/a", "ship"):
+        assert [verdict.scores for verdict in trained().predict_many([text])] == [
+            pytest.approx(trained().predict(text).scores, abs=1e-5)
+        ]
+    assert [verdict.label for verdict in trained().predict_many([Path("ship")])] == ["farm"]
+    assert [v.label for v in trained().predict_many(pd.Series([None, "cow hay"]))][1:] == ["farm"]
+    with pytest.raises(InputError, match="Path"):
+        trained().predict_many("ship")
+
+
+def test_a_missing_label_is_named():
+    with pytest.raises(InputError, match="text 2 has no label"):
+        DocumentClassifier.train(["a", "b", "c"], labels=pd.Series(["x", pd.NA, "y"], dtype="string"))
+
+
+def test_below_a_threshold_no_label_is_given():
+    texts, labels = ["ship sail wave tide", "cow tram ship"], ["sea", "sea"]
+    assert [verdict.label for verdict in trained().predict_many(texts, threshold=0.9)] == ["sea", None]
+    assert trained().predict(texts[1], threshold=0.9).label is None
+    result = trained().evaluate(texts, labels=labels, threshold=0.9)
+    assert (result.answered, result.answered_accuracy) == (0.5, 1)
+
+
+def test_a_model_in_memory_can_go_to_another_process():
+    copy = pickle.loads(pickle.dumps(trained()))
+    assert copy.path is None and copy.predict("cow and ship") == trained().predict("cow and ship")
+
+
+def test_a_model_of_very_many_weights_keeps_the_larger_ones(monkeypatch, tmp_path):
+    monkeypatch.setattr("ngramlab.documents.classifier.methods.linear_training._MOST_DENSE_WEIGHTS", 10)
+    DocumentClassifier.train(sample([10] * 3), tmp_path / "model.db")
+    model, texts = DocumentClassifier.open(tmp_path / "model.db"), sample([5] * 3, seed=1).texts
+    assert "classifier.coef_.indices" in Store.open(model.path)
+    assert np.allclose(model.probabilities(texts), trained().probabilities(texts), atol=0.02)
+    assert model.predict(texts[0]).scores == pytest.approx(next(model.predict_many(texts)).scores, abs=1e-5)
+    assert model.class_words("farm", 3) == trained().class_words("farm", 3)
+
+
+def test_a_model_no_better_than_the_commonest_label_says_so(caplog):
+    assert trained().summary.beats_baseline
+    noise = sample([60], seed=3).texts
+    summary = DocumentClassifier.train(noise, labels=["usual", "usual", "usual", "rare"] * 15).summary
+    assert summary.held_out_baseline == 0.75 and not summary.beats_baseline
+    assert "no better than always giving the commonest label, 'usual'" in caplog.text
+
+
+def test_near_copies_do_not_cross_folds():
+    random = np.random.default_rng(0)
+    texts = [" ".join(f"w{i}" for i in random.integers(500, size=40)) for _ in range(80)]
+    edited = [f"Re: {text} sent from my phone" for text in texts]
+    result = DocumentClassifier.cross_validate(texts + edited, 4, labels=random.choice(["a", "b"], 80).tolist() * 2)
+    assert result.duplicates >= 78 and result.accuracy < 0.7
+
+
+def test_texts_that_follow_a_template_can_still_be_held_out():
+    texts = [f"{words} {FILLER} {FILLER.upper()[::-1]} {n}" for words in TOPICS.values() for n in range(20)]
+    summary = DocumentClassifier.train(texts, labels=np.repeat(list(TOPICS), 20)).summary
+    assert summary.held_out_documents >= 20 and summary.held_out_accuracy == 1
+
+
+def test_a_model_of_format_1_keeps_its_token_rules():
+    model = DocumentClassifier.open(Path(__file__).parents[2] / "fixtures" / "format-1" / "classifier.db")
+    glued, apart = "payment and/or refund’s wind", "payment and / or refund’s wind"
+    assert model.predict(glued).scores == model.predict(apart).scores
+    assert np.array_equal(*model.probabilities([glued, apart]))
+
+
 def test_small_classes_are_found_beside_a_large_one():
     model = DocumentClassifier.train(sample([500, 6, 1]))
     figures = {figure.label: figure for figure in model.evaluate(sample([40, 40], seed=1)).classes}
@@ -101,7 +205,9 @@ def test_random_labels_give_no_confidence_and_copies_do_not_leak():
 
 def test_calibration_holds_out_ends_in_natural_order_and_never_a_whole_class():
     codes, texts = np.array([0] * 7 + [1]), [*"abcdef", "F!", "g"]
-    folds = calibration_folds(codes, fingerprints(texts), [f"{n}.txt" for n in (10, 11, 7, 8, 9, 12, 1, 2)])
+    folds = calibration_folds(
+        codes, fold_groups(Encoded.of(texts), codes), [f"{n}.txt" for n in (10, 11, 7, 8, 9, 12, 1, 2)]
+    )
     assert [test.tolist() for _, test in folds] == [[5, 6], [2], [3], [4], [0], [1]]
 
 
@@ -136,6 +242,7 @@ def test_a_model_of_other_files_is_kept_and_a_foreign_file_too(tmp_path):
     path = tmp_path / "model.db"
     for _ in range(2):
         DocumentClassifier.train(tmp_path / "a.csv", path)
+    assert tmp_path.name.encode() not in path.read_bytes()
     with pytest.raises(ModelError, match="--replace"):
         DocumentClassifier.train(tmp_path / "b.csv", path)
     with pytest.raises(ModelError, match="not an ngram model"):
@@ -147,10 +254,13 @@ def test_a_model_of_other_files_is_kept_and_a_foreign_file_too(tmp_path):
 
 
 @pytest.mark.parametrize("method", METHODS)
-def test_an_array_cut_short_behind_valid_checksums_is_refused(method):
-    store = trained(method).store
-    arrays = [name for name in store.meta("arrays") if name != "fingerprints" and store.length(name)]
-    records = [name for (name,) in store._query("select name from meta") if name not in ("arrays", "kind")]
+def test_an_array_cut_short_behind_valid_checksums_is_refused(method, tmp_path):
+    trained(method).save(tmp_path / "whole.db")
+    store = Store.open(tmp_path / "whole.db")
+    arrays = [name for name in store.meta("arrays") if name != "copies" and store.length(name)]
+    records = [
+        name for (name,) in store._query("select name from meta") if name not in ("arrays", "mapped", "format", "kind")
+    ]
     for victim in arrays:
 
         def fill(writer, victim=victim):
@@ -159,8 +269,10 @@ def test_an_array_cut_short_behind_valid_checksums_is_refused(method):
             for name in store.meta("arrays"):
                 writer.append(name, store.array(name)[: -1 if name == victim else None])
 
-        with destination(None) as target, pytest.raises(ModelError, match="damaged"):
-            DocumentClassifier(target.write("classifier", fill)).predict("ship")
+        with destination(tmp_path / "cut.db") as target:
+            target.write("classifier", fill)
+        with pytest.raises(ModelError, match="damaged"):
+            DocumentClassifier.open(tmp_path / "cut.db").predict("ship")
 
 
 @pytest.mark.parametrize(
@@ -168,7 +280,7 @@ def test_an_array_cut_short_behind_valid_checksums_is_refused(method):
 )
 def test_bad_settings_are_refused(settings):
     with pytest.raises(UsageError):
-        DocumentClassifier.train(sample([3, 3]), **settings)
+        DocumentClassifier.train(["a b", "b c"], labels=["x", "y"], **settings)
 
 
 @pytest.mark.parametrize("kind", [DocumentClassifier, AuthorModel])

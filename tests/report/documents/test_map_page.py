@@ -3,7 +3,7 @@ import shutil
 import pytest
 
 from ngramlab.documents.mapping import map_documents
-from ngramlab.report import map_page
+from ngramlab.report.documents import map_page
 from ngramlab.report.page import table, tag
 
 MARKUP = '</script><script>document.title = "ran"</script><img src=x onerror="document.title = `ran`"><!-- ship'

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from ngramlab.report.colours import COLOURS
-from ngramlab.report.groups import axis_titles, groups_of, plane
+from ngramlab.report.documents.groups import axis_titles, groups_of, plane, point_names, title
 from ngramlab.report.page import table, tag, write_page
 
 if TYPE_CHECKING:
@@ -44,6 +44,7 @@ def write_map(chart: "DocumentMap", path: Path | str, clustering: "Clustering | 
         "colours": COLOURS[:7],
         "axes": axis_titles(chart),
         "sources": found.sources,
+        "pointNames": point_names(chart),
         "texts": [text if most is None or len(text) <= most else text[:most] + "…" for text in found.texts],
     }
     how = "exact" if chart.method == "exact" else "by Nyström's approximation"
@@ -75,7 +76,7 @@ def write_map(chart: "DocumentMap", path: Path | str, clustering: "Clustering | 
         body += [tag("h2", "Clusters"), table(("Cluster", "Size", "Typical words", "Typical documents"), rows)]
     body += [tag("h2", "Axes"), table(("Axis", "Variance", "Words at the low end", "Words at the high end"), ends, [1])]
     script = (files(__package__) / "map_page.js").read_text(encoding="utf-8")
-    write_page(path, f"A map of {len(found):,} documents", *body, style=_STYLE, script=script, data=data)
+    write_page(path, f"A map of {title(chart)}", *body, style=_STYLE, script=script, data=data)
 
 
 def _longest_kept(lengths: list[int]) -> int | None:

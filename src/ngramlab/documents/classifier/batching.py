@@ -1,0 +1,63 @@
+"""The inputs to be classified, in runs that are long enough to be quick and short enough to fit in memory."""
+
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+from ngramlab.text.batches import Batch, Record
+from ngramlab.text.documents import Documents
+from ngramlab.text.inputs import Inputs
+from ngramlab.text.reading import Reading
+from ngramlab.text.records import RecordStream
+
+#: A run holds about this many characters at most, and this many texts or probabilities.
+_MOST_CHARS, _MOST_TEXTS, _MOST_PROBABILITIES = 16 << 20, 100_000, 1 << 21
+
+
+class Rows(NamedTuple):
+    """Some consecutive records of a batch."""
+
+    batch: Batch
+    span: slice
+
+    @property
+    def texts(self) -> list[str]:
+        return self.batch.texts[self.span]
+
+    def names(self) -> list[str]:
+        return self.batch.names()[self.span]
+
+    def own_columns(self) -> dict[str, Any]:
+        """Return a table's own columns, or else each record's source and text."""
+        return {name: values[self.span] for name, values in self.batch.own_columns().items()}
+
+
+def record_stream(inputs: Inputs | Documents, reading: Reading) -> RecordStream:
+    """Return the stream of some inputs that are to be judged."""
+    if isinstance(inputs, Documents):
+        inputs = list(map(Record, inputs.sources, inputs.texts))
+    return RecordStream(inputs, judged=True, **reading)
+
+
+def runs(stream: RecordStream, labels: int) -> Iterator[list[Rows]]:
+    """Yield the stream's records in runs. Each distinct word is cut and spelt once a run, so longer is quicker.
+
+    A live pipe's batches are not held back, since whoever writes to it may be waiting for the answers.
+    """
+    is_live = stream.opener.live and bool(stream.files) and not stream.can_reread
+    most_texts = min(_MOST_TEXTS, _MOST_PROBABILITIES // labels)
+    run: list[Rows] = []
+    texts = chars = 0
+    for batch in stream.batches():
+        for start in range(0, len(batch), most_texts):
+            run.append(rows := Rows(batch, slice(start, start + most_texts)))
+            texts += len(rows.texts)
+            chars += sum(map(len, rows.texts))
+            if is_live or texts >= most_texts or chars >= _MOST_CHARS:
+                yield run
+                run, texts, chars = [], 0, 0
+    if run:
+        yield run
+
+
+def texts_of(run: list[Rows]) -> list[str]:
+    return [text for rows in run for text in rows.texts]

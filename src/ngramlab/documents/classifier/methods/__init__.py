@@ -1,0 +1,1 @@
+"""The methods of classifying: each turns texts into a score for every label."""

@@ -1,0 +1,83 @@
+"""A linear model's answer to one short text, in one compiled call: its features, their scores and the softmax.
+
+For a message of twenty words, handing arrays between Python and compiled code would take longer than the work does.
+"""
+
+import threading
+from typing import Any, NamedTuple
+
+import numpy as np
+from numba.typed import List
+
+from ngramlab.documents.classifier.calibration import Calibration, OneLabel
+from ngramlab.documents.classifier.methods.linear import LinearScorer
+from ngramlab.documents.features.single import Block, TextCutter, row_of
+from ngramlab.estimators.checks import Array
+from ngramlab.estimators.numerics.products import column_of, csr_arrays
+from ngramlab.estimators.selection.calibration import softmax_of_curve
+from ngramlab.runtime.compiled import bound_to_types, kernel
+from ngramlab.text.tokens.spans import PADDING
+
+
+class _Model(NamedTuple):
+    blocks: tuple[Block, ...]
+    #: As `csr_arrays` gives them.
+    weights: tuple[Array, Any, Array]
+    intercepts: Array
+    #: The calibration's curve. With several labels a document there are no slopes, and scores are returned as they are.
+    knots: Array
+    slopes: Array
+
+
+class SinglePredictor:
+    """Threads may share one."""
+
+    def __init__(self, scorer: LinearScorer, calibration: Calibration) -> None:
+        features, (matrix, intercepts) = scorer.features, scorer.weights
+        blocks = tuple(map(Block.of, features.bags, features.offsets))
+        curve = (
+            (calibration.knots, calibration.tempered_slopes) if isinstance(calibration, OneLabel) else np.empty((2, 0))
+        )
+        self._held = _hold(_Model(blocks, csr_arrays(matrix), intercepts, *curve))
+        self._answer = bound_to_types(_answer, PADDING, self._held)
+        self._calibrate = None if isinstance(calibration, OneLabel) else calibration.probabilities
+        self._cutter, self._lock = TextCutter(features.blocks[0].tokenizer), threading.Lock()
+
+    def probabilities(self, text: str) -> Array | None:
+        """Return a matrix of one row, or None if the text is no short plain one, or holds nothing that is known."""
+        tokens = self._cutter.tokens(text)
+        if tokens is None:
+            return None
+        with self._lock:  # The blocks hold scratch arrays.
+            answer = self._answer(tokens, self._held)
+        return self._calibrate(answer) if self._calibrate and answer is not None else answer
+
+
+@kernel
+def _hold(model: _Model) -> Any:
+    """Return the model in a list of numba's own, which a kernel takes without converting every array again."""
+    held = List()
+    held.append(model)
+    return held
+
+
+@kernel
+def _answer(padded: bytes, held: Any) -> Array | None:
+    model = held[0]
+    columns, values = row_of(padded, model.blocks)
+    if not len(columns):
+        return None
+    scores = model.intercepts.copy()
+    starts, outputs, weights = model.weights
+    _add_rows(columns, values, starts, outputs, weights, scores)
+    S = np.array([[-scores[0], scores[0]]]) if len(scores) == 1 else scores.reshape(1, -1)
+    return softmax_of_curve(S, model.knots, model.slopes) if len(model.slopes) else S
+
+
+@kernel
+def _add_rows(rows: Array, factors: Array, starts: Array, indices: Any, values: Array, sums: Array) -> None:
+    """Add these rows of a matrix to `sums`, each times its factor."""
+    for k in range(len(rows)):
+        first, end = starts[rows[k]], starts[rows[k] + 1]
+        for p in range(first, end):
+            sums[np.uint64(column_of(indices, p, first))] += factors[k] * values[np.uint64(p)]

@@ -1,0 +1,137 @@
+"""Training the linear methods: each label against the rest, in the form that suits the held-out documents best."""
+
+import math
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+from scipy import sparse
+
+from ngramlab.documents.classifier.recipes import DEFAULT_BLOCKS, Recipe
+from ngramlab.documents.classifier.trials import Task, Trial
+from ngramlab.documents.features.matrix import Features
+from ngramlab.estimators.checks import Array, Matrix
+from ngramlab.estimators.linear.classifiers import class_weights
+from ngramlab.estimators.linear.dual_descent import Descent
+from ngramlab.estimators.linear.one_against_rest import Fit, OneAgainstRest, Solved
+from ngramlab.estimators.numerics.lanes import aligned_zeros
+from ngramlab.estimators.numerics.products import product
+
+#: The logistic loss needs a cost this many times the squared hinge's to fit the training documents as closely.
+_LOGISTIC_COST = 25
+#: Accuracy settles long before the solver converges, so a large matrix gets only so many sweeps.
+_HELD_OUT_SWEEPS, _FINAL_SWEEPS = 6, 10
+#: A small one gets more, until its entries times its outputs and sweeps come to this much work.
+_SMALL_WORK, _MOST_SWEEPS = 80_000_000, 100
+#: Beyond this many labels nearly every answer is no, so the intercepts are drawn towards that and not towards 0.
+_MANY_LABELS = 64
+#: Beyond this many, each label is trained against a shortlist of the other documents, and in two forms at most.
+_VERY_MANY_LABELS = 400
+#: A model with more weights than this keeps only those that are not negligible, in a sparse matrix.
+_MOST_DENSE_WEIGHTS, _NEGLIGIBLE_WEIGHT = 80_000_000, 0.005
+
+
+class Form(NamedTuple):
+    """A cost, and at most one way to scale the features: by naive Bayes with this `smoothing`, or block by block."""
+
+    cost: float
+    smoothing: float | None = None
+    block_lengths: tuple[float, ...] | None = None
+
+
+#: Naive-Bayes scaling stresses the n-grams peculiar to a label, which suits lasting topics. Where those do not last, as
+#: with writers whose subjects change, plain features do better, and then the bare wording often does better still.
+_TOPICS, _PLAIN, _WORDING = Form(2.0, smoothing=0.25), Form(4.0), Form(4.0, block_lengths=(1.0, 0.1, 0.1))
+
+
+class Weights(NamedTuple):
+    """A row a feature and a column an output, dense or sparse. Two classes share one output, which is the second's."""
+
+    matrix: Matrix
+    intercepts: Array
+
+
+def train_weights(recipe: Recipe, features: Features, X: Matrix, task: Task) -> tuple[Weights, Trial | None]:
+    """Return the weights for all the rows of X, and the trial of their form."""
+    problem = _Problem(recipe, features, X, task)
+    unseen = [features.as_unseen(X, *fold) for fold in task.folds]
+
+    def held_out_scores(form: Form) -> list[Array]:
+        scores = [np.empty((rows.shape[0], problem.outputs)) for rows in unseen]
+        for fold, outputs, solution in problem.solve(form, [train for train, _ in task.folds], _HELD_OUT_SWEEPS):
+            scores[fold][:, outputs] = product(unseen[fold], solution.weights) + solution.intercepts
+        return list(map(for_each_label, scores))
+
+    forms = [_TOPICS, _PLAIN]
+    if len(features.blocks) == len(DEFAULT_BLOCKS) and problem.outputs <= _VERY_MANY_LABELS:
+        forms.append(_WORDING)
+    form, trial = task.choose(forms, held_out_scores, default=_PLAIN)
+    solved = problem.solve(form, [np.arange(X.shape[0])], _FINAL_SWEEPS)
+    return _gathered(solved, X.shape[1], problem.outputs), trial
+
+
+def for_each_label(scores: Array) -> Array:
+    """Give the one score s of two classes as the columns -s and s. Other scores pass unchanged."""
+    return scores * (-1, 1) if scores.shape[1] == 1 else scores
+
+
+class _Problem:
+    """One collection's two-class problems, to be solved in any form and on any of its rows."""
+
+    def __init__(self, recipe: Recipe, features: Features, X: Matrix, task: Task) -> None:
+        self.recipe, self.features, self.X, self.targets = recipe, features, X, task.targets
+        self.is_logistic = recipe.method == "logistic"
+        self.has_two_classes = len(task.targets.labels) == 2 and not task.targets.several
+        self.members = task.targets.members[1:] if self.has_two_classes else task.targets.members
+        self.outputs = len(self.members)
+
+    def solve(self, form: Form, row_choices: list[Array], sweeps: int) -> Iterator[Solved]:
+        """Yield the solutions for each choice of training rows."""
+        cost = self.recipe.cost or form.cost * (_LOGISTIC_COST if self.is_logistic else 1)
+        descent = Descent(
+            logistic=self.is_logistic,
+            intercept_prior=self._intercept_prior(),
+            max_iter=max(sweeps, min(_SMALL_WORK // (self.X.nnz * max(self.outputs, 16)), _MOST_SWEEPS)),
+            seed=self.recipe.seed,
+        )
+        fits = [self._fit(rows, cost) for rows in row_choices]
+        scales, shortlist = self._scales(form), self.outputs > _VERY_MANY_LABELS
+        return OneAgainstRest(self.X, self.members, fits, descent, scales, form.smoothing, shortlist).solve()
+
+    def _intercept_prior(self) -> float:
+        if self.is_logistic:
+            return -math.log(self.outputs)
+        return -1.0 if self.outputs > _MANY_LABELS else 0.0
+
+    def _fit(self, rows: Array, cost: float) -> Fit:
+        """Weigh a label's own documents in inverse proportion to their number."""
+        row_weights = np.bincount(rows, minlength=self.X.shape[0]).astype(float)
+        sizes = np.array([row_weights[members].sum() for members in self.targets.members])
+        balance = class_weights("balanced", np.arange(len(sizes)), sizes)
+        tol = 0.1 if len(rows) >= 50 else 0.01  # Among few documents, the solver's slack does not average out.
+        if self.has_two_classes:
+            return Fit(row_weights, own_costs=cost * balance[1:], rest_costs=cost * balance[:1], tol=tol)
+        if self.targets.several:  # Labels do not compete, so a common one need not give way.
+            balance = np.maximum(balance, 1)
+        return Fit(row_weights, own_costs=cost * balance, rest_costs=np.full(self.outputs, cost), tol=tol)
+
+    def _scales(self, form: Form) -> Array | None:
+        if form.block_lengths is None:
+            return None
+        factors = np.divide(form.block_lengths, [block.row_length for block in self.features.blocks], dtype=np.float32)
+        return factors[self.features.blocks_of][None]
+
+
+def _gathered(solved: Iterator[Solved], features: int, outputs: int) -> Weights:
+    intercepts = np.empty(outputs)
+    if features * outputs <= _MOST_DENSE_WEIGHTS:
+        matrix = aligned_zeros((features, outputs), np.float32)
+        for _, columns, solution in solved:
+            matrix[:, columns], intercepts[columns] = solution.weights, solution.intercepts
+        return Weights(matrix, intercepts)
+    parts = []
+    for _, columns, solution in solved:
+        kept = np.nonzero(np.abs(solution.weights) > _NEGLIGIBLE_WEIGHT)
+        parts.append(sparse.csc_array((solution.weights[kept], kept), shape=solution.weights.shape))
+        intercepts[columns] = solution.intercepts
+    return Weights(sparse.hstack(parts, format="csc").tocsr(), intercepts)
