@@ -134,6 +134,10 @@ def test_documents_are_named_without_saying_where_they_lie(tmp_path, monkeypatch
         *("one/texts/deep/a.txt", "two/texts/b.txt", "c.txt", "near/d.txt", "rows.csv:2", "rows.csv:4")
     ]
     assert b"secret" not in Path("index.db").read_bytes()
+    with (secret / "c.txt").open() as file:
+        assert CorpusIndex.build(file).find("same")[0].source == "c.txt"
+    for folder, name in ((".", "near/d.txt"), ("near/", "near/d.txt"), ("../here", "here/near/d.txt")):
+        assert CorpusIndex.build(folder).find("same")[0].source == name
 
 
 def test_an_index_is_rebuilt_from_its_own_files_and_kept_from_others(tmp_path):
@@ -170,6 +174,17 @@ def test_damage_to_any_array_is_refused_and_never_answered(tmp_path, table):
             assert answers(CorpusIndex.open(path)) == expected
         with pytest.raises(ModelError, match="damaged"):
             CorpusIndex.open(path).check()
+
+
+def test_a_file_that_is_overwritten_while_in_use_is_noticed(tmp_path, monkeypatch):
+    monkeypatch.setattr("ngramlab.search.phrases._TRUSTED_SECONDS", -1)
+    path = tmp_path / "index.db"
+    index = CorpusIndex.build(["a" * 20 + " b " + "c" * 20] * 120_000, path)  # Enough to be mapped.
+    assert {index.count("b") for _ in range(300)} == {120_000}
+    path.write_bytes(bytes(path.stat().st_size + 1))
+    for query in (index.count, index.find):
+        with pytest.raises(ModelError, match="overwritten"):
+            query("b")
 
 
 def crafted(source, chance):

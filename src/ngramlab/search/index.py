@@ -178,7 +178,7 @@ class CorpusIndex:
         the order of the "text", or sorted by the tokens on their "left" or "right".
         """
         _require_choice("sort", sort, SORTS)
-        require_positive(top=top, width=width or None)
+        require_positive(top=top, width=width or None)  # A width may be 0.
         pattern = self._phrases.pattern(phrase)
         with self._stored.store.verifying():
             positions = positions_of(self._stored, pattern)
@@ -251,6 +251,10 @@ class CorpusIndex:
                 return batch, measure(self._stored, self._phrases, batch.names(), batch.texts, min_tokens, matches)
 
         return thread_map(measured, batches)
+
+    def __repr__(self) -> str:
+        stored = self._stored
+        return f"<CorpusIndex {stored.store.path or 'in memory'}: {stored.documents:,} documents, {stored.folding}>"
 
     def __reduce__(self) -> tuple[Any, ...]:
         """Another process opens the file itself, and makes sure that it still holds this index."""

@@ -4,14 +4,15 @@ A window is a phrase of `min_tokens` tokens of the text. A token is covered if a
 corpus, which is the same as lying in a match of at least that length.
 """
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cache
-from itertools import groupby
+from itertools import chain, groupby
 
 import numpy as np
 
 from ngramlab.display import Displayed
+from ngramlab.runtime.threads import thread_map
 from ngramlab.search.matching import longest_matches, matching_windows, ranks_of
 from ngramlab.search.phrases import Phrases
 from ngramlab.search.rows import Rows, column_names
@@ -150,20 +151,31 @@ def _held_windows(
     index: StoredIndex, ids: Ids, windows: Numbers, size: int, stretch_of_window: Numbers
 ) -> tuple[Numbers, Numbers, Numbers]:
     """Return pairs of a stretch and a document, which may repeat, and how many windows of the one the other holds."""
-    pairs, counts = [np.empty(0, np.int64)], [np.empty(0, np.int64)]
-    for first in range(0, len(windows), _WINDOWS_AT_ONCE):
+
+    def tallies_from(first: int) -> list[tuple[Numbers, Numbers]]:
         part = slice(first, first + _WINDOWS_AT_ONCE)
-        lows, highs = ranks_of(index, ids, windows[part], windows[part] + size)
-        # Equal windows have the same ranks. Their occurrences are gone through once, however repetitive the text.
-        _, distinct, phrase_of_window = np.unique(lows.sum(axis=1), return_index=True, return_inverse=True)
-        phrases, documents = index.holders(lows[distinct], highs[distinct])
-        edges = np.searchsorted(phrases, np.arange(len(distinct) + 1))
-        starts, stops = edges[:-1], np.minimum(edges[1:], edges[:-1] + MOST_DOCUMENTS)
-        for window, holder in spread(starts[phrase_of_window], stops[phrase_of_window]):
-            found, times = tally(stretch_of_window[part][window] * index.documents + documents[holder])
-            pairs.append(found)
-            counts.append(times)
+        return [
+            tally(stretch_of_window[part][numbers] * index.documents + documents)
+            for numbers, documents in _holders_of_windows(index, ids, windows[part], size)
+        ]
+
+    pairs, counts = [np.empty(0, np.int64)], [np.empty(0, np.int64)]
+    for found, times in chain.from_iterable(thread_map(tallies_from, range(0, len(windows), _WINDOWS_AT_ONCE))):
+        pairs.append(found)
+        counts.append(times)
     return *np.divmod(np.concatenate(pairs), index.documents), np.concatenate(counts)
+
+
+def _holders_of_windows(index: StoredIndex, ids: Ids, windows: Numbers, size: int) -> Iterator[tuple[Numbers, Numbers]]:
+    """Yield, in portions, each pair of a window's number and a document that is named for it."""
+    lows, highs = ranks_of(index, ids, windows, windows + size)
+    # Equal windows have the same ranks. Their occurrences are gone through once, however repetitive the text.
+    _, distinct, phrase_of_window = np.unique(lows.sum(axis=1), return_index=True, return_inverse=True)
+    phrases, documents = index.holders(lows[distinct], highs[distinct])
+    edges = np.searchsorted(phrases, np.arange(len(distinct) + 1))
+    starts, stops = edges[:-1], np.minimum(edges[1:], edges[:-1] + MOST_DOCUMENTS)
+    for numbers, holders in spread(starts[phrase_of_window], stops[phrase_of_window]):
+        yield numbers, documents[holders]
 
 
 def _ranked_names(index: StoredIndex, owners: Numbers, documents: Numbers, held: Numbers) -> dict[int, list[str]]:

@@ -4,6 +4,7 @@ import re
 import threading
 from collections.abc import Callable, Sequence
 from itertools import pairwise
+from time import monotonic
 
 import numpy as np
 
@@ -19,6 +20,7 @@ Pattern = list[range]
 
 _REMEMBERED_TOKENS = 1 << 20
 _CALLS_BEFORE_REMEMBERING = 200
+_TRUSTED_SECONDS = 0.001
 _WILDCARD = re.compile(r"(?<!\\)\*")
 #: A letter that is put in a wildcard's place, to see which tokens the tokeniser joins it to.
 _STAND_IN = "q"
@@ -76,7 +78,7 @@ class Phrases:
         """Tell whether the start of a text would be part of a word that came just before it."""
         if self._index.folding.tokenizer.subwords:
             return text[:1].isalnum()
-        return bool(text[:1].strip()) and self.spell(_STAND_IN + text)[0] != _STAND_IN and text[0] != "."
+        return bool(text[:1].strip()) and self.spell(_STAND_IN + text)[0] != _STAND_IN
 
     def _before_wildcard(self, text: str) -> tuple[list[str], str]:
         """Return the whole tokens before a wildcard, and the start of the word that it ends, if it ends one."""
@@ -113,12 +115,16 @@ class SingleCounter:
     def __init__(self, index: StoredIndex, phrases: Phrases) -> None:
         self._index, self._phrases = index, phrases
         self._calls = 0
+        self._trusted_until = 0.0
         self._ids_of_run: dict[str, bytes] = {}
         self._count: Callable[[bytes], int] | None = None
 
     def __call__(self, phrase: str) -> int:
         if self._count is None or type(phrase) is not str or "\n" in phrase:  # Folding may join words across lines.
             return self._count_plainly(phrase)
+        if monotonic() > self._trusted_until:  # Asking the file system each time would double the cost.
+            self._index.store.require_unchanged()
+            self._trusted_until = monotonic() + _TRUSTED_SECONDS
         runs = phrase.split(" ")
         try:
             return self._count(b"".join(map(self._ids_of_run.__getitem__, runs)))

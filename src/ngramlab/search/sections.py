@@ -18,7 +18,6 @@ from numpy.typing import NDArray
 from ngramlab.runtime import progress
 from ngramlab.runtime.threads import thread_map
 from ngramlab.search.folding import Folding
-from ngramlab.text.folders import File
 from ngramlab.text.records import Input, RecordStream
 from ngramlab.text.tokens.encoder import Encoder
 from ngramlab.text.tokens.spans import Ids
@@ -58,12 +57,12 @@ def _documents(stream: RecordStream, advance: progress.Advance) -> Iterator[tupl
     """Yield each document's name, and its text in chunks."""
     roots = _short_names({file.folder or file.path for file in stream.files})
     for opened in stream.inputs(advance):
-        name = _relative_name(opened.file, roots) if opened.file and not opened.is_pipe else _bare_name(opened)
+        name = _name_of(opened, roots)
         if not (opened.has_rows or stream.reading.get("lines")):
             yield name, opened.chunks()
             continue
         for batch in opened.batches():
-            names = [f"{name}:{row}" for row in batch.rows] if opened.file else batch.names()
+            names = [f"{name}:{row}" for row in batch.rows] if opened.file else map(_without_folder, batch.names())
             yield from zip(names, zip(batch.texts), strict=True)
 
 
@@ -116,13 +115,16 @@ def _short_names(paths: set[str]) -> dict[str, str]:
     return {path: name.as_posix() for path, name in names.items()}
 
 
-def _relative_name(file: File, roots: dict[str, str]) -> str:
+def _without_folder(name: str) -> str:
+    """A file that the caller opened is named by its path, and a record may be."""
+    return PurePath(name).name if os.path.isabs(name) else name  # noqa: PTH117  (A Path for each row is slow.)
+
+
+def _name_of(opened: Input, roots: dict[str, str]) -> str:
+    file = opened.file
+    if file is None or file.real_path == "-":
+        return _without_folder(opened.name)
     if file.folder is None:
         return roots[file.path]
     below = file.path if file.folder == os.curdir else file.path.removeprefix(file.folder).lstrip(os.sep)
     return f"{roots[file.folder]}/{below.replace(os.sep, '/')}".removeprefix("./")
-
-
-def _bare_name(opened: Input) -> str:
-    """An open file is named by its path, and a named pipe too."""
-    return PurePath(opened.name).name if opened.file else opened.name
