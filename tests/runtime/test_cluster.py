@@ -131,7 +131,7 @@ def test_local_starts_a_cluster_of_its_own_from_a_script_with_no_main_guard(ngra
 def test_a_relative_temporary_folder_and_an_arpa_model_serve_workers_that_started_elsewhere(ngram, local, dask):
     Path("scratch").mkdir()
     local.export("model.arpa")
-    for model in ("local.db",):
+    for model in ("local.db", "model.arpa"):
         for command in (("score", "corpus/1.txt"), ("filter", "corpus/1.txt", "--keep", 0.5)):
             command += ("-m", model, "--temp-dir", "scratch")
             assert ngram(*command, "--scheduler", dask[0]).stdout == ngram(*command).stdout

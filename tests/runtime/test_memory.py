@@ -24,7 +24,7 @@ def test_other_processes_open_the_model_for_themselves(path):
 
 def test_millions_of_distinct_words():
     words = [f"w{i}" for i in range(2_200_000)]
-    model = LanguageModel.train(" ".join(words), order=2, pretokenized=True)
+    model = LanguageModel.train([" ".join(words)], order=2, pretokenized=True)
     assert model.info().ngrams == [2_200_003, 2_200_001]
     assert model.next("w2199998", 1)[0].token == "w2199999"
     assert model.score("w2199998 w2199999 w17").oov == 0
@@ -40,12 +40,8 @@ def test_a_small_corpus_reserves_nothing_for_a_large_budget():
 
 
 def test_sizes():
-    assert [memory.parse_bytes(size) for size in ("1G", "1.5 gb", "300MiB", 4096)] == [
-        2**30,
-        3 * 2**29,
-        300 * 2**20,
-        4096,
-    ]
+    sizes = {"1G": 10**9, "1.5 gb": 15 * 10**8, "500MB": 5 * 10**8, "300MiB": 300 * 2**20, "4,096": 4096, 7: 7}
+    assert {size: memory.parse_bytes(size) for size in sizes} == sizes
     for size in ("lots", "0", "-1G"):
         with pytest.raises(UsageError):
             memory.parse_bytes(size)

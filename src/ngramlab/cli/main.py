@@ -41,7 +41,7 @@ COMMANDS = {
     "Search and measurement": {
         "corpus": ("corpus.commands", "Search a corpus: phrases, concordances, overlap, keywords."),
         "entropy": ("stats.entropy", "Measure the entropy and mutual information of text."),
-        "stats": ("stats.commands", "Estimate, regress and classify on a table; run experiments."),
+        "stats": ("stats.commands", "Estimate, regress, classify and cluster on a table; run experiments."),
     },
 }
 

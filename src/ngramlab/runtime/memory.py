@@ -136,22 +136,17 @@ class FolderSpool:
 
 
 class Arena:
-    """Allocates zeroed arrays that take no memory until written. Files back them if `total` exceeds the budget.
+    """Allocates zeroed arrays for work on a whole model. Temporary files back them if `total` exceeds the budget."""
 
-    numpy asks for pages of 2 MB, each cleared whole at its first write. `sparse` arrays get small ones.
-    """
-
-    def __init__(self, budget: Budget, total: int, sparse: bool = False) -> None:
-        self._budget, self._sparse = budget, sparse
+    def __init__(self, budget: Budget, total: int) -> None:
+        self._budget = budget
         self.on_disk = total > max(budget.spare, _ALWAYS_IN_MEMORY)
         self._maps: list[mmap.mmap] = []
 
     def zeros(self, length: int, dtype: DTypeLike) -> NDArray[Any]:
-        if not (self.on_disk or self._sparse) or not length:
+        if not (self.on_disk and length):
             return np.zeros(length, dtype)
         size = length * np.dtype(dtype).itemsize
-        if not self.on_disk:
-            return np.frombuffer(mmap.mmap(-1, size, access=mmap.ACCESS_COPY), dtype)
         with self._budget.temporary_file() as file:
             try:
                 file.truncate(size)
@@ -182,10 +177,10 @@ def parse_bytes(size: int | str) -> int:
 
 
 def _read_rows(path: Path, shape: tuple[int, ...], dtype: Any, start: int = 0, stop: int | None = None) -> NDArray[Any]:
-    width, stop = math.prod(shape[1:]), shape[0] if stop is None else stop
-    return np.fromfile(path, dtype, (stop - start) * width, offset=start * width * dtype.itemsize).reshape(
-        -1, *shape[1:]
-    )
+    width = math.prod(shape[1:])
+    count = (shape[0] if stop is None else stop) - start
+    values = np.fromfile(path, dtype, count * width, offset=start * width * dtype.itemsize)
+    return values.reshape(-1, *shape[1:])
 
 
 def _resident_bytes() -> float:

@@ -1,14 +1,19 @@
 """`ngram train`."""
 
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 from click.core import ParameterSource
 
 from ngramlab.cli import inputs, options, token_options
 from ngramlab.cli.info import print_info
+from ngramlab.cli.reading import reading_options
 from ngramlab.errors import UsageError
+from ngramlab.text.reading import Reading
+
+if TYPE_CHECKING:
+    from ngramlab.lm.model import LanguageModel
 
 
 @click.command("train")
@@ -21,11 +26,9 @@ from ngramlab.errors import UsageError
 @click.option("--vocabulary-size", type=int, metavar="N", help="Keep the N commonest tokens; the rest become <unk>.")
 @click.option("--min-count", type=int, default=1, metavar="N", help="Keep the tokens that occur N times or more.")
 @click.option("--vocabulary", type=options.FILE, help="Keep the tokens that this file lists.")
-@click.option("--add", is_flag=True, help="Add the text to the model, with the model's own settings.")
+@click.option("--add", is_flag=True, help="Add new text to the model, with the model's own settings.")
 @options.replace
-@options.encoding
-@options.text_column
-@options.strip_gutenberg
+@reading_options()
 @options.memory
 @options.temp_dir
 @options.scheduler
@@ -35,14 +38,16 @@ def train_command(
     model_path: Path,
     add: bool,
     replace: bool,
+    reading: Reading,
     memory: str | None,
     temp_dir: Path | None,
+    scheduler: str | None,
     as_json: bool,
     **settings: Any,
 ) -> None:
     """Count a corpus into a model.
 
-    PATH is a text file, a table, a folder of them, or - for standard input. Files may be compressed.
+    PATH is a text, a document, a table, a folder of them, or - for standard input. Files may be compressed.
 
     \b
     Examples:
@@ -56,26 +61,35 @@ def train_command(
     if add and replace:
         raise UsageError("--add keeps the model's counts, and --replace discards them. Give one of the two.")
     source = click.get_current_context().get_parameter_source
-    reading = {name: settings.pop(name) for name in ("encoding", "text_column", "strip_gutenberg", "scheduler")}
     given = {name: value for name, value in settings.items() if source(name) != ParameterSource.DEFAULT}
     if "vocabulary" in given:
-        given["vocabulary"] = read_text(given["vocabulary"], reading["encoding"]).split()
+        given["vocabulary"] = read_text(given["vocabulary"], reading.get("encoding")).split()
     corpus = inputs.or_standard_input(paths)
     limits: dict[str, Any] = {"memory": memory, "temp_dir": temp_dir}
     if add:
         model = LanguageModel.open(model_path, **limits)
         _require_own_settings(model, given)
-        model.add(corpus, **reading)
+        model.add(corpus, scheduler=scheduler, **reading)
     else:
-        model = LanguageModel.train(corpus, model_path, replace=replace, **limits, **reading, **given)
+        model = LanguageModel.train(
+            corpus, model_path, replace=replace, scheduler=scheduler, **limits, **given, **reading
+        )
     print_info(model.info(), as_json)
 
 
-def _require_own_settings(model: Any, given: dict[str, Any]) -> None:
-    own = vars(model.stored.header.tokenizer) | {"order": model.order, "smoothing": str(model.smoother)}
+def _require_own_settings(model: "LanguageModel", given: dict[str, Any]) -> None:
+    """Refuse an option that differs from what the model was trained with, since `--add` could not obey it."""
+    from ngramlab.text.tokens.tokenizer import Tokenizer
+
+    tokenizer = model.stored.header.tokenizer
+    own = vars(tokenizer) | {"order": model.order, "smoothing": str(model.smoother)}
     for name, value in given.items():
-        if own.get(name) != value:
-            has = f"has {name} {own[name]}" if name in own else "keeps all its counts"
-            raise UsageError(
-                f"{model.stored.store.name} {has}, and --add cannot change that. Leave out --{name.replace('_', '-')}."
-            )
+        if name == "tokenizer":
+            is_same, fact = Tokenizer.of(tokenizer=value).subwords == tokenizer.subwords, "has other tokens"
+        elif name in own:
+            is_same, fact = own[name] == value, f"has {name} {own[name]}"
+        else:
+            is_same, fact = False, "keeps all its counts"
+        if not is_same:
+            option = "--" + name.replace("_", "-")
+            raise UsageError(f"{model.path} {fact}, and --add cannot change that. Leave out {option}.")

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 from contextlib import ExitStack
 from copy import deepcopy
-from dataclasses import asdict, dataclass, fields, replace
+from dataclasses import asdict, dataclass, replace
 from functools import partial
 
 import numpy as np
@@ -31,7 +31,10 @@ READING_TASK_BYTES = 16 << 20
 
 @dataclass(frozen=True)
 class VocabularyLimits:
-    """Which tokens a model keeps. The others are counted as the unknown token."""
+    """Which tokens a model keeps. The others are counted as the unknown token.
+
+    Each of the listed `tokens` gets a unigram even if the text lacks it, as with SRILM's `-vocab`.
+    """
 
     size: int | None = None
     min_count: int = 1
@@ -45,10 +48,11 @@ class VocabularyLimits:
         """Return a mask of the ids to keep. Among equally frequent tokens, `size` prefers the first in byte order."""
         keep = frequency >= self.min_count
         if self.tokens is not None:
-            keep &= np.isin(np.arange(len(keep)), vocabulary.ids(self.tokens))
+            is_listed = np.isin(np.arange(len(keep)), vocabulary.ids(self.tokens))
+            keep = is_listed if self.min_count == 1 else is_listed & keep
         keep[: len(SPECIAL)] = False
         if self.size is not None:
-            ranked = np.lexsort((vocabulary.sorted()[1], -frequency * keep))
+            ranked = np.lexsort((vocabulary.sorted()[1], -frequency, ~keep))
             keep[ranked[self.size :]] = False
         keep[: len(SPECIAL)] = True
         return keep
@@ -77,15 +81,10 @@ def build(
         _require_same_reading(model, header, models[0].store.name)
     with ExitStack() as stack:
         cluster = stack.enter_context(connect(scheduler))
-        spool = (
-            FolderSpool(
-                stack.enter_context(
-                    cluster.shared_folder(target.path and beside(target.path, "parts"), budget.temp_dir)
-                )
-            )
-            if cluster
-            else None
-        )
+        spool = None
+        if cluster:
+            beside_model = beside(target.path, "parts") if target.path else None
+            spool = FolderSpool(stack.enter_context(cluster.shared_folder(beside_model, budget.temp_dir)))
         vocabulary, counter = Vocabulary(), Counter(header.order, budget, spool)
         if corpus and cluster:
             _read_on_cluster(corpus, header, cluster, spool, vocabulary, counter)
@@ -108,12 +107,6 @@ def build(
             write_counts(writer, header, vocabulary, branches, thresholds, frequency)
 
         return target.write(KIND, fill)
-
-
-def tokenizer_differences(one: Tokenizer, other: Tokenizer) -> str:
-    """Name the settings in which two tokenisers differ, or return an empty string."""
-    values = ((field.name, getattr(one, field.name), getattr(other, field.name)) for field in fields(Tokenizer))
-    return ", ".join(f"{name} is {a} against {b}" for name, a, b in values if a != b)
 
 
 def _read_on_cluster(
@@ -145,6 +138,7 @@ def _settle_vocabulary(
     vocabulary: Vocabulary, counter: Counter, limits: VocabularyLimits
 ) -> tuple[Vocabulary, Ids, Counts, list[str]]:
     """Return the model's vocabulary, each counted id's place in it, its unigram counts, and the cut made, if any."""
+    vocabulary.ids(limits.tokens or (), grow=True)
     frequency = np.zeros(len(vocabulary), np.int64)
     frequency[: len(counter.frequency)] = counter.frequency
     keep, cuts = limits.keep(vocabulary, frequency), []

@@ -58,7 +58,7 @@ def filter_records(
     )
     with connect(scheduler) as cluster:
         if cluster:
-            cluster.require_visible(one.path for one in judge.models if one.path)
+            cluster.require_visible(one.source_path for one in judge.models if one.source_path)
         if isinstance(target, Path) and (target.is_dir() or str(output).endswith(("/", os.sep))):
             from ngramlab.lm.filter.shards import filter_shards
 

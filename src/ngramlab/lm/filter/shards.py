@@ -7,7 +7,6 @@ share one large file. Each of these files, and each shard, appears whole or not 
 
 import os
 import shutil
-import uuid
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, suppress
 from dataclasses import dataclass
@@ -96,7 +95,7 @@ def _plan(stream: RecordStream, judge: Judge, folder: Path, figures: Sequence[st
     """Name each file's shard: as the file is named below the folder that it was found in."""
     if not (stream.files and stream.can_reread):
         raise UsageError("A folder of shards is made from files, and this input is none. Give -o a file's name.")
-    models = [(_stamp(one.path) if one.path else uuid.uuid4(), one.order, str(one.smoother)) for one in judge.models]
+    models = [(one.stored.store.digest, one.order, str(one.smoother)) for one in judge.models]
     settings = [models, judge.criteria, sorted(stream.reading.items()), figures]
     if judge.criteria.keep is not None:  # Then every file bears on every shard.
         settings.append([_stamp(file.path) for file in stream.files])
