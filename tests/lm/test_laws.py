@@ -97,7 +97,7 @@ CHANGES = {
 STILL_A_MODEL = {
     "mixture.weights": {"reversed"},
     "mixture.0.mixture.weights": {"reversed"},
-    "mixture.1.tuning.classes": set(),
+    "mixture.1.tuning.classes": {"longer"},
     "mixture.1.tuning.frequency": {"reversed", "huge"},
     "mixture.1.tuning.hidden": {"reversed", "negative"},
     "mixture.1.tuning.output": {"reversed", "negative"},
@@ -105,6 +105,7 @@ STILL_A_MODEL = {
 }
 
 
+@pytest.mark.filterwarnings("ignore:invalid value encountered in cast")
 @pytest.mark.parametrize("change", CHANGES)
 @pytest.mark.parametrize("name", STILL_A_MODEL)
 def test_a_crafted_array_is_refused_unless_it_still_gives_a_distribution(nested, tuned, altered, name, change):

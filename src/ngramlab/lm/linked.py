@@ -99,7 +99,7 @@ class LinkedTrie:
         """Return the model of the kept n-grams, in back-off form and not yet linked. It takes a third of the budget."""
         budget, stored = Budget(self.budget.memory // 3, self.budget.temp_dir), self.trie.stored
         header = replace(stored.header, order=self.order)
-        size = sum(sum(self.each(n, lambda span: np.count_nonzero(keep(span.grams)))) for n in self.orders)
+        size = sum(sum(self.each(n, lambda span: int(np.count_nonzero(keep(span.grams))))) for n in self.orders)
         store = unnamed(size, budget).write(
             KIND, lambda writer: write_runs(writer, header, stored.vocabulary, self.runs(keep), "kept.")
         )
@@ -131,7 +131,7 @@ class LinkedTrie:
         """Yield `work(span)` for spans that cover the n-grams of one order and all their contexts, in trie order."""
         first, count = self.starts[n - 1], self.sizes[n - 1]
         offsets = self.children[first : first + count + 1]
-        by_grams = np.searchsorted(offsets, np.arange(offsets[0], offsets[-1], SPAN_NODES, offsets.dtype))
+        by_grams = np.searchsorted(offsets, np.arange(offsets[0], offsets[-1], SPAN_NODES, dtype=offsets.dtype))
         cuts = sorted({*by_grams.tolist(), *range(0, count, 4 * SPAN_NODES), count})
         spans = (
             Span(n, slice(first + a, first + b), slice(int(offsets[a]), int(offsets[b]))) for a, b in pairwise(cuts)

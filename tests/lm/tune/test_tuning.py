@@ -10,8 +10,7 @@ from ngramlab.lm.count.branches import grams
 from ngramlab.lm.mix.network import Network
 from ngramlab.lm.tune.classes import exchange
 from ngramlab.lm.tune.deriving import class_maps, derive
-from ngramlab.lm.tune.experts import Experts
-from ngramlab.lm.tune.gate_fitting import mean_gradient
+from ngramlab.lm.tune.gate_fitting import Examples, mean_gradient
 from ngramlab.lm.tune.patterns import SKIP, WORD, Pattern
 from ngramlab.runtime import compiled
 from ngramlab.text.tokens.encoder import Encoder
@@ -65,7 +64,7 @@ def test_each_expert_spreads_exactly_its_mass(tuned, context):
     assert len(panel.parts) == 11
     start = [GAP, *tuned.vocabulary.ids(context.split())]
     rows = np.array([[*start, token] for token in range(size) if token != START], np.int32)
-    U, M, features = (values[len(start) :: len(start) + 1].T for values in panel.consult(rows.ravel()))
+    U, M, features = (values[:, len(start) :: len(start) + 1] for values in panel.consult(rows.ravel()))
     assert (M[:, :1] == M).all()
     assert (features[:, :1] == features).all()
     assert U.sum(axis=1) == pytest.approx(M[:, 0], abs=2e-6)
@@ -74,13 +73,14 @@ def test_each_expert_spreads_exactly_its_mass(tuned, context):
 
 def test_the_word_experts_add_up_to_kneser_ney(plain, tuned, sentences):
     ids = Encoder(plain.tokenizer, plain.vocabulary).documents(sentences(20, 4, words=60))[0]
-    p = tuned.predictor.panel.consult(ids).U[:, :5].sum(axis=1)
+    p = tuned.predictor.panel.consult(ids).U[:5].sum(axis=0)
     assert p[ids != START] == pytest.approx(10 ** plain.predictor.log10_probs(ids)[ids != START], rel=1e-5)
 
 
 @pytest.mark.parametrize("name", ["tuned", "characters"])
-def test_a_score_does_not_depend_on_where_its_sentence_stands_among_others(request, sentences, name):
+def test_a_score_does_not_depend_on_where_its_sentence_stands_among_others(request, sentences, monkeypatch, name):
     model = request.getfixturevalue(name)
+    monkeypatch.setattr("ngramlab.lm.tune.tuned._EXPERTS_BYTES", 150_000)
     ids, offsets = Encoder(model.tokenizer, model.vocabulary).documents(sentences(60, 0) + sentences(60, 7, words=60))
     ids[np.random.default_rng(0).integers(len(ids), size=20)] = GAP
     together = model.predictor.log10_probs(ids)
@@ -114,7 +114,7 @@ def test_the_gates_gradient_is_that_of_the_likelihood():
         return -np.log((g * U).sum(axis=1) / (g * M).sum(axis=1)).mean()
 
     expected = [(cost(parameters + step) - cost(parameters - step)) / 2e-6 for step in 1e-6 * np.eye(len(parameters))]
-    experts = Experts(*(rows.astype(np.float32) for rows in (U, M, x)))
+    experts = Examples(*(rows.astype(np.float32) for rows in (U, M, x)))
     assert mean_gradient(Network.from_vector(parameters, 8), experts, np.arange(30)) == pytest.approx(
         expected, abs=2e-4
     )
@@ -169,7 +169,7 @@ def test_threads_and_tuning_again_change_nothing(plain, tuned, sentences, monkey
 )
 def test_odd_models_can_be_tuned(texts, settings):
     model = LanguageModel.train(texts, **settings).tune(["a b a z"])
-    assert sum(found.probability for found in model.next("a", 0)) == pytest.approx(1, abs=1e-6)
+    assert model.predictor.distribution(model.vocabulary.ids(["<s>", "a"])).sum() == pytest.approx(1, abs=1e-6)
     assert model.sample(seed=0)
 
 

@@ -22,7 +22,7 @@ from numpy import float32, uint64
 from ngramlab.lm.adapt.decaying import BYTES_AN_ENTRY, SPEEDS, DecayingCounts, Observed, TableFullError, most_entries
 from ngramlab.lm.mix.network import HIDDEN, Activations, Network, Singles, backward, forward
 from ngramlab.lm.trie.predictor import Floats
-from ngramlab.runtime.compiled import borrowing_kernel, inline_kernel
+from ngramlab.runtime.compiled import borrowing_kernel, inline_kernel, sized
 from ngramlab.runtime.memory import BASELINE_BYTES, Budget
 from ngramlab.runtime.threads import in_order, thread_count
 from ngramlab.text.tokens.spans import Ids
@@ -47,6 +47,7 @@ _LEARNING_RATE = 0.02
 #: A score beyond this, in either direction, counts as this.
 _MAX_SCORE = 9.0
 _BATCH_TOKENS = 1 << 10
+_MICROSECONDS_A_TOKEN = 1000
 #: The baseline of every budget has room for this many entries, which is all that words can need.
 _BASELINE_ENTRIES = most_entries(*DESIGNS["word"])
 
@@ -106,7 +107,8 @@ class Caches:
         batches = [slice(start, start + _BATCH_TOKENS) for start in range(0, len(tokens), _BATCH_TOKENS)]
         counted = _map_ahead(self._count, [tokens[batch] for batch in batches])
         for batch, observed in zip(batches, counted, strict=True):
-            _adapt_and_learn(self._mixer, _with_features(observed), p[batch])
+            adapt = sized(_adapt_and_learn, _MICROSECONDS_A_TOKEN * len(p[batch]))
+            adapt(self._mixer, _with_features(observed), p[batch])
         adapted = np.array(log10_probs, float)
         with np.errstate(divide="ignore"):
             adapted[predicted] = np.log10(p)
@@ -115,7 +117,7 @@ class Caches:
     def distribution(self, p: Floats, seen: Ids) -> Floats:
         """Return the adapted probability of every id, given the model's own, and every distinct id that was read."""
         contexts = _with_features(self._counts.peek(np.array([UNKNOWN], np.int32)))  # Any token has the same.
-        total_mass = _weigh(self._mixer, contexts, 0)
+        total_mass = sized(_weigh, _MICROSECONDS_A_TOKEN)(self._mixer, contexts, 0)
         grams = self._counts.peek(seen).gram.reshape(-1, len(self._mixer.weight))
         p = p.copy()
         p[seen] += np.einsum("ie,e->i", grams, self._mixer.weight)
@@ -184,12 +186,12 @@ def _weigh(mixer: _Mixer, batch: _Batch, i: int) -> float:
             x[uint64(place + _TYPES)] = batch.types_feature[i, e]
     forward(mixer.network, mixer.values)
     total_mass = 1.0
-    for e in range(len(mixer.k)):
-        n, weight = batch.context[i, e], float32(0)
+    for expert in range(len(mixer.k)):
+        n, weight = batch.context[i, expert], float32(0)
         if n > 0:
-            g = math.exp(min(max(z[e], float32(-_MAX_SCORE)), float32(_MAX_SCORE)))
-            weight = g / (n + mixer.k[e])
-        mixer.weight[e], mixer.mass[e] = weight, weight * n
+            g = math.exp(min(max(z[expert], float32(-_MAX_SCORE)), float32(_MAX_SCORE)))
+            weight = g / (n + mixer.k[expert])
+        mixer.weight[expert], mixer.mass[expert] = weight, weight * n
         total_mass += weight * n
     return total_mass
 

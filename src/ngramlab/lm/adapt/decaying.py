@@ -7,7 +7,7 @@ dropped, so memory does not grow with the document.
 
 import copy
 from functools import cache
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy import uint64
@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 
 from ngramlab.estimators.numerics.lanes import aligned_zeros
 from ngramlab.lm.mix.network import Singles
-from ngramlab.runtime.compiled import borrowing_kernel, inline_kernel, prefetch
+from ngramlab.runtime.compiled import borrowing_kernel, inline_kernel, prefetch, sized
 from ngramlab.text.tokens.spans import Ids
 from ngramlab.text.tokens.vocabulary import END, UNKNOWN
 
@@ -34,6 +34,7 @@ _LOW_AGES = 256
 _AHEAD = 12
 #: A table that outgrows this many entries gets its full size, which takes memory only as it is written.
 _SMALL_TABLE = 1 << 15
+_MICROSECONDS_AN_ENTRY = 40
 _SCRAMBLE = np.uint64(0x9E3779B97F4A7C15)
 
 Keys = NDArray[np.uint64]
@@ -99,14 +100,16 @@ class DecayingCounts:
         text = np.concatenate((self._recent, tokens))
         context_keys, gram_keys = np.ones((2, len(tokens) + 2 * _AHEAD), np.uint64)
         observed = self._zeros(len(tokens))
-        self._used = _add(self._state(), self._used, text, context_keys, gram_keys, observed)
+        add = sized(_add, 2 * _MICROSECONDS_AN_ENTRY * len(self._lengths) * len(tokens))
+        self._used = add(self._state(), self._used, text, context_keys, gram_keys, observed)
         self._recent, self._now = text[len(tokens) :], self._now + len(tokens)
         return observed
 
     def peek(self, candidates: Ids) -> Observed:
         """Return what `add` would for each candidate, if it were the next token. Nothing is counted."""
         observed = self._zeros(len(candidates))
-        _peek(self._state(), self._recent, candidates, observed)
+        peek = sized(_peek, _MICROSECONDS_AN_ENTRY * len(self._lengths) * (len(candidates) + 1))
+        peek(self._state(), self._recent, candidates, observed)
         return observed
 
     def fork(self) -> "DecayingCounts":
@@ -138,7 +141,7 @@ class DecayingCounts:
             entries = aligned_zeros((length,), _ENTRY)
             entries[: self._used] = self._table.entries[: self._used]
         self._table = _Table(entries, np.zeros(slot_count, np.uint32))
-        _fill_slots(self._table, self._used)
+        sized(_fill_slots, _MICROSECONDS_AN_ENTRY * self._used)(self._table, self._used)
 
 
 @cache
@@ -254,7 +257,7 @@ def _share_left(decay: _Decay, age: int, speed: int) -> float:
 
 
 @inline_kernel
-def _find(table: _Table, key: np.uint64) -> tuple[np.uint64, int]:
+def _find(table: _Table, key: np.uint64) -> tuple[np.uint64, Any]:
     """Return a key's slot and the number of its entry, or else the empty slot where it belongs and `_MISSING`."""
     slot = _first_slot(table, key)
     while True:
@@ -276,7 +279,7 @@ def _first_slot(table: _Table, key: np.uint64) -> np.uint64:
 
 
 @inline_kernel
-def _tag(key: np.uint64) -> int:
+def _tag(key: np.uint64) -> np.int64:
     return np.int64(key >> uint64(64 - _TAG_BITS))
 
 

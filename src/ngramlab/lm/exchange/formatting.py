@@ -1,6 +1,6 @@
 """N-grams as lines of text, in compiled loops that write eight bytes at a time."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy import uint64
@@ -107,7 +107,7 @@ def _put_gram(out: Bytes, at: int, gram: Ids, tables: _Tables) -> int:
 def _put_decimal(out: Bytes, at: int, value: float, tables: _Tables) -> int:
     """Write a number to seven places, without trailing zeros."""
     size = abs(np.float64(value))
-    scaled = uint64(int((size if size < _LARGEST else _LARGEST) * 1e7 + 0.5))
+    scaled: Any = uint64(int((size if size < _LARGEST else _LARGEST) * 1e7 + 0.5))
     whole, places = divmod(scaled, uint64(10**7))
     out[uint64(at)] = _MINUS
     at += (value < 0) & (scaled > 0)
@@ -116,7 +116,8 @@ def _put_decimal(out: Bytes, at: int, value: float, tables: _Tables) -> int:
     high, low = divmod(places, uint64(10**4))
     _put_eight(out, at, uint64(tables.digits[high]) | uint64(tables.digits[low]) << uint64(32))
     out[uint64(at)] = _POINT
-    return at + (4 + np.int64(tables.significant[low]) if low else np.int64(tables.significant[high]))
+    length: Any = 4 + np.int64(tables.significant[low]) if low else np.int64(tables.significant[high])
+    return at + length
 
 
 @borrowing_kernel

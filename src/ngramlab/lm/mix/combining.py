@@ -56,6 +56,7 @@ def mix(models: Sequence[Model], weights: Weights, dev: Corpus | None, target: D
         tokens=sum(header.tokens for header in headers),
         sentences=sum(header.sentences for header in headers),
         limited_vocabulary=any(header.limited_vocabulary for header in headers),
+        unknown_types=max(header.unknown_types for header in headers),
     )
 
     def fill(writer: Writer) -> None:

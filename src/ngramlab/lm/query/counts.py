@@ -68,7 +68,7 @@ def _spans_sentences(phrase: str, tokenizer: Tokenizer) -> bool:
     inside = phrase.strip().removeprefix("<s>").removesuffix("</s>").strip()
     if tokenizer.unit == "word" and not {"<s>", "</s>"}.isdisjoint(inside.split()):
         return True
-    return np.count_nonzero(Encoder(tokenizer).documents([inside])[0] == END) > 1
+    return Encoder(tokenizer).documents([inside])[0].tolist().count(END) > 1
 
 
 def _may_span_sentences(trie: Trie, gram: Ids) -> bool:

@@ -1,8 +1,7 @@
 """Drawing the next token for many samples at once: from a trie's own weights, or from any model's distribution."""
 
-import math
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy import uint64
@@ -12,6 +11,7 @@ from ngramlab.errors import UsageError
 from ngramlab.lm.trie.predictor import Floats, Predictor
 from ngramlab.lm.trie.search import Nodes, View, read_children
 from ngramlab.runtime.compiled import inline_kernel, kernel, prefetch, uncompiled
+from ngramlab.runtime.compiled.addresses import all_at_once
 from ngramlab.text.tokens.spans import Ids
 from ngramlab.text.tokens.vocabulary import GAP, START, UNKNOWN
 
@@ -42,7 +42,10 @@ class Shape:
         if not 0 < self.top_p <= 1:
             raise UsageError(f"top-p is {self.top_p}. Give a number above 0, up to 1.")
 
-    def for_kernels(self) -> "Reshaping":
+    def for_kernels(self) -> "Reshaping | None":
+        """Return None if nothing is to change. Kernels are then compiled without the code that reshapes."""
+        if self == Shape():
+            return None
         if self.temperature == 0:
             return Reshaping(power=1.0, top_k=1, top_p=1.0)
         return Reshaping(power=1 / self.temperature, top_k=min(int(self.top_k or 0), 2**62), top_p=float(self.top_p))
@@ -83,7 +86,7 @@ class Chain(NamedTuple):
     """
 
     smoothed: bool
-    reshaping: Reshaping
+    reshaping: Reshaping | None
     vocabulary_size: int
     #: An array that holds the empty context.
     root: Nodes
@@ -185,7 +188,8 @@ def _add(trie: View, chain: Chain, length: int, context: np.void, slot: int) -> 
     pool, key, size = chain.pool, _key(length, context["place"]), context["stop"] - context["first"]
     used = pool.used[0]
     if used["children"] + size > len(pool.tokens) or 2 * used["contexts"] >= len(pool.slots):
-        pool.slots.view(np.int64)[:] = 0
+        for k in all_at_once(0, len(pool.slots)):
+            pool.slots["key"][k] = 0
         used["children"] = used["contexts"] = 0
         slot = _first_slot(pool, key)
     start = used["children"]
@@ -196,21 +200,28 @@ def _add(trie: View, chain: Chain, length: int, context: np.void, slot: int) -> 
     tokens, weights = pool.tokens[start : start + size], pool.totals[start : start + size]
     read_children(trie, length + 1, context, tokens, weights)
     if not trie.interpolates:
-        np.exp(np.where(np.isnan(weights), -np.inf, weights) * math.log(10), weights)
+        for k in all_at_once(0, size):
+            weights[k] = np.fmax(10.0 ** weights[k], 0.0)  # NaN, for no probability of its own, becomes 0.
     for k in range(min(size, START + 1)):  # Tokens are in order, so these two can only come first.
         if tokens[k] == START or (tokens[k] == UNKNOWN and not chain.smoothed):
             weights[k] = 0
     _reshape(weights, chain.reshaping)
-    weights[:] = np.cumsum(weights)
+    totals = np.cumsum(weights)
+    for k in all_at_once(0, size):
+        weights[k] = totals[k]
     return start
 
 
 @kernel
-def _reshape(p: Floats, reshaping: Reshaping) -> None:
+def _reshape(p: Floats, reshaping: Reshaping | None) -> None:
     """Apply a `Shape` in place, leaving the sum arbitrary."""
+    if reshaping is None:
+        return
     power, top_k, top_p = reshaping
     if power != 1 and p.max() > 0:
-        np.power(p / p.max(), power, p)
+        largest = p.max()
+        for k in all_at_once(0, len(p)):
+            p[k] = (p[k] / largest) ** power
     if 0 < top_k < len(p) or top_p < 1:
         ranked = np.argsort(-p, kind="mergesort")
         totals = np.cumsum(p[ranked[: top_k or len(p)]])
@@ -224,5 +235,5 @@ def _key(length: int, place: int) -> int:
 
 
 @inline_kernel
-def _first_slot(pool: Pool, key: int) -> int:
+def _first_slot(pool: Pool, key: int) -> Any:
     return np.int64(uint64(key) * _SCRAMBLE >> uint64(32)) & (len(pool.slots) - 1)

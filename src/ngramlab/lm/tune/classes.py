@@ -88,7 +88,7 @@ def exchange(bigrams: csr_array, size: int, sweeps: int = _SWEEPS) -> Ids:
 
 
 def _x_ln_x(x: Counts) -> Floats:
-    return x * np.log(np.maximum(x, 1))
+    return np.log(np.maximum(x, 1), dtype=np.float64) * x
 
 
 @borrowing_kernel

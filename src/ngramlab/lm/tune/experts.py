@@ -13,7 +13,7 @@ from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 import numpy as np
-from numpy import float32, uint64
+from numpy import float32
 from numpy.typing import NDArray
 
 from ngramlab.lm.count.branches import Counts
@@ -28,8 +28,6 @@ from ngramlab.runtime.compiled import borrowing_kernel, inline_kernel, is_short,
 from ngramlab.text.tokens.spans import Ids
 from ngramlab.text.tokens.vocabulary import END, GAP, START
 
-#: Tokens are looked up in blocks of this many, so that all that is found stays in the processor's cache.
-BLOCK_TOKENS = 256
 #: The stored gate takes a multiple of this many features. Those that no expert gives are 0.
 _FEATURE_GROUP = 8
 _MICROSECONDS_A_SEARCH = 80
@@ -41,10 +39,10 @@ _PLAN = np.dtype(
         ("class_map", np.int64, MAX_ORDER + 1),
         # How many tokens after the place before.
         ("distance", np.int64, MAX_ORDER + 1),
-        # The lowest order that is an expert, and that expert's column. Its higher orders have the next columns.
+        # The lowest order that is an expert, and that expert's row. Its higher orders have the next rows.
         ("lowest_order", np.int64),
         ("first_expert", np.int64),
-        # The first column of its features. Those of its highest order come first.
+        # The first row of its features. Those of its highest order come first.
         ("first_feature", np.int64),
     ]
 )
@@ -63,7 +61,7 @@ class Part(NamedTuple):
 
 
 class Experts(NamedTuple):
-    """A row for each token. `U` and `M` have a column for each expert.
+    """A column for each token. `U` and `M` have a row for each expert.
 
     `features` has about log2 of each context's back-off and of one more than its number of children, and then a 1.
     """
@@ -84,12 +82,14 @@ class PanelView(NamedTuple):
 
 
 class Scratch(NamedTuple):
-    """Room for looking up one block."""
+    """Room for one part to look up some tokens."""
 
-    #: The block's ids in each class map.
-    classes: Ids
-    #: `nodes[n, MAX_ORDER + i]` is a part's n-gram that ends at token i. The columns before those are absent.
+    #: The n-gram that ends at token i is in column `MAX_ORDER` + i, after absent ones. Orders take the rows in turn.
     nodes: Nodes
+    #: For each token: its class, its share of that, and the product of the back-offs of the longer contexts.
+    classes: Ids
+    emission: Singles
+    reach: Singles
     search: NDArray[np.void]
 
 
@@ -117,24 +117,23 @@ class Panel:
     def consult(self, ids: Ids) -> Experts:
         """Return the experts for every id."""
         experts, short = self.blank_experts(len(ids)), is_short(self.microseconds_a_token * len(ids))
-        consult = uncompiled(_consult_all) if short else _consult_all
-        consult(self.view(compiled=not short), ids, self.order, self.scratch(len(ids)), experts)
+        consult = uncompiled(consult_parts) if short else consult_parts
+        consult(self.view(compiled=not short), ids, self.scratch(len(ids)), experts)
         return experts
 
     def distribution(self, context: Ids, weigh: Callable[[Singles], Singles]) -> Floats:
         """Return the probability of every id after `context`, where `weigh(features)` gives the experts' weights."""
         ids = np.append(context, END).astype(np.int32)
-        experts, scratch = self.blank_experts(len(ids)), self.scratch(len(ids))
+        experts, scratch = self.blank_experts(len(ids)), self.scratch(len(ids), rows=self.order + 1)
         short = is_short(self.microseconds_a_token * len(ids))
-        consult, view = uncompiled(consult_part) if short else consult_part, self.view(compiled=not short)
-        scratch.classes[:] = self._maps[:, ids]
+        consult, view = uncompiled(_consult_part) if short else _consult_part, self.view(compiled=not short)
         contexts = []
         for number, (part, plan) in enumerate(zip(self.parts, self._plans, strict=True)):
-            consult(view, number, ids, scratch, experts, 0)
+            consult(view, number, ids, scratch, experts)
             ends = MAX_ORDER + len(context) - plan["distance"]
             contexts.append({n: scratch.nodes[n - 1, ends[n]].copy() if n > 1 else part.trie.root for n in part.orders})
-        g = weigh(experts.features[-1:])[0].astype(float)
-        return self._spread(contexts, g / (g @ experts.M[-1]))
+        g = weigh(experts.features[:, -1:])[:, 0].astype(float)
+        return self._spread(contexts, g / (g @ experts.M[:, -1]))
 
     def view(self, compiled: bool) -> PanelView:
         """Return the panel as a compiled kernel, or an uncompiled one, takes it."""
@@ -152,14 +151,15 @@ class Panel:
             words.stored.store.release()
 
     def blank_experts(self, tokens: int) -> Experts:
-        features = np.zeros((tokens, self.feature_count + 1), np.float32)
-        features[:, -1] = 1
-        return Experts(*np.empty((2, tokens, self.expert_count), np.float32), features)
+        features = np.zeros((self.feature_count + 1, tokens), np.float32)
+        features[-1] = 1
+        U, M = np.empty((2, self.expert_count, tokens), np.float32)
+        return Experts(U, M, features)
 
-    def scratch(self, tokens: int) -> Scratch:
-        width = min(tokens, BLOCK_TOKENS)
-        classes = np.empty((len(self._maps), width), np.int32)
-        return Scratch(classes, np.empty((self.order + 1, MAX_ORDER + width), NODE), workspace())
+    def scratch(self, tokens: int, rows: int = 2) -> Scratch:
+        nodes = np.empty((rows, MAX_ORDER + tokens), NODE)
+        emission, reach = np.empty((2, tokens), np.float32)
+        return Scratch(nodes, np.empty(tokens, np.int32), emission, reach, workspace())
 
     def _spread(self, contexts: list[dict[int, np.void]], g: Floats) -> Floats:
         """Add up what each expert gives every token, given each part's context of each order, and their weights."""
@@ -196,75 +196,98 @@ def _plans(parts: Sequence[Part]) -> NDArray[np.void]:
 
 
 @borrowing_kernel
-def _consult_all(panel: PanelView, ids: Ids, order: int, scratch: Scratch, experts: Experts) -> None:
-    start = 0
-    while start < len(ids):
-        first, stop = block_from(start, order, len(ids))
-        rows = Experts(experts.U[first:stop], experts.M[first:stop], experts.features[first:stop])
-        consult_block(panel, ids[first:stop], scratch, rows, start - first)
-        start = stop
+def consult_parts(panel: PanelView, ids: Ids, scratch: Scratch, experts: Experts) -> None:
+    """Fill in the experts' first columns, one for each id.
+
+    Each order of each part takes all the ids in turn, so that its most used pages stay in the processor's cache.
+    """
+    for part in range(len(panel.plans)):
+        _consult_part(panel, part, ids, scratch, experts)
+
+
+@borrowing_kernel
+def _consult_part(panel: PanelView, part: int, ids: Ids, scratch: Scratch, experts: Experts) -> None:
+    """Fill in one part's rows: with weights and back-offs going up its orders, and then with u and m coming down."""
+    trie, plan, size = panel.tries[part], panel.plans[part], len(ids)
+    order, classes = plan["order"], scratch.classes[:size]
+    for n in range(1, order + 1):
+        class_map, distance = plan["class_map"][n], plan["distance"][n]
+        if n == 1 or class_map != plan["class_map"][n - 1]:
+            for i in range(size):
+                classes[i] = panel.maps[class_map, ids[i]]
+        grams = scratch.nodes[n % len(scratch.nodes), MAX_ORDER:]
+        contexts = scratch.nodes[(n - 1) % len(scratch.nodes), MAX_ORDER - distance :]
+        if n == 1:
+            find_unigrams(trie, classes, grams)
+        else:
+            _cut_at_edges(trie, ids, distance, contexts)
+            descend(trie, n, contexts, classes, grams, scratch.search)
+        if n >= plan["lowest_order"]:
+            expert, feature = plan["first_expert"] + n - plan["lowest_order"], plan["first_feature"] + 2 * (order - n)
+            weight, backoff = experts.U[expert, :size], experts.M[expert, :size]
+            if n == 1:
+                _read_unigrams(trie, grams, weight, backoff)
+            else:
+                _read_grams(contexts, grams, weight, backoff, experts.features[feature + 1])
+                _make_features(backoff, experts.features[feature], experts.features[feature + 1])
+
+    for i in range(size):
+        scratch.emission[i], scratch.reach[i] = panel.emission[plan["class_map"][order], ids[i]], 1
+    for n in range(order, plan["lowest_order"] - 1, -1):
+        expert = plan["first_expert"] + n - plan["lowest_order"]
+        _make_expert(experts.U[expert, :size], experts.M[expert, :size], scratch.emission, scratch.reach)
+    if part == 0:
+        _add_uniform(trie, experts.U[0, :size], experts.M[0, :size], scratch.reach)
 
 
 @inline_kernel
-def block_from(start: int, order: int, length: int) -> tuple[int, int]:
-    """Return where the block begins and ends whose first new token is at `start`. It begins with that one's context."""
-    first = max(start - (order - 1), 0)
-    return first, min(first + BLOCK_TOKENS, length)
+def _cut_at_edges(trie: View, ids: Ids, distance: int, contexts: Nodes) -> None:
+    """Make absent each id's context that lies before the first id, or that skips a sentence's start or a gap."""
+    for i in range(distance):
+        set_absent(trie, contexts[i])
+    for skipped in range(1, distance):
+        for i in range(skipped, len(ids)):
+            if ids[i - skipped] == START or ids[i - skipped] < 0:
+                set_absent(trie, contexts[i])
 
 
-@borrowing_kernel
-def consult_block(panel: PanelView, ids: Ids, scratch: Scratch, experts: Experts, start: int) -> None:
-    """Fill in the experts' rows for the ids from `start` on. The ids before that serve only as context."""
-    for k in range(len(panel.maps)):
-        for i in range(len(ids)):
-            scratch.classes[k, i] = panel.maps[k, ids[i]]
-    for part in range(len(panel.plans)):
-        consult_part(panel, part, ids, scratch, experts, start)
+@inline_kernel
+def _read_unigrams(trie: View, grams: Nodes, weight: Singles, backoff: Singles) -> None:
+    _, _, _, root_backoff, _ = read_node(trie, 0, 0)
+    for i in range(len(weight)):
+        weight[i], backoff[i] = grams[i]["weight"], root_backoff
 
 
-@borrowing_kernel
-def consult_part(panel: PanelView, part: int, ids: Ids, scratch: Scratch, experts: Experts, start: int) -> None:
-    """Fill in one part's columns, once `scratch` has the classes. Its n-grams are left in `scratch`."""
-    trie, plan, nodes = panel.tries[part], panel.plans[part], scratch.nodes
-    _find_grams(trie, plan, ids, scratch)
-    root_backoff = read_node(trie, 0, 0)[3]
-    emission = panel.emission[plan["class_map"][plan["order"]]]
-    uniform = float32(trie.uniform)
-    for i in range(start, len(ids)):
-        row, column = uint64(i), MAX_ORDER + i
-        reach, share, feature = float32(1), emission[ids[i]], plan["first_feature"]
-        for n in range(plan["order"], plan["lowest_order"] - 1, -1):
-            backoff = root_backoff
-            if n > 1:
-                context = nodes[uint64(n - 1), uint64(column - plan["distance"][uint64(n)])]
-                backoff, children = context["backoff"], context["stop"] - context["first"]
-                experts.features[row, uint64(feature)] = _rough_log2(backoff)
-                experts.features[row, uint64(feature + 1)] = _rough_log2(float32(children + 1))
-                feature += 2
-            expert = uint64(plan["first_expert"] + n - plan["lowest_order"])
-            experts.U[row, expert] = reach * share * nodes[uint64(n), uint64(column)]["weight"]
-            experts.M[row, expert] = reach * (float32(1) - backoff)
-            reach *= backoff
-        if part == 0:
-            experts.U[row, 0] += reach * uniform
-            experts.M[row, 0] += reach
+@inline_kernel
+def _read_grams(contexts: Nodes, grams: Nodes, weight: Singles, backoff: Singles, children: Singles) -> None:
+    for i in range(len(weight)):
+        weight[i], backoff[i] = grams[i]["weight"], contexts[i]["backoff"]
+        children[i] = contexts[i]["stop"] - contexts[i]["first"]
 
 
-@borrowing_kernel
-def _find_grams(trie: View, plan: np.void, ids: Ids, scratch: Scratch) -> None:
-    """Find a part's n-grams of every order that end at each id."""
-    nodes, classes = scratch.nodes, scratch.classes
-    find_unigrams(trie, classes[plan["class_map"][1], : len(ids)], nodes[1, MAX_ORDER:])
-    for n in range(2, plan["order"] + 1):
-        distance = plan["distance"][n]
-        contexts = nodes[n - 1, MAX_ORDER - distance :]
-        for i in range(distance):
-            set_absent(trie, contexts[i])
-        for skipped in range(1, distance):  # No n-gram reaches back across a sentence's start or a gap.
-            for i in range(skipped, len(ids)):
-                if ids[i - skipped] == START or ids[i - skipped] < 0:
-                    set_absent(trie, contexts[i])
-        descend(trie, n, contexts, classes[plan["class_map"][n], : len(ids)], nodes[n, MAX_ORDER:], scratch.search)
+@inline_kernel
+def _make_features(backoff: Singles, x_backoff: Singles, x_children: Singles) -> None:
+    """Fill in the features of some contexts. `x_children` comes with their numbers of children."""
+    for i in range(len(backoff)):
+        x_backoff[i] = _rough_log2(backoff[i])
+        x_children[i] = _rough_log2(x_children[i] + float32(1))
+
+
+@inline_kernel
+def _make_expert(u: Singles, m: Singles, emission: Singles, reach: Singles) -> None:
+    """Turn n-grams' weights into u, and their contexts' back-offs into m, in place. Update `reach`."""
+    for i in range(len(u)):
+        backoff = m[i]
+        u[i] *= reach[i] * emission[i]
+        m[i] = reach[i] * (float32(1) - backoff)
+        reach[i] *= backoff
+
+
+@inline_kernel
+def _add_uniform(trie: View, u: Singles, m: Singles, reach: Singles) -> None:
+    for i in range(len(u)):
+        u[i] += reach[i] * float32(trie.uniform)
+        m[i] += reach[i]
 
 
 @inline_kernel

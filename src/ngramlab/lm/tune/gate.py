@@ -7,7 +7,7 @@ whatever the parameters.
 """
 
 import numpy as np
-from numpy import float32
+from numpy import float32, uint64
 
 from ngramlab.lm.mix.network import Activations, Network, Singles, forward
 from ngramlab.runtime.compiled import borrowing_kernel, inline_kernel, sized
@@ -21,18 +21,22 @@ MICROSECONDS_A_TOKEN = 600
 
 
 def weights(gate: Network, features: Singles) -> Singles:
-    """Return g, with a row for each row of features and a column for each expert."""
-    g = np.empty((len(features), gate.output.shape[1]), np.float32)
-    sized(weigh, MICROSECONDS_A_TOKEN * len(features))(gate, Activations.of(gate), features, g)
-    return g[:, : len(gate.output_by_expert)]
+    """Return g, with a row for each expert and a column for each column of features."""
+    g = np.empty((len(gate.output_by_expert), features.shape[1]), np.float32)
+    weigh_all = sized(weigh, MICROSECONDS_A_TOKEN * features.shape[1])
+    weigh_all(gate, Activations.of(gate), np.ascontiguousarray(features), 0, features.shape[1], g)
+    return g
 
 
 @borrowing_kernel
-def weigh(gate: Network, values: Activations, features: Singles, g: Singles) -> None:
-    """Fill in a row of g, which is as wide as the network's output, for each row of features."""
-    for i in range(len(features)):
-        forward(gate, Activations(features[i], values.h, g[i], values.dz, values.dh))
-        scores_to_weights(g[i])
+def weigh(gate: Network, values: Activations, features: Singles, start: int, stop: int, g: Singles) -> None:
+    """Fill in the first columns of g, for the columns of features from `start` up to `stop`."""
+    for i in range(stop - start):
+        forward(gate, Activations(features[:, uint64(start + i)], values.h, values.z, values.dz, values.dh))
+        for e in range(len(g)):
+            g[e, i] = values.z[e]
+    for e in range(len(g)):
+        scores_to_weights(g[e, : stop - start])
 
 
 @inline_kernel
@@ -43,12 +47,3 @@ def scores_to_weights(z: Singles) -> None:
         for _ in range(_SQUARINGS):
             power *= power
         z[e] = power
-
-
-@inline_kernel
-def dot(g: Singles, values: Singles) -> float32:
-    """Return g . u or g . m, for one token."""
-    total = float32(0)
-    for e in range(len(values)):
-        total += g[e] * values[e]
-    return total

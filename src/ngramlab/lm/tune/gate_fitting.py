@@ -1,5 +1,7 @@
 """Learning a tuned model's gate from held-out text. `gate` and `Network` have the formulas and their symbols."""
 
+from typing import NamedTuple
+
 import numpy as np
 from numpy import float32
 from numpy.typing import NDArray
@@ -7,10 +9,11 @@ from numpy.typing import NDArray
 from ngramlab.estimators.linear.sgd import SGD
 from ngramlab.lm.mix.network import HIDDEN, Activations, Network, Singles, backward, forward
 from ngramlab.lm.trie.predictor import Floats
-from ngramlab.lm.tune.experts import Experts
-from ngramlab.lm.tune.gate import dot, scores_to_weights, weights
-from ngramlab.runtime.compiled import borrowing_kernel, prefetch
+from ngramlab.lm.tune.experts import Panel
+from ngramlab.lm.tune.gate import scores_to_weights, weights
+from ngramlab.runtime.compiled import borrowing_kernel, inline_kernel, prefetch
 from ngramlab.runtime.threads import thread_map
+from ngramlab.text.tokens.spans import Ids
 
 Rows = NDArray[np.int64]
 
@@ -18,37 +21,56 @@ Rows = NDArray[np.int64]
 _PRIORS = (10.0, 100.0)
 _EPOCHS, _LEARNING_RATE, _BATCH_TOKENS = 10, 2.0, 256
 _AHEAD = 4
+_CONSULTED_TOKENS = 30_000
 
 
-def fit_gate(experts: Experts, tokens: Rows, constant: Floats) -> Network:
-    """Learn the gate from some rows of the experts, starting from constant weights. Their features are used up.
+class Examples(NamedTuple):
+    """`Experts` with a row for each token, since SGD visits the tokens at random."""
+
+    U: Singles
+    M: Singles
+    features: Singles
+
+    @classmethod
+    def of(cls, panel: Panel, ids: Ids) -> "Examples":
+        widths = panel.expert_count, panel.expert_count, panel.feature_count + 1
+        examples = cls(*(np.empty((len(ids), width), np.float32) for width in widths))
+        for start in range(0, len(ids), _CONSULTED_TOKENS):
+            context, stop = min(start, panel.order - 1), start + _CONSULTED_TOKENS
+            for rows, columns in zip(examples, panel.consult(ids[start - context : stop]), strict=True):
+                rows[start:stop] = columns[:, context:].T
+        return examples
+
+
+def fit_gate(examples: Examples, tokens: Rows, constant: Floats) -> Network:
+    """Learn the gate from some of the examples, starting from constant weights. Their features are used up.
 
     A fifth of the text first chooses the prior, so that too little text gives constant weights rather than wild ones.
     """
     output = np.zeros((len(constant), HIDDEN + 1))
     output[:, -1] = np.log(constant / constant.max() + 1e-3) + 2
-    constant_gate = Network.of(np.zeros((HIDDEN, experts.features.shape[1])), output)
+    constant_gate = Network.of(np.zeros((HIDDEN, examples.features.shape[1])), output)
     if len(tokens) < 4 * _BATCH_TOKENS:
         return constant_gate
-    mean, spread = _standardise(experts.features[:, :-1], tokens)
+    mean, spread = _standardise(examples.features[:, :-1], tokens)
 
     stretch = np.arange(len(tokens)) // min(len(tokens) // 10, 1000)
     fitting, judging = tokens[stretch % 5 != 4], tokens[stretch % 5 == 4]
-    gates = [*thread_map(lambda prior: _fit(experts, fitting, output, prior), _PRIORS), constant_gate]
-    best = int(np.argmax([_log_likelihood(gate, experts, judging) for gate in gates]))
+    gates = [*thread_map(lambda prior: _fit(examples, fitting, output, prior), _PRIORS), constant_gate]
+    best = int(np.argmax([_log_likelihood(gate, examples, judging) for gate in gates]))
     if gates[best] is constant_gate:
         return constant_gate
 
-    hidden, output = (matrix.astype(float) for matrix in _fit(experts, tokens, output, _PRIORS[best]).matrices())
+    hidden, output = (matrix.astype(float) for matrix in _fit(examples, tokens, output, _PRIORS[best]).matrices())
     hidden[:, :-1] /= spread  # The finished gate takes the features as they come.
     hidden[:, -1] -= hidden[:, :-1] @ mean
     return Network.of(hidden, output)
 
 
-def mean_gradient(gate: Network, experts: Experts, tokens: Rows) -> Floats:
+def mean_gradient(gate: Network, examples: Examples, tokens: Rows) -> Floats:
     """Return the gradient of the mean of -ln p over some of the tokens, laid out as `Network.vector` is."""
     total = Network.zeros(len(gate.hidden) - 1, len(gate.output_by_expert))
-    _add_gradients(gate, Activations.of(gate), experts, tokens, total)
+    _add_gradients(gate, Activations.of(gate), examples, tokens, total)
     return total.vector() / len(tokens)
 
 
@@ -61,9 +83,9 @@ def _standardise(X: Singles, tokens: Rows) -> tuple[Floats, Floats]:
     return mean, spread
 
 
-def _fit(experts: Experts, tokens: Rows, output: Floats, prior: float) -> Network:
+def _fit(examples: Examples, tokens: Rows, output: Floats, prior: float) -> Network:
     """Minimise -sum of ln p + prior (|A|² + |B|²) / 2 by SGD, for a fixed number of epochs."""
-    features = experts.features.shape[1] - 1
+    features = examples.features.shape[1] - 1
     hidden = np.zeros((HIDDEN, features + 1))
     hidden[:, :-1] = np.random.default_rng(0).normal(0, features**-0.5, (features, HIDDEN)).T
     is_weight = [np.ones_like(matrix) for matrix in (hidden, output)]
@@ -72,36 +94,44 @@ def _fit(experts: Experts, tokens: Rows, output: Floats, prior: float) -> Networ
     decay = Network.of(*is_weight).vector() * prior / len(tokens)
 
     def gradient(parameters: Floats, batch: Rows) -> Floats:
-        return mean_gradient(Network.from_vector(parameters, features), experts, tokens[batch]) + decay * parameters
+        return mean_gradient(Network.from_vector(parameters, features), examples, tokens[batch]) + decay * parameters
 
     solver = SGD(_LEARNING_RATE, _BATCH_TOKENS, _EPOCHS, momentum=0.9, tol=1e6)
     return Network.from_vector(solver.minimise(gradient, Network.of(hidden, output).vector(), len(tokens)), features)
 
 
-def _log_likelihood(gate: Network, experts: Experts, tokens: Rows) -> float:
-    g = weights(gate, experts.features[tokens])
-    p = np.einsum("ie,ie->i", g, experts.U[tokens]) / np.einsum("ie,ie->i", g, experts.M[tokens])
+def _log_likelihood(gate: Network, examples: Examples, tokens: Rows) -> float:
+    g = weights(gate, examples.features[tokens].T)
+    p = np.einsum("ei,ie->i", g, examples.U[tokens]) / np.einsum("ei,ie->i", g, examples.M[tokens])
     return float(np.log(p + 1e-30).sum(dtype=float))
 
 
 @borrowing_kernel
-def _add_gradients(gate: Network, values: Activations, experts: Experts, tokens: Rows, total: Network) -> None:
+def _add_gradients(gate: Network, values: Activations, examples: Examples, tokens: Rows, total: Network) -> None:
     """Taking g for exp(z), the derivative of -ln p by a score is g m / (g . m) - g u / (g . u)."""
     for k in range(len(tokens)):
-        _fetch(experts, tokens[min(k + _AHEAD, len(tokens) - 1)])
-        u, m, g = experts.U[tokens[k]], experts.M[tokens[k]], values.z
-        token_values = Activations(experts.features[tokens[k]], values.h, values.z, values.dz, values.dh)
+        _fetch(examples, tokens[min(k + _AHEAD, len(tokens) - 1)])
+        u, m, g = examples.U[tokens[k]], examples.M[tokens[k]], values.z
+        token_values = Activations(examples.features[tokens[k]], values.h, values.z, values.dz, values.dh)
         forward(gate, token_values)
         scores_to_weights(g)
-        per_u, per_m = float32(1) / (dot(g, u) + float32(1e-30)), float32(1) / dot(g, m)
+        per_u, per_m = float32(1) / (_dot(g, u) + float32(1e-30)), float32(1) / _dot(g, m)
         for e in range(len(u)):
             values.dz[e] = g[e] * m[e] * per_m - g[e] * u[e] * per_u
         backward(gate, token_values, total)
 
 
+@inline_kernel
+def _dot(g: Singles, values: Singles) -> float32:
+    total = float32(0)
+    for e in range(len(values)):
+        total += g[e] * values[e]
+    return total
+
+
 @borrowing_kernel
-def _fetch(experts: Experts, token: int) -> None:
+def _fetch(examples: Examples, token: int) -> None:
     """Start to fetch a token's rows from memory, a cache line of 16 floats at a time."""
-    for rows in (experts.U, experts.M, experts.features):
+    for rows in (examples.U, examples.M, examples.features):
         for column in range(0, rows.shape[1] + 16, 16):
             prefetch(rows, token * rows.shape[1] + column)

@@ -5,6 +5,7 @@ The file is the original model, with more under names that start with "tuning.".
 
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
@@ -18,13 +19,18 @@ from ngramlab.lm.trie.smoothing import Smoother
 from ngramlab.lm.trie.stored import StoredModel
 from ngramlab.lm.trie.trie import Trie
 from ngramlab.lm.tune import gate
-from ngramlab.lm.tune.experts import BLOCK_TOKENS, Experts, Panel, PanelView, Part, Scratch, block_from, consult_block
-from ngramlab.lm.tune.gate import dot, weigh
+from ngramlab.lm.tune.experts import Experts, Panel, PanelView, Part, Scratch, consult_parts
+from ngramlab.lm.tune.gate import weigh
 from ngramlab.lm.tune.patterns import MAX_PARTS, SKIP, WORD, Pattern
 from ngramlab.lm.tune.report import Tuning
-from ngramlab.runtime.compiled import borrowing_kernel, is_short, uncompiled
+from ngramlab.runtime.compiled import borrowing_kernel, inline_kernel, is_short, uncompiled
 from ngramlab.text.tokens.spans import Ids
 from ngramlab.text.tokens.vocabulary import START
+
+#: The parts take as many tokens at a time as their experts fit in about so many bytes. More gain nothing.
+_EXPERTS_BYTES = 24_000_000
+#: The gate takes few at a time. With a power of two, the rows of g would compete for the same places in the cache.
+_WEIGHED_TOKENS = 240
 
 
 @dataclass(frozen=True)
@@ -109,12 +115,14 @@ class Tuned:
 
     def log10_probs(self, ids: Ids) -> Floats:
         """Return each id's log10 probability given those before it. `START` and `GAP` get 0."""
-        panel, block = self.panel, min(len(ids), BLOCK_TOKENS)
+        panel = self.panel
+        width = min(len(ids), _EXPERTS_BYTES // (4 * (2 * panel.expert_count + panel.feature_count)))
         short = is_short((panel.microseconds_a_token + gate.MICROSECONDS_A_TOKEN) * len(ids))
-        g, p = np.empty((block, self.gate.output.shape[1]), np.float32), np.empty(len(ids))
-        room = panel.scratch(block), panel.blank_experts(block), Activations.of(self.gate), g
-        score = uncompiled(_probabilities) if short else _probabilities
-        score(panel.view(compiled=not short), self.gate, ids, *room, p)
+        g = np.empty((panel.expert_count, min(width, _WEIGHED_TOKENS)), np.float32)
+        total, mass = np.empty((2, g.shape[1]), np.float32)
+        room = _Room(panel.scratch(width), panel.blank_experts(width), Activations.of(self.gate), g, total, mass)
+        score, p = uncompiled(_probabilities) if short else _probabilities, np.empty(len(ids))
+        score(panel.view(compiled=not short), self.gate, ids, room, p)
         panel.keep_to_budget()
         with np.errstate(divide="ignore"):
             return np.log10(p, out=p)
@@ -129,26 +137,43 @@ class Tuned:
         self.panel.view(compiled=True)
 
 
+class _Room(NamedTuple):
+    """What scoring works in."""
+
+    scratch: Scratch
+    experts: Experts
+    values: Activations
+    #: For the tokens being weighed: g, g . u and g . m.
+    g: Singles
+    total: Singles
+    mass: Singles
+
+
 @borrowing_kernel
-def _probabilities(
-    panel: PanelView,
-    network: Network,
-    ids: Ids,
-    scratch: Scratch,
-    experts: Experts,
-    values: Activations,
-    g: Singles,
-    p: Floats,
-) -> None:
-    """Fill in p, a block at a time. `START` and `GAP` are certain."""
+def _probabilities(panel: PanelView, network: Network, ids: Ids, room: _Room, p: Floats) -> None:
+    """Fill in p. `START` and `GAP` are certain."""
     start = 0
     while start < len(ids):
-        first, stop = block_from(start, panel.plans[0]["order"], len(ids))
-        rows = slice(start - first, stop - first)
-        consult_block(panel, ids[first:stop], scratch, experts, start - first)
-        weigh(network, values, experts.features[rows], g[rows])
-        for i in range(start, stop):
-            row = i - first
-            is_certain = (ids[i] == START) | (ids[i] < 0)
-            p[i] = 1.0 if is_certain else dot(g[row], experts.U[row]) / dot(g[row], experts.M[row])
+        first = max(start - (panel.plans[0]["order"] - 1), 0)  # A later stretch begins with its first id's context.
+        stop = min(first + room.experts.U.shape[1], len(ids))
+        consult_parts(panel, ids[first:stop], room.scratch, room.experts)
+        for begin in range(start, stop, _WEIGHED_TOKENS):
+            end = min(begin + _WEIGHED_TOKENS, stop)
+            weigh(network, room.values, room.experts.features, begin - first, end - first, room.g)
+            _weighted_sums(room.g, room.experts.U, begin - first, room.total[: end - begin])
+            _weighted_sums(room.g, room.experts.M, begin - first, room.mass[: end - begin])
+            for i in range(begin, end):
+                is_certain = (ids[i] == START) | (ids[i] < 0)
+                p[i] = 1.0 if is_certain else room.total[i - begin] / room.mass[i - begin]
         start = stop
+
+
+@inline_kernel
+def _weighted_sums(g: Singles, rows: Singles, start: int, sums: Singles) -> None:
+    """Add up the experts' rows, from the column `start` on, each times its row of g."""
+    for i in range(len(sums)):
+        sums[i] = 0
+    for e in range(len(g)):
+        weights, row = g[e], rows[e, start:]
+        for i in range(len(sums)):
+            sums[i] += weights[i] * row[i]

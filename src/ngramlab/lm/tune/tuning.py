@@ -1,9 +1,9 @@
 """Tuning: derive parts from a model's counts, keep those that help on held-out text, and learn how to weigh them."""
 
 from dataclasses import asdict, replace
+from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from ngramlab.errors import ModelError
 from ngramlab.lm.adapt.caches import Caches, initial_network
@@ -18,7 +18,7 @@ from ngramlab.lm.trie.trie import Trie
 from ngramlab.lm.trie.views import create_ngram_views
 from ngramlab.lm.tune.deriving import candidates, class_maps, clustering_bytes, derive, emission_counts
 from ngramlab.lm.tune.experts import Panel, Part
-from ngramlab.lm.tune.gate_fitting import fit_gate
+from ngramlab.lm.tune.gate_fitting import Examples, fit_gate
 from ngramlab.lm.tune.patterns import WORD, Pattern
 from ngramlab.lm.tune.report import Step, Tuning
 from ngramlab.lm.tune.tuned import Tuned, TunedModel
@@ -106,14 +106,14 @@ class _Selection:
         """Return the model of the kept parts, with weights that depend on the context. No more can then be offered."""
         del self._U, self._M
         panel = Panel(self.parts, self._maps, self._frequency)
-        tuned = Tuned(panel, fit_gate(panel.consult(self._ids), self.predicted, self._weights))
+        tuned = Tuned(panel, fit_gate(Examples.of(panel, self._ids), self.predicted, self._weights))
         self._note("weights by context", _perplexity(self._ids, tuned.log10_probs(self._ids)))
         return tuned
 
     def _last_experts(self, parts: list[Part]) -> tuple[Matrix, Matrix]:
         """Return U and M for the last of some parts, as `fit_weights` takes them."""
         experts, count = Panel(parts, self._maps, self._frequency).consult(self._ids), len(parts[-1].orders)
-        return experts.U[self.predicted, -count:].T.copy(), experts.M[self.predicted, -count:].T.copy()
+        return experts.U[-count:].take(self.predicted, axis=1), experts.M[-count:].take(self.predicted, axis=1)
 
     def _note(self, name: str, reached: float, least_gain: float = -np.inf) -> bool:
         """Record a step that reached a perplexity, and tell whether it is kept."""
@@ -138,7 +138,7 @@ def _perplexity(ids: Ids, log10_probs: Floats) -> float:
     return perplexity(10 ** log10_probs[ids != START])
 
 
-def _write(writer: Writer, parts: list[Part], arrays: dict[str, NDArray[np.generic]], report: Tuning) -> None:
+def _write(writer: Writer, parts: list[Part], arrays: dict[str, Any], report: Tuning) -> None:
     words, derived = parts[0].trie.stored, parts[1:]
     writer.include(words.store, words.prefix, "", without=("tuning.",))
     create_ngram_views(writer, words.vocabulary.names.tolist(), words.order, words.header.tokenizer.separator, True)
