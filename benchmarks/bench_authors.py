@@ -1,8 +1,10 @@
-"""Authorship and entropy: accuracy on public data, and speed beside scikit-learn and KenLM."""
+"""Authorship among known candidates: accuracy on public data, and speed beside scikit-learn and KenLM."""
 
+import html
 import json
 import sys
 import tempfile
+import time
 from pathlib import Path
 
 import numpy as np
@@ -10,8 +12,10 @@ import numpy as np
 from benchmarks.bench_collections import AUTHOR_PEERS, findings
 from benchmarks.harness import NGRAM, SCRATCH, Run, data, process, report
 from ngramlab.authorship.model import AuthorModel
-from ngramlab.authorship.works import Works
+from ngramlab.authorship.settings import DISTANCES
 from ngramlab.estimators import roc_auc
+from ngramlab.estimators.metrics import adjusted_rand_index
+from ngramlab.text.documents import read_documents
 
 METHODS = ("combined", "likelihood")
 
@@ -22,9 +26,9 @@ def show(job, figures):
 
 def summary(result):
     return (
-        f"accuracy {result.accuracy:.1%} of {result.documents:,} ({result.duplicates} left out as seen), calibration "
+        f"closest {result.accuracy:.1%} of {result.documents:,} ({result.duplicates} left out as seen), calibration "
         f"error {result.calibration_error:.3f}, above 0.9: {result.sure_and_right:.1%} right and "
-        f"{result.sure_and_wrong:.1%} wrong, none of these {result.none_of_these:.1%}, "
+        f"{result.sure_and_wrong:.1%} wrong, given to none {result.none_of_these:.1%}, "
         + ", ".join(f"{method} {share:.1%}" for method, share in result.methods.items())
     )
 
@@ -34,8 +38,14 @@ def federalist():
     for method in METHODS:
         answers = list(AuthorModel.train(folder / "known", method=method).attribute_many(folder / "disputed"))
         chances = sorted(answer.scores["madison"] for answer in answers)
-        count = sum(answer.label == "madison" for answer in answers)
+        count = sum(answer.closest == "madison" for answer in answers)
         show(f"Disputed papers, {method}", f"{count} to Madison, probabilities {chances[0]:.2f} to {chances[-1]:.2f}")
+    model = AuthorModel.train(folder / "known")
+    shares = {
+        path.stem: model.segment(path).shares["jay"] for path in [*folder.glob("disputed/*"), *folder.glob("joint/*")]
+    }
+    most = max(shares, key=shares.get)
+    show("Disputed and joint papers, segment", f"Jay gets at most {shares[most]:.0%}, of number {most}")
     results = AuthorModel.compare(folder / "disputed", sorted((folder / "known").iterdir()))
     counts = (sum(getattr(r, name) == "madison" for r in results) for name in ("label", "plain_label"))
     show("Disputed papers, compare", "{} to Madison; by plain likelihood {}".format(*counts))
@@ -55,7 +65,7 @@ def size_bias(draws=40):
         known, rest = {"larger": order[:30], "smaller": order[30:40]}, order[40:]
         for method in METHODS:
             answers = AuthorModel.train(known, method=method).attribute_many(rest, explain=False)
-            shares[method].append(np.mean([answer.label == "larger" for answer in answers]))
+            shares[method].append(np.mean([answer.closest == "larger" for answer in answers]))
         results = AuthorModel.compare(rest, known)
         shares["compare"].append(np.mean([result.label == "larger" for result in results]))
         shares["plain likelihood"].append(np.mean([result.plain_label == "larger" for result in results]))
@@ -63,24 +73,21 @@ def size_bias(draws=40):
         show(f"Hamilton 30 to 10, {method}", f"{np.mean(found):.1%} ± {np.std(found) / draws**0.5:.1%} to the larger")
 
 
-def c50():
-    for method in METHODS:
-        model = AuthorModel.train(data("c50") / "train", method=method)
-        show(f"c50, {method}", summary(model.evaluate(data("c50") / "test")))
+def c50(method):
+    model = AuthorModel.train(data("c50") / "train", method=method)
+    show(f"c50, {method}", summary(model.evaluate(data("c50") / "test")))
 
 
-def novels():
-    test = Works.read(data("novels") / "test").documents
-    for method in METHODS:
-        path = SCRATCH / f"novels-{method}.db"
-        run = process(NGRAM, "authors", "train", data("novels") / "train", "--method", method, "-m", path, "--replace")
-        report(f"Train on novels, {method}", run, note=f"{path.stat().st_size / 1e6:.0f} MB file")
-        model = AuthorModel.open(path)
-        show(f"novels, {method}", summary(model.evaluate(test)))
-        ratios = [answer.log10_ratio for answer in model.verify_many(test)]
-        is_true = (np.array(test.labels)[:, None] == np.array(model.labels)).ravel()
-        show(f"novels, verify, {method}", f"AUC {roc_auc(is_true, ratios):.3f}")
-        show(f"novels, segment, {method}", f"{spliced_accuracy(model, test):.1%} of words")
+def novels(method):
+    test, path = read_documents(data("novels") / "test"), SCRATCH / f"novels-{method}.db"
+    run = process(NGRAM, "authors", "train", data("novels") / "train", "--method", method, "-m", path, "--replace")
+    report(f"Train on novels, {method}", run, note=f"{path.stat().st_size / 1e6:.0f} MB file")
+    model = AuthorModel.open(path)
+    show(f"novels, {method}", summary(model.evaluate(test)))
+    ratios = [answer.log10_ratio for answer in model.verify_many(test.texts)]
+    is_true = (np.array(test.labels)[:, None] == np.array(model.labels)).ravel()
+    show(f"novels, verify, {method}", f"AUC {roc_auc(is_true, ratios):.3f}")
+    show(f"novels, segment, {method}", f"{spliced_accuracy(model, test):.1%} of words")
 
 
 def spliced_accuracy(model, test, texts=100):
@@ -98,22 +105,61 @@ def spliced_accuracy(model, test, texts=100):
     return np.mean(right)
 
 
-def absent_author(groups=3):
-    """Leave out each third of the authors in turn, and test on their passages."""
-    known, test = Works.read(data("novels") / "train"), Works.read(data("novels") / "test").documents
-    names = sorted(set(test.labels))
-    for method in METHODS:
-        answers = []
-        for group in range(groups):
-            absent = names[group::groups]
-            others = known.take(np.flatnonzero(~np.isin(known.documents.labels, absent)))
-            theirs = test.take(np.flatnonzero(np.isin(test.labels, absent)))
-            answers += AuthorModel.train(others, method=method).attribute_many(theirs, explain=False)
-        sure = np.mean([answer.label is not None and answer.probability > 0.9 for answer in answers])
-        none = np.mean([answer.label is None for answer in answers])
-        show(
-            f"novels, true author left out, {method}", f"{sure:.1%} to someone else above 0.9; {none:.1%} none of these"
+def markup(authors=5):
+    """Save the first author's novels as TEI and as HTML, and compare the answers with those from plain text."""
+    frames = {
+        ".xml": '<TEI xmlns="http://www.tei-c.org/ns/1.0"><teiHeader>A novel</teiHeader><text><body>{}</body></text></TEI>',
+        ".html": "<!doctype html><html><head><title>A novel</title></head><body>{}</body></html>",
+    }
+    known = {folder.name: folder for folder in sorted((data("novels") / "train").iterdir())[:authors]}
+    passages = [path for name in known for path in sorted((data("novels") / "test" / name).iterdir())]
+    plain, wrapped_author = list(AuthorModel.train(known).attribute_many(passages, explain=False)), min(known)
+    for suffix, frame in frames.items():
+        with tempfile.TemporaryDirectory() as folder:
+            for path in known[wrapped_author].iterdir():
+                body = "".join(f"<p>{html.escape(part)}</p>" for part in path.read_text().split("\n\n"))
+                Path(folder, path.stem + suffix).write_text(frame.format(body))
+            model = AuthorModel.train(known | {wrapped_author: Path(folder)})
+        pairs = list(zip(plain, model.attribute_many(passages, explain=False), strict=True))
+        same, change = (
+            sum(a.label == b.label for a, b in pairs),
+            max(abs(a.probability - b.probability) for a, b in pairs),
         )
+        show(
+            f"One of {authors} novelists as {suffix}",
+            f"{same} of {len(pairs)} verdicts the same, to within {change:.3f}",
+        )
+
+
+def tree():
+    command = (NGRAM, "authors", "tree", data("novels") / "train", "--clusters", 33, "--json")
+    run = process(*command, repeats=2)
+    leaves = [json.loads(line) for line in run.output.splitlines()]
+    agreement = adjusted_rand_index([leaf["label"] for leaf in leaves], [leaf["cluster"] for leaf in leaves])
+    report("tree of 66 novels", run, note=f"adjusted Rand index {agreement:.3f}")
+
+
+def tree_distances():
+    known = read_documents(data("novels") / "train")
+    for distance in DISTANCES:
+        found = AuthorModel.tree(known, distance=distance)
+        show(f"tree of 66 novels, {distance}", f"adjusted Rand index {found.adjusted_rand_index:.3f}")
+
+
+def many_authors(works=4, words=600):
+    """Train on more and more authors, each a different stretch of the novels. Their last work is the test."""
+    text = " ".join(read_documents(data("novels") / "train").texts).split()
+    for authors in (50, 150, 500):
+        starts = np.linspace(0, len(text) - (works + 1) * words, authors).astype(int)
+        pieces = {
+            f"author {start}": [" ".join(text[start + k * words : start + (k + 1) * words]) for k in range(works + 1)]
+            for start in starts
+        }
+        begun = time.perf_counter()
+        model = AuthorModel.train({name: own[:-1] for name, own in pieces.items()})
+        run = Run(time.perf_counter() - begun)
+        accuracy = model.evaluate({name: own[-1:] for name, own in pieces.items()}).accuracy
+        report(f"Train on {authors} authors", run, note=f"closest {accuracy:.1%}")
 
 
 def train_and_test(method, *reading):
@@ -147,9 +193,14 @@ JOBS = {
     "federalist": federalist,
     "leave-one-out": leave_one_out,
     "size-bias": size_bias,
-    "c50": c50,
-    "novels": novels,
-    "absent-author": absent_author,
+    "c50": lambda: c50("combined"),
+    "c50-likelihood": lambda: c50("likelihood"),
+    "novels": lambda: novels("combined"),
+    "novels-likelihood": lambda: novels("likelihood"),
+    "markup": markup,
+    "tree": tree,
+    "tree-distances": tree_distances,
+    "many-authors": many_authors,
     "scikit-learn": lambda: against("combined", "scikit-learn"),
     "kenlm": lambda: against("likelihood", "KenLM, untuned", "KenLM"),
     "large-entropy": large_entropy,

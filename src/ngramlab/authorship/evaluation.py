@@ -1,19 +1,42 @@
 """How often the answers are right, and whether their probabilities mean what they say, on works not trained on."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
-from typing import cast
+from typing import NamedTuple, cast
 
 import numpy as np
 
 from ngramlab.authorship.questions.attribute import Attribution
+from ngramlab.authorship.settings import SURE
 from ngramlab.documents.classifier.evaluation import Evaluation
 from ngramlab.errors import InputError
 from ngramlab.runtime.progress import log
 
 NOBODY = "(none of these)"
-SURE = 0.9
+
+
+class Outcome(NamedTuple):
+    """An answer, the true author as the model spells them, and whether they are a candidate."""
+
+    answer: Attribution
+    author: str
+    is_member: bool
+
+    @property
+    def truth(self) -> str:
+        return self.author if self.is_member else NOBODY
+
+    @property
+    def given(self) -> tuple[str, float]:
+        """What accuracy judges, with its probability: a member's text by who is closest, a stranger's by its label."""
+        if self.is_member and self.answer.tokens:
+            return self.answer.closest, self.answer.closest_probability
+        return self.answer.label or NOBODY, self.answer.probability
+
+    @property
+    def is_sure(self) -> bool:
+        return self.answer.label is not None and self.answer.probability > SURE
 
 
 @dataclass(frozen=True)
@@ -26,7 +49,7 @@ class Mistake:
 
 @dataclass(frozen=True)
 class AuthorEvaluation(Evaluation):
-    """For a text by someone who was no candidate, the right answer is "none of these".
+    """A candidate's text is right if its author is the closest, and a stranger's if it gets "none of these".
 
     `duplicates` counts the documents that were left out because their text had been trained on.
     """
@@ -34,7 +57,10 @@ class AuthorEvaluation(Evaluation):
     #: The shares of documents that are given to the right author, and to a wrong one, with a probability above 0.9.
     sure_and_right: float = 0.0
     sure_and_wrong: float = 0.0
+    #: The shares that get "none of these": of all documents, and of the candidates' and strangers', if any.
     none_of_these: float = 0.0
+    members_rejected: float | None = None
+    strangers_rejected: float | None = None
     #: Each method's accuracy alone, on the documents by candidates.
     methods: dict[str, float] = field(default_factory=dict)
     #: The authors who were no candidates, with their numbers of documents.
@@ -42,35 +68,48 @@ class AuthorEvaluation(Evaluation):
     mistakes: list[Mistake] = field(default_factory=list)
 
 
-def summarise(results: Sequence[tuple[Attribution, str, bool]], folds: int | None = None) -> AuthorEvaluation:
-    """Judge the answers, given each text's true author and whether the model that answered knew them."""
-    kept, left_out = [row for row in results if not row[0].seen], [row[0].source for row in results if row[0].seen]
-    if not kept:
+def summarise(outcomes: Sequence[Outcome], folds: int | None = None) -> AuthorEvaluation:
+    """Judge the answers, leaving out those on texts that were trained on."""
+    seen = [outcome.answer.source for outcome in outcomes if outcome.answer.seen]
+    outcomes = [outcome for outcome in outcomes if not outcome.answer.seen]
+    if not outcomes:
         raise InputError("The model was trained on all these texts. Give other works, or --folds to hold some out.")
-    if seen := len(left_out):
+    if seen:
         log.warning(
-            "Left out %s of the texts, such as %s, since their words were trained on.", f"{seen:,}", left_out[0]
+            "Left out %s of the texts, such as %s, since their words were trained on.", f"{len(seen):,}", seen[0]
         )
-    answers, names, known = [row[0] for row in kept], np.array([r[1] for r in kept]), np.array([r[2] for r in kept])
-    truth, given = np.where(known, names, NOBODY), np.array([answer.label or NOBODY for answer in answers])
-    right, p = truth == given, np.array([answer.probability for answer in answers])
-    labels, sure = np.unique(given), (p > SURE) & (given != NOBODY)
-    common = AuthorEvaluation.of(truth.tolist(), labels.tolist(), (given[:, None] == labels) * p.clip(1e-9)[:, None])
-    votes = Counter(
-        m for answer, name in zip(answers, truth, strict=True) for m, a in answer.methods.items() if a == name
-    )
-    methods = dict.fromkeys(method for answer in answers for method in answer.methods) if known.any() else ()
+    members = [outcome for outcome in outcomes if outcome.is_member]
+    strangers = [outcome for outcome in outcomes if not outcome.is_member]
+
+    given, probabilities = map(np.array, zip(*(outcome.given for outcome in outcomes), strict=True))
+    labels = np.unique(given)
+    table = (given[:, None] == labels) * probabilities.clip(1e-9)[:, None]
+    common = AuthorEvaluation.of([outcome.truth for outcome in outcomes], labels.tolist(), table)
+    methods = dict.fromkeys(method for outcome in members for method in outcome.answer.methods)
     return replace(
         cast(AuthorEvaluation, common),
         macro_f1=float(np.mean([figures.f1 for figures in common.classes if figures.documents])),
-        duplicates=seen,
+        duplicates=len(seen),
         folds=folds,
-        sure_and_right=float((sure & right).mean()),
-        sure_and_wrong=float((sure & ~right).mean()),
-        none_of_these=float((given == NOBODY).mean()),
-        methods={method: votes[method] / int(known.sum()) for method in methods},
-        unknown_authors=dict(Counter(names[~known].tolist())),
-        mistakes=[
-            Mistake(answers[i].source, str(names[i]), answers[i].label, float(p[i])) for i in np.flatnonzero(~right)
-        ],
+        sure_and_right=_share(o.is_sure and o.answer.label == o.truth for o in outcomes),
+        sure_and_wrong=_share(o.is_sure and o.answer.label != o.truth for o in outcomes),
+        none_of_these=_rejected(outcomes),
+        members_rejected=_rejected(members) if members else None,
+        strangers_rejected=_rejected(strangers) if strangers else None,
+        methods={method: _share(o.answer.methods.get(method) == o.author for o in members) for method in methods},
+        unknown_authors=dict(Counter(outcome.author for outcome in strangers)),
+        mistakes=[_mistake(outcome) for outcome in outcomes if outcome.given[0] != outcome.truth],
     )
+
+
+def _mistake(outcome: Outcome) -> Mistake:
+    label, probability = outcome.given
+    return Mistake(outcome.answer.source, outcome.author, None if label == NOBODY else label, probability)
+
+
+def _rejected(outcomes: Sequence[Outcome]) -> float:
+    return _share(outcome.answer.label is None for outcome in outcomes)
+
+
+def _share(flags: Iterable[bool]) -> float:
+    return float(np.mean(list(flags)))

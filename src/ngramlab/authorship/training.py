@@ -1,173 +1,146 @@
-"""Training: fit each method without each fold of works, calibrate on what was held out, then fit on everything."""
+"""Training: cut the works into passages, run the trials, and learn from them how to judge."""
 
-from dataclasses import asdict, dataclass
+from dataclasses import replace
 
 import numpy as np
 
-from ngramlab.authorship.calibration import Calibration
-from ngramlab.authorship.methods.likelihood import Grammar, Likelihood
-from ngramlab.authorship.methods.method import Scorer
-from ngramlab.authorship.passages import Passages, count_works, divide, passage_counts
+from ngramlab.authorship.judging.calibration import Calibration
+from ngramlab.authorship.judging.error_rates import ErrorRate, measure
+from ngramlab.authorship.judging.fit import FitTest
+from ngramlab.authorship.judging.judge import Judge, Judgement
+from ngramlab.authorship.judging.scores import LengthTrend, Scores
+from ngramlab.authorship.learnt import Author, HeldOut, KnownWork, Learnt
+from ngramlab.authorship.passages import Passages, count_works
+from ngramlab.authorship.settings import LONG_TOKENS, METHODS, SHORT_TOKENS
+from ngramlab.authorship.trials import Trials, run_trials
 from ngramlab.authorship.views import Mask, Views
 from ngramlab.authorship.works import Works, require_enough
 from ngramlab.documents.copies import fingerprints
 from ngramlab.documents.labels import numbered
-from ngramlab.errors import UsageError
 from ngramlab.estimators.checks import Array
-from ngramlab.runtime import progress
-from ngramlab.runtime.threads import thread_map
-from ngramlab.store.reader import Store
-from ngramlab.store.writer import Writer
+from ngramlab.text.tokens.rules import LATEST_RULES
 
-#: Each method's scorers, with their shares of the verdict on a short and on a long text. The SVM needs length, and
-#: likelihood does not. The first gives the evidence. Every method has the likelihood to show, and ends in the grammar.
-_SHORT_AND_LONG = (50, 700)
-_SHOWN = {"likelihood": (0.0, 0.0), "grammar": (0.0, 0.0)}
-METHODS: dict[str, dict[str, tuple[float, float]]] = {
-    "combined": {
-        "svm": (0.28, 0.78),
-        "likelihood": (0.63, 0.14),
-        "cosine-delta": (0.03, 0.02),
-        "delta": (0.02, 0.02),
-        "grammar": (0.04, 0.04),
-    },
-    "likelihood": {"likelihood": (0.9, 0.8), "grammar": (0.1, 0.2)},
-    **{name: {name: (1.0, 1.0)} | _SHOWN for name in ("svm", "cosine-delta", "delta")},
-}
-#: The SVM holds 72 kB of z-scores a row, so beyond this many, neighbouring passages are joined.
-MAX_ROWS = 10_000
-CALIBRATION_PASSAGES = 1500
-_LENGTH_STEP, _SHORTEST_LENGTH = 4, 8
+#: A new work stands out about this much as strongly as a held-out passage of the writer's only work.
+_ONE_WORK_GAIN = 0.45
+#: A new work stands out more under the final model than under a fold's, by this power of the ratio of their works.
+_MORE_WORKS_POWER = 0.45
+#: At this lead, in deviations, half of that gain is left.
+_CLEAR_LEAD = 8
+#: However long an only work is, its passages count as no more than this many independent trials.
+_ONE_WORK_TRIALS = 10
 
 
-@dataclass(frozen=True)
-class Author:
-    name: str
-    works: int
-    tokens: int
-
-
-@dataclass(frozen=True)
-class Learnt:
-    """All that a model knows."""
-
-    method: str
-    authors: list[Author]
-    documents: int
-    passage_tokens: int
-    mask: Mask
-    scorers: dict[str, Scorer]
-    calibration: Calibration
-    fingerprints: Array
-
-    def passages(self, texts: Views) -> tuple[Views, Array]:
-        """Cut texts into passages like those that were trained on. Text i has those from `edges[i]` on."""
-        parts = passage_counts(texts.sizes, self.passage_tokens)
-        return texts.cut(divide(texts.written.offsets, parts)[0]), np.append(0, np.cumsum(parts))
-
-    def score(self, texts: Views) -> dict[str, Array]:
-        """Return each scorer's mean over each text's passages."""
-        passages, edges = self.passages(texts)
-        counts = np.diff(edges)[:, None]
-        return {name: np.add.reduceat(s.score(passages), edges[:-1]) / counts for name, s in self.scorers.items()}
-
-    def save(self, writer: Writer) -> None:
-        header = {name: getattr(self, name) for name in ("method", "documents", "passage_tokens")}
-        writer.meta("header", header | {"authors": list(map(asdict, self.authors)), "mask": asdict(self.mask)})
-        writer.append("fingerprints", self.fingerprints)
-        self.calibration.save(writer)
-        for name, scorer in self.scorers.items():
-            scorer.save(writer, f"{name}.")
-
-    @classmethod
-    def load(cls, store: Store) -> "Learnt":
-        with store.verifying():
-            header = store.meta("header")
-            authors = [Author(str(a["name"]), int(a["works"]), int(a["tokens"])) for a in header["authors"]]
-            tokens, endings = (list(map(str, header["mask"][name])) for name in ("tokens", "endings"))
-            mask, length = Mask(tokens, endings, bool(header["mask"]["everywhere"])), int(header["passage_tokens"])
-            calibration, known = Calibration.load(store, len(authors)), store.read("fingerprints", dtype=np.int64)
-            if calibration.scorers != list(shares(header["method"])) or min(len(authors) - 1, length, len(known)) < 1:
-                raise ValueError("its header does not match its contents")
-            scorers = {name: _scorer_class(name).load(store, f"{name}.", len(authors)) for name in calibration.scorers}
-            return cls(header["method"], authors, int(header["documents"]), length, mask, scorers, calibration, known)
-
-
-def shares(method: str, tokens: int = 1) -> dict[str, float]:
-    """Return the scorers that a method needs, with their shares of the verdict on a text of that length."""
-    if method not in METHODS:
-        raise UsageError(f"There is no method {method!r}. Choose from {', '.join(METHODS)}.")
-    return {name: float(np.interp(np.log(tokens), np.log(_SHORT_AND_LONG), s)) for name, s in METHODS[method].items()}
-
-
-def learn(works: Works, method: str = "combined", mask: bool = False) -> Learnt:
-    """Train and calibrate a method on known works."""
-    documents, works = len(works.work), works.distinct()
-    names, codes = numbered(works.documents.labels)
+def learn(known: Works, method: str, mask: bool, background: Works | None = None) -> Learnt:
+    """Train a method on the candidates' works and any background, and calibrate it."""
+    documents, known = len(known), known.distinct()
+    names, codes = numbered(known.authors)
+    candidates = len(names)
+    if background:
+        background = background.distinct()
+        other_names, other_codes = numbered(background.authors)
+        names, codes, known = names + other_names, np.append(codes, other_codes + candidates), known + background
     require_enough(names)
-    texts = Views.of(works.documents.texts)
-    tokens = np.bincount(codes, texts.sizes)
+    texts = Views.of(known.texts)
+    tokens = np.bincount(codes, texts.sizes).astype(int)
     require_enough(names, tokens)
-    filled = texts.sizes > 0
-    texts, codes, work = texts.cut(np.unique(texts.written.offsets)), codes[filled], works.work[filled]
+
+    filled = np.flatnonzero(texts.sizes)
+    texts, codes, known = texts.cut(np.unique(texts.written.offsets)), codes[filled], known.take(filled)
     texts.mask = Mask.fit(texts.unmasked, codes, mask)
-    passages = Passages.of(texts.written.offsets, codes, work)
+    passages = Passages.of(texts.written.offsets, codes, known.work)
+    trials = run_trials(list(METHODS[method]), texts, passages, candidates)
 
-    scorers, calibration = _fit(method, texts, passages)
-    counts = count_works(codes, work)
-    if method == "likelihood" and counts.min() > 1:
-        # The folds' language models had only part of the text, and noise falls with the root of its amount. With one
-        # work by an author, calibration already promises too much.
-        folds = len(np.unique(passages.fold))
-        calibration = calibration.sharpened((folds / (folds - 1)) ** 0.5)
-    authors = list(map(Author, names, counts.tolist(), tokens.astype(int).tolist()))
-    known = fingerprints(texts.unmasked)
-    return Learnt(method, authors, documents, passages.length, texts.mask, scorers, calibration, known)
-
-
-def _fit(method: str, texts: Views, passages: Passages) -> tuple[dict[str, Scorer], Calibration]:
-    rows, sample = passages.merged(MAX_ROWS), passages.sample(CALIBRATION_PASSAGES)
-    sample = sample[np.argsort(passages.fold[sample], kind="stable")]
-    lengths, trials = _trials(texts, passages, sample)
-    training, weights = texts.cut(rows.bounds), [shares(method, length) for length in lengths]
-    subsets = [*(np.flatnonzero(rows.fold != fold) for fold in trials), np.arange(len(training))]
-
-    def fit(name: str) -> tuple[Scorer, Array]:
-        """Return the scorer of everything, and the held-out scores by length and passage."""
-        fits, held_out = _scorer_class(name).fit(training, rows.codes, subsets), []
-        for trial in trials.values():
-            scores = next(fits).score(trial)
-            held_out.append(scores.reshape(len(lengths), -1, scores.shape[1]))
-            advance(1)
-        final = next(fits)
-        advance(1)
-        return final, np.concatenate(held_out, axis=1)
-
-    with progress.task("Training", len(weights[0]) * len(subsets)) as advance:
-        fitted = {name: fit(name) for name in weights[0] if name == "svm"}  # It fills the cores and the memory alone.
-        others = [name for name in weights[0] if name not in fitted]
-        fitted |= zip(others, thread_map(fit, others), strict=True)
-    levels = [{name: scores[level] for name, (_, scores) in fitted.items()} for level in range(len(lengths))]
-    scorers = {name: scorer for name, (scorer, _) in fitted.items()}
-    return scorers, Calibration.fit(weights, lengths, levels, passages.codes[sample])
+    work_counts, sampled_codes = count_works(codes, known.work), passages.codes[trials.sample]
+    folds = len(np.unique(passages.fold))
+    judge, expected = fit_judge(method, trials, sampled_codes, work_counts, folds, candidates)
+    works, work_of_document = _list_works(known, texts.sizes)
+    document = np.searchsorted(texts.written.offsets, passages.bounds[trials.sample], "right") - 1
+    judged = judge.weigh(expected.members[-1], np.full(len(document), judge.lengths[-1]))
+    writers = list(map(Author, names, work_counts.tolist(), tokens.tolist()))
+    return Learnt(
+        method=method,
+        authors=writers[:candidates],
+        background=writers[candidates:],
+        works=works,
+        documents=documents,
+        passage_tokens=passages.length,
+        token_rules=LATEST_RULES,
+        mask=texts.mask,
+        scorers=trials.scorers,
+        judge=judge,
+        error_rates=_error_rates(judge, expected, sampled_codes),
+        held_out=HeldOut(work_of_document[document], judged.logits.astype("f4"), judged.listed.astype("f4")),
+        fingerprints=fingerprints(texts.unmasked),
+    )
 
 
-def _scorer_class(name: str) -> type[Scorer]:
-    if name in ("likelihood", "grammar"):
-        return Likelihood if name == "likelihood" else Grammar
-    from ngramlab.authorship.methods import delta, svm
+def fit_judge(
+    method: str, trials: Trials, codes: Array, work_counts: Array, folds: int, candidates: int
+) -> tuple[Judge, Trials]:
+    """Return the judge, and the trials with the scores that the final model is expected to give such texts."""
+    trend, has_several = LengthTrend.fit(trials.members), work_counts > 1
+    one_work_gains = np.where(has_several, 1, _ONE_WORK_GAIN)
+    passage_counts, typical_works = np.bincount(codes), float(np.median(work_counts))
+    count = int(np.where(has_several, passage_counts, np.minimum(passage_counts, _ONE_WORK_TRIALS)).sum())
+    calibrations, fit_tests, members, strangers = [], [], [], []
+    for level, (length, held_out) in enumerate(zip(trials.lengths, trials.members, strict=True)):
+        calibration = Calibration.fit(_weights(method, length), trend.removed_from(held_out), codes, one_work_gains)
+        calibrations.append(calibration)
+        lead = calibration.lead(trend.removed_from(held_out), codes)
+        gains = np.where(has_several, _gain(np.clip(work_counts, 2, folds), lead), one_work_gains)
+        members.append(held_out.amplified(codes, gains))
+        fit_tests.append(FitTest.fit(calibration, trend.removed_from(members[-1]), codes, typical_works, count))
+        if trials.strangers:  # The final model finds more in strangers' texts too.
+            neutral = held_out.writer_means(codes).mean(axis=0)
+            strangers.append(trials.strangers[level].stretched(neutral, float(_gain(np.array(folds), lead))))
 
-    classes: dict[str, type[Scorer]] = {"svm": svm.Svm, "cosine-delta": delta.CosineDelta, "delta": delta.Delta}
-    return classes[name]
+    judge = Judge(
+        scorers=list(METHODS[method]),
+        candidates=candidates,
+        lengths=trials.lengths,
+        trend=trend,
+        calibrations=calibrations,
+        fit_tests=fit_tests,
+        passages=len(codes),
+        trials=count,
+    )
+    if method == "likelihood" and has_several.all():
+        # The folds' language models had only part of the text, and noise falls with the root of its amount.
+        judge = judge.sharpened((folds / (folds - 1)) ** 0.5)
+    return judge, replace(trials, members=members, strangers=strangers)
 
 
-def _trials(texts: Views, passages: Passages, sample: Array) -> tuple[list[int], dict[int, Views]]:
-    """Return the lengths to calibrate at and, for each fold, the middles of its sampled passages at each length."""
-    starts, sizes = passages.bounds[sample], np.diff(passages.bounds)[sample]
-    lengths = [int(np.median(sizes))]
-    while lengths[0] // _LENGTH_STEP >= _SHORTEST_LENGTH:
-        lengths.insert(0, lengths[0] // _LENGTH_STEP)
-    cut = np.minimum(sizes, np.array([*lengths[:-1], sizes.max()])[:, None])
-    starts, fold = starts + (sizes - cut) // 2, passages.fold[sample]
-    folds = np.unique(fold).tolist()
-    return lengths, {f: texts.spans(starts[:, fold == f].ravel(), (starts + cut)[:, fold == f].ravel()) for f in folds}
+def _gain(folds: Array, lead: float) -> Array:
+    """Return how much more a new work stands out under the final model than under that of one of so many folds.
+
+    More works average out the quirks of each, which helps little where the writers are far apart already.
+    """
+    most = (folds / (folds - 1)) ** _MORE_WORKS_POWER
+    return 1 + (most - 1) / (1 + (lead / _CLEAR_LEAD) ** 2)
+
+
+def _weights(method: str, tokens: int) -> list[float]:
+    """Return each scorer's share of the verdict on a text of that length."""
+    ends = np.log([SHORT_TOKENS, LONG_TOKENS])
+    return [float(np.interp(np.log(tokens), ends, share)) for share in METHODS[method].values()]
+
+
+def _error_rates(judge: Judge, trials: Trials, codes: Array) -> list[ErrorRate]:
+    """Judge the candidates' held-out texts, and strangers', at each length."""
+
+    def weigh(scores: Scores, length: int) -> Judgement:
+        return judge.weigh(scores, np.full(len(scores.relative), length))
+
+    rows = np.flatnonzero(codes < judge.candidates)
+    rates = []
+    for level, length in enumerate(trials.lengths):
+        strangers = weigh(trials.strangers[level], length) if trials.strangers else None
+        rates += measure(length, weigh(trials.members[level].take(rows), length), codes[rows], strangers)
+    return rates
+
+
+def _list_works(known: Works, sizes: Array) -> tuple[list[KnownWork], Array]:
+    """Return the works, and each document's place among them."""
+    _, firsts, place = np.unique(known.work, return_index=True, return_inverse=True)
+    tokens = np.bincount(place, sizes).astype(int).tolist()
+    return [KnownWork(known.authors[i], known.titles[i], size) for i, size in zip(firsts, tokens, strict=True)], place

@@ -12,13 +12,13 @@ import numpy as np
 
 from ngramlab.documents.features.encoded import Encoded
 from ngramlab.estimators.checks import Array
+from ngramlab.text.tokens.rules import LATEST_RULES
 from ngramlab.text.tokens.tokenizer import Tokenizer
 from ngramlab.text.tokens.vocabulary import END, SPECIAL, START, Vocabulary
 
 KEPT_TOKENS = 300
 KEPT_ENDINGS = 12
 
-_AS_WRITTEN = Tokenizer(split="none")
 _TYPOGRAPHY = str.maketrans(
     dict.fromkeys("‘’‚`", "'") | dict.fromkeys("“”„«»", '"') | {"—": "--", "–": "--", "…": "..."}
 )
@@ -79,8 +79,8 @@ class Views:
         self._spellings = {} if spellings is None else spellings
 
     @classmethod
-    def of(cls, texts: Sequence[str], mask: Mask = NO_WORDS) -> "Views":
-        return cls(bare(Encoded.of(texts, _AS_WRITTEN)), mask)
+    def of(cls, texts: Sequence[str], mask: Mask = NO_WORDS, rules: int = LATEST_RULES) -> "Views":
+        return cls(bare(Encoded.of(texts, Tokenizer(split="none", rules=rules))), mask)
 
     def __len__(self) -> int:
         return len(self.written)

@@ -21,7 +21,8 @@ PICTURES = {
     "Evaluation": "documents.pictures:draw_evaluation",
     "MultiEvaluation": "documents.pictures:draw_evaluation",
     # Authors
-    "Segmentation": "segment_plot:plot_segments",
+    "Segmentation": "authors.segment_plot:plot_segments",
+    "StyleTree": "authors.tree_plot:plot_tree",
     # Corpus search
     "Keywords": "corpus.keywords:plot_keywords",
     # Entropy

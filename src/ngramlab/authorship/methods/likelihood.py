@@ -13,7 +13,7 @@ from typing import NamedTuple, Self
 import numpy as np
 from numpy import uint64
 
-from ngramlab.authorship.methods.method import Evidence, heaviest
+from ngramlab.authorship.methods.method import Evidence, Subset, heaviest
 from ngramlab.authorship.views import Views
 from ngramlab.documents.features.class_training import class_models
 from ngramlab.documents.features.encoded import Encoded, translation
@@ -56,10 +56,10 @@ class Likelihood:
     counts: WordCounts
 
     @classmethod
-    def fit(cls, passages: Views, codes: Array, subsets: Sequence[Array]) -> Iterator[Self]:
+    def fit(cls, passages: Views, subsets: Sequence[Subset]) -> Iterator[Self]:
         texts = passages.lower
-        counts = WordCounts.of(texts, codes)
-        return (cls(class_models(texts.take(rows), codes[rows], 2), counts) for rows in subsets)
+        counts = WordCounts.of(texts, subsets[-1].codes)
+        return (cls(class_models(texts.take(rows), codes, 2), counts) for rows, codes in subsets)
 
     def score(self, passages: Views) -> Array:
         return _mean_logs(self.models, passages.lower)
@@ -128,14 +128,13 @@ class Grammar:
     models: ClassModels
 
     @classmethod
-    def fit(cls, passages: Views, codes: Array, subsets: Sequence[Array]) -> Iterator[Self]:
-        lengths = np.zeros((len(subsets), len(codes)), np.int64)
-        for used, rows in zip(lengths, subsets, strict=True):
-            used[rows] = _matched_lengths(passages.sizes[rows], codes[rows])
-        starts = passages.written.offsets[:-1]
-        openings = passages.spans(starts, starts + lengths.max(axis=0)).masked
-        starts = openings.offsets[:-1]
-        return (cls(class_models(openings.spans(starts, starts + used), codes, 3)) for used in lengths)
+    def fit(cls, passages: Views, subsets: Sequence[Subset]) -> Iterator[Self]:
+        """The size is also the same in every subset, so that held-out passages show what a new text will get."""
+        texts, sizes = passages.masked, passages.sizes
+        size = min(REFERENCE_TOKENS, *(np.bincount(codes, sizes[rows]).min() for rows, codes in subsets))
+        for rows, codes in subsets:
+            starts = texts.offsets[rows]
+            yield cls(class_models(texts.spans(starts, starts + _cut_to(size, sizes[rows], codes)), codes, 3))
 
     def score(self, passages: Views) -> Array:
         return _mean_logs(self.models, passages.masked)
@@ -148,9 +147,17 @@ class Grammar:
         return cls(_load_models(store, prefix, authors))
 
 
-def token_means(scores: Array) -> Array:
-    """Return the part of either method's scores that holds each author's mean ln p of a token."""
-    return scores[:, scores.shape[1] // 2 : -1]
+class LikelihoodScores(NamedTuple):
+    """The columns of either scorer's result: each author's score, the pooled model's, and each author's mean ln p."""
+
+    scores: Array
+    pooled: Array
+    log_probs: Array
+
+
+def split_scores(result: Array) -> LikelihoodScores:
+    capped, plain = np.split(result, 2, axis=1)
+    return LikelihoodScores(capped[:, :-1], capped[:, -1], plain[:, :-1])
 
 
 def _mean_logs(models: ClassModels, texts: Encoded) -> Array:
@@ -168,10 +175,9 @@ def _mean_logs(models: ClassModels, texts: Encoded) -> Array:
     return np.concatenate(list(thread_map(means, texts.parts(models.block_tokens))))
 
 
-def _matched_lengths(sizes: Array, codes: Array) -> Array:
-    """Take the same share of each of an author's passages, so that the sample ranges over all their works."""
-    totals = np.bincount(codes, sizes)
-    ends = np.cumsum(sizes * (min(totals.min(), REFERENCE_TOKENS) / totals)[codes]).round().astype(np.int64)
+def _cut_to(size: float, sizes: Array, codes: Array) -> Array:
+    """Return shorter passage lengths that sum to `size` for each author. Every passage gives the same share."""
+    ends = np.cumsum(sizes * (size / np.bincount(codes, sizes))[codes]).round().astype(np.int64)
     return np.minimum(np.diff(ends, prepend=0), sizes)
 
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import Protocol, Self
+from typing import NamedTuple, Protocol, Self
 
 import numpy as np
 
@@ -32,14 +32,26 @@ class Evidence:
     rival_rate: float
 
 
+class Subset(NamedTuple):
+    """The numbers of some passages, and their authors, numbered from 0 without gaps."""
+
+    rows: Array
+    codes: Array
+
+    @classmethod
+    def of(cls, rows: Array, codes: Array) -> "Subset":
+        """Take these rows of passages whose authors are `codes`."""
+        return cls(rows, np.unique(codes[rows], return_inverse=True)[1])
+
+
 class Scorer(Protocol):
     """Rates passages against each author. A method, such as "combined", is a weighted set of scorers."""
 
     @classmethod
-    def fit(cls, passages: Views, codes: Array, subsets: Sequence[Array]) -> Iterator[Self]:
-        """Yield a scorer for each subset of the passages' numbers. The passages are in order of their authors, `codes`.
+    def fit(cls, passages: Views, subsets: Sequence[Subset]) -> Iterator[Self]:
+        """Yield a scorer for each subset of the passages, which are in order of author.
 
-        They are read once for all the subsets. Only a scorer of all the passages need explain itself or be saved.
+        The last subset holds them all, and only its scorer need explain itself or be saved.
         """
 
     def score(self, passages: Views) -> Array:

@@ -3,13 +3,13 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import pairwise
+from itertools import islice, pairwise
 from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 from scipy.sparse import csr_array
 
-from ngramlab.authorship.methods.method import Evidence, heaviest, read_floats
+from ngramlab.authorship.methods.method import Evidence, Subset, heaviest, read_floats
 from ngramlab.authorship.views import Views
 from ngramlab.documents.features.encoded import Encoded
 from ngramlab.documents.features.matrix import Features, Grams
@@ -44,12 +44,12 @@ class Profiles:
     rates: Any = None
 
     @classmethod
-    def fit(cls, passages: Views, codes: Array, subsets: Sequence[Array]) -> Iterator[Self]:
+    def fit(cls, passages: Views, subsets: Sequence[Subset]) -> Iterator[Self]:
         features = Features([block.grams for block in cls.BLOCKS])
         counts = features.fit_transform(cls._streams(passages))
-        for rows in subsets:
-            own = counts if len(rows) == len(codes) else counts[rows]
-            yield cls(features)._fitted(own, codes[rows], passages.sizes[rows])
+        for rows, codes in subsets:
+            own = counts if len(rows) == len(passages) else counts[rows]
+            yield cls(features)._fitted(own, codes, passages.sizes[rows])
 
     def score(self, passages: Views) -> Array:
         frequencies = self.frequencies(self.features.transform(self._streams(passages)))
@@ -64,8 +64,13 @@ class Profiles:
         if not passages.hides_words:
             is_shown |= (self._kinds == "pattern") & self._has_mask
         for (author, rival), (first, stop), size in zip(pairs, pairwise(edges), sizes, strict=True):
-            gains = sum(self.gains(next(rows), author, rival) for _ in range(first, stop))
-            places, weights = heaviest(gains * (is_shown & (size > 0)))
+            gains, total_z = np.zeros((2, len(self.columns)), np.float32)
+            for z in islice(rows, stop - first):
+                gains += self.gains(z, author, rival)
+                total_z += z
+            # A weight that the two authors' own rates contradict is there to tell them from a third.
+            agrees = gains * total_z * (self.rates[author] - self.rates[rival]) > 0
+            places, weights = heaviest(gains * (is_shown & agrees & (size > 0)))
             entries = slice(counts.indptr[first], counts.indptr[stop])
             totals = np.bincount(counts.indices[entries], counts.data[entries], counts.shape[1])
             yield [

@@ -1,25 +1,21 @@
-"""The two questions about a whole text: which of the candidates wrote it, and did this one?"""
+"""Who wrote a text: which candidate is closest, and is that close enough?"""
 
 import math
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
-from typing import cast
+from dataclasses import dataclass, field
+from typing import Any, cast
 
 import numpy as np
 
-from ngramlab.authorship.methods.likelihood import Grammar, token_means
+from ngramlab.authorship.judging.error_rates import NAMED, NAMED_SURELY, REJECTED, ErrorRate, look_up
+from ngramlab.authorship.learnt import Learnt
 from ngramlab.authorship.methods.method import Evidence, Explainer
-from ngramlab.authorship.training import Learnt
-from ngramlab.authorship.views import Views
+from ngramlab.authorship.settings import SURE, UNLISTED
 from ngramlab.display import Displayed
 from ngramlab.documents.copies import seen
-from ngramlab.text.documents import Document
+from ngramlab.text.records import Record
 
-#: The prior probability that none of the candidates wrote a text.
-UNLISTED = 0.1
 _LN10 = math.log(10)
-#: The usual forensic words for a likelihood ratio, by its lowest power of ten.
-_STRENGTHS = ((3, "very strong"), (2, "strong"), (1, "moderate"), (0.3, "weak"), (0, "no"))
 
 
 @dataclass(frozen=True)
@@ -39,10 +35,22 @@ class Attribution(Displayed):
 
     source: str
     label: str | None
+    #: The probability of that answer, whether it is a name or none.
     probability: float
+    #: The likeliest candidate, whether or not the text fits, and their probability if a candidate did write it.
+    closest: str
+    closest_probability: float
+    #: Whether the text is as like `closest` as their own held-out works are. None if the model cannot test that.
+    fits: bool | None
+    #: How much likelier the text is by a candidate than by someone else, and by `closest` than by the next.
+    log10_ratio: float
+    log10_lead: float
     #: Each listed candidate's probability, likeliest first.
     scores: dict[str, float]
     none_probability: float
+    #: The prior probability that was given to "none of these".
+    unlisted: float
+    error_rate: ErrorRate | None
     tokens: int
     #: Whom each method would name.
     methods: dict[str, str]
@@ -50,82 +58,75 @@ class Attribution(Displayed):
     #: Whether the text was trained on, in which case the answer proves nothing.
     seen: bool
     candidates: list[Candidate]
-    #: The two likeliest authors, between whom `evidence` decides.
+    #: The two likeliest authors, between whom `evidence` decides. With one candidate, the second is of the background.
     between: list[str]
     evidence: list[Evidence]
+    text: str = field(repr=False, compare=False)
 
-
-@dataclass(frozen=True)
-class Verification(Displayed):
-    """How much likelier a text is if `author` wrote it than if someone like the model's other authors did."""
-
-    source: str
-    author: str
-    log10_ratio: float
-    likelihood_ratio: float
-    #: The probability that the author wrote it, from even odds.
-    probability: float
-    verdict: str
-    tokens: int
-    #: What the author's model of masked text saves over the references' mean. All have `reference_tokens` tokens.
-    bits_per_token_saved: float
-    references: int
-    reference_tokens: int
-    seen: bool
+    def as_dict(self) -> dict[str, Any]:
+        """Return the answer as a row of a table."""
+        names = ("source", "label", "probability", "closest", "fits", "none_probability", "tokens", "seen")
+        return {name: getattr(self, name) for name in names}
 
 
 def attribute(
-    learnt: Learnt, documents: Sequence[Document], top: int, unlisted: float, explain: bool = True
+    learnt: Learnt, records: Sequence[Record], top: int, unlisted: float, explain: bool
 ) -> Iterator[Attribution]:
-    """Yield an answer for each document, with its `top` candidates: all if 0."""
-    texts, names = Views.of([d.text for d in documents], learnt.mask), [author.name for author in learnt.authors]
-    scores, sizes = learnt.score(texts), texts.sizes.tolist()
-    judgement = learnt.calibration.judge(scores, texts.sizes)
-    P, ranked = learnt.calibration.probabilities(judgement, unlisted), np.argsort(-judgement.logits, 1, kind="stable")
-    methods, z = list(learnt.scorers), judgement.z
-    votes, known = z.argmax(axis=2).T.tolist(), seen(texts.unmasked, learnt.fingerprints).tolist()
-    lead, logs = cast(Explainer, learnt.scorers[methods[0]]), token_means(scores["likelihood"])
-    evidence = lead.explain(*learnt.passages(texts), ranked[:, :2]) if explain else ([] for _ in documents)
-    for i, (document, weighed) in enumerate(zip(documents, evidence, strict=True)):
-        shown, none = ranked[i, : top or None], float(P[i, -1])
-        columns = (shown, P[i, shown], logs[i, shown], z[:, i, shown].T)
-        candidates = [
-            Candidate(names[a], p, log * sizes[i] / _LN10, -log / math.log(2), dict(zip(methods, own, strict=True)))
-            for a, p, log, own in zip(*(column.tolist() for column in columns), strict=True)
-        ]
-        named = sizes[i] > 0 and none <= 0.5
+    """Yield an answer for each text, with its `top` candidates: all if 0."""
+    texts = learnt.views([record.text for record in records])
+    scores = learnt.score(texts)
+    judgement = learnt.judge.weigh(scores, texts.sizes)
+    none = judgement.none_probabilities(unlisted)
+    probabilities = judgement.closed * (1 - none[:, None])
+    fits = judgement.fits.tolist() if learnt.judge.fit_tests else [None] * len(records)
+    are_seen = seen(texts.unmasked, learnt.fingerprints).tolist()
+
+    names = [writer.name for writer in learnt.authors + learnt.background]
+    methods, votes = learnt.judge.scorers, judgement.z.argmax(axis=2).tolist()
+    pairs = judgement.pairs()
+    lead = cast(Explainer, learnt.scorers[methods[0]])
+    evidence = lead.explain(*learnt.passages(texts), pairs) if explain else ([] for _ in records)
+    ranked = np.argsort(-judgement.candidate_logits, axis=1, kind="stable")[:, : top or None].tolist()
+
+    def candidate(row: int, code: int, tokens: int) -> Candidate:
+        log_prob = float(scores.word_log_probs[row, code])
+        return Candidate(
+            author=names[code],
+            probability=float(probabilities[row, code]),
+            log10_likelihood=log_prob * tokens / _LN10,
+            bits_per_token=-log_prob / math.log(2),
+            z=dict(zip(methods, judgement.z[row, :, code].tolist(), strict=True)),
+        )
+
+    for row, (record, tokens, (closest, rival)) in enumerate(zip(records, texts.sizes.tolist(), pairs, strict=True)):
+        candidates = [candidate(row, code, tokens) for code in ranked[row]]
+        is_named = tokens > 0 and none[row] <= 0.5
         yield Attribution(
-            source=document.source,
-            label=candidates[0].author if named else None,
-            probability=candidates[0].probability if named else none,
-            scores={candidate.author: candidate.probability for candidate in candidates},
-            none_probability=none,
-            tokens=sizes[i],
-            methods={method: names[a] for method, a in zip(methods, votes[i], strict=True) if sizes[i]},
-            methods_agree=sizes[i] > 0 and len(set(votes[i])) == 1,
-            seen=known[i],
+            source=record.name,
+            label=names[closest] if is_named else None,
+            probability=candidates[0].probability if is_named else float(none[row]),
+            closest=names[closest],
+            closest_probability=float(judgement.closed[row, closest]),
+            fits=fits[row] if tokens else False,
+            log10_ratio=float(judgement.listed[row]) / _LN10,
+            log10_lead=float(judgement.logits[row, closest] - judgement.logits[row, rival]) / _LN10,
+            scores={own.author: own.probability for own in candidates},
+            none_probability=float(none[row]),
+            unlisted=unlisted,
+            error_rate=look_up(learnt.error_rates, _verdict(fits[row], candidates[0].probability, unlisted), tokens),
+            tokens=tokens,
+            methods={method: names[code] for method, code in zip(methods, votes[row], strict=True)} if tokens else {},
+            methods_agree=tokens > 0 and len(set(votes[row])) == 1,
+            seen=are_seen[row],
             candidates=candidates,
-            between=[names[a] for a in ranked[i, :2]],
-            evidence=weighed,
+            between=[names[closest], names[rival]],
+            evidence=next(evidence),
+            text=record.text,
         )
 
 
-def verify(learnt: Learnt, documents: Sequence[Document], authors: Sequence[int]) -> Iterator[Verification]:
-    """Yield an answer for each document and, within it, for each of these authors."""
-    texts, others = Views.of([d.text for d in documents], learnt.mask), len(learnt.authors) - 1
-    scores = learnt.score(texts)
-    ratios = learnt.calibration.judge(scores, texts.sizes).verification / _LN10
-    matched = token_means(scores["grammar"]) / math.log(2)
-    saved = matched - (matched.sum(axis=1, keepdims=True) - matched) / others
-    size = int(np.median(cast(Grammar, learnt.scorers["grammar"]).models.tokens[:-1]))
-    known = seen(texts.unmasked, learnt.fingerprints).tolist()
-    for i, tokens in enumerate(texts.sizes.tolist()):
-        for a in authors:
-            log10, name = float(ratios[i, a]) if tokens else 0.0, learnt.authors[a].name
-            figures = (log10, 10**log10, 1 / (1 + 10**-log10), _in_words(log10), tokens, float(saved[i, a]))
-            yield Verification(documents[i].source, name, *figures, others, size, known[i])
-
-
-def _in_words(log10_ratio: float) -> str:
-    strength = next(word for least, word in _STRENGTHS if abs(log10_ratio) >= least)
-    return f"{strength} evidence {'either way' if strength == 'no' else 'for' if log10_ratio > 0 else 'against'}"
+def _verdict(fits: bool | None, probability: float, unlisted: float) -> str:
+    """Return the kind of verdict whose error rate applies. That of sure ones was measured at the default prior."""
+    if not fits:
+        return REJECTED
+    return NAMED_SURELY if probability > SURE and unlisted == UNLISTED else NAMED

@@ -9,25 +9,25 @@ import os
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, Unpack
 
 import numpy as np
 
 from ngramlab.authorship.methods.likelihood import POOLED_SHARE
 from ngramlab.authorship.passages import divide, passage_counts
+from ngramlab.authorship.settings import COMPARE_ORDERS
 from ngramlab.authorship.views import bare
-from ngramlab.authorship.works import questioned_documents, require_enough
+from ngramlab.authorship.works import name_of, one_or_many, questioned_records, read_collection, require_enough
 from ngramlab.display import Displayed
 from ngramlab.documents.features.class_training import class_models
 from ngramlab.documents.features.encoded import Encoded
 from ngramlab.errors import InputError, UsageError
 from ngramlab.estimators.checks import Array
 from ngramlab.estimators.inference.resampling import bootstrap
-from ngramlab.text.corpus import Corpus
-from ngramlab.text.tokens.encoder import Encoder
+from ngramlab.text.reading import Reading
+from ngramlab.text.records import Inputs
 from ngramlab.text.tokens.tokenizer import Tokenizer
 
-DEFAULT_ORDER = {"word": 2, "char": 4}
 _MOST_ROUNDS = 12
 #: The interval resamples blocks of at least this many tokens, and needs a few of them.
 _BLOCK_TOKENS = {"word": 40, "char": 200}
@@ -50,6 +50,7 @@ class Fit:
 class Comparison(Displayed):
     """`log10_ratio` is of `label`'s corrected likelihood to `rival`'s, and `low` to `high` its 95% interval.
 
+    It grows with the text's length and measures wording, so it is no odds of authorship.
     A text too short for an interval has none, and one with no tokens has no label.
     """
 
@@ -67,26 +68,43 @@ class Comparison(Displayed):
     #: Best first.
     candidates: list[Fit]
 
+    @property
+    def bits_per_char_saved(self) -> float:
+        """How much better `label`'s model predicts the text than `rival`'s."""
+        return self.candidates[1].corrected_bits_per_char - self.candidates[0].corrected_bits_per_char
+
+    @property
+    def bits_interval(self) -> tuple[float, float] | None:
+        """The 95% interval of `bits_per_char_saved`."""
+        if self.low is None or self.high is None:
+            return None
+        best = self.candidates[0]
+        to_bits = -best.corrected_bits_per_char / best.corrected_log10_likelihood
+        return self.low * to_bits, self.high * to_bits
+
+    def as_dict(self) -> dict[str, Any]:
+        """Return the result as a row of a table."""
+        names = ("source", "label", "rival", "bits_per_char_saved", "decisive", "plain_label", "tokens")
+        return {name: getattr(self, name) for name in names}
+
 
 def compare(
-    questioned: Any,
-    candidates: Mapping[str, Any] | Iterable[str | os.PathLike[str]],
+    questioned: Inputs,
+    candidates: Mapping[str, Inputs] | Iterable[str | os.PathLike[str]],
     *,
     unit: str | None = None,
     order: int | None = None,
     alphabet: str | None = None,
     lowercase: bool = False,
     seed: int = 0,
-    encoding: str | None = None,
-    strip_gutenberg: bool = False,
+    **reading: Unpack[Reading],
 ) -> list[Comparison]:
     """Compare each questioned file or text with candidates: paths, or a mapping from names to paths or texts."""
-    unit = unit or ("char" if alphabet else "word")
-    tokenizer = Tokenizer(unit, split="none", lowercase=lowercase, alphabet=alphabet)
-    order = DEFAULT_ORDER[tokenizer.unit] if order is None else order
-    reading: dict[str, Any] = {"encoding": encoding, "strip_gutenberg": strip_gutenberg}
+    tokenizer = Tokenizer.of(unit=unit, split="none", lowercase=lowercase, alphabet=alphabet)
+    unit = tokenizer.unit
+    order = COMPARE_ORDERS[tokenizer.unit] if order is None else order
     names, known = _read_candidates(candidates, tokenizer, reading)
-    documents = list(questioned_documents(questioned, **reading))
+    documents = list(questioned_records(one_or_many(questioned), reading, shared=True))
     if not documents:
         raise InputError("There is no questioned text. Give a file or a text.")
     texts = bare(Encoded.of([document.text for document in documents], tokenizer))
@@ -103,7 +121,7 @@ def compare(
     for i, (document, tokens) in enumerate(zip(documents, sizes.tolist(), strict=True)):
         chars = tokens if unit == "char" else len(" ".join(document.text.split()))
         fits = _fits(known_tokens, plain[i], corrected[i].sum(axis=0), chars)
-        results.append(_comparison(document.source, tokens, fits, corrected[i], seed))
+        results.append(_comparison(document.name, tokens, fits, corrected[i], seed))
     return results
 
 
@@ -172,15 +190,18 @@ def _interval(differences: Array, seed: int) -> tuple[float | None, float | None
     return float(found.low), float(found.high)
 
 
-def _read_candidates(candidates: Any, tokenizer: Tokenizer, reading: dict[str, Any]) -> tuple[list[str], Encoded]:
+def _read_candidates(
+    candidates: Mapping[str, Inputs] | Iterable[str | os.PathLike[str]], tokenizer: Tokenizer, reading: Reading
+) -> tuple[list[str], Encoded]:
     """Return the candidates' names, and all the text of each as one document."""
     if not isinstance(candidates, Mapping):
         candidates = _named(candidates)
     if len(candidates) < 2:
         raise UsageError("A comparison needs two different candidates or more. Give --with once for each.")
-    encoder, names = Encoder(tokenizer), list(map(str, candidates))
-    streams = [np.concatenate(list(Corpus(inputs, **reading).read(encoder))) for inputs in candidates.values()]
-    known = bare(Encoded(np.concatenate(streams), np.cumsum([0, *map(len, streams)]), encoder.vocabulary))
+    names = list(map(str, candidates))
+    documents = [read_collection({"": own}, None, reading, labelled=False).texts for own in candidates.values()]
+    parts = bare(Encoded.of([text for texts in documents for text in texts], tokenizer))
+    known = Encoded(parts.ids, parts.offsets[np.cumsum([0, *map(len, documents)])], parts.vocabulary)
     require_enough(names, np.diff(known.offsets))
     return names, known
 
@@ -188,7 +209,7 @@ def _read_candidates(candidates: Any, tokenizer: Tokenizer, reading: dict[str, A
 def _named(candidates: Iterable[str | os.PathLike[str]]) -> dict[str, Path]:
     """Name each candidate after its file or folder, or by its whole path if two would share a name."""
     paths = [Path(candidates)] if isinstance(candidates, str | os.PathLike) else [Path(path) for path in candidates]
-    names = [path.resolve().name if path.is_dir() else path.stem for path in paths]
+    names = list(map(name_of, paths))
     if len(set(names)) < len(names):
         names = [str(path) for path in paths]
     return dict(zip(names, paths, strict=True))

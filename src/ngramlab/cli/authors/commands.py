@@ -1,19 +1,19 @@
 """`ngram authors`, and its commands that take known works: train and evaluate."""
 
 from pathlib import Path
-from typing import Any
 
 import click
 
-from ngramlab.cli import document_options, evaluating, options
-from ngramlab.cli.authors import questions
-from ngramlab.cli.info import print_authors
+from ngramlab.authorship.settings import DEFAULT_METHOD, METHODS
+from ngramlab.cli import evaluating, options
+from ngramlab.cli.authors import questions, shared
+from ngramlab.cli.authors.tree import tree
+from ngramlab.cli.results import Results, table_options
 from ngramlab.errors import UsageError
+from ngramlab.text.reading import Reading
 
 _method = click.option(
-    "--method",
-    type=click.Choice(["combined", "svm", "likelihood", "cosine-delta", "delta"]),
-    help="How to decide.  [default: combined]",
+    "--method", type=click.Choice(list(METHODS)), default=DEFAULT_METHOD, show_default=True, help="How to decide."
 )
 _mask = click.option("--mask", is_flag=True, help="Hide content words, to tell style from topic.")
 _work_column = click.option("--work-column", metavar="NAME", help="Rows with one value here are parts of one work.")
@@ -25,23 +25,33 @@ def authors_command() -> None:
 
     \b
     Examples:
-      ngram authors compare letter.txt --with austen.txt --with bronte.txt
-      ngram authors train known/
+      ngram authors tree known/ --plot tree.pdf
+      ngram authors train known/ --background others/
       ngram authors attribute letter.txt --html verdict.html
     """
 
 
 @authors_command.command()
-@document_options.docs
-@questions.stored_model
+@shared.docs
+@shared.stored_model
+@shared.background
 @_method
 @_mask
 @_work_column
-@document_options.reading
-@options.strip_gutenberg
+@shared.reading(labels=True, lines=True)
 @options.replace
 @options.as_json
-def train(docs: tuple[Path, ...], model_path: Path, reading: dict[str, Any], as_json: bool, **settings: Any) -> None:
+def train(
+    docs: tuple[Path, ...],
+    model_path: Path,
+    background: tuple[Path, ...],
+    method: str,
+    mask: bool,
+    work_column: str | None,
+    reading: Reading,
+    replace: bool,
+    as_json: bool,
+) -> None:
     """Learn from works of known authorship.
 
     DOCS is a folder with a subfolder an author, files named Author_Title.txt, or a table. Give each author two works
@@ -49,40 +59,53 @@ def train(docs: tuple[Path, ...], model_path: Path, reading: dict[str, Any], as_
 
     \b
     Examples:
-      ngram authors train known/
+      ngram authors train known/ --background others/
       ngram authors train letters.csv --label-column writer --mask
     """
     from ngramlab.authorship.model import AuthorModel
+    from ngramlab.cli.authors.printing import print_authors
 
-    info = AuthorModel.train(list(docs), model_path, **document_options.given(settings), **reading).info()
-    print_authors(model_path, info, as_json)
+    model = AuthorModel.train(
+        list(docs),
+        model_path,
+        work_column=work_column,
+        background=list(background) or None,
+        method=method,
+        mask=mask,
+        replace=replace,
+        **reading,
+    )
+    print_authors(model_path, model.info(), as_json)
 
 
 @authors_command.command()
-@document_options.docs
-@questions.stored_model
+@shared.docs
+@shared.stored_model
 @evaluating.folds
 @click.option("--leave-one-out", is_flag=True, help="Cross-validate with a fold for each work.")
+@shared.background
 @_method
 @_mask
 @_work_column
-@questions.unlisted
+@shared.unlisted
 @options.seed()
-@document_options.reading
-@options.strip_gutenberg
+@shared.reading(labels=True, lines=True)
 @options.plot
-@options.as_json
+@table_options("authors")
 def evaluate(
     docs: tuple[Path, ...],
     model_path: Path,
     folds: int | None,
     leave_one_out: bool,
-    unlisted: float,
+    background: tuple[Path, ...],
+    method: str,
+    mask: bool,
+    work_column: str | None,
+    unlisted: float | None,
     seed: int,
-    reading: dict[str, Any],
+    reading: Reading,
     plot: Path | None,
-    as_json: bool,
-    **settings: Any,
+    results: Results,
 ) -> None:
     """Test a model on other known works, or a method by holding out whole works.
 
@@ -95,18 +118,30 @@ def evaluate(
     from ngramlab.authorship.model import AuthorModel
     from ngramlab.cli.authors.printing import show_evaluation
 
-    reading["strip_gutenberg"] = settings.pop("strip_gutenberg")
-    training = document_options.given(settings)
     if folds and leave_one_out:
         raise UsageError("--leave-one-out sets the folds itself. Leave out --folds.")
     if folds or leave_one_out:
-        training |= {"folds": folds} if folds else {"leave_one_out": True}
-        result = AuthorModel.cross_validate(list(docs), unlisted=unlisted, seed=seed, **training, **reading)
+        shared.refuse_given(["model_path"], "is not used with folds, which train their own models. Leave it out.")
+        if leave_one_out:
+            shared.refuse_given(["seed"], "deals works into folds, which --leave-one-out does not. Leave it out.")
+        result = AuthorModel.cross_validate(
+            list(docs),
+            folds or 0,
+            leave_one_out=leave_one_out,
+            work_column=work_column,
+            background=list(background) or None,
+            method=method,
+            mask=mask,
+            unlisted=unlisted,
+            seed=seed,
+            **reading,
+        )
     else:
-        evaluating.refuse_training(training)
+        training = ["background", "method", "mask", "work_column", "seed"]
+        shared.refuse_given(training, "is a setting for training. Give --folds too, or leave it out.")
         result = AuthorModel.open(model_path).evaluate(list(docs), unlisted=unlisted, **reading)
-    show_evaluation(result, plot, as_json)
+    show_evaluation(result, plot, results)
 
 
-for command in (questions.compare, questions.attribute, questions.verify, questions.segment):
+for command in (questions.compare, questions.attribute, questions.verify, questions.segment, tree):
     authors_command.add_command(command)

@@ -6,7 +6,7 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from ngramlab.authorship.questions.segment import Segmentation
-from ngramlab.report.author_findings import author_colours
+from ngramlab.report.authors.findings import author_colours
 from ngramlab.report.style import COLOURS, label, picture
 
 

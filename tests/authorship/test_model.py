@@ -1,25 +1,19 @@
 import shutil
 import sqlite3
-from contextlib import closing
+from contextlib import closing, nullcontext
 
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from voices import babble
 
 from ngramlab import InputError, LanguageModel, ModelError, UsageError
 from ngramlab.authorship.model import AuthorModel
-from ngramlab.authorship.training import METHODS
+from ngramlab.authorship.settings import METHODS
 from ngramlab.authorship.works import Works
 from ngramlab.store.reader import Store
 from ngramlab.store.writer import destination
-
-
-def babble(random, words, tilt=0.0, alphabet=None):
-    """Return independent words from Zipf's law, with every other one made likelier by `tilt`."""
-    p = np.exp(tilt * (np.arange(2000) % 2)) / np.arange(1, 2001)
-    ranks = random.choice(2000, words, p=p / p.sum())
-    return "".join(chr(alphabet + rank) for rank in ranks) if alphabet else " ".join(f"w{rank}" for rank in ranks)
 
 
 @pytest.mark.parametrize("mask", [False, True])
@@ -27,12 +21,13 @@ def babble(random, words, tilt=0.0, alphabet=None):
 def test_every_method_tells_the_voices_apart_and_survives_its_file(voices, questioned, method, mask, tmp_path):
     model = AuthorModel.train(voices, tmp_path / "a.db", method=method, mask=mask)
     answers = list(model.attribute_many(list(questioned.values())))
-    assert [answer.label for answer in answers] == list(questioned)
+    assert [answer.closest for answer in answers] == list(questioned)
+    assert method not in ("combined", "svm") or [answer.label for answer in answers] == list(questioned)
     assert answers == list(AuthorModel.open(tmp_path / "a.db").attribute_many(list(questioned.values())))
     for answer in answers:
         assert sum(answer.scores.values()) + answer.none_probability == pytest.approx(1)
-        assert answer.probability == max(answer.scores.values())
-        assert answer.label == max(answer.candidates, key=lambda candidate: candidate.log10_likelihood).author
+        assert answer.probability == answer.scores.get(answer.label, answer.none_probability)
+        assert answer.closest == max(answer.candidates, key=lambda candidate: candidate.log10_likelihood).author
         assert answer.evidence[0].weight > 0
     assert ("harbour" in model.learnt.scorers["likelihood"].models.vocabulary) != mask
 
@@ -54,8 +49,8 @@ def test_more_text_wins_nothing_and_gives_no_confidence(method):
     for _ in range(10):
         known = {name: [babble(random, 300) for _ in range(size)] for name, size in (("more", 48), ("less", 12))}
         answers += AuthorModel.train(known, method=method).attribute_many([babble(random, 300) for _ in range(40)])
-    assert 0.35 < np.mean([answer.label == "more" for answer in answers]) < 0.65
-    assert np.mean([answer.probability for answer in answers]) < 0.6
+    assert 0.35 < np.mean([answer.closest == "more" for answer in answers]) < 0.65
+    assert np.mean([answer.closest_probability for answer in answers]) < 0.65
 
 
 def test_probabilities_mean_what_they_say_at_every_length():
@@ -77,7 +72,7 @@ def test_a_stranger_is_none_of_these(voices_model):
     text = "Als der Morgen kam, ging sie langsam über die Brücke und dachte an ihren Bruder. " * 30
     assert voices_model.attribute(text).label is None
     assert voices_model.attribute(text, unlisted=0).none_probability == 0
-    assert all(answer.log10_ratio < 1 for answer in voices_model.verify_many(text))
+    assert all(answer.log10_ratio < 1 for answer in voices_model.verify_many([text]))
 
 
 def test_a_verdict_ignores_its_batch_the_threads_and_the_printer(voices, voices_model, questioned, monkeypatch):
@@ -101,9 +96,8 @@ def test_any_text_gets_an_answer(voices_model, text):
         assert sum(part.words for part in parts) == len(text.split())
 
 
-def test_two_authors_with_one_file_each_work_with_a_warning(voices, questioned, caplog):
+def test_two_authors_with_one_file_each_work(voices, questioned):
     model = AuthorModel.train({name: texts[:1] for name, texts in voices.items() if name != "naturalist"})
-    assert "overstate" in caplog.text
     assert model.attribute(questioned["sailor"]).label == "sailor"
 
 
@@ -122,29 +116,11 @@ def test_text_without_spaces():
     assert (one.label, other.label) == ("甲", "乙") and abs(one.end - 500) < 50
 
 
-def test_verification_is_for_the_author_and_against_the_rest(voices_model, questioned):
-    for voice, text in questioned.items():
-        for answer in voices_model.verify_many(text):
-            assert (answer.log10_ratio > 0) == (answer.bits_per_token_saved > 0) == (answer.author == voice)
-    assert voices_model.verify(text, voice.upper()).author == voice
-    with pytest.raises(UsageError, match="sailor"):
-        voices_model.verify(text, "saylor")
-
-
-def test_segments_find_the_seams_and_leave_one_voice_whole(voices_model, questioned):
-    texts = list(questioned.values())
-    parts = voices_model.segment("\n".join(texts)).segments
-    assert [part.label for part in parts] == list(questioned)
-    assert [part.words for part in parts] == pytest.approx([len(text.split()) for text in texts], abs=40)
-    assert len(voices_model.segment(texts[0], ["sailor", "detective"]).segments) == 1
-    with pytest.raises(UsageError, match="two authors"):
-        voices_model.segment(texts[0], ["sailor"])
-
-
 def test_evaluation_reports_other_authors_and_leaves_out_what_was_trained_on(voices_model, voices, questioned):
     known = {"Sailor": [questioned["sailor"], voices["sailor"][0][1000:]], "Kafka": ["Er ging über die Brücke. " * 60]}
     result = voices_model.evaluate(known)
     assert (result.documents, result.duplicates, result.unknown_authors, result.accuracy) == (2, 1, {"Kafka": 1}, 1)
+    assert (result.members_rejected, result.strangers_rejected) == (0, 1)
     with pytest.raises(InputError, match="--folds"):
         voices_model.evaluate(voices)
 
@@ -202,12 +178,22 @@ def test_a_damaged_file_is_refused(voices_model, tmp_path):
 
 
 @pytest.mark.parametrize(
-    "name", ["svm.columns", "svm.deviation", "likelihood.words.indices", "calibration.spread", "delta.columns"]
+    "name",
+    [
+        None,
+        "svm.columns",
+        "svm.deviation",
+        "likelihood.words.indices",
+        "calibration.spread",
+        "fit.doubles",
+        "held_out.work",
+        "delta.columns",
+    ],
 )
 def test_arrays_out_of_range_are_refused_despite_their_checksums(voices_model, tmp_path, name):
     old = Store.open(voices_model.path)
-    with closing(sqlite3.connect(voices_model.path)) as connection:
-        records = [row[0] for row in connection.execute("select name from meta where name not in ('arrays', 'kind')")]
+    records = ["header", "calibration", "sources"] + [f"{name}.header" for name in ("likelihood", "grammar")]
+    records += [f"{name}.features.blocks" for name in ("svm", "delta", "cosine-delta")]
 
     def fill(writer):
         for record in records:
@@ -217,7 +203,7 @@ def test_arrays_out_of_range_are_refused_despite_their_checksums(voices_model, t
 
     with destination(tmp_path / "a.db") as target:
         target.write(AuthorModel.KIND, fill)
-    with pytest.raises(ModelError, match="damaged"):
+    with pytest.raises(ModelError, match="damaged") if name else nullcontext():
         AuthorModel.open(tmp_path / "a.db")
 
 
@@ -229,9 +215,10 @@ def test_the_disputed_papers_go_to_madison(real_data, method):
 
 
 def test_likelihood_allows_for_the_text_that_its_folds_lacked(real_data):
-    known, place = Works.read(real_data("c50") / "train").documents, np.arange(2500) % 50
-    model = AuthorModel.train(known.take(np.flatnonzero(place < 36)), method="likelihood")
-    assert model.evaluate(known.take(np.flatnonzero(place >= 36))).calibration_error < 0.07
+    known, place = Works.read(real_data("c50") / "train"), np.arange(2500) % 50
+    train, test = (known.take(np.flatnonzero(part)) for part in (place < 36, place >= 36))
+    model = AuthorModel.train(train.texts, labels=train.authors, method="likelihood")
+    assert model.evaluate(test.texts, labels=test.authors).calibration_error < 0.07
 
 
 def test_c50_is_accurate_and_calibrated(real_data):

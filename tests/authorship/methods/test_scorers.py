@@ -2,13 +2,11 @@ from collections import Counter
 
 import numpy as np
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 from scipy.spatial.distance import cdist
 
 from ngramlab.authorship.methods import likelihood, svm
 from ngramlab.authorship.methods.delta import CosineDelta, Delta
-from ngramlab.authorship.passages import Passages, divide
+from ngramlab.authorship.methods.method import Subset
 from ngramlab.authorship.views import Mask, Views
 from ngramlab.documents.copies import fingerprints, seen
 
@@ -23,7 +21,7 @@ def known(voices):
 
 
 def fitted(method, known):
-    return next(method.fit(known, CODES, [np.arange(9)]))
+    return next(method.fit(known, [Subset(np.arange(9), CODES)]))
 
 
 def tokens(encoded):
@@ -69,33 +67,14 @@ def test_likelihood_counts_a_pair_once_and_caps_its_gain(known, questioned):
 
 def test_reference_models_are_of_one_size(voices):
     views = Views.of([*voices["sailor"], voices["detective"][0]], Mask(["the", "and"], []))
-    fits = likelihood.Grammar.fit(views, np.array([0, 0, 0, 1]), [np.array([1, 2, 3]), np.arange(4)])
+    codes = np.array([0, 0, 0, 1])
+    fits = likelihood.Grammar.fit(views, [Subset.of(rows, codes) for rows in (np.array([1, 2, 3]), np.arange(4))])
     assert [fit.models.tokens[:2] for fit in fits] == [pytest.approx([views.sizes[3]] * 2, abs=1)] * 2
 
 
 def test_mask_keeps_only_shape_and_usual_endings():
     views = Views.of(["The Dodo walked 12 miles, “the” end"], Mask(["the", ",", '"'], ["ed"]))
     assert " ".join(tokens(views.masked)[0]) == 'the X* *ed 0 * , " the " *'
-
-
-@given(st.lists(st.lists(st.integers(20, 400), min_size=1, max_size=5), min_size=2, max_size=4))
-def test_folds_hold_out_whole_works_and_never_a_whole_author(authors):
-    sizes, codes = np.concatenate(authors), np.repeat(np.arange(len(authors)), list(map(len, authors)))
-    views = Views.of(["a " * size for size in sizes])
-    passages = Passages.of(views.written.offsets, codes, np.arange(len(sizes)))
-    work = np.searchsorted(views.written.offsets, passages.bounds[:-1], "right") - 1
-    assert set(views.written.offsets) <= set(passages.bounds) and (np.diff(passages.bounds) > 0).all()
-    for w, code in enumerate(codes):
-        assert len(set(passages.fold[work == w])) == 1 or len(authors[code]) == 1
-        assert len(set(passages.fold[passages.codes == code])) > 1
-    merged = passages.merged(4)
-    rows = np.searchsorted(merged.bounds, passages.bounds[:-1], "right") - 1
-    assert (merged.fold[rows] == passages.fold).all() and (merged.codes[rows] == passages.codes).all()
-
-
-def test_division_on_paper():
-    bounds, owner = divide(np.array([0, 10, 10, 13]), np.array([3, 1, 1]))
-    assert bounds.tolist() == [0, 3, 6, 10, 10, 13] and owner.tolist() == [0, 0, 0, 1, 2]
 
 
 def test_a_passage_of_a_known_text_is_recognised_and_a_quotation_is_not(known, voices, questioned):

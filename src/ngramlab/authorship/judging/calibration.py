@@ -1,0 +1,127 @@
+"""Who is closest: from scores to a probability for each writer, learnt from passages of held-out works.
+
+1. Each writer's score becomes a z-score against the scores that *other* writers' passages get from the same model.
+   Whatever a writer gains from having more text, those passages gain too, so it cancels. So does what a writer with
+   little text gains on unusual wording, since the expected score is a straight line in the text's usualness.
+2. The scorers' z-scores are averaged with given weights, and a softmax with one temperature ranks the writers.
+"""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from ngramlab.authorship.judging.levels import as_stored, load_levels
+from ngramlab.authorship.judging.scores import Scores
+from ngramlab.estimators.checks import Array
+from ngramlab.estimators.selection.calibration import Calibrator
+from ngramlab.store.reader import Store
+
+#: A writer's spread leans on that of all writers, and their slope on zero, as if this many passages had shown it.
+_SPREAD_PRIOR, _SLOPE_PRIOR = 10, 30
+_TEMPERED_Z = 4
+_LEAST_USUALNESS_DEVIATION = 0.05
+
+
+@dataclass(frozen=True)
+class Calibration:
+    """For texts of one length. `centre`, `slope` and `spread` have a row a scorer and a column a writer."""
+
+    #: Each scorer's share of the verdict.
+    weights: Array
+    centre: Array
+    #: How far the centre moves for one deviation of usualness.
+    slope: Array
+    spread: Array
+    #: The inverse temperature of the softmax.
+    sharpness: Array
+    #: The mean and the deviation of held-out passages' usualness.
+    usual: Array
+
+    @classmethod
+    def fit(cls, weights: list[float], scores: Scores, codes: Array, gains: Array) -> "Calibration":
+        """Learn from held-out passages by the writers `codes`. Every writer weighs the same.
+
+        A gain below 1 says that a writer's held-out passages are more like them than a new work will be.
+        """
+        writers = scores.relative.shape[2]
+        balance = len(codes) / writers / np.bincount(codes)[codes]
+        # Column a weighs the passages that are not by writer a, and sums to 1.
+        impostors = (balance[:, None] * (codes[:, None] != np.arange(writers))).astype(np.float32)
+        impostors /= impostors.sum(axis=0)
+        counts = 1 / (impostors**2).sum(axis=0)
+
+        usual = (scores.usualness.mean(), max(scores.usualness.std(), _LEAST_USUALNESS_DEVIATION))
+        usualness = (scores.usualness - usual[0]) / usual[1]
+        slope = _slopes(scores.relative, usualness, codes, impostors) * counts / (counts + _SLOPE_PRIOR)
+        residuals = scores.relative - usualness[:, None, None] * slope
+        centre = np.einsum("isa,ia->sa", residuals, impostors)
+        variance = np.einsum("isa,ia->sa", (residuals - centre) ** 2, impostors)
+        variance = (counts * variance + _SPREAD_PRIOR * variance.mean(axis=1, keepdims=True)) / (counts + _SPREAD_PRIOR)
+        level = cls(
+            weights=as_stored(weights),
+            centre=as_stored(centre),
+            slope=as_stored(slope),
+            spread=as_stored(np.sqrt(variance) + 1e-6),
+            sharpness=np.ones(1),
+            usual=as_stored(usual),
+        )
+
+        def best_sharpness(held_out: Scores) -> float:
+            logits = level.logits(level.z_scores(held_out))
+            return 1 / Calibrator().fit(logits, codes, sample_weight=balance).temperature_
+
+        sharpness = best_sharpness(scores)
+        if gains.min() < 1:
+            sharpness = min(sharpness, best_sharpness(scores.amplified(codes, gains)))
+        return replace(level, sharpness=as_stored([sharpness]))
+
+    @classmethod
+    def load(cls, store: Store, levels: int, scorers: int, writers: int) -> list["Calibration"]:
+        """Read every level. A model of format 1 has no slopes."""
+        table = (scorers, writers)
+        shapes = {"weights": (scorers,), "centre": table, "spread": table, "sharpness": (1,), "usual": (2,)}
+        if "calibration.slope" in store:
+            shapes["slope"] = table
+        found = [cls(**{"slope": np.zeros(table)} | own) for own in load_levels(store, "calibration.", levels, shapes)]
+        if any(level.spread.min() <= 0 or level.usual[1] <= 0 for level in found):
+            raise ValueError("its calibration is out of range")
+        return found
+
+    def standardised(self, usualness: Array) -> Array:
+        """Return how many deviations easier to predict each text is than a held-out passage."""
+        return (usualness - self.usual[0]) / self.usual[1]
+
+    def z_scores(self, scores: Scores) -> Array:
+        """Return an array by text, scorer and writer."""
+        rows = range(len(self.weights))
+        return np.stack([self.z_of_one(row, scores.relative[:, row], scores.usualness) for row in rows], axis=1)
+
+    def z_of_one(self, scorer: int, relative: Array, usualness: Array) -> Array:
+        """Return one scorer's z-scores, by text and writer."""
+        expected = self.centre[scorer] + self.standardised(usualness)[:, None] * self.slope[scorer]
+        return (relative - expected) / self.spread[scorer]
+
+    def combined(self, z: Array) -> Array:
+        """Return the weighted mean over the scorers."""
+        return np.einsum("s,isa->ia", self.weights, z)
+
+    def lead(self, scores: Scores, codes: Array) -> float:
+        """Return how far the true writers' combined z-scores typically lie above the mean of all."""
+        combined = self.combined(self.z_scores(scores))
+        return float(np.median(combined[np.arange(len(codes)), codes]) - combined.mean())
+
+    def logits(self, z: Array) -> Array:
+        """Return ln P(writer), up to a constant, if the text is by one of them."""
+        return self.sharpness * tempered(self.combined(z))
+
+
+def tempered(z: Array) -> Array:
+    """Draw z-scores in where they are far from zero, and less trustworthy than a normal tail would make them."""
+    return _TEMPERED_Z * np.arcsinh(z / _TEMPERED_Z)
+
+
+def _slopes(relative: Array, usualness: Array, codes: Array, impostors: Array) -> Array:
+    """Regress each writer's scores on usualness, within each other writer's passages."""
+    within = usualness - (np.bincount(codes, usualness) / np.bincount(codes))[codes]
+    weighted = within[:, None] * impostors
+    return np.einsum("isa,ia->sa", relative, weighted) / np.maximum(within @ weighted, 1e-6)

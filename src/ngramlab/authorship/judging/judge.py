@@ -1,0 +1,166 @@
+"""Both questions together: which candidate is closest, and how far a text speaks for a candidate at all.
+
+Calibration and the test of fit give each writer a likelihood ratio L against a stranger who is like none of them.
+"Someone else" is then half such a stranger, and half one of the writers who are not in question:
+
+    ratio(some writers) = mean of their L / (1/2 + 1/2 mean of the others' L)
+
+For `attribute` those writers are the candidates, and the others the background. For `verify` they are one author.
+"""
+
+import math
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass, replace
+from typing import NamedTuple
+
+import numpy as np
+
+from ngramlab.authorship.judging.calibration import Calibration, tempered
+from ngramlab.authorship.judging.fit import LEAST_FITTING_RATIO, FitTest, surprise
+from ngramlab.authorship.judging.levels import as_stored, level_shares, load_levels, save_levels
+from ngramlab.authorship.judging.scores import LengthTrend, Scores
+from ngramlab.estimators.checks import Array
+from ngramlab.estimators.inference.probability import log_softmax
+from ngramlab.store.reader import Store
+from ngramlab.store.records import restore
+from ngramlab.store.writer import Writer
+
+
+class Judgement(NamedTuple):
+    """Each array has a row a text. A last axis, if there is one, is over the candidates."""
+
+    #: By text, scorer and candidate.
+    z: Array
+    #: The weighted mean of z over the scorers, and the logits. These two have columns for the background too.
+    combined: Array
+    logits: Array
+    #: Each candidate's probability if the author is one of them.
+    closed: Array
+    #: ln of the likelihood ratio of "one of the candidates" to "none of them".
+    listed: Array
+    #: ln of the likelihood ratio of "this candidate" to "someone else".
+    verification: Array
+
+    @property
+    def candidate_logits(self) -> Array:
+        return self.logits[:, : self.closed.shape[1]]
+
+    @property
+    def closest(self) -> Array:
+        return self.candidate_logits.argmax(axis=1)
+
+    def pairs(self) -> Array:
+        """Return each text's closest candidate and the next, or the closest of the background if there is no other."""
+        rivals = np.array(self.candidate_logits if self.closed.shape[1] > 1 else self.logits)
+        rivals[np.arange(len(rivals)), self.closest] = -np.inf
+        return np.column_stack((self.closest, rivals.argmax(axis=1)))
+
+    @property
+    def fits(self) -> Array:
+        return self.listed >= LEAST_FITTING_RATIO
+
+    def none_probabilities(self, unlisted: float) -> Array:
+        """Return the probability that no candidate wrote each text, given its prior."""
+        return unlisted / (unlisted + (1 - unlisted) * np.exp(self.listed))
+
+
+@dataclass(frozen=True)
+class Judge:
+    """Turns scores into a `Judgement`. The first `candidates` writers may be answers; the rest are background."""
+
+    scorers: list[str]
+    candidates: int
+    #: In rising order, one for each level.
+    lengths: list[int]
+    trend: LengthTrend
+    calibrations: list[Calibration]
+    #: Empty in a model of format 1, which has `logistic_models` in their place.
+    fit_tests: list[FitTest]
+    #: How many held-out passages it learnt from, and how many of those count as independent trials.
+    passages: int
+    trials: int
+    logistic_models: Sequence[dict[str, Array]] = ()
+
+    def weigh(self, scores: Scores, sizes: Array) -> Judgement:
+        """Judge texts of these lengths in tokens."""
+        scores, shares = self.trend.removed_from(scores), level_shares(self.lengths, sizes)
+        level_z = [calibration.z_scores(scores) for calibration in self.calibrations]
+        z = _blend(shares, level_z)
+        logits = _blend(shares, [level.logits(own) for level, own in zip(self.calibrations, level_z, strict=True)])
+        if self.fit_tests:
+            closest = logits.argmax(axis=1)
+            levels = zip(self.fit_tests, self.calibrations, level_z, strict=True)
+            ratios = _blend(shares, [test.ln_ratios(level, scores, own, closest) for test, level, own in levels])
+            listed, verification = self._against_someone_else(logits, ratios)
+        else:
+            listed, verification = self._by_logistic_models(scores, level_z, shares)
+
+        # n trials cannot show an error rate below 1 / (n + 2), so that much doubt always remains.
+        doubt = 1 / (self.trials + 2)
+        return Judgement(
+            z=z[:, :, : self.candidates],
+            combined=_blend(
+                shares, [level.combined(own) for level, own in zip(self.calibrations, level_z, strict=True)]
+            ),
+            logits=logits,
+            closed=(1 - doubt) * np.exp(log_softmax(logits[:, : self.candidates])) + doubt / self.candidates,
+            listed=listed.clip(math.log(doubt), -math.log(doubt)),
+            verification=verification.clip(-math.log(self.trials + 1), math.log(self.trials + 1)),
+        )
+
+    def sharpened(self, factor: float) -> "Judge":
+        """Return the judge with its logits multiplied."""
+        levels = [replace(level, sharpness=as_stored(level.sharpness * factor)) for level in self.calibrations]
+        return replace(self, calibrations=levels)
+
+    def save(self, writer: Writer) -> None:
+        record = {"scorers": self.scorers, "lengths": self.lengths, "passages": self.passages, "trials": self.trials}
+        writer.meta("calibration", record | {"trend": asdict(self.trend)})
+        save_levels(writer, "calibration.", self.calibrations)
+        save_levels(writer, "fit.", self.fit_tests)
+
+    @classmethod
+    def load(cls, store: Store, candidates: int, writers: int) -> "Judge":
+        with store.verifying():
+            record = store.meta("calibration")
+            scorers, lengths = list(record["scorers"]), [int(length) for length in record["lengths"]]
+            passages = int(record["passages"])
+            trials = int(record.get("trials", passages))
+            if min(*lengths, passages, trials) <= 0:
+                raise ValueError("its calibration is out of range")
+            calibrations = Calibration.load(store, len(lengths), len(scorers), writers)
+            trend = restore(LengthTrend, record["trend"]) if "trend" in record else LengthTrend([0.0], [0.0])
+            judge = cls(scorers, candidates, lengths, trend, calibrations, [], passages, trials)
+            if "calibration.listed" in store:
+                shapes = {"listed": (2,), "verification": (3,)}
+                return replace(judge, logistic_models=load_levels(store, "calibration.", len(lengths), shapes))
+            return replace(judge, fit_tests=FitTest.load(store, len(lengths), writers))
+
+    def _against_someone_else(self, logits: Array, ln_ratios: Array) -> tuple[Array, Array]:
+        """Return `listed` and `verification`, by the formula at the head of this module."""
+        writers = logits.shape[1]
+        L = writers * np.exp(np.maximum(log_softmax(logits) + ln_ratios[:, None], -100))
+        own, background = L[:, : self.candidates], L[:, self.candidates :]
+        listed = own.mean(axis=1)
+        if background.size:
+            listed /= (1 + background.mean(axis=1)) / 2
+        others = (L.sum(axis=1, keepdims=True) - own) / (writers - 1)
+        return np.log(listed), np.log(own / ((1 + others) / 2))
+
+    def _by_logistic_models(self, scores: Scores, level_z: list[Array], shares: Array) -> tuple[Array, Array]:
+        """Return the same for a model of format 1, which only learnt to tell its candidates from each other."""
+        listed, verification = [], []
+        for level, z, models in zip(self.calibrations, level_z, self.logistic_models, strict=True):
+            logits, against_all = level.logits(z), surprise(level.standardised(scores.usualness))
+            slope, constant = models["listed"]
+            log_mean_exp = np.logaddexp.reduce(logits, axis=1) - math.log(self.candidates)
+            listed.append(slope * log_mean_exp + constant - against_all)
+            slope, grammar_slope, constant = models["verification"]
+            for_each = slope * tempered(level.combined(z)) + grammar_slope * z[:, self.scorers.index("grammar")]
+            verification.append(for_each + constant - against_all[:, None])
+        return _blend(shares, listed), _blend(shares, verification)
+
+
+def _blend(shares: Array, by_level: list[Array]) -> Array:
+    """Return the sum of the levels' values for each text, weighted by their shares."""
+    return np.einsum("li,li...->i...", shares, np.array(by_level))

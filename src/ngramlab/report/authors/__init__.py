@@ -1,0 +1,1 @@
+"""Authorship results in words and pictures."""

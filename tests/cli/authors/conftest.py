@@ -1,0 +1,1 @@
+from voices import corpora, questioned, voices, voices_model  # noqa: F401
