@@ -17,6 +17,7 @@ from ngramlab.estimators import roc_auc
 from ngramlab.estimators.metrics import adjusted_rand_index
 from ngramlab.text.documents import read_documents
 
+TEI = "http://www.tei-c.org/ns/1.0"
 METHODS = ("combined", "likelihood")
 
 
@@ -108,7 +109,7 @@ def spliced_accuracy(model, test, texts=100):
 def markup(authors=5):
     """Save the first author's novels as TEI and as HTML, and compare the answers with those from plain text."""
     frames = {
-        ".xml": '<TEI xmlns="http://www.tei-c.org/ns/1.0"><teiHeader>A novel</teiHeader><text><body>{}</body></text></TEI>',
+        ".xml": f'<TEI xmlns="{TEI}"><teiHeader>A novel</teiHeader><text><body>{{}}</body></text></TEI>',
         ".html": "<!doctype html><html><head><title>A novel</title></head><body>{}</body></html>",
     }
     known = {folder.name: folder for folder in sorted((data("novels") / "train").iterdir())[:authors]}

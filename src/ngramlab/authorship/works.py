@@ -146,7 +146,7 @@ def questioned_records(
 ) -> Iterator[Record]:
     """Yield each text to answer: a file, a row, or all of standard input. There must be one at least."""
     strip, reading = _gutenberg_apart(reading)
-    stream = RecordStream(inputs, passages=True, shared=shared, **reading)
+    stream = RecordStream(inputs, passages=True, shared=shared, all_columns=fields, **reading)
     is_empty = True
     for record in stream.records(fields=fields):
         is_empty = False

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import click
 
@@ -66,33 +66,3 @@ def _headline(result: "Evaluation | MultiEvaluation", noun: str) -> dict[str, st
         figures["Accuracy"] = f"{result.accuracy:.1%} (95% interval {low:.1%} to {high:.1%})"
         figures[f"Commonest {noun} alone"] = f"{result.baseline:.1%}"
     return figures | {"Macro F1": f"{result.macro_f1:.3f}", "Calibration error": f"{result.calibration_error:.3f}"}
-
-
-def show(
-    result: "Evaluation",
-    noun: str,
-    classes: list["ClassFigures"],
-    more: dict[str, Any],
-    plot: Path | None,
-    as_json: bool,
-) -> None:
-    """Draw the confusion matrix, and print the figures: the usual ones, any `more`, and those of these `classes`."""
-    if plot:
-        from ngramlab.report.documents.pictures import draw_evaluation
-
-        draw_evaluation(result, plot)
-    if as_json:
-        print_json(result)
-        return
-    low, high = result.accuracy_interval
-    figures = {
-        "Documents": f"{result.documents:,}" + f", held out in {result.folds} folds" * bool(result.folds),
-        "Accuracy": f"{result.accuracy:.1%} (95% interval {low:.1%} to {high:.1%})",
-        f"Commonest {noun} alone": f"{result.baseline:.1%}",
-        "Macro F1": f"{result.macro_f1:.3f}",
-        "Calibration error": f"{result.calibration_error:.3f}",
-    }
-    print_table((), [row for row in (figures | more).items() if row[1]])
-    print_line()
-    rows = [(c.label, c.documents, *(f"{x:.3f}" for x in (c.precision, c.recall, c.f1))) for c in classes]
-    print_table((noun, "documents", "precision", "recall", "F1"), rows)

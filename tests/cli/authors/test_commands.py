@@ -172,7 +172,7 @@ def test_the_page_has_its_chart_its_evidence_in_context_and_the_known_works(ngra
     assert "data:image/png" in page and f"<mark>{strongest.ngram}</mark>" in page
     assert all(word in page for word in ("ngram version", "unlisted", "combined", "gale.txt"))
     assert Path("a.pdf").read_bytes().startswith(b"%PDF")
-    assert not any("/" in work.title for work in voices_model.works)
+    assert str(corpora).encode() not in voices_model.path.read_bytes()
 
 
 def test_verify_needs_no_model(ngram, corpora):

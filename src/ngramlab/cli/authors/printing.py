@@ -105,12 +105,7 @@ def show_evaluation(result: AuthorEvaluation, plot: Path | None, results: Result
         "Not among the candidates": ", ".join(f"{name} ({count:,})" for name, count in result.unknown_authors.items()),
     }
     classes = [figures for figures in result.classes if figures.documents]
-    if results.as_json or results.for_reading:
-        evaluating.show(result, "author", classes, more, plot, results.as_json)
-    else:
-        with results.commentary():
-            evaluating.show(result, "author", classes, more, plot, False)
-        results.write(as_columns(classes))
+    evaluating.report(result, "author", classes, more, plot, results)
     if result.mistakes and not results.as_json:
         worst = sorted(result.mistakes, key=lambda mistake: -mistake.probability)[:_MISTAKES]
         rows = [(m.source, m.author, m.label or NOBODY, chance(m.probability)) for m in worst]
