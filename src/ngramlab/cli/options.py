@@ -79,17 +79,3 @@ smoothing = click.option(
     metavar="NAME",
     help="modified-kneser-ney, kneser-ney[:D], absolute[:D], witten-bell, katz, add-k[:K], mle or stupid-backoff[:F].",
 )
-alphabet = click.option("--alphabet", metavar="SET", help="Keep only these characters, such as a-z, and spaces.")
-lowercase = click.option("--lowercase", is_flag=True, help="Ignore case.")
-pretokenized = click.option("--pretokenized", is_flag=True, help="A sentence a line, split at white space, unchanged.")
-
-
-def unit(default: str = "word") -> Decorator:
-    """Return the `--unit` option. The library applies the default."""
-    return click.option("--unit", type=click.Choice(["word", "char"]), help=f"What a token is.  [default: {default}]")
-
-
-def split(default: str | None = "auto") -> Decorator:
-    """Return the `--split` option. With no default, text is one stream unless it is pretokenized."""
-    splits, shown = click.Choice(["auto", "sentence", "line", "none"]), default or "none"
-    return click.option("--split", type=splits, default=default, help=f"Where sentences end.  [default: {shown}]")
