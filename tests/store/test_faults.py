@@ -59,7 +59,7 @@ def test_a_full_disk_gets_one_line_and_the_old_model_stays(model, options):
 def test_writers_at_the_same_time_lose_no_update(model):
     writers = [subprocess.Popen([*NGRAM, "train", f"{k}.txt", "--add"], stdout=subprocess.DEVNULL) for k in range(1, 5)]
     assert [writer.wait() for writer in writers] == [0] * 4
-    together = LanguageModel.train([f"{k}.txt" for k in range(5)], pretokenized=True)
+    together = LanguageModel.train([Path(f"{k}.txt") for k in range(5)], pretokenized=True)
     assert LanguageModel.open("ngram.db").score("w1 w8 w3") == together.score("w1 w8 w3")
 
 

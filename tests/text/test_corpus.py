@@ -73,7 +73,7 @@ def test_a_rotated_log_is_known_under_another_name_but_a_shared_first_line_is_no
 
 def test_a_source_keeps_no_folder(save, tmp_path):
     (source,) = sources_of(save("private/a.txt", "Some words."))
-    source = replace(source, **origin(source.name))
+    assert source.name == "a.txt"
     assert "private" not in str(asdict(source))
     assert without_path({"name": str(tmp_path / "private/a.txt")}) == {"name": "a.txt", "place": source.place}
     assert without_path({"name": r"C:\Users\me\a.txt"})["name"] == "a.txt"

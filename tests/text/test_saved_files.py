@@ -152,7 +152,7 @@ def test_a_pipe_is_decompressed_within_the_same_limit(tmp_path):
     def piped(data):
         (tmp_path / "data").write_bytes(data)
         with subprocess.Popen(["cat", tmp_path / "data"], stdout=subprocess.PIPE) as cat:
-            return "".join(decoding.read_chunks(Path(f"/dev/fd/{cat.stdout.fileno()}")))
+            return decoding.read_text(f"/dev/fd/{cat.stdout.fileno()}")
 
     assert piped(bz2.compress("café au lait".encode())) == piped("café au lait".encode()) == "café au lait"
     with pytest.raises(InputError, match="expands over 500 times"):

@@ -12,10 +12,8 @@ from ngramlab.errors import InputError
 from ngramlab.runtime import progress
 from ngramlab.runtime.threads import thread_map
 from ngramlab.text import pieces
-from ngramlab.text.fingerprints import Fingerprint, as_text, origin, possible_starts, without_path
-from ngramlab.text.fingerprints import Source as Source
+from ngramlab.text.fingerprints import Fingerprint, Source, as_text, origin, possible_starts, without_path
 from ngramlab.text.folders import File
-from ngramlab.text.inputs import released_guess
 from ngramlab.text.opened import PYTHON_TEXTS, DocumentInput, Input, TableInput, filled
 from ngramlab.text.records import Inputs, Reading, RecordStream, stored_size
 from ngramlab.text.streams import is_compressed, peek
@@ -35,15 +33,9 @@ class Corpus:
     """
 
     def __init__(
-        self,
-        inputs: Inputs,
-        *old: Any,
-        counted: Sequence[Source] = (),
-        shared: bool = False,
-        **reading: Unpack[Reading],
+        self, inputs: Inputs, *, counted: Sequence[Source] = (), shared: bool = False, **reading: Unpack[Reading]
     ) -> None:
-        reading.update(zip(("encoding", "text_column", "strip_gutenberg"), old, strict=False))  # type: ignore
-        self.stream = RecordStream(released_guess(inputs), shared=shared, **reading)
+        self.stream = RecordStream(inputs, shared=shared, **reading)
         #: The files to read, by their absolute paths.
         self.files = {file.real_path: Path(file.path) for file in self.stream.files}
         self._counted = [Source(**without_path(asdict(source))) for source in counted if source.name != PYTHON_TEXTS]
@@ -87,16 +79,14 @@ class Corpus:
         if count := self._misplaced_markers:
             progress.log.warning("Counted %s literal <s> or </s> inside sentences as <unk>.", f"{count:,}")
 
-    def parts(self, size: int, tokenizer: Tokenizer | None = None) -> Iterator["Corpus"]:
+    def parts(self, size: int, tokenizer: Tokenizer) -> Iterator["Corpus"]:
         """Yield corpora of about `size` stored bytes each, for other processes to read. A large file is cut."""
 
         def split_of(opened: Input) -> str | None:
-            if tokenizer is None:
-                return None
             reading = _Reading(opened, tokenizer, self._counted)
             return None if reading.candidates else reading.split
 
-        self.stream.opener.pretokenized = bool(tokenizer and tokenizer.pretokenized)
+        self.stream.opener.pretokenized = tokenizer.pretokenized
         for stream in pieces.parts(self.stream, size, split_of):
             yield self._part(stream.files)
             last = stream.files[-1]
@@ -121,8 +111,6 @@ class Corpus:
 
     def _remember(self, reading: "_Reading") -> None:
         file, source = reading.opened.file, reading.source()
-        if source.place and file:
-            source = replace(source, name=file.real_path)
         self._sources[file.real_path if file else len(self._sources)] = source
         self._has_words |= reading.has_words
         if source.continues:

@@ -7,23 +7,17 @@ from itertools import chain, islice
 from pathlib import Path
 
 from ngramlab.errors import InputError, UsageError
-from ngramlab.runtime.progress import Advance
 from ngramlab.text.notes import Notes
 from ngramlab.text.streams import (
     BLOCK_BYTES,
-    MAX_DOCUMENT_BYTES,  # noqa: F401
     STDIN,  # noqa: F401
     display_name,
-    format_suffix,  # noqa: F401
     peek,
-    read_blocks,
     read_bytes,
-    stored_bytes,  # noqa: F401
 )
 
 #: An encoding is judged from this many blocks, starting at the first that is not plain ASCII.
 DETECTION_BLOCKS = 8
-CHUNK_BYTES = BLOCK_BYTES
 _WESTERN = "Windows-1252"
 #: These were chosen on real text in 23 languages. `benchmarks/bench_reading.py` measures them.
 _LEAST_CONFIDENCE, _NEAR_TIE, _RARE_SHARE = 0.05, 0.95, 0.02
@@ -41,12 +35,6 @@ def read_text(path: Path | str, encoding: str | None = None) -> str:
     """Return the whole of a plain file, such as a list of words."""
     name = display_name(path)
     return "".join(decoded(as_utf8([read_bytes(Path(path))], name, encoding), name))
-
-
-def read_chunks(path: Path, encoding: str | None = None, advance: Advance | None = None) -> Iterator[str]:
-    """Yield a plain file's text in chunks."""
-    name = display_name(path)
-    return decoded(as_utf8(read_blocks(path, advance), name, encoding), name)
 
 
 def text_chunks(text: str) -> Iterator[str]:

@@ -11,7 +11,7 @@ from ngramlab.text.batches import Batch, Labels, Record, in_batches  # noqa: F40
 from ngramlab.text.inputs import released_guess
 from ngramlab.text.labels import find_separator, label_by_place, labels_of
 from ngramlab.text.opened import PYTHON_TEXTS, Input, TableInput
-from ngramlab.text.reading import ColumnName, Reading
+from ngramlab.text.reading import ColumnName, Reading, checked, refuse_unused
 from ngramlab.text.records import Inputs, RecordStream
 from ngramlab.text.tables.cells import LABEL_NAMES, key, merge_labels
 
@@ -69,6 +69,7 @@ def read_documents(
     if reading.get("label_separator") and not several_labels:
         raise UsageError("Here each document has one label. Leave out label_separator.")
     if isinstance(inputs, Documents) and labels is None:
+        refuse_unused(set() if shared else set(checked(reading)), "documents that have been read")
         return inputs
     finds_labels = labels is None and not isinstance(inputs, Mapping)
     gathered = _Gathered(finds_labels, labelled and finds_labels, extra_column)

@@ -71,13 +71,6 @@ def wildcard_matches(pattern: str) -> list[Path]:
     return list(map(Path, sorted(glob.glob(pattern.replace("[", "[[]")))))  # noqa: PTH207
 
 
-def list_files(paths: Iterable[Path]) -> list[Path]:
-    notes = Notes()
-    found = [Path(file.path) for path in paths for file in find_files(path, notes)]
-    notes.report()
-    return found
-
-
 def _walk(folder: str, real_folder: str, seen: set[str], excluded: set[str], notes: Notes) -> Iterator[tuple[str, str]]:
     """Yield the path and the real path of each file. `seen` holds the real paths of the folders walked so far."""
     try:

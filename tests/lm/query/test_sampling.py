@@ -109,11 +109,11 @@ def test_a_prompt_in_another_case_uses_what_follows_the_known_one():
 
 
 def test_a_corpus_of_one_sentence_gives_a_sample_or_names_the_constraint():
-    model = LanguageModel.train('He said (softly) "go".', order=8)
+    model = LanguageModel.train(['He said (softly) "go".'], order=8)
     assert model.sample(seed=0) == 'He said (softly) "go".'
-    assert len(LanguageModel.train("a b", pretokenized=True).sample(min_tokens=30, seed=0).split()) >= 30
+    assert len(LanguageModel.train(["a b"], pretokenized=True).sample(min_tokens=30, seed=0).split()) >= 30
     with pytest.raises(ModelError, match="copies at most 1"):
-        LanguageModel.train("a a a", pretokenized=True).sample(max_copy=1, min_tokens=2)
+        LanguageModel.train(["a a a"], pretokenized=True).sample(max_copy=1, min_tokens=2)
 
 
 def test_a_stream_of_characters_gives_the_length_asked_for():

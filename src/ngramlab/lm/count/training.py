@@ -19,7 +19,8 @@ from ngramlab.runtime.progress import log, task
 from ngramlab.store.files import beside
 from ngramlab.store.reader import Store
 from ngramlab.store.writer import Destination, Writer
-from ngramlab.text.corpus import Corpus, Source
+from ngramlab.text.corpus import Corpus
+from ngramlab.text.fingerprints import Source
 from ngramlab.text.tokens.encoder import Encoder
 from ngramlab.text.tokens.spans import Ids
 from ngramlab.text.tokens.tokenizer import Tokenizer

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from ngramlab.errors import InputError
 from ngramlab.runtime.compiled import kernel, sized
-from ngramlab.text.decoding import MAX_DOCUMENT_BYTES
+from ngramlab.text.streams import MAX_DOCUMENT_BYTES
 
 Ids = NDArray[np.int32]
 
