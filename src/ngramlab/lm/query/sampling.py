@@ -23,7 +23,7 @@ from ngramlab.text.tokens.vocabulary import START, UNKNOWN, Vocabulary
 MAX_SAMPLE_TOKENS = 1_000_000
 _SAMPLES_AT_ONCE = 1 << 13
 #: How many tries each round gives to a sample that is not yet good. The last two forbid ending too early.
-_ROUNDS = (1, 2, 6, 16, 40)
+_ROUNDS = (1, 1, 1, 2, 4, 16, 40)
 #: A round has fewer tries if its walks would be more than this, could be longer than this, or must be longer than this.
 _WALKS_A_ROUND, _MOST_TOKENS_A_ROUND, _LEAST_TOKENS_A_ROUND = 1 << 15, 1 << 24, 1 << 17
 #: Drawing again after an unknown token is what keeps samples exact, so where they must be that is tried for longer.

@@ -102,7 +102,7 @@ def walk(walker: Walker, rules: Rules, prompt: Ids, count: int, random: np.rando
     walks = Walks(np.zeros(count, _WALK), tokens, len(prompt), np.arange(count), paths, paths.copy(), workspace())
     live, steps_taken = count, 0
     while live:  # The calls start short, so that a short walk is seen to need no compiler.
-        steps = max(min(steps_taken + 4, _DRAWS_A_CALL // live), 1)
+        steps = max(min(steps_taken // 2 + 4, _DRAWS_A_CALL // live), 1)
         live = walker.advance(rules, walks, live, random.random((steps, live)))
         steps_taken += steps
     return walks
