@@ -15,6 +15,7 @@ from numpy import uint64
 from numpy.typing import DTypeLike, NDArray
 
 from ngramlab.lm.count.branches import Level, grams
+from ngramlab.lm.trie.groups import open_group, token_in
 from ngramlab.lm.trie.probabilities import unnamed
 from ngramlab.lm.trie.search import (
     NODE,
@@ -23,15 +24,15 @@ from ngramlab.lm.trie.search import (
     descend,
     find_child,
     interpolate,
-    read_children,
     read_node,
+    weight_of,
     workspace,
 )
 from ngramlab.lm.trie.stored import KIND, StoredModel
 from ngramlab.lm.trie.trie import Trie
 from ngramlab.lm.trie.weights import Values
 from ngramlab.lm.trie.writing import LOG10_ZERO, Run, write_runs
-from ngramlab.runtime.compiled import borrowing_kernel, inline_kernel, kernel, prefetch
+from ngramlab.runtime.compiled import borrowing_kernel, inline_kernel, kernel, prefetch, uncompiled
 from ngramlab.runtime.memory import Arena, Budget
 from ngramlab.runtime.threads import thread_map
 from ngramlab.text.tokens.spans import Ids
@@ -91,9 +92,8 @@ class LinkedTrie:
         self.token, self.weight = self.zeros(np.int32), self.zeros(np.float32)
         self.children, self.backoff = self.zeros(node_type, self.order - 1), self.zeros(np.float32, self.order - 1)
         self.shorter, self.value = self.zeros(node_type), self.zeros(np.float32)
-        for n in range(self.order):
-            self._read_children_of(n)
-            self.run(n + 1, self._read)
+        for n in range(self.order + 1):
+            self._read(n)
 
     def smaller(self, keep: Keep, extra_bytes: int = 0) -> "LinkedTrie":
         """Return the model of the kept n-grams, in back-off form and not yet linked. It takes a third of the budget."""
@@ -229,23 +229,28 @@ class LinkedTrie:
         starts = np.array(self.starts)
         return _Arrays(starts, self.token, self.children, self.weight, self.backoff, self.shorter, self.value)
 
-    def _read_children_of(self, n: int) -> None:
-        """Fill in `children` for one order. The stored model checks that they are in order."""
-        stored, first, size = self.trie.stored, self.starts[n], self.sizes[n]
+    def _read(self, n: int) -> None:
+        """Fill in one order's own fields, after those of the order below. `link` finishes Katz's back-offs."""
+        stored, first, end = self.trie.stored, self.starts[n], self.starts[n + 1]
 
         def read(start: int) -> None:
-            stop = min(start + SPAN_NODES, size)
-            self.children[first + start : first + stop + 1] = self.starts[n + 1] + stored.children(n, start, stop)
+            stop = min(start + SPAN_NODES, end)
+            _read_nodes(self._view, self._arrays(), n, start, stop)
+            stored.checked_tokens(n, self.token[start:stop])
 
-        for _ in thread_map(read, range(0, size, SPAN_NODES)):
+        def scale(span: Span) -> None:
+            scales = self.spread(span, self.value)
+            self.weight[span.grams] = uncompiled(weight_of)(self._view, self.weight[span.grams], scales)
+
+        for _ in thread_map(read, range(first, end, SPAN_NODES)):
             self.release()
-        with stored.store.verifying():
-            if size and self.children[[first, first + size]].tolist() != self.starts[n + 1 : n + 3]:
-                raise ValueError(f"some n-grams of order {n + 1} have no context")
-
-    def _read(self, span: Span) -> None:
-        _read_families(self._view, self._arrays(), span.n, span.contexts.start, span.contexts.stop, self.trie.absent(1))
-        self.trie.stored.checked_tokens(span.n, self.token[span.grams])
+        if n < self.order:
+            self.children[end] = self.starts[n + 2]
+            offsets = self.children[first : end + 1]
+            if offsets[0] != end or (offsets[1:] < offsets[:-1]).any():
+                raise stored.store.damaged(f"the offsets of order {n} are out of order")
+        if n > 0:
+            self.run(n, scale)
 
     def _finish_backoffs(self, span: Span, links: Nodes) -> None:
         """Katz's back-off of a context depends on the probabilities after its suffix."""
@@ -258,14 +263,18 @@ class LinkedTrie:
 
 
 @borrowing_kernel
-def _read_families(trie: View, arrays: _Arrays, n: int, first: int, stop: int, scratch: NDArray[np.void]) -> None:
-    """Read some contexts' back-offs, and their children's tokens and weights. `link` finishes Katz's back-offs."""
-    context, children = scratch[0], arrays.children
-    for h in range(first, stop):
-        _, _, _, arrays.backoff[uint64(h)], context["scale"] = read_node(trie, n - 1, h - arrays.starts[n - 1])
-        family = slice(children[uint64(h)], children[uint64(h + 1)])
-        context["first"], context["stop"] = family.start - arrays.starts[n], family.stop - arrays.starts[n]
-        read_children(trie, n, context, arrays.token[family], arrays.weight[family])
+def _read_nodes(trie: View, arrays: _Arrays, n: int, first: int, stop: int) -> None:
+    """Read some n-grams. Each one's `weight` is as yet its numerator, and its `value` the scale of its children's."""
+    level, is_context = trie.levels[n], n + 2 < len(arrays.starts)
+    start, next_start = arrays.starts[n], arrays.starts[n + 1]
+    for node in range(uint64(first), uint64(stop)):
+        place = np.int64(node) - start
+        group, widths = open_group(trie.pages, level, place)
+        token = token_in(group, widths, place)
+        first_child, _, numerator, backoff, scale = read_node(trie, n, place)
+        arrays.token[node], arrays.weight[node] = token, numerator
+        if is_context:
+            arrays.children[node], arrays.backoff[node], arrays.value[node] = next_start + first_child, backoff, scale
 
 
 @borrowing_kernel

@@ -9,6 +9,7 @@ class. An unseen context has no mass. Only the word model's unigrams pass their 
 distribution, so tuning gives a token that was never seen no source of probability that it lacked before.
 """
 
+import threading
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
@@ -113,6 +114,7 @@ class Panel:
         self.microseconds_a_token = _MICROSECONDS_A_SEARCH * sum(part.trie.order for part in parts)
         self._exceeds_budget = parts[0].trie.stored.store.size > max(parts[0].trie.budget.spare, ALWAYS_RESIDENT)
         self._views: dict[bool, PanelView] = {}
+        self._lock = threading.Lock()
 
     def consult(self, ids: Ids) -> Experts:
         """Return the experts for every id."""
@@ -138,10 +140,11 @@ class Panel:
     def view(self, compiled: bool) -> PanelView:
         """Return the panel as a compiled kernel, or an uncompiled one, takes it."""
         self.parts[0].trie.stored.store.require_unchanged()
-        if compiled not in self._views:
-            tries = [part.trie.view(compiled) for part in self.parts]
-            tries += tries[:1] * (MAX_PARTS - len(tries))
-            self._views[compiled] = PanelView(tuple(tries), self._plans, self._maps, self._emission)
+        with self._lock:
+            if compiled not in self._views:
+                tries = [part.trie.view(compiled) for part in self.parts]
+                tries += tries[:1] * (MAX_PARTS - len(tries))
+                self._views[compiled] = PanelView(tuple(tries), self._plans, self._maps, self._emission)
         return self._views[compiled]
 
     def keep_to_budget(self) -> None:
