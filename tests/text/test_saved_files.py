@@ -14,7 +14,7 @@ from hypothesis import strategies as st
 
 from ngramlab import InputError, LanguageModel, NgramError
 from ngramlab.text import decoding
-from ngramlab.text.gutenberg import strip_boilerplate
+from ngramlab.text.formats.gutenberg import strip_boilerplate
 
 TEXT = "“Où est le café?” she asked — twice.\nThe naïve waiter smiled; it cost 5 €.\n\nSo we left the café.\n"
 

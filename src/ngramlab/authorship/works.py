@@ -16,7 +16,7 @@ from ngramlab.errors import InputError, UsageError
 from ngramlab.estimators.checks import Array
 from ngramlab.runtime.progress import log, some_of
 from ngramlab.text.documents import Collection, Documents, read_documents
-from ngramlab.text.gutenberg import has_boilerplate, without_boilerplate
+from ngramlab.text.formats.gutenberg import has_boilerplate, without_boilerplate
 from ngramlab.text.inputs import one_text
 from ngramlab.text.reading import ColumnName, Reading
 from ngramlab.text.records import Inputs, Record, RecordStream

@@ -8,13 +8,7 @@ from pathlib import Path
 
 from ngramlab.errors import InputError, UsageError
 from ngramlab.text.notes import Notes
-from ngramlab.text.streams import (
-    BLOCK_BYTES,
-    STDIN,  # noqa: F401
-    display_name,
-    peek,
-    read_bytes,
-)
+from ngramlab.text.streams import BLOCK_BYTES, display_name, peek, read_bytes
 
 #: An encoding is judged from this many blocks, starting at the first that is not plain ASCII.
 DETECTION_BLOCKS = 8
@@ -34,26 +28,13 @@ class NotTextError(InputError):
 def read_text(path: Path | str, encoding: str | None = None) -> str:
     """Return the whole of a plain file, such as a list of words."""
     name = display_name(path)
-    return "".join(decoded(as_utf8([read_bytes(Path(path))], name, encoding), name))
+    return decode_whole(b"".join(as_utf8([read_bytes(Path(path))], name, encoding)), name)
 
 
 def text_chunks(text: str) -> Iterator[str]:
     """Yield a text as `decoded` would yield its file. An empty text is one empty line."""
     text = text.replace("\r\n", "\n").replace("\r", "\n") or "\n"
     return (text[start : start + BLOCK_BYTES] for start in range(0, len(text), BLOCK_BYTES))
-
-
-def split_lines(chunks: Iterable[str]) -> Iterator[str]:
-    """Yield the lines in what `decoded` gives, without their ends."""
-    unfinished: list[str] = []
-    for chunk in chunks:
-        *lines, rest = chunk.split("\n")
-        if lines:
-            lines[0], unfinished = "".join([*unfinished, lines[0]]), []
-            yield from lines
-        unfinished.append(rest)
-    if last := "".join(unfinished):
-        yield last
 
 
 def as_utf8(
@@ -98,6 +79,15 @@ def decoded(blocks: Iterable[bytes], name: str) -> Iterator[str]:
             yield text
     except UnicodeDecodeError as error:
         raise not_utf8(name, error) from None
+
+
+def decode_whole(data: bytes, name: str) -> str:
+    """Like `decoded`, for bytes that are all at hand."""
+    try:
+        text = data.decode()
+    except UnicodeDecodeError as error:
+        raise not_utf8(name, error) from None
+    return io.IncrementalNewlineDecoder(None, translate=True).decode(text, final=True) if "\r" in text else text
 
 
 def not_utf8(name: str, error: UnicodeDecodeError | None = None) -> InputError:

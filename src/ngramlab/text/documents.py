@@ -3,12 +3,11 @@
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import chain
-from typing import Any, NamedTuple, Unpack
+from typing import Any, Unpack
 
 from ngramlab.errors import InputError, UsageError
 from ngramlab.runtime import progress
-from ngramlab.text.batches import Batch, Labels, Record, in_batches  # noqa: F401
-from ngramlab.text.inputs import released_guess
+from ngramlab.text.batches import Labels, Record
 from ngramlab.text.labels import find_separator, label_by_place, labels_of
 from ngramlab.text.opened import PYTHON_TEXTS, Input, TableInput
 from ngramlab.text.reading import ColumnName, Reading, checked, refuse_unused
@@ -65,7 +64,6 @@ def read_documents(
     several only with `several_labels`. `label_names` are the names to prefer for a table's column of labels.
     A folder's empty files are skipped, and a lone plain file holds a document a line.
     """
-    reading.pop("decimal", None)  # type: ignore
     if reading.get("label_separator") and not several_labels:
         raise UsageError("Here each document has one label. Leave out label_separator.")
     if isinstance(inputs, Documents) and labels is None:
@@ -76,10 +74,10 @@ def read_documents(
     if isinstance(inputs, Mapping):
         for label, own in inputs.items():
             start = len(gathered.texts)
-            gathered.read(RecordStream(released_guess(own), shared=True, **reading), may_be_lone=False)
+            gathered.read(RecordStream(own, shared=True, **reading), may_be_lone=False)
             gathered.labels[start:] = [(str(label),)] * (len(gathered.texts) - start)
     else:
-        stream = RecordStream(released_guess(inputs), shared=shared, **reading)
+        stream = RecordStream(inputs, shared=shared, **reading)
         stream.opener.label_names = tuple(label_names)
         gathered.read(stream, may_be_lone=True)
     if not gathered.texts:
@@ -221,21 +219,3 @@ def _settled(found: list[Labels], sources: list[str], labelled: bool, several_la
         remedy = "Label it or remove it." if every else "Give a folder for each label, a table, or labels."
         raise InputError(f"{sources[found.index(())]} has no label. {remedy}")
     return [", ".join(labels) or None for labels in found]
-
-
-class Document(NamedTuple):
-    source: str
-    label: str | None
-    text: str
-
-
-def stream_documents(inputs: Any, **reading: Any) -> Iterator[Document]:
-    reading.pop("decimal", None)
-    if isinstance(inputs, Documents):
-        yield from map(Document, inputs.sources, inputs.labels, inputs.texts)
-        return
-    inputs = released_guess(inputs)
-    if not (isinstance(inputs, list) and inputs and not isinstance(inputs[0], str | Document)):
-        inputs = (Record(i.source, i.text) if isinstance(i, Document) else i for i in inputs)
-    for record in RecordStream(inputs, judged=True, shared=True, **reading).records():
-        yield Document(record.name, None, record.text)

@@ -7,14 +7,12 @@ Looks, and the disk, serve only to refuse a call that almost surely meant files.
 import os
 import re
 from collections.abc import Iterable, Mapping, Sequence
-from itertools import chain
 from pathlib import Path
 from typing import IO, Any, Protocol
 
 from ngramlab.errors import InputError
 from ngramlab.runtime.progress import log
 from ngramlab.text.batches import Record
-from ngramlab.text.opened import PYTHON_TEXTS as PYTHON_TEXTS
 
 
 class Frame(Protocol):
@@ -102,40 +100,3 @@ def _refuse_file_names(texts: Sequence[str], judged: bool, passages: bool) -> No
             f"{texts[0]!r} would be taken as a text, not as a file. Give Path({texts[0]!r}) to read the file, "
             "or iter([...]) if it is the text."
         )
-
-
-def paths_or_texts(inputs: Any) -> tuple[list[Path], Iterable[str]]:
-    """Tell whether a caller gave paths or texts. One of the two results is empty.
-
-    A `Path` is a path. So are strings, alone or in a list, if all exist, or all look like paths, or one is a file
-    that looks like a path. What any other iterable yields is text, and an open file is one text.
-    """
-    if hasattr(inputs, "read"):
-        return [], [inputs.read()]
-    if isinstance(inputs, bytes) or not isinstance(inputs, Iterable | os.PathLike):
-        raise InputError(f"Cannot read a {type(inputs).__name__}. Give paths or texts.")
-    items: Any = [inputs] if isinstance(inputs, str | os.PathLike) else inputs
-    if not isinstance(items, list | tuple):
-        items = iter(items)
-        first = next(items, None)
-        items = chain([] if first is None else [first], items)
-        return ([Path(item) for item in items], []) if isinstance(first, os.PathLike) else ([], items)
-    if any(isinstance(item, os.PathLike) for item in items) or _are_paths(items):
-        return [Path(item) for item in items], []
-    return [], items
-
-
-def _are_paths(items: Any) -> bool:
-    # Unlike Path's, os.path's tests take any string, however long.
-    return all(isinstance(item, str) for item in items) and (
-        all(map(os.path.exists, items))
-        or all(map(looks_like_path, items))
-        or any(looks_like_path(item) and os.path.isfile(item) for item in items[:1000])  # noqa: PTH113
-    )
-
-
-def released_guess(inputs: Any) -> Any:
-    if isinstance(inputs, str | os.PathLike | list | tuple) and not isinstance(inputs, Record):
-        paths, texts = paths_or_texts(inputs)
-        return paths or iter(texts)
-    return inputs

@@ -5,35 +5,35 @@ from pathlib import Path
 
 from ngramlab.errors import InputError
 from ngramlab.runtime.progress import Advance
-from ngramlab.text.decoding import as_utf8
+from ngramlab.text.decoding import as_utf8, decode_whole
 from ngramlab.text.streams import display_name, read_blocks
 
 MAX_RECORD_BYTES = 256 << 20
 
 
-def line_blocks(path: Path, encoding: str | None, advance: Advance | None = None, least: int = 0) -> Iterator[bytes]:
+def line_blocks(path: Path, encoding: str | None, advance: Advance | None = None) -> Iterator[bytes]:
     """Yield a plain file as UTF-8, in `whole_lines`."""
     name = display_name(path)
-    return whole_lines(as_utf8(read_blocks(path, advance), name, encoding), name, least)
+    return whole_lines(as_utf8(read_blocks(path, advance), name, encoding), name)
 
 
-def whole_lines(blocks: Iterable[bytes], name: str, least: int = 0) -> Iterator[bytes]:
-    """Yield UTF-8 in blocks of whole lines, with their own line ends. A last line gains one.
+def text_lines(blocks: Iterable[bytes], name: str) -> Iterator[str]:
+    """Yield the lines of UTF-8 one by one, without their ends."""
+    for block in whole_lines(blocks, name):
+        yield from decode_whole(block, name).split("\n")[:-1]
 
-    Each block but the last has about `least` bytes, or more.
-    """
-    waiting: list[bytes] = []
-    size = 0
+
+def whole_lines(blocks: Iterable[bytes], name: str) -> Iterator[bytes]:
+    """Yield UTF-8 in blocks of whole lines, with their own line ends. A last line gains one."""
+    unfinished: list[bytes] = []
     for block in blocks:
-        size += len(block)
-        end = _end_of_last_line(block) if size >= least else 0
-        if end:
-            yield b"".join([*waiting, memoryview(block)[:end]])
-            waiting, size = [], len(block) - end
-        waiting.append(block[end:])
-        if size > least + MAX_RECORD_BYTES:
+        if end := _end_of_last_line(block):
+            yield b"".join([*unfinished, memoryview(block)[:end]])
+            unfinished = []
+        unfinished.append(block[end:])
+        if sum(map(len, unfinished)) > MAX_RECORD_BYTES:
             raise InputError(f"{name} has a line of over {MAX_RECORD_BYTES >> 20} MB. Give one record a line.")
-    if last := b"".join(waiting):
+    if last := b"".join(unfinished):
         yield last if last.endswith((b"\r", b"\n")) else last + b"\n"
 
 

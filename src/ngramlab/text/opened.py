@@ -1,6 +1,5 @@
 """Inputs that have been opened. Whatever its format, each gives its text in chunks, in batches or as records."""
 
-import io
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
@@ -11,11 +10,11 @@ from typing import TYPE_CHECKING, Any
 from ngramlab.errors import InputError
 from ngramlab.runtime.progress import log
 from ngramlab.text.batches import BATCH_CHARS, Batch, NamedBatch, Record
-from ngramlab.text.decoding import decoded, not_utf8, text_chunks
+from ngramlab.text.decoding import decode_whole, decoded, text_chunks
 from ngramlab.text.folders import File
 from ngramlab.text.formats import fasttext
 from ngramlab.text.formats.entities import is_escaped, unescaped
-from ngramlab.text.gutenberg import without_boilerplate
+from ngramlab.text.formats.gutenberg import without_boilerplate
 from ngramlab.text.labels import is_absent, row_labels, says_yes_or_no
 from ngramlab.text.lines import whole_lines
 from ngramlab.text.reading import Reading, column_names
@@ -43,6 +42,8 @@ class Input(ABC):
     table: "Table | None" = None
     #: Where its sentences end, if its format says so.
     split: str | None = None
+    #: How many of the characters that `chunks` has given are blank lines of its own making.
+    added_chars = 0
 
     def __init__(self, name: str, format: str) -> None:
         self.name, self.format = name, format
@@ -68,6 +69,7 @@ class Input(ABC):
         end = "\n\n" if split == "sentence" else "\n"
         for batch in self.batches():
             if texts := [text.removesuffix("\n") for text in filled(batch.texts)]:
+                self.added_chars += (len(end) - 1) * len(texts)
                 yield from text_chunks(end.join(texts) + end)
 
     def text(self) -> str:
@@ -107,19 +109,12 @@ class PlainInput(Input):
         start = list(islice(self._blocks, 2))
         if len(start) > 1 and self.path:  # Its size on disk may settle the matter before it is read.
             check_size(stored_bytes([self.path]) or 0, self.name)
-        return self._decoded(joined(chain(start, self._blocks), self.name)).removesuffix("\n")
-
-    def _decoded(self, data: bytes) -> str:
-        try:
-            text = data.decode()
-        except UnicodeDecodeError as error:
-            raise not_utf8(self.name, error) from None
-        return io.IncrementalNewlineDecoder(None, translate=True).decode(text, final=True) if "\r" in text else text
+        return decode_whole(joined(chain(start, self._blocks), self.name), self.name).removesuffix("\n")
 
     def _lines_in(self, block: bytes) -> tuple[list[str], list[int]]:
         """Return the texts of whole lines, and the indices of those that are not UTF-8."""
         try:
-            return self._decoded(block).split("\n")[:-1], []
+            return decode_whole(block, self.name).split("\n")[:-1], []
         except InputError:
             if not self._tolerant:
                 raise

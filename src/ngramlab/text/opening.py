@@ -9,7 +9,7 @@ from ngramlab.runtime.progress import Advance
 from ngramlab.text.decoding import NotTextError, as_utf8, decoded
 from ngramlab.text.folders import File
 from ngramlab.text.formats import catalogue, fasttext
-from ngramlab.text.gutenberg import has_boilerplate, strip_boilerplate, without_boilerplate
+from ngramlab.text.formats.gutenberg import has_boilerplate, strip_boilerplate, without_boilerplate
 from ngramlab.text.lines import whole_lines
 from ngramlab.text.notes import Notes
 from ngramlab.text.opened import DocumentInput, FastTextInput, Input, PlainInput, TableInput, filled

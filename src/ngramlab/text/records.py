@@ -20,7 +20,7 @@ from ngramlab.text.batches import Record as Record
 from ngramlab.text.decoding import NotTextError
 from ngramlab.text.folders import File, find_files
 from ngramlab.text.formats.catalogue import NOT_TEXT_SUFFIXES
-from ngramlab.text.gutenberg import without_boilerplate
+from ngramlab.text.formats.gutenberg import without_boilerplate
 from ngramlab.text.inputs import Inputs as Inputs
 from ngramlab.text.inputs import named_items
 from ngramlab.text.notes import Notes

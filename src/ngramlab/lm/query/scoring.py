@@ -131,7 +131,8 @@ class Scorer:
         from ngramlab.text.opened import filled
 
         if not opened.has_rows or self._new_caches:
-            return self.score_stream(opened.chunks(self.tokenizer.split), opened.name)
+            score = self.score_stream(opened.chunks(self.tokenizer.split), opened.name)
+            return score if self.tokenizer.unit == "char" else score._replace(chars=score.chars - opened.added_chars)
         rows = chain.from_iterable(filled(batch.texts) for batch in opened.batches())
         if self.sweep_chars:
             parts = (self.score_and_encode(texts)[0] for texts in batched(rows, self.sweep_chars))

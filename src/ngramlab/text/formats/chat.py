@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 from typing import Any
 
 from ngramlab.errors import InputError
-from ngramlab.text.decoding import decoded
+from ngramlab.text.decoding import decode_whole
 from ngramlab.text.formats.entities import unescaped
 from ngramlab.text.streams import joined
 
@@ -18,7 +18,7 @@ _WRITTEN = ("Default", "Reply", "message")
 
 def messages(blocks: Iterable[bytes], name: str) -> Iterator[dict[str, Any]]:
     """Yield each message with its own fields, and with `text`. Its sender, if it names one, is `author`."""
-    text = _ASSIGNMENT.sub("", "".join(decoded([joined(blocks, name)], name)))
+    text = _ASSIGNMENT.sub("", decode_whole(joined(blocks, name), name))
     try:
         export = json.loads(text)
         for message in _from_x(export) if isinstance(export, list) else _from_chats(export):

@@ -3,14 +3,14 @@
 from collections.abc import Iterator
 
 from ngramlab.errors import InputError
-from ngramlab.text.decoding import decoded, split_lines
+from ngramlab.text.lines import text_lines
 
 
 def paragraphs(content: bytes, name: str) -> Iterator[str]:
     """Yield the sentences. A written word that the treebank splits, such as French "du", is kept as it was written."""
     forms: list[str] = []
     covered = 0
-    for number, line in enumerate(split_lines(decoded([content, b"\n\n"], name)), 1):
+    for number, line in enumerate(text_lines([content, b"\n\n"], name), 1):
         if not line.strip():
             yield " ".join(forms)
             forms, covered = [], 0

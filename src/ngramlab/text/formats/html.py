@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from lxml import etree
 
 from ngramlab.errors import InputError
-from ngramlab.text.decoding import decoded
+from ngramlab.text.decoding import decode_whole
 from ngramlab.text.formats.markup import Element, Role, outermost, paragraphs_in, tag_of
 
 _ROLES = {
@@ -41,7 +41,7 @@ _NOT_TEXT = frozenset(
 def paragraphs(content: bytes, name: str) -> Iterator[str]:
     """Yield the paragraphs of a page in UTF-8."""
     # A browser shows what follows these tags too, but the parser would stop at them.
-    text = re.sub(r"(?i)</(?:html|body)\s*>", "", "".join(decoded([content], name)))
+    text = re.sub(r"(?i)</(?:html|body)\s*>", "", decode_whole(content, name))
     parser = etree.HTMLParser(encoding="utf-8", remove_comments=True, remove_pis=True, huge_tree=True)
     root = etree.fromstring(text.encode(), parser) if text.strip() else None
     if faults := parser.error_log.filter_from_fatals():

@@ -8,7 +8,7 @@ from itertools import pairwise
 import pysubs2
 
 from ngramlab.errors import InputError
-from ngramlab.text.decoding import decoded
+from ngramlab.text.decoding import decode_whole
 
 #: WebVTT's blocks of comments and styles, and a cue's own name on the line above its times.
 _NO_CUE = re.compile(r"(?<=\n\n)(?:(?:NOTE|STYLE|REGION)\b.*\n(?:.+\n)*|(?!.*-->).+\n(?=.*-->))")
@@ -20,7 +20,7 @@ _ROLLING_SHARE = 0.3
 
 def paragraphs(content: bytes, name: str) -> Iterator[str]:
     """Yield what is said in each cue. A sentence that runs over several cues is one paragraph."""
-    cues = _cues("".join(decoded([content], name)), name)
+    cues = _cues(decode_whole(content, name), name)
     repeated = [_repeated_chars(before, cue) for before, cue in pairwise([[], *cues])]
     is_rolling = sum(map(bool, repeated)) >= _ROLLING_SHARE * len(cues)
     texts = [" ".join(cue)[count if is_rolling else 0 :].strip() for cue, count in zip(cues, repeated, strict=True)]

@@ -3,8 +3,8 @@
 import re
 from collections.abc import Iterable, Iterator
 
-from ngramlab.text.decoding import decoded, split_lines
 from ngramlab.text.formats.catalogue import WHATSAPP_STAMP
+from ngramlab.text.lines import text_lines
 
 _STAMP = re.compile(WHATSAPP_STAMP)
 #: A notice may hold a colon too, but only inside the quotes round a group's name.
@@ -20,7 +20,7 @@ _DIRECTION_MARKS = "\u200e\u202a\u202c\u2068\u2069~\u202f "
 
 def messages(blocks: Iterable[bytes], name: str) -> Iterator[dict[str, str]]:
     """Yield each message's `text`, `author` and `date`."""
-    for date, first, *rest in _entries(split_lines(decoded(blocks, name))):
+    for date, first, *rest in _entries(text_lines(blocks, name)):
         sender = _SENDER.match(first)
         if not sender:
             continue
