@@ -3,6 +3,7 @@ from collections import Counter
 import numpy as np
 import pytest
 from scipy.spatial.distance import cdist
+from voices import writer
 
 from ngramlab.authorship.methods import likelihood, svm
 from ngramlab.authorship.methods.delta import CosineDelta, Delta
@@ -81,3 +82,12 @@ def test_a_passage_of_a_known_text_is_recognised_and_a_quotation_is_not(known, v
     text, new = voices["sailor"][0], questioned["sailor"]
     texts = [text, " ".join(text.upper().split()[200:800]), new, new + text[:500], ""]
     assert seen(Views.of(texts).unmasked, fingerprints(known.unmasked)).tolist() == [True, True, False, False, False]
+
+
+def test_authors_solved_in_groups_are_still_told_apart(monkeypatch):
+    random = np.random.default_rng(0)
+    writers = [writer(random) for _ in range(10)]
+    monkeypatch.setattr(svm, "GROUP_AUTHORS", 3)
+    views, codes = Views.of([write(300) for write in writers for _ in range(6)]), np.repeat(np.arange(10), 6)
+    model = next(svm.Svm.fit(views, [Subset(np.arange(60), codes)]))
+    assert model.score(Views.of([write(600) for write in writers])).argmax(axis=1).tolist() == list(range(10))

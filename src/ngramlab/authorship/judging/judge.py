@@ -1,11 +1,12 @@
 """Both questions together: which candidate is closest, and how far a text speaks for a candidate at all.
 
 Calibration and the test of fit give each writer a likelihood ratio L against a stranger who is like none of them.
-"Someone else" is then half such a stranger, and half one of the writers who are not in question:
+Someone else may be such a stranger, or like one of the writers who are not in question:
 
-    ratio(some writers) = mean of their L / (1/2 + 1/2 mean of the others' L)
+    verify      L of the author / (1/2 + 1/2 mean of the other writers' L)
+    attribute   mean of the candidates' L / (1 + mean of the background's L)
 
-For `attribute` those writers are the candidates, and the others the background. For `verify` they are one author.
+The second counts both kinds of stranger in full, so a background never makes a stranger who is like none less likely.
 """
 
 import math
@@ -143,7 +144,7 @@ class Judge:
         own, background = L[:, : self.candidates], L[:, self.candidates :]
         listed = own.mean(axis=1)
         if background.size:
-            listed /= (1 + background.mean(axis=1)) / 2
+            listed /= 1 + background.mean(axis=1)
         others = (L.sum(axis=1, keepdims=True) - own) / (writers - 1)
         return np.log(listed), np.log(own / ((1 + others) / 2))
 

@@ -10,6 +10,7 @@ from ngramlab.authorship.views import best_of
 from ngramlab.documents.features.matrix import Grams
 from ngramlab.estimators.checks import Array
 from ngramlab.estimators.kernel.kernels import unit_rows
+from ngramlab.runtime.compiled import fast_math_kernel
 
 
 class Delta(Profiles):
@@ -32,8 +33,7 @@ class Delta(Profiles):
         return members @ Z / members.sum(axis=1)[:, None]
 
     def match(self, Z: Array) -> Array:
-        distances = [np.abs(Z - profile).sum(axis=1) for profile in self.weights]
-        return -np.transpose(distances) / max(len(self.columns), 1)
+        return -_manhattan(np.ascontiguousarray(Z, np.float32), self.weights) / max(len(self.columns), 1)
 
     def gains(self, z: Array, author: int, rival: int) -> Array:
         return np.abs(z - self.weights[rival]) - np.abs(z - self.weights[author])
@@ -51,3 +51,16 @@ class CosineDelta(Delta):
 
     def learn(self, Z: Array, codes: Array, members: Any) -> Array:
         return unit_rows(members @ Z)
+
+
+@fast_math_kernel
+def _manhattan(Z: Array, profiles: Array) -> Array:
+    """Return Σ |z - profile| for each row and profile. With hundreds of authors numpy's temporaries cost seconds."""
+    distances = np.empty((len(Z), len(profiles)), np.float32)
+    for row in range(len(Z)):
+        for author in range(len(profiles)):
+            total = np.float32(0)
+            for j in range(Z.shape[1]):
+                total += abs(Z[row, j] - profiles[author, j])
+            distances[row, author] = total
+    return distances

@@ -13,6 +13,8 @@ from numpy import uint64
 from scipy.sparse import csr_array
 
 from ngramlab.authorship.methods.profiles import Block, Profiles
+from ngramlab.authorship.trees.branches import leaves_below, ward_tree
+from ngramlab.authorship.trees.distances import cosine_distances
 from ngramlab.authorship.views import best_of
 from ngramlab.documents.features.matrix import Grams
 from ngramlab.documents.features.tallies import keep_columns
@@ -29,6 +31,8 @@ HIGHEST_Z = 4.5
 SCALING_POWER = 0.8
 #: Nearly a hard margin. A soft one leans to the author with more passages.
 C = 10.0
+#: A group is trained against each other, and against a sample of the rest that has this share of its passages.
+GROUP_AUTHORS, _OTHERS_SHARE = 64, 0.4
 
 
 class Svm(Profiles):
@@ -79,8 +83,32 @@ class Svm(Profiles):
         return Z
 
     def learn(self, Z: Array, codes: Array, members: Any) -> Array:
-        weights = LinearSVM(C, class_weight="balanced", tol=0.05).fit(Z, codes).coef_
-        return np.concatenate((-weights, weights)) if len(weights) == 1 else weights
+        """With many authors, solve for a group of similar ones at a time, so that the time grows linearly."""
+        authors = members.shape[0]
+        if authors <= 2 * GROUP_AUTHORS:
+            return _solve(Z, codes)
+        weights, random = np.empty((authors, Z.shape[1]), np.float32), np.random.default_rng(0)
+        for group in np.array_split(_by_likeness(members @ Z), math.ceil(authors / GROUP_AUTHORS)):
+            group.sort()
+            in_group = np.isin(codes, group)
+            own, others = np.flatnonzero(in_group), np.flatnonzero(~in_group)
+            others = random.permutation(others)[: math.ceil(_OTHERS_SHARE * len(own))]
+            # The sample of other authors' passages is one more class, which comes last.
+            classes = np.append(codes[own], np.full(len(others), authors))
+            weights[group] = _solve(Z[np.append(own, others)], classes)[:-1]
+        return weights
+
+
+def _solve(Z: Array, classes: Array) -> Array:
+    """Return a row of weights for each class."""
+    weights = LinearSVM(C, class_weight="balanced", tol=0.05).fit(Z, classes).coef_
+    return np.concatenate((-weights, weights)) if len(weights) == 1 else weights
+
+
+def _by_likeness(profiles: Array) -> Array:
+    """Return the authors in an order that keeps similar ones together."""
+    order = leaves_below(ward_tree(cosine_distances(profiles)), len(profiles))[-1]
+    return np.array(order)
 
 
 @fast_math_kernel

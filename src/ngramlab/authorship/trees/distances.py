@@ -57,7 +57,12 @@ def distances(shares: Array, distance: str) -> Array:
         return _manhattan(z) / n
     if distance == "eder":
         return _manhattan(z * (n - np.arange(1, n + 1) + 2) / n)
-    unit = z / np.maximum(np.linalg.norm(z, axis=1, keepdims=True), 1e-300)
+    return cosine_distances(z)
+
+
+def cosine_distances(rows: Array) -> Array:
+    """Return 1 less the cosine of the angle between each pair of rows."""
+    unit = rows / np.maximum(np.linalg.norm(rows, axis=1, keepdims=True), 1e-30)
     table = np.maximum(1 - unit @ unit.T, 0)
     np.fill_diagonal(table, 0)
     return table
