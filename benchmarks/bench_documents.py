@@ -9,20 +9,21 @@ import numpy as np
 
 from benchmarks.bench_collections import findings
 from benchmarks.harness import NGRAM, SCRATCH, Run, call, data, process, report
+from ngramlab.documents.choices import ASPECTS, KERNELS, METHODS
 from ngramlab.documents.classifier.model import DocumentClassifier
-from ngramlab.documents.classifier.recipes import KERNELS, METHODS
 from ngramlab.documents.clustering import cluster_documents
 from ngramlab.documents.mapping import map_documents
-from ngramlab.documents.words import describing_features
+from ngramlab.documents.words import WordTable
 from ngramlab.text.documents import read_documents
 
 PEER = (sys.executable, Path(__file__).with_name("documents_peer.py"))
 LATIN = ("--encoding", "latin-1")
 IN_PYTHON = """
 import sys
+from pathlib import Path
 from ngramlab import DocumentClassifier
 model = DocumentClassifier.train(sys.argv[1], encoding="latin-1", words=1 if sys.argv[3] == "unigrams" else None)
-print(model.probabilities(sys.argv[2], encoding="latin-1").argmax(axis=1))
+print(model.probabilities(Path(sys.argv[2]), encoding="latin-1").argmax(axis=1))
 """
 
 
@@ -50,6 +51,10 @@ def methods():
     train, test = split("r8")
     for method in METHODS[1:]:
         judge(f"{method}, r8", train, test, method=method)
+
+
+def logistic():
+    judge("logistic, 20news", *split("20news"), method="logistic")
 
 
 def speed(job):
@@ -82,7 +87,7 @@ def kernel_pca_agreement():
     from sklearn.feature_extraction.text import TfidfTransformer
 
     found = read_documents(data("20news") / "train", encoding="latin-1")
-    X = TfidfTransformer(sublinear_tf=True).fit_transform(describing_features(found.texts, weighting="count")[1])
+    X = TfidfTransformer(sublinear_tf=True).fit_transform(WordTable.by_subject(found.texts, weighting="count").X)
     theirs = KernelPCA(2, kernel="cosine", eigen_solver="arpack").fit_transform(X)
     ours = map_documents(found).coordinates
     gap = np.abs(ours * np.sign((ours * theirs).sum(axis=0)) - theirs).max()
@@ -130,12 +135,22 @@ def clusters():
         for method in ("kmeans", "mixture"):
             results = []
             run = call(lambda: results.append(cluster_documents(test, method=method)), repeats=1)  # noqa: B023
-            report(f"{method}, {name}", run, note=f"NMI {results[0].agreement:.3f}")
+            report(f"{method}, {name}", run, note=f"adjusted Rand index {results[0].agreement:.3f}")
+
+
+def style():
+    for name, folder in (("novels", data("novels") / "train"), ("federalist", data("federalist") / "known")):
+        found = read_documents(folder)
+        for by in ASPECTS:
+            results = []
+            run = call(lambda: results.append(cluster_documents(found, by=by)), repeats=1)  # noqa: B023
+            report(f"clusters by {by}, {name}", run, note=f"adjusted Rand index {results[0].agreement:.3f}")
 
 
 JOBS = {
     "accuracy": accuracy,
     "methods": methods,
+    "logistic": logistic,
     "recipe": partial(speed, "words"),
     "unigrams": partial(speed, "unigrams"),
     "map": kernel_pca,
@@ -144,4 +159,5 @@ JOBS = {
     "large-training": large_training,
     "approximation": approximation,
     "clusters": clusters,
+    "style": style,
 }

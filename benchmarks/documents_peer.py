@@ -98,7 +98,7 @@ def cluster(kind, source):
     X, k = tfidf(kind, WORDS, "float32").fit_transform(texts), len(set(y))
     Z = sklearn.decomposition.TruncatedSVD(min(4 * k, len(y) // 3), random_state=0).fit_transform(X)
     found = sklearn.cluster.KMeans(k, n_init=10, random_state=0).fit_predict(sklearn.preprocessing.normalize(Z))
-    return {"agreement": sklearn.metrics.normalized_mutual_info_score(y, found)}
+    return {"agreement": sklearn.metrics.adjusted_rand_score(y, found)}
 
 
 #: Each job, and the parts of scikit-learn that it needs.

@@ -14,7 +14,7 @@ from ngramlab import estimators
 from ngramlab.display import Displayed
 from ngramlab.documents.choices import CLUSTER_METHODS
 from ngramlab.documents.mapping import DocumentMap, check_aspect, describe_axes, differing_texts
-from ngramlab.documents.words import STYLE_WORDS, Orders, WordTable
+from ngramlab.documents.words import Orders, WordTable
 from ngramlab.errors import InputError
 from ngramlab.estimators.checks import Array, check_choice, check_count
 from ngramlab.estimators.kernel.kernels import unit_rows
@@ -87,7 +87,7 @@ def cluster_documents(
     if clusters > len(found):
         raise InputError(f"{len(found)} documents cannot fill {clusters} clusters. Give fewer --clusters.")
     if by == "style":
-        table = WordTable.by_style(texts, words, chars, commonest or STYLE_WORDS)
+        table = WordTable.by_style(texts, words, chars, commonest)
     else:
         table = WordTable.by_subject(texts, words, chars, weighting or "tfidf", _IDF_FLOOR)
 

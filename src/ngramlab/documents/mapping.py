@@ -8,7 +8,7 @@ import numpy as np
 
 from ngramlab.display import Displayed
 from ngramlab.documents.choices import ASPECTS, KERNELS
-from ngramlab.documents.words import STYLE_WORDS, Orders, WordTable, weighting_for
+from ngramlab.documents.words import Orders, WordTable, weighting_for
 from ngramlab.errors import InputError, UsageError
 from ngramlab.estimators.checks import Array, check_choice, check_count
 from ngramlab.estimators.decomposition.kernel_pca import KernelPCA
@@ -74,7 +74,7 @@ def map_documents(
     found = read_documents(inputs, labels, labelled=False, **reading)
     texts = differing_texts(found)
     if by == "style":
-        table = WordTable.by_style(texts, words, chars, commonest or STYLE_WORDS)
+        table = WordTable.by_style(texts, words, chars, commonest)
     else:
         table = WordTable.by_subject(texts, words, chars, weighting or weighting_for(kernel))
     coordinates = pca.fit(table.X).embedding_

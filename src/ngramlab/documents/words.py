@@ -15,8 +15,8 @@ from ngramlab.estimators.numerics.products import column_means, column_squares, 
 #: One order of n-grams, or the lowest and the highest.
 Orders = int | tuple[int, int] | list[int]
 
-#: Style is measured on this many of the commonest words.
-STYLE_WORDS = 500
+#: Style is measured on the commonest words, up to so many, of those that this share of the documents has.
+_STYLE_WORDS, _STYLE_SHARE = 2000, 0.2
 #: With fewer documents than this, words that only one of them has are kept.
 _FEW_DOCUMENTS = 20
 _COLUMNS_AT_ONCE = 16
@@ -61,16 +61,21 @@ class WordTable:
 
     @classmethod
     def by_style(
-        cls, texts: Texts, words: Orders | None = None, chars: Orders | None = None, commonest: int = STYLE_WORDS
+        cls, texts: Texts, words: Orders | None = None, chars: Orders | None = None, commonest: int | None = None
     ) -> Self:
         """Give the z-scores of the rates of the `commonest` words, as Burrows's Delta does.
 
-        Rates are first put under a root, which evens out the noise of rare and of common words in short texts.
+        By default those that few documents have are left out, since they show a subject. Rates are first put under a
+        root, which evens out the noise of rare and of common words in short texts.
         """
-        limit = check_count("commonest", commonest, 2)
         blocks = plain_blocks(words, chars, "count", length=None)
-        features = Features([replace(block, min_documents=2, limit=limit, punctuation=False) for block in blocks])
-        counts = features.fit_transform(texts)
+        streams = Features(blocks).encode(texts)
+        if commonest is None:
+            limit, least = _STYLE_WORDS, max(int(_STYLE_SHARE * len(streams[0])), 2)
+        else:
+            limit, least = check_count("commonest", commonest, 2), 2
+        features = Features([replace(block, min_documents=least, limit=limit, punctuation=False) for block in blocks])
+        counts = features.fit_transform(streams)
         _require_words(counts)
         rates = counts.toarray()
         rates /= np.maximum(rates.sum(axis=1, keepdims=True), 1)

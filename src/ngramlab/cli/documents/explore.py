@@ -34,7 +34,10 @@ _shared = settings.together(
     settings.chars,
     settings.weighting,
     click.option(
-        "--commonest", type=click.IntRange(2, 20_000), metavar="N", help="Words that show style.  [default: 500]"
+        "--commonest",
+        type=click.IntRange(2, 20_000),
+        metavar="N",
+        help="Words that show style.  [default: up to 2,000 that a fifth of the documents have]",
     ),
     click.option("--top", type=click.IntRange(min=1), default=8, metavar="N", help="Words to show.  [default: 8]"),
     click.option("--all", "everything", is_flag=True, help="List every document at a terminal too."),
