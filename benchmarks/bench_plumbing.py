@@ -4,6 +4,7 @@ import sys
 from functools import partial
 from pathlib import Path
 
+from benchmarks.bench_classifier import many_label_tables
 from benchmarks.harness import ROOT, SCRATCH, data, process, report
 
 SWAPPING = (sys.executable, Path(__file__).with_name("with_scipy.py"))
@@ -21,8 +22,25 @@ def clusters():
 
 
 def components():
-    training = ("classify", "train", data("r8") / "train.tsv", "-m", SCRATCH / "plumbing.db", "--replace")
-    compare("classify train r8, kernel-pca", ("lanczos", "products"), *training, "--method", "kernel-pca", repeats=1)
+    training = ("classify", "train", data("20news") / "train", "--encoding", "latin-1", "--method", "kernel-pca")
+    stored = ("-m", SCRATCH / "plumbing.db", "--replace")
+    compare("classify train 20news, kernel-pca", ("lanczos", "products"), *training, *stored, repeats=1)
+
+
+def many_labels():
+    training = ("classify", "train", many_label_tables()[0], "-m", SCRATCH / "plumbing.db", "--replace")
+    compare("classify train, 3,000 labels", ("products",), *training, repeats=1)
+
+
+def kernel_map():
+    mapping = ("map", data("20news") / "test", "--encoding", "latin-1", "--kernel", "intersection", "--components", 10)
+    compare("map 20news/test, intersection kernel", ("lanczos",), *mapping, repeats=1)
+
+
+def training():
+    model = ("-m", SCRATCH / "plumbing.db")
+    command = ("classify", "train", data("r90") / "train.jsonl", *model, "--replace")
+    compare("classify train r90", ("products",), *command, repeats=1)
 
 
 def small(title, piece, *arguments):
@@ -32,6 +50,9 @@ def small(title, piece, *arguments):
 JOBS = {
     "clusters": clusters,
     "components": components,
+    "many-labels": many_labels,
+    "map": kernel_map,
+    "training": training,
     "newton": partial(
         small,
         "stats classify",

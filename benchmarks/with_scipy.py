@@ -25,7 +25,10 @@ def products():
         return (X if rows is None else X[rows]) @ np.asarray(W, X.dtype)
 
     def transposed_product(X, V, presence=False):
-        return (X.sign() if presence else X).T @ np.asarray(V, X.dtype)
+        used = np.flatnonzero(V.any(axis=1))
+        if presence:
+            return X[used].sign().T @ np.asarray(V[used], X.dtype)
+        return X.T @ np.asarray(V, X.dtype)
 
     products.product, products.transposed_product = product, transposed_product
 
