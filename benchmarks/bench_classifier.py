@@ -84,7 +84,7 @@ def predicting():
         compare(f"a batch of {len(texts):,}", *batch, repeats=3)
 
 
-def many_label_tables():
+def many_labels():
     """Each label is four sentences from one place in a novel. The sentence between them is the test."""
     with (data("lm-novels") / "train.txt").open(encoding="utf-8") as file:
         sentences = list(islice((line.strip() for line in file if 60 < len(line) < 300), 300_000))
@@ -92,11 +92,6 @@ def many_label_tables():
     for path, places in zip(paths, ((0, 1, 3, 4), (2,)), strict=True):
         rows = ({"label": f"place {k}", "text": sentences[100 * k + i]} for k in range(3000) for i in places)
         path.write_text("".join(json.dumps(row) + "\n" for row in rows))
-    return paths
-
-
-def many_labels():
-    paths = many_label_tables()
     run = process(NGRAM, "classify", "train", paths[0], "-m", MODEL, "--replace")
     accuracy = DocumentClassifier.open(MODEL).evaluate(paths[1]).accuracy
     report("3,000 labels of four sentences", run, note=f"accuracy {accuracy:.1%}; {MODEL.stat().st_size / 1e6:.0f} MB")

@@ -18,21 +18,6 @@ def lanczos():
     eigen.leading_eigenvectors = leading_eigenvectors
 
 
-def products():
-    from ngramlab.estimators.numerics import products
-
-    def product(X, W, rows=None):
-        return (X if rows is None else X[rows]) @ np.asarray(W, X.dtype)
-
-    def transposed_product(X, V, presence=False):
-        used = np.flatnonzero(V.any(axis=1))
-        if presence:
-            return X[used].sign().T @ np.asarray(V[used], X.dtype)
-        return X.T @ np.asarray(V, X.dtype)
-
-    products.product, products.transposed_product = product, transposed_product
-
-
 def newton():
     from scipy.optimize import minimize
 
@@ -53,29 +38,10 @@ def newton():
     newton.newton = by_scipy
 
 
-def calibration():
-    from scipy.optimize import minimize
-    from scipy.special import log_softmax
-
-    from ngramlab.estimators.selection import calibration
-
-    def slopes(pieces, targets, weights, *, ridge, least, tol):
-        def objective(x):
-            log_P = log_softmax(np.einsum("k,kij->ij", x, pieces), axis=1)
-            gradient = np.einsum("kij,ij->k", pieces, (np.exp(log_P) - targets) * weights[:, None])
-            return ridge * np.sum((x - 1) ** 2) - weights @ (targets * log_P).sum(axis=1), gradient + 2 * ridge * (
-                x - 1
-            )
-
-        return minimize(objective, np.ones(len(pieces)), jac=True, bounds=[(least, None)] * len(pieces)).x
-
-    calibration._slopes = slopes
-
-
 if __name__ == "__main__":
     piece, *arguments = sys.argv[1:]
     if piece != "nothing":
-        {swap.__name__: swap for swap in (lanczos, products, newton, calibration)}[piece]()
+        {swap.__name__: swap for swap in (lanczos, newton)}[piece]()
     from ngramlab.cli.main import run
 
     sys.argv[1:] = arguments

@@ -3,6 +3,7 @@
 They go to `dual_descent` in blocks, which share each pass over the rows. No part of the matrix is copied.
 """
 
+import copy
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -11,7 +12,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ngramlab.estimators.checks import Array, Matrix
+from ngramlab.estimators.checks import Array, Matrix, is_sparse
 from ngramlab.estimators.linear.dual_descent import Descent
 from ngramlab.estimators.numerics.lanes import NARROW, WIDE, aligned_zeros
 from ngramlab.estimators.numerics.newton import Solution
@@ -108,7 +109,7 @@ class OneAgainstRest:
         is_listed[np.concatenate([*members, used[:: len(used) // _SAMPLED_ROWS + 1]])] = True
         rough = replace(self.descent, max_iter=_ROUGH_SWEEPS)
         weights = rough.solve(self.X, signed_costs, scales, tol, used[is_listed[used]]).weights
-        for own, scores in zip(members, product(self.X, weights, used).T, strict=False):
+        for own, scores in zip(members, product(self.X, weights)[used].T, strict=False):
             count = min(len(own) + _HARD_ROWS + _HARD_ROWS_A_MEMBER * len(own), len(used))
             is_listed[used[np.argpartition(scores, -count)[-count:]]] = True
         return used[is_listed[used]]
@@ -124,7 +125,8 @@ class OneAgainstRest:
         member_weights = np.zeros((self.X.shape[0], lanes), self.X.dtype)
         for lane, (fit, output) in enumerate(block):
             member_weights[self.members[output], lane] = self.fits[fit].row_weights[self.members[output]]
-        p = transposed_product(self.X, member_weights, presence=True)
+        rows = np.unique(np.concatenate([self.members[output] for _, output in block]))
+        p = transposed_product(_presence(self.X[rows]), member_weights[rows])
         # Multiplying by a matrix of zeros and ones is the quickest way to give each lane its fit's totals.
         fit_of_lane = np.zeros((len(self.fits), lanes), p.dtype)
         fit_of_lane[block[:, 0], np.arange(len(block))] = 1
@@ -140,7 +142,16 @@ class OneAgainstRest:
     @cached_property
     def _rows_with_feature(self) -> Array:
         """For each feature and fit, the total weight of the rows that have it."""
-        return transposed_product(self.X, np.column_stack([fit.row_weights for fit in self.fits]), presence=True)
+        return transposed_product(_presence(self.X), np.column_stack([fit.row_weights for fit in self.fits]))
+
+
+def _presence(X: Matrix) -> Matrix:
+    """Return 1 for each entry that is not zero. scipy's own comparison would first sort a sparse matrix."""
+    if not is_sparse(X):
+        return (X != 0).astype(X.dtype)
+    ones = copy.copy(X)
+    ones.data = (X.data != 0).astype(X.dtype)
+    return ones
 
 
 def _by_fit(block: Array, solution: Solution) -> Iterator[Solved]:

@@ -1,61 +1,96 @@
 """The leading eigenvectors of a symmetric matrix that is known by its product with a block of vectors.
 
-Block Lanczos is used where ARPACK would be usual, because a pass over the data costs about the same for a block as
-for one vector, and a block also finds repeated eigenvalues.
+Block Lanczos is kept in place of scipy's ARPACK, since it saves over a quarter of a whole `classify train` with
+kernel-pca (see the benchmark `plumbing`). A pass over the data serves a block of vectors, and a block also finds
+repeated eigenvalues.
 """
 
 from collections.abc import Callable
-from typing import Any
 
 import numpy as np
+from numpy.typing import DTypeLike
 
 from ngramlab.estimators.checks import Array
 from ngramlab.runtime.progress import log
 
 MAX_RESTARTS = 50
+_COLUMNS_AT_ONCE = 256
 
 
-def leading_eigenvectors(times: Callable[[Array], Array], size: int, count: int, dtype: Any) -> tuple[Array, Array]:
+def leading_eigenvectors(
+    times: Callable[[Array], Array], size: int, count: int, dtype: DTypeLike
+) -> tuple[Array, Array]:
     """Return the `count` largest eigenvalues, largest first, and their vectors as columns.
 
     `times(V)` is A V, in the precision `dtype`. The search stops when each |Av - λv| is within a few digits of
     that precision. The start is fixed, so the result is too.
     """
+    if size <= 5 * count + 120:  # A basis would be nearly as large as the matrix.
+        starts = range(0, size, _COLUMNS_AT_ONCE)
+        identity = (np.eye(size, min(_COLUMNS_AT_ONCE, size - start), -start, dtype) for start in starts)
+        return all_eigenvectors(np.hstack(list(map(times, identity))), count)
     block = 4 if count <= 6 else 16
-    room = block * max(24, 8 * count // block)
-    if size <= 5 * count + 120:
-        whole = np.hstack([times(np.eye(size, min(256, size - low), -low, dtype)) for low in range(0, size, 256)])
-        return all_eigenvectors(whole, count)
-    room = min(room, (size // block - 1) * block)
-    random, eps = np.random.default_rng(0), float(np.finfo(dtype).eps)
-    # The basis is kept in rows, and T = Q A Q' is A as seen from it.
-    Q, T = np.empty((room + block, size), dtype), np.zeros((room, room))
-    Q[:block] = _orthonormal(random.standard_normal((block, size), dtype), Q[:0], random)
-    used, next_check, restarts = 0, count + 2 * block, 0
+    basis = _Basis(times, size, block, min(max(24, 8 * count // block), size // block - 1) * block, dtype)
+    eps = float(np.finfo(basis.Q.dtype).eps)
+    next_check, restarts = count + 2 * block, 0
     while True:
-        new, used = slice(used, used + block), used + block
-        W = np.ascontiguousarray(times(Q[new].T).T, dtype)
-        T[new, :used] = seen = W @ Q[:used].T
-        W -= seen @ Q[:used]
-        Q[used : used + block] = _orthonormal(W, Q[:used], random)
-        if used < min(next_check, room):
-            continue
-        values, vectors = all_eigenvectors(T[:used, :used], used)
-        residuals = np.linalg.norm(Q[used : used + block] @ W.T @ vectors[new, :count], axis=0)
+        while basis.used < min(next_check, basis.capacity):
+            basis.extend()
+        values, vectors = all_eigenvectors(basis.T[: basis.used, : basis.used], basis.used)
+        residuals = basis.residuals(vectors[:, :count])
         allowed = eps**0.65 * np.abs(values[:count]) + 4 * eps * np.abs(values).max()
-        done = (residuals <= allowed).all()
-        if done or (used == room and restarts == MAX_RESTARTS):
-            if not done:
+        if (residuals <= allowed).all():
+            break
+        if basis.used == basis.capacity:
+            if restarts == MAX_RESTARTS:
                 log.warning("The eigenvectors did not converge, as their eigenvalues are nearly equal. Ask for more.")
-            return values[:count], (vectors[:, :count].T.astype(dtype) @ Q[:used]).T
-        if used == room:  # Start again from the best vectors so far.
-            used, restarts = min(block * (2 * count // block + 2), room - block), restarts + 1
-            Q[:used] = vectors[:, :used].T.astype(dtype) @ Q[:room]
-            Q[used : used + block] = Q[room:]
-            T[:used, :used] = np.diag(values[:used])
+                break
+            kept = min(block * (2 * count // block + 2), basis.capacity - block)
+            basis.restart(values[:kept], vectors[:, :kept])
+            restarts += 1
         # A block gains about a digit. On a small matrix a check costs more than a block too many.
         digits_left = int(np.log10((residuals / (allowed + 1e-300)).max())) if size < 1000 else 0
-        next_check = used + max(used // 8, block * (digits_left * 2 // 3))
+        next_check = basis.used + max(1, basis.used // 8, block * (digits_left * 2 // 3))
+    return values[:count], basis.combined(vectors[:, :count]).T
+
+
+class _Basis:
+    """Orthonormal rows Q, of which `used` have been multiplied by A and one more block is ready. T is Q A Q'."""
+
+    def __init__(self, times: Callable[[Array], Array], size: int, block: int, capacity: int, dtype: DTypeLike) -> None:
+        self._times, self._block, self._random = times, block, np.random.default_rng(0)
+        self.capacity, self.used = capacity, 0
+        self.Q, self.T = np.empty((capacity + block, size), dtype), np.zeros((capacity, capacity))
+        start = self._random.standard_normal((block, size)).astype(dtype)
+        self.Q[:block] = _orthonormal(start, self.Q[:0], self._random)
+
+    def extend(self) -> None:
+        """Multiply the ready block by A. What is new in the product becomes the next block."""
+        rows = slice(self.used, self.used + self._block)
+        self.used += self._block
+        known = self.Q[: self.used]
+        self._remainder = np.ascontiguousarray(self._times(self.Q[rows].T).T, self.Q.dtype)
+        overlaps = self._remainder @ known.T
+        self.T[rows, : self.used] = overlaps
+        self._remainder -= overlaps @ known
+        self.Q[self.used : self.used + self._block] = _orthonormal(self._remainder, known, self._random)
+
+    def residuals(self, vectors: Array) -> Array:
+        """Return |Av - λv| for eigenvectors of T. Only the last block's product reaches outside the basis."""
+        outside = self.Q[self.used : self.used + self._block] @ self._remainder.T
+        return np.linalg.norm(outside @ vectors[-self._block :], axis=0)
+
+    def combined(self, vectors: Array) -> Array:
+        """Return, as rows, the vectors of A that eigenvectors of T stand for."""
+        return vectors.T.astype(self.Q.dtype) @ self.Q[: self.used]
+
+    def restart(self, values: Array, vectors: Array) -> None:
+        """Shrink a full basis to these best vectors so far, and the block that was ready."""
+        kept = len(values)
+        self.Q[:kept] = self.combined(vectors)
+        self.Q[kept : kept + self._block] = self.Q[self.used :]
+        self.T[:kept, :kept] = np.diag(values)
+        self.used = kept
 
 
 def all_eigenvectors(A: Array, count: int) -> tuple[Array, Array]:
@@ -71,9 +106,9 @@ def positive_signs(columns: Array) -> Array:
     return np.where(columns[largest, np.arange(columns.shape[1])] < 0, -1, 1).astype(columns.dtype)
 
 
-def significant(values: Array, dtype: Any, scale: float = 0.0) -> int:
+def significant(values: Array, dtype: DTypeLike, scale: float = 0.0) -> int:
     """Return how many of these falling eigenvalues are more than the rounding of a matrix of this size of `scale`."""
-    return int(np.sum(values > 16 * np.finfo(dtype).eps * max(values[0], scale, 0.0)))
+    return int(np.sum(values > 16 * np.finfo(np.dtype(dtype)).eps * max(values[0], scale, 0.0)))
 
 
 def _orthonormal(W: Array, Q: Array, random: np.random.Generator) -> Array:

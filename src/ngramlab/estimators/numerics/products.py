@@ -1,17 +1,16 @@
-"""Products of a data matrix, sparse or dense, with a few columns at once, in threads and without copying it.
+"""Products and sums over a data matrix, sparse or dense, in its own precision and without copying it.
 
 Kernels see the matrix as CSR arrays `starts, indices, values`. A dense one has None for `indices`.
 """
 
 from collections import deque
 from collections.abc import Callable
-from itertools import pairwise
 from typing import Any
 
 import numpy as np
 
 from ngramlab.estimators.checks import Array, Matrix, is_sparse
-from ngramlab.estimators.numerics.lanes import NARROW, WIDE, aligned_zeros, load, plus, store, times, zeros
+from ngramlab.estimators.numerics.lanes import Width, load, plus, times, zeros
 from ngramlab.runtime.compiled import fast_math_kernel, kernel, prefetch
 from ngramlab.runtime.threads import thread_count, thread_map
 
@@ -22,41 +21,14 @@ AHEAD = 64
 
 
 def product(X: Matrix, W: Array, rows: Array | None = None) -> Array:
-    """Return X W, or X[rows] W, in the precision of `X`."""
-    W = np.ascontiguousarray(W, X.dtype)
-    if not is_sparse(X) and (rows is None or W.shape[1] > 4 * len(WIDE)):
-        return (X if rows is None else X.take(rows, axis=0)) @ W
-    if not is_sparse(X) and W.shape[1] > len(WIDE):  # One set of lanes at a time stays in the nearest cache.
-        return np.hstack([product(X, W[:, low : low + len(WIDE)], rows) for low in range(0, W.shape[1], len(WIDE))])
-    rows, k = np.arange(X.shape[0]) if rows is None else rows, W.shape[1]
-    W, width = _in_lanes(W)
-    out, arrays = np.empty((len(rows), W.shape[1]), X.dtype), csr_arrays(X)
-    work = _work(X.size * len(rows) // X.shape[0], W) // (1 if is_sparse(X) else 8)
-    in_slices(lambda part: _gather(*arrays, rows[part], W, out[part], width), len(rows), work)
-    return out[:, :k]
+    """Return X W, or X[rows] W. A W in double precision would make scipy and numpy copy X, so it takes that of X."""
+    return (X if rows is None else X[rows]) @ np.asarray(W, X.dtype)
 
 
-def transposed_product(X: Matrix, V: Array, presence: bool = False) -> Array:
-    """Return X' V in the precision of `X`. With `presence`, every entry of X that is not zero counts as 1."""
-    V = np.ascontiguousarray(V, X.dtype)
-    if not is_sparse(X):
-        return (V.T @ ((X != 0).astype(X.dtype) if presence else X)).T
-    k, arrays = V.shape[1], csr_arrays(X)
-    V, width = _in_lanes(V)
-    # The number of partial sums follows from the data alone, so rounding does not depend on the threads.
-    is_small = _work(X.nnz, V) < THREAD_WORK or X.nnz < 4 * X.shape[1]
-    parts = 1 if is_small else 2 if X.nnz < 200 * X.shape[1] else 8
-
-    def partial_sum(bounds: tuple[int, int]) -> Array:
-        out = aligned_zeros((X.shape[1], V.shape[1]), X.dtype)
-        _scatter(*arrays, bounds[0], bounds[1], V, out, presence, width)
-        return out
-
-    sums = thread_map(partial_sum, pairwise(X.shape[0] * p // parts for p in range(parts + 1)))
-    total = next(sums)
-    for other in sums:
-        total += other
-    return total[:, :k]
+def transposed_product(X: Matrix, V: Array) -> Array:
+    """Return X' V, likewise."""
+    V = np.asarray(V, X.dtype)
+    return X.T @ V if is_sparse(X) else (V.T @ X).T
 
 
 def squared_lengths(X: Matrix) -> Array:
@@ -124,71 +96,25 @@ def column_of(indices: Any, p: int, first: int) -> int:
 
 
 @kernel
-def row_times(indices: Any, values: Array, first: int, end: int, W: Array, offset: int, width: Any) -> Any:
-    """Return the lanes Σ_p values[p] W[column p, offset:], over the entries from `first` to `end`."""
+def row_times(indices: Any, values: Array, first: int, end: int, W: Array, width: Width) -> Any:
+    """Return the lanes Σ_p values[p] W[column p], over the entries from `first` to `end`."""
     k, p = W.shape[1], first
     a = b = c = d = zeros(W, width)
     if indices is not None:
         for q in range(first, min(first + AHEAD, end)):
-            prefetch(W, column_of(indices, q, first) * k + offset)
+            prefetch(W, column_of(indices, q, first) * k)
     while p + 4 <= end:
         if indices is not None and p + AHEAD < end:
             for q in range(4):
-                prefetch(W, column_of(indices, min(p + AHEAD + q, end - 1), first) * k + offset)
-        a = plus(a, times(values[np.uint64(p)], load(W, column_of(indices, p, first) * k + offset, width)))
-        b = plus(b, times(values[np.uint64(p + 1)], load(W, column_of(indices, p + 1, first) * k + offset, width)))
-        c = plus(c, times(values[np.uint64(p + 2)], load(W, column_of(indices, p + 2, first) * k + offset, width)))
-        d = plus(d, times(values[np.uint64(p + 3)], load(W, column_of(indices, p + 3, first) * k + offset, width)))
+                prefetch(W, column_of(indices, min(p + AHEAD + q, end - 1), first) * k)
+        a = plus(a, times(values[np.uint64(p)], load(W, column_of(indices, p, first) * k, width)))
+        b = plus(b, times(values[np.uint64(p + 1)], load(W, column_of(indices, p + 1, first) * k, width)))
+        c = plus(c, times(values[np.uint64(p + 2)], load(W, column_of(indices, p + 2, first) * k, width)))
+        d = plus(d, times(values[np.uint64(p + 3)], load(W, column_of(indices, p + 3, first) * k, width)))
         p += 4
     for q in range(p, end):
-        a = plus(a, times(values[np.uint64(q)], load(W, column_of(indices, q, first) * k + offset, width)))
+        a = plus(a, times(values[np.uint64(q)], load(W, column_of(indices, q, first) * k, width)))
     return plus(plus(a, b), plus(c, d))
-
-
-def _work(entries: int, W: Array) -> int:
-    """Threads pay for themselves from about a millisecond: half a million entries in sixteen lanes."""
-    return entries * W.shape[1] // 40
-
-
-def _in_lanes(W: Array) -> tuple[Array, tuple[int, ...]]:
-    """Return `W` with at least as many columns as the lanes that suit it, aligned if that is cheap, and those lanes."""
-    k = W.shape[1]
-    width = NARROW if k <= 2 * len(NARROW) else WIDE
-    if k > len(width) or (k == len(width) and (W.ctypes.data % (k * W.itemsize) == 0 or len(W) > 10_000)):
-        return W, width
-    padded = aligned_zeros((len(W), len(width)), W.dtype)
-    padded[:, :k] = W
-    return padded, width
-
-
-@kernel
-def _gather(starts: Array, indices: Any, values: Array, rows: Array, W: Array, out: Array, width: Any) -> None:
-    k = W.shape[1]
-    for r, i in enumerate(rows):
-        for lane in range(0, k, len(width)):
-            offset = min(lane, k - len(width))  # The last lanes overlap those before them.
-            store(out, r * k + offset, row_times(indices, values, starts[i], starts[i + 1], W, offset, width))
-
-
-@kernel
-def _scatter(
-    starts: Array, indices: Any, values: Array, low: int, high: int, V: Array, out: Array, presence: bool, width: Any
-) -> None:
-    k, fresh = V.shape[1], np.zeros(len(width), V.dtype)
-    for i in range(low, high):
-        for lane in range(0, k, len(width)):
-            offset = min(lane, k - len(width))
-            used = False  # `fresh.any()` would make loading this kernel import scipy.linalg.
-            for l in range(len(width)):
-                fresh[l] = V[i, offset + l] if offset + l >= lane else 0
-                used |= fresh[l] != 0
-            if not used:
-                continue
-            v, first, end = load(fresh, 0, width), starts[i], starts[i + 1]
-            for p in range(first, end):
-                prefetch(out, column_of(indices, min(p + AHEAD, starts[high] - 1), first) * k + offset)
-                x, at = values[np.uint64(p)], column_of(indices, p, first) * k + offset
-                store(out, at, plus(times(np.float32(x != 0) if presence else x, v), load(out, at, width)))
 
 
 @fast_math_kernel

@@ -16,20 +16,26 @@ _MAX_INFLATION = 1e4
 def scatter(X: Array, mean: Array, y: Array | None = None) -> Array:
     """Return A'A, where A is X less `mean`, followed by the column `y` if there is one."""
     n, d = X.shape
-    # Taking the mean away afterwards is quicker, and costs the digits by which it outweighs the spread.
-    late = X.dtype == float and X.size > BLOCK_CELLS
-    late = late and bool((np.abs(mean) <= 2 * np.abs(X[:: n // 100 + 1] - mean).mean(axis=0)).all())
     out = np.zeros((d + 1, d + 1))
-    for rows, block in [(slice(None), X)] if late else centred_blocks(X, mean):
+    centres_afterwards = _has_small_mean(X, mean)
+    for rows, block in [(slice(None), X)] if centres_afterwards else centred_blocks(X, mean):
         out[:d, :d] += block.T @ block
         out[d, :d] += 0 if y is None else y[rows] @ block
-    if late:
+    if centres_afterwards:
         out[:d, :d] -= n * np.outer(mean, mean)
         out[d, :d] -= 0 if y is None else y.sum() * mean
     if y is None:
         return out[:d, :d]
     out[:d, d], out[d, d] = out[d, :d], y @ y
     return out
+
+
+def _has_small_mean(X: Array, mean: Array) -> bool:
+    """Taking the mean from the sums of a large X is quicker, but costs the digits by which it outweighs the spread."""
+    if X.dtype != float or X.size <= BLOCK_CELLS:
+        return False
+    spread = np.abs(X[:: len(X) // 100 + 1] - mean).mean(axis=0)
+    return bool((np.abs(mean) <= 2 * spread).all())
 
 
 def triangle(X: Array, mean: Array, y: Array) -> Array:
@@ -39,8 +45,10 @@ def triangle(X: Array, mean: Array, y: Array) -> Array:
     """
     if X.size > BLOCK_CELLS and len(X) > 2 * X.shape[1]:
         try:
-            R = np.linalg.cholesky(S := scatter(X, mean, y), upper=True)
-            if ((np.linalg.inv(R) ** 2).sum(axis=1) * S.diagonal()).max() < _MAX_INFLATION:
+            S = scatter(X, mean, y)
+            R = np.linalg.cholesky(S, upper=True)
+            variance_inflation = (np.linalg.inv(R) ** 2).sum(axis=1) * S.diagonal()
+            if variance_inflation.max() < _MAX_INFLATION:
                 return R
         except np.linalg.LinAlgError:
             pass

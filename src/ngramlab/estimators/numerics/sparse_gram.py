@@ -1,7 +1,7 @@
 """Sums over the columns that two rows share, Σ x·y or Σ min(x, y), for every pair of rows of two matrices.
 
 A block of rows of Y is laid out with a lane each, in a table that has only the columns they use and so stays in the
-cache. Every row of X then meets the whole block in one pass.
+cache. Every row of X then meets the whole block in one pass. scipy's sparse product has no minimum.
 """
 
 from typing import Any
@@ -18,16 +18,19 @@ BLOCK = 32
 
 def shared_sums(X: Matrix, Y: Matrix, minimum: bool) -> Array:
     """Return the sums for each row of X and each of Y, which have one precision. The minimum needs values from 0."""
-    (n, d), m, same = X.shape, Y.shape[0], X is Y
-    out, x, y = np.empty((n, m), X.dtype), csr_arrays(X), csr_arrays(Y)
-    # Of a symmetric result only half is computed. The order gives each thread long and short blocks alike.
-    firsts = np.arange(0, m, BLOCK)
+    is_symmetric, x, y = X is Y, csr_arrays(X), csr_arrays(Y)
+    out = np.empty((X.shape[0], Y.shape[0]), X.dtype)
+    # Of a symmetric result only half is computed. This order gives each thread long and short blocks alike.
+    firsts = np.arange(0, Y.shape[0], BLOCK)
     firsts = firsts[np.argsort(np.arange(len(firsts)) * 0.618 % 1)]
-    used = min(d, int((y[0][np.minimum(firsts + BLOCK, m)] - y[0][firsts]).max()))
+    y_starts = y[0]
+    block_entries = y_starts[np.minimum(firsts + BLOCK, Y.shape[0])] - y_starts[firsts]
+    most_columns = min(X.shape[1], int(block_entries.max()))
 
     def fill(part: slice) -> None:
-        table = aligned_zeros((used + 1, BLOCK), X.dtype)
-        _fill(*x, *y, firsts[part], np.zeros(d, np.uint32), table, out, minimum, same, (0,) * BLOCK)
+        table = aligned_zeros((most_columns + 1, BLOCK), X.dtype)
+        slots = np.zeros(X.shape[1], np.uint32)
+        _fill(*x, *y, firsts[part], slots, table, out, minimum, is_symmetric, (0,) * BLOCK)
 
     in_slices(fill, len(firsts), X.size * len(firsts))
     return out
@@ -46,7 +49,7 @@ def _fill(
     table: Array,
     out: Array,
     minimum: bool,
-    same: bool,
+    is_symmetric: bool,
     width: Any,
 ) -> None:
     """`slots` maps a column to its row of `table`. Row 0 stays zero, for the columns that the block lacks."""
@@ -60,7 +63,7 @@ def _fill(
                     used += 1
                     slots[j] = used
                 table[slots[j], lane] = y_values[p]
-        for i in range(first if same else 0, len(out)):
+        for i in range(first if is_symmetric else 0, len(out)):
             total, start = zeros(table, width), x_starts[i]
             for p in range(start, x_starts[i + 1]):
                 slot = slots[np.uint64(column_of(x_indices, p, start))]
@@ -69,7 +72,7 @@ def _fill(
             store(sums, 0, total)
             for lane in range(count):
                 out[i, first + lane] = sums[lane]
-        if same:
+        if is_symmetric:  # Mirror the block's columns into its rows, a square at a time.
             for low in range(first, len(out), BLOCK):
                 for lane in range(first, first + count):
                     for i in range(max(low, lane), min(low + BLOCK, len(out))):

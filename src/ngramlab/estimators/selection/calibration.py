@@ -1,7 +1,6 @@
 """Probabilities from scores, by one temperature fitted on held-out scores.
 
 A sigmoid for each class can make another class the most probable than the one predicted. One temperature cannot.
-Newton's steps are written out, since importing scipy's optimisers takes over a quarter of a small `classify train`.
 """
 
 import math
@@ -24,6 +23,7 @@ from ngramlab.estimators.checks import (
 )
 from ngramlab.estimators.contract import Classifier, Wrapper, class_scores, clone, score_columns
 from ngramlab.estimators.inference.probability import log_softmax
+from ngramlab.estimators.numerics.newton import Loss, newton
 from ngramlab.estimators.selection.validation import Folds, cross_predict, make_folds
 from ngramlab.runtime.compiled import kernel
 
@@ -31,7 +31,6 @@ from ngramlab.runtime.compiled import kernel
 _KNOTS = (0.25, 0.9)
 _LEAST_SLOPE = 0.05
 _LEAST_INVERSE_TEMPERATURE = 1e-6
-_MAX_STEPS, _MAX_HALVINGS = 60, 30
 
 
 @dataclass(eq=False)
@@ -64,15 +63,13 @@ class Calibrator(Classifier):
         targets = np.where(is_true, 1 - doubt, doubt / (len(classes) - 1))
         gaps = S - S.max(axis=1, keepdims=True)
         unit = float(-gaps.mean()) or 1.0
-        (inverse,) = _slopes(
-            gaps[None] / unit, targets, weights, ridge=1e-9, least=_LEAST_INVERSE_TEMPERATURE, tol=1e-8
-        )
+        inverse = max(_slopes(gaps[None] / unit, targets, weights, ridge=1e-6, tol=1e-6)[0], _LEAST_INVERSE_TEMPERATURE)
         self.classes_, self.temperature_ = classes, float(unit / inverse)
         self.knots_, self.slopes_ = np.empty(0), np.ones(1)
         if self.bend and len(classes) > 2:
             self.knots_ = np.quantile(np.partition(S, -2, axis=1)[:, -2], _KNOTS)
             pieces = clipped_pieces(S, self.knots_) / self.temperature_
-            self.slopes_ = _slopes(pieces, targets, weights, ridge=1, least=_LEAST_SLOPE, tol=0.1)
+            self.slopes_ = np.maximum(_slopes(pieces, targets, weights, ridge=1, tol=0.01), _LEAST_SLOPE)
         return self
 
     def predict_proba(self, X: Matrix) -> Array:
@@ -153,36 +150,25 @@ def softmax_of_curve(S: Array, knots: Array, slopes: Array) -> Array:
     return P
 
 
-def _slopes(pieces: Array, targets: Array, weights: Array, *, ridge: float, least: float, tol: float) -> Array:
-    """Minimise the summed log loss of softmax(Σ slope · piece) plus ridge |slopes - 1|², with no slope below `least`.
+def _slopes(pieces: Array, targets: Array, weights: Array, *, ridge: float, tol: float) -> Array:
+    """Minimise the summed log loss of softmax(Σ slope · piece) plus ridge |slopes - 1|².
 
-    Newton's steps are halved until they gain, and end with the first that promises less than `tol`.
+    To `newton` that is a linear model with a row for each score and a column a piece, whose weights are slopes - 1.
     """
-    target_means = np.einsum("kij,ij->ki", pieces, targets) @ weights
+    # A softmax ignores a shift of its whole row. Taking one away keeps the columns from hiding their differences.
+    pieces = pieces - pieces.max(axis=2, keepdims=True)
+    unbent, costs = pieces.sum(axis=0), weights[:, None] / (2 * ridge)
 
-    def loss_and_probabilities(slopes: Array) -> tuple[float, Array]:
-        log_P = log_softmax(np.einsum("k,kij->ij", slopes, pieces))
-        log_loss = -weights @ np.einsum("ij,ij->i", targets, log_P)
-        return float(log_loss + ridge * np.sum((slopes - 1) ** 2)), np.exp(log_P)
+    def loss(changes: Array) -> Loss:
+        log_P = log_softmax(unbent + changes.reshape(unbent.shape))
+        P = np.exp(log_P)
+        weighted = costs * P
 
-    slopes = np.ones(len(pieces))
-    loss, P = loss_and_probabilities(slopes)
-    for _ in range(_MAX_STEPS):
-        means = np.einsum("kij,ij->ki", pieces, P)
-        centred = (pieces - means[:, :, None]).reshape(len(slopes), -1)
-        gradient = means @ weights - target_means + 2 * ridge * (slopes - 1)
-        hessian = (centred * (P * weights[:, None]).ravel()) @ centred.T + 2 * ridge * np.eye(len(slopes))
-        free = (slopes > least) | (gradient < 0)
-        step = np.zeros(len(slopes))
-        step[free] = np.linalg.solve(hessian[np.ix_(free, free)], -gradient[free])
-        if -gradient @ step < tol:
-            return np.maximum(slopes + step, least)
-        for halvings in range(_MAX_HALVINGS):
-            trial = np.maximum(slopes + step / 2**halvings, least)
-            trial_loss, trial_P = loss_and_probabilities(trial)
-            if trial_loss < loss:
-                break
-        else:
-            break
-        slopes, loss, P = trial, trial_loss, trial_P
-    return slopes
+        def hessian_times(change: Array) -> Array:
+            change = change.reshape(P.shape)
+            return (weighted * (change - np.einsum("ij,ij->i", P, change)[:, None])).reshape(-1, 1)
+
+        slopes, curvatures = weighted - costs * targets, weighted * (1 - P)
+        return Loss(-np.vdot(costs * targets, log_P), slopes.reshape(-1, 1), curvatures.reshape(-1, 1), hessian_times)
+
+    return 1 + newton(pieces.reshape(len(pieces), -1).T, loss, 1, None, tol, max_iter=100).weights[:, 0]

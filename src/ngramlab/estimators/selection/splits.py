@@ -90,21 +90,35 @@ def _deal_rows(label: Array, share: Array, random: np.random.Generator) -> Array
 
 def _deal_groups(label: Array, group: Array, share: Array, random: np.random.Generator) -> Array:
     """Give each group, largest first, to the part that is furthest behind in the group's commonest class."""
-    sizes, classes = np.bincount(group), label.max() + 1
-    pairs, counts = np.unique(group * classes + label, return_counts=True)
-    commonest = pairs[np.lexsort((counts, pairs // classes))][np.cumsum(np.bincount(pairs // classes)) - 1] % classes
+    sizes, commonest = np.bincount(group), _commonest_labels(label, group)
     shuffled = random.permutation(len(sizes))
     order = shuffled[np.argsort(-sizes[shuffled], kind="stable")]
-    parts, shares = range(len(share)), share.tolist()
-    held, total = [[0] * len(share) for _ in range(classes)], [0] * len(share)
+    shares = share.tolist()
+    rows_of_class = [[0] * len(shares) for _ in range(label.max() + 1)]
+    rows_in_all = [0] * len(shares)
     part = np.empty(len(sizes), int)
     for g, size, c in zip(order.tolist(), sizes[order].tolist(), commonest[order].tolist(), strict=True):
-        part[g] = best = min(((held[c][p] + size / 2) / shares[p], total[p] / shares[p], p) for p in parts)[2]
-        held[c][best] += size
-        total[best] += size
-    for empty in np.flatnonzero(np.array(total) == 0):
-        part[order[part[order] == np.bincount(part).argmax()][-1]] = empty
+        # How full each part would be halfway through the group: in its class and then, to break a tie, in all.
+        fullness = [
+            ((own + size / 2) / s, every / s)
+            for own, every, s in zip(rows_of_class[c], rows_in_all, shares, strict=True)
+        ]
+        part[g] = best = fullness.index(min(fullness))
+        rows_of_class[c][best] += size
+        rows_in_all[best] += size
+    for empty in np.flatnonzero(np.array(rows_in_all) == 0):
+        groups_of_fullest = order[part[order] == np.bincount(part).argmax()]
+        part[groups_of_fullest[-1]] = empty
     return part[group]
+
+
+def _commonest_labels(label: Array, group: Array) -> Array:
+    """Return each group's commonest label."""
+    classes = label.max() + 1
+    pairs, counts = np.unique(group * classes + label, return_counts=True)
+    groups, labels = np.divmod(pairs, classes)
+    last_of_group = np.cumsum(np.bincount(groups)) - 1
+    return labels[np.lexsort((counts, groups))][last_of_group]
 
 
 def _codes(values: Any, rows: int, name: str) -> Array:

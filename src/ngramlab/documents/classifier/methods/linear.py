@@ -12,8 +12,7 @@ from ngramlab.documents.classifier.recipes import Recipe
 from ngramlab.documents.classifier.trials import Task, Trial
 from ngramlab.documents.features.encoded import Encoded
 from ngramlab.documents.features.matrix import Features
-from ngramlab.estimators.checks import Array, dense, is_sparse
-from ngramlab.estimators.numerics.products import product
+from ngramlab.estimators.checks import Array, dense
 from ngramlab.store.reader import Store
 from ngramlab.store.writer import Writer
 
@@ -47,8 +46,7 @@ class LinearScorer(ClassScorer):
 
     def scores(self, texts: Encoded) -> tuple[Array, Array]:
         X, (matrix, intercepts) = self.features.transform(texts), self.weights
-        sums = dense(X @ matrix) if is_sparse(matrix) else product(X, matrix)
-        return for_each_label(sums + intercepts), np.diff(X.indptr) > 0
+        return for_each_label(dense(X @ matrix) + intercepts), np.diff(X.indptr) > 0
 
     def word_weights(self, label: int) -> Array:
         """Return a label's weights for the first block of features."""

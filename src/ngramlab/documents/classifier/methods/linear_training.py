@@ -14,7 +14,6 @@ from ngramlab.estimators.checks import Array, Matrix
 from ngramlab.estimators.linear.classifiers import class_weights
 from ngramlab.estimators.linear.dual_descent import Descent
 from ngramlab.estimators.linear.one_against_rest import Fit, OneAgainstRest, Solved
-from ngramlab.estimators.numerics.lanes import aligned_zeros
 from ngramlab.estimators.numerics.products import product
 
 #: The logistic loss needs a cost this many times the squared hinge's to fit the training documents as closely.
@@ -125,7 +124,7 @@ class _Problem:
 def _gathered(solved: Iterator[Solved], features: int, outputs: int) -> Weights:
     intercepts = np.empty(outputs)
     if features * outputs <= _MOST_DENSE_WEIGHTS:
-        matrix = aligned_zeros((features, outputs), np.float32)
+        matrix = np.empty((features, outputs), np.float32)
         for _, columns, solution in solved:
             matrix[:, columns], intercepts[columns] = solution.weights, solution.intercepts
         return Weights(matrix, intercepts)

@@ -37,7 +37,6 @@ def test_products_equal_numpy_s_for_any_number_of_columns(k):
     for form in (X, sp.csr_array(X)):
         assert np.allclose(product(form, W), X @ W) and np.allclose(product(form, W, rows), X[rows] @ W)
         assert np.allclose(transposed_product(form, V), X.T @ V)
-        assert np.allclose(transposed_product(form, V, presence=True), (X > 0).T @ V)
 
 
 @pytest.mark.parametrize("settings", [{}, {"class_weight": "balanced", "C": 3}, {"fit_intercept": False}])
