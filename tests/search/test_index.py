@@ -99,7 +99,7 @@ def test_repetitive_text_takes_no_quadratic_time(period, corpus_repeats, text_re
 
 def test_a_stock_phrase_names_its_first_documents_and_a_rare_one_its_own(build_in_pieces, monkeypatch):
     monkeypatch.setattr(overlap, "MOST_DOCUMENTS", 2)
-    monkeypatch.setattr(overlap, "_WINDOWS_AT_ONCE", 2)
+    monkeypatch.setattr(overlap, "_SEARCHES_AT_ONCE", 8)
     monkeypatch.setattr(stored, "_PORTION", 3)
     index = build_in_pieces(["answer the question"] * 5 + ["answer the question about cats please"])
     assert index.overlap("answer the question about cats", min_tokens=3).found_in == ["text 6", "text 1", "text 2"]

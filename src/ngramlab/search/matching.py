@@ -12,6 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ngramlab.runtime.compiled import borrowing_kernel, bound_to_types, is_short, kernel, uncompiled
+from ngramlab.runtime.threads import thread_map
 from ngramlab.search.stored import SIGNPOST_STEP, Numbers, StoredIndex
 from ngramlab.store.packed import PackedArray, value_at
 from ngramlab.text.tokens.spans import Ids
@@ -20,6 +21,7 @@ ABSENT = -1
 
 #: About how long one search, and one more token of a match, take uncompiled.
 _SEARCH_MICROSECONDS, _TOKEN_MICROSECONDS = 400, 10
+_PHRASES_A_TASK = 1 << 16
 #: A match of up to this many tokens is likely to be chance, and not worth following.
 _CHANCE_MATCH = 6
 
@@ -44,7 +46,12 @@ def ranks_of(index: StoredIndex, ids: Ids, starts: Numbers, stops: Numbers) -> t
     shape = (len(starts), len(index.shards) - 1)
     lows, highs = np.empty(shape, np.int64), np.empty(shape, np.int64)
     find, arrays = _prepared(_find_ranks, index, len(starts), int((stops - starts).sum()))
-    find(arrays, ids, starts, stops, lows, highs)
+
+    def find_from(first: int) -> None:
+        part = slice(first, first + _PHRASES_A_TASK)
+        find(arrays, ids, starts[part], stops[part], lows[part], highs[part])
+
+    list(thread_map(find_from, range(0, len(starts), _PHRASES_A_TASK)))
     return lows, highs
 
 

@@ -144,5 +144,5 @@ def _count_tokens(index: StoredIndex, portions: Iterable[Numbers]) -> Numbers:
     """Return how often each token stands at these positions."""
     counts = np.zeros(index.document_end, np.int64)
     for positions in portions:
-        counts += np.bincount(index.tokens.take(positions), minlength=len(counts))
+        np.add.at(counts, index.tokens.take(positions), 1)
     return counts

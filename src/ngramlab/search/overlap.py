@@ -7,12 +7,11 @@ corpus, which is the same as lying in a match of at least that length.
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cache
-from itertools import chain, groupby
+from itertools import groupby
 
 import numpy as np
 
 from ngramlab.display import Displayed
-from ngramlab.runtime.threads import thread_map
 from ngramlab.search.matching import longest_matches, matching_windows, ranks_of
 from ngramlab.search.phrases import Phrases
 from ngramlab.search.rows import Rows, column_names
@@ -21,7 +20,7 @@ from ngramlab.text.tokens.spans import Ids
 
 #: A stock phrase may be in a million documents. Only the first so many of them are named for any one window.
 MOST_DOCUMENTS = 100
-_WINDOWS_AT_ONCE = 1 << 18
+_SEARCHES_AT_ONCE = 1 << 21
 
 
 @dataclass(frozen=True)
@@ -151,18 +150,13 @@ def _held_windows(
     index: StoredIndex, ids: Ids, windows: Numbers, size: int, stretch_of_window: Numbers
 ) -> tuple[Numbers, Numbers, Numbers]:
     """Return pairs of a stretch and a document, which may repeat, and how many windows of the one the other holds."""
-
-    def tallies_from(first: int) -> list[tuple[Numbers, Numbers]]:
-        part = slice(first, first + _WINDOWS_AT_ONCE)
-        return [
-            tally(stretch_of_window[part][numbers] * index.documents + documents)
-            for numbers, documents in _holders_of_windows(index, ids, windows[part], size)
-        ]
-
     pairs, counts = [np.empty(0, np.int64)], [np.empty(0, np.int64)]
-    for found, times in chain.from_iterable(thread_map(tallies_from, range(0, len(windows), _WINDOWS_AT_ONCE))):
-        pairs.append(found)
-        counts.append(times)
+    step = max(_SEARCHES_AT_ONCE // (len(index.shards) - 1), 1)
+    for first in range(0, len(windows), step):
+        for numbers, documents in _holders_of_windows(index, ids, windows[first : first + step], size):
+            found, times = tally(stretch_of_window[first + numbers] * index.documents + documents)
+            pairs.append(found)
+            counts.append(times)
     return *np.divmod(np.concatenate(pairs), index.documents), np.concatenate(counts)
 
 

@@ -17,6 +17,7 @@ from functools import cached_property, lru_cache
 import numpy as np
 from numpy.typing import NDArray
 
+from ngramlab.runtime.threads import thread_map
 from ngramlab.search.folding import Folding
 from ngramlab.store.mapped import MappedArray
 from ngramlab.store.packed import MAX_WIDTH, PackedArray
@@ -29,7 +30,7 @@ Numbers = NDArray[np.int64]
 
 SIGNPOST_STEP = 32
 #: How many occurrences are in memory at once.
-_PORTION = 1 << 20
+_PORTION = 1 << 17
 
 
 class StoredIndex:
@@ -124,9 +125,12 @@ class StoredIndex:
 
     def holders(self, lows: Numbers, highs: Numbers) -> tuple[Numbers, Numbers]:
         """Return each pair of a phrase and a document that holds it, once, sorted by phrase and then by document."""
-        found = [np.empty(0, np.int64)]
-        for phrases, positions in self.occurrences(lows, highs):
-            found.append(tally(phrases * self.documents + self.document_at(positions))[0])
+
+        def pairs_in(portion: tuple[Numbers, Numbers]) -> Numbers:
+            phrases, positions = portion
+            return tally(phrases * self.documents + self.document_at(positions))[0]
+
+        found = [np.empty(0, np.int64), *thread_map(pairs_in, self.occurrences(lows, highs))]
         return np.divmod(tally(np.concatenate(found))[0], self.documents)
 
     def check(self) -> None:
