@@ -254,6 +254,7 @@ def test_results_are_tables_and_show_in_a_notebook():
         lambda index: index.collocates("cat", measure="dice"),
         lambda index: index.collocates("cat", window=1.5),
         lambda index: index.overlap("the cat", min_tokens=0),
+        lambda index: index.overlap("the cat", min_tokens=10**20),
         lambda index: index.overlap_many("the cat"),
     ],
 )

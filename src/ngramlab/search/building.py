@@ -16,10 +16,10 @@ from ngramlab.runtime.cluster import Cluster, connect
 from ngramlab.runtime.compiled import kernel
 from ngramlab.runtime.memory import Budget, FolderSpool, Spool, Spooled
 from ngramlab.runtime.threads import thread_map
+from ngramlab.search.comparing import Ints
 from ngramlab.search.folding import Folding
 from ngramlab.search.sections import Sections, read_sections
 from ngramlab.search.shards import SORTING_BYTES, ReadTokens, sort_shard
-from ngramlab.search.sorting import Ints
 from ngramlab.search.stored import KIND, SIGNPOST_STEP, Numbers, widths_for
 from ngramlab.store.files import beside
 from ngramlab.store.packed import PackedWriter

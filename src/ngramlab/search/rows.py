@@ -10,6 +10,8 @@ from ngramlab.errors import UsageError
 
 Row = TypeVar("Row")
 
+_LARGEST_SETTING = 10**12
+
 
 @dataclass(frozen=True)
 class Rows(Displayed, Sequence[Row]):
@@ -45,7 +47,7 @@ def column_names(kind: type) -> list[str]:
 
 
 def require_positive(**settings: int | None) -> None:
-    """Refuse a setting that is given, but is no whole number from 1."""
+    """Refuse a setting that is given, but is no whole number in range."""
     for name, value in settings.items():
-        if value is not None and not (isinstance(value, Integral) and value >= 1):
-            raise UsageError(f"{name} cannot be {value!r}. Give a whole number from 1.")
+        if value is not None and not (isinstance(value, Integral) and 1 <= value <= _LARGEST_SETTING):
+            raise UsageError(f"{name} cannot be {value!r}. Give a whole number from 1 to {_LARGEST_SETTING:,}.")
