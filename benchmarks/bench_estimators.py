@@ -5,7 +5,7 @@ Times are of calls in one warm process. Where scikit-learn offers several solver
 
 import sys
 import time
-from functools import cache
+from functools import cache, partial
 
 import numpy as np
 import scipy.sparse as sp
@@ -30,6 +30,7 @@ from sklearn.feature_extraction.text import TfidfTransformer, TfidfVectorizer
 
 from benchmarks.harness import SCRATCH, Run, data, process, report
 from ngramlab.estimators.chain import Chain
+from ngramlab.estimators.clusters.incomplete import Imputer
 from ngramlab.estimators.clusters.kmeans import KMeans
 from ngramlab.estimators.clusters.mixtures import GaussianMixture
 from ngramlab.estimators.decomposition.isomap import Isomap
@@ -339,10 +340,68 @@ def _folds_and_f1(y, guess):
     race(f"Macro F1, {len(y):,} rows", lambda: f1_score(y, guess), peer, "F1", float)
 
 
+def missing():
+    from sklearn.experimental import enable_iterative_imputer  # noqa: F401
+    from sklearn.impute import IterativeImputer
+
+    for rows, columns in ((200, 5), (20_000, 20)):
+        random = np.random.default_rng(0)
+        whole = random.normal(size=(rows, columns)) @ np.triu(np.ones((columns, columns)))
+        gappy = np.where(random.random(whole.shape) < 0.1, np.nan, whole)
+
+        def error(filled, whole=whole, gappy=gappy):
+            return np.sqrt(np.mean((filled - whole)[np.isnan(gappy)] ** 2))
+
+        ours, peer = (partial(model.fit_transform, gappy) for model in (Imputer(), IterativeImputer()))
+        race(f"Filling in a tenth, {rows:,} × {columns}", ours, {"IterativeImputer": peer}, "RMS error", error)
+
+
+def kernel_functions():
+    """scikit-learn takes no objects, so its user computes the whole Gram matrix first."""
+
+    def jaccard(a, b):
+        return len(a & b) / len(a | b)
+
+    random = np.random.default_rng(0)
+    y = np.arange(1000) % 2
+    sets = [set((random.integers(60, size=20) + 20 * label).tolist()) for label in y]
+
+    def gram():
+        return np.array([[jaccard(a, b) for b in sets] for a in sets])
+
+    peer = {"SVC": lambda: svm.SVC(kernel="precomputed").fit(gram(), y)}
+    ours = partial(KernelSVM(kernel=jaccard).fit, sets, y)
+    race("Kernel SVM, 1,000 sets", ours, peer, "support vectors", lambda model: len(model.support_))
+    peer = {"KernelPCA": lambda: decomposition.KernelPCA(2, kernel="precomputed").fit(gram())}
+    ours = partial(KernelPCA(2, jaccard).fit, sets)
+    race("Kernel PCA, 1,000 sets", ours, peer, "eigenvalues", lambda model: model.eigenvalues_.sum())
+
+
+def manual():
+    """The rows of docs/performance/estimators.md."""
+    numbers, classes = values(50_000, 100), labels(50_000, 50)
+    fits("Least squares", LeastSquares(), linear_model.LinearRegression(), numbers)
+    fits("Ridge", Ridge(), linear_model.Ridge(), numbers)
+    fits("Lasso", Lasso(), linear_model.Lasso(tol=1e-6), numbers)
+    fits("Logistic regression", LogisticRegression(), linear_model.LogisticRegression(), classes)
+    fits("Linear SVM", LinearSVM(), svm.LinearSVC(), classes)
+    fits("Kernel SVM", KernelSVM(10, gamma=0.02), svm.SVC(C=10, gamma=0.02, cache_size=600), labels(10_000, 20, 2))
+    fits("Neighbours", NeighboursClassifier(), neighbors.KNeighborsClassifier(), labels(10_000, 50), predict=True)
+    fits("Tree", TreeClassifier(), tree.DecisionTreeClassifier(random_state=0), labels(20_000, 20))
+    peer = decomposition.PCA(10, svd_solver="covariance_eigh")
+    fits("PCA", PCA(10), peer, blobs(50_000, 200), "variance", lambda model: model.explained_variance_.sum())
+    peer = decomposition.KernelPCA(2, kernel="rbf", gamma=0.001, eigen_solver="arpack")
+    fits("Kernel PCA", KernelPCA(gamma=0.001), peer, blobs(4000, 20), "variance", lambda m: m.eigenvalues_.sum())
+    peer = cluster.KMeans(10, n_init=4, random_state=0)
+    fits("k-means", KMeans(10), peer, blobs(100_000, 20), "inertia", lambda model: model.inertia_)
+    peer = mixture.GaussianMixture(10, random_state=0)
+    fits("Gaussian mixture", GaussianMixture(10, n_init=1), peer, blobs(20_000, 20))
+
+
 JOBS = {
     job.__name__: job
     for job in (
         *(regression, linear_svm, dense_svm, calibrated, logistic, kernel_svm, kernels, pca, kernel_pca),
-        *(cosine_map, nystrom, clusters, neighbours, trees, evaluation),
+        *(cosine_map, nystrom, clusters, neighbours, trees, evaluation, missing, kernel_functions, manual),
     )
 }

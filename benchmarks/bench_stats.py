@@ -13,13 +13,14 @@ import numpy as np
 from scipy import stats
 from scipy.spatial.distance import jensenshannon
 
-from benchmarks.harness import NGRAM, SCRATCH, call, process, report
+from benchmarks.harness import NGRAM, ROOT, SCRATCH, call, data, process, report
 from ngramlab import analysis
 from ngramlab import estimators as est
 from ngramlab.text.tables.table import Table
 
 ROWS = {"tiny": 100, "usual": 50_000, "tenfold": 500_000}
 _LOAD = """
+import sys
 import numpy as np
 rows = np.loadtxt(path, delimiter=",", skiprows=1, dtype=[("X", float, 9), ("y", float), ("label", "U8")])
 X, y, label = rows["X"], rows["y"], rows["label"]
@@ -48,6 +49,15 @@ print(np.unique(label, return_counts=True))""",
     "regress": ("regress", _SCALED + _REGRESS.format("linear_model.LinearRegression()")),
     "classify": ("classify", _SCALED + _CLASSIFY.format("linear_model.LogisticRegression()")),
     "pca": ("principal_components", _SCALED + "print(scaled(decomposition.PCA()).fit(np.c_[X, y])[-1].components_)"),
+    "cluster": (
+        "cluster",
+        """
+from sklearn import cluster, metrics, preprocessing
+Z = preprocessing.scale(np.c_[X, y])
+fit = lambda k, rows: cluster.KMeans(k, n_init=4).fit_predict(rows)
+best = max(range(2, 11), key=lambda k: metrics.silhouette_score(Z[:2000], fit(k, Z[:2000])))
+np.savetxt(sys.stdout, np.c_[X, y, fit(best, Z)], "%.6f")""",
+    ),
 }
 REGRESSIONS = {
     "ridge": "scaled(linear_model.RidgeCV(len(y) * np.logspace(2, -6, 13)))",
@@ -71,6 +81,10 @@ EXPERIMENTS = {
     "bias": ("trials", (50, 5000, 50_000)),
     "capacity": ("trials", (4, 200, 2000)),
     "dimensions": ("points", (20, 500, 1600)),
+    "bayes-error": ("trials", (2, 20, 200)),
+    "checkerboard": ("trials", (1, 10, 100)),
+    "free-lunch": ("seen", (2, 8, 11)),
+    "shatter": ("points", (4, 7, 10)),
 }
 
 
@@ -175,8 +189,8 @@ def calls() -> None:
             _race(function, rows, script)
     for name, (setting, values) in EXPERIMENTS.items():
         for value in values:
-            run = partial(getattr(analysis, f"{name}_experiment"), **{setting: value})
-            report(f"{name}_experiment(), {value:,} {setting}", call(run, 1 if value == values[-1] else 2))
+            run = partial(getattr(analysis, _function_name(name)), **{setting: value})
+            report(f"{_function_name(name)}(), {value:,} {setting}", call(run, 1 if value == values[-1] else 2))
 
 
 def methods() -> None:
@@ -186,6 +200,29 @@ def methods() -> None:
     for method, model in CLASSIFIERS.items():
         for rows in (100, 5000):
             _race("classify", rows, _SCALED + _CALIBRATED + _CLASSIFY.format(model), method=method)
+
+
+def entropy() -> None:
+    """A book's letters and words. The peer finds only the plug-in entropy by order, and scores nothing held out."""
+    path = data("lecture") / "the_trial.txt"
+    for unit, order, tokens in (("char", 6, "text"), ("word", 3, "nltk.wordpunct_tokenize(text)")):
+        script = f"""
+import nltk, scipy.stats
+text = open({str(path)!r}, encoding="utf-8-sig").read()
+tokens = {tokens}
+for n in range(1, {order + 1}):
+    print(scipy.stats.entropy(list(nltk.FreqDist(nltk.ngrams(tokens, n)).values()), base=2))"""
+        ours = process(NGRAM, "entropy", path, "--unit", unit, repeats=2)
+        report(f"entropy by {unit}, 470 KB", ours, "NLTK", process(sys.executable, "-c", script))
+
+
+def lessons() -> None:
+    for path in sorted((ROOT / "examples").glob("*.ipynb")):
+        report(f"Run {path.name}", process(Path(NGRAM).with_name("jupyter-execute"), path))
+
+
+def _function_name(command: str) -> str:
+    return ("shattering" if command == "shatter" else command.replace("-", "_")) + "_experiment"
 
 
 def _race(function: str, rows: int, script: str | None, **settings: str) -> None:
@@ -205,5 +242,5 @@ def _race(function: str, rows: int, script: str | None, **settings: str) -> None
 
 JOBS = {
     **{size: partial(commands, size) for size in ROWS},
-    **{job.__name__: job for job in (calls, methods, tables, estimation, inference)},
+    **{job.__name__: job for job in (calls, methods, tables, estimation, inference, entropy, lessons)},
 }

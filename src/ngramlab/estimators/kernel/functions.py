@@ -46,6 +46,8 @@ def function_gram(function: KernelFunction, X: Matrix, Y: Matrix) -> Array:
     values: Array | list[list[object]]
     if _takes_collections(function, X, Y):
         values = dense(function(X, Y))
+    elif X is Y:
+        values = _symmetric_values(function, list(dense(X)))
     else:
         others = list(dense(Y))
         values = [[function(x, y) for y in others] for x in dense(X)]
@@ -58,6 +60,14 @@ def function_gram(function: KernelFunction, X: Matrix, Y: Matrix) -> Array:
     if not np.isfinite(K).all():
         raise InputError("The kernel returned None, NaN or infinity for a pair of examples. Return a finite number.")
     return K
+
+
+def _symmetric_values(function: KernelFunction, examples: list[object]) -> list[list[object]]:
+    """Call the function once for each pair, since a kernel has k(x, y) = k(y, x)."""
+    rows: list[list[object]] = []
+    for i, x in enumerate(examples):
+        rows.append([row[i] for row in rows] + [function(x, y) for y in examples[i:]])
+    return rows
 
 
 def _takes_collections(function: KernelFunction, X: Matrix, Y: Matrix) -> bool:

@@ -57,7 +57,8 @@ def gram_matrix(
 ) -> Array:
     """Return k(x, y) for each row of X and each row of Y, or of X again. `default_gamma` of Y stands in for None."""
     if callable(kernel) and not (is_matrix(X) and (Y is None or is_matrix(Y))):
-        return function_gram(kernel, as_objects(X), as_objects(X if Y is None else Y))
+        X = as_objects(X)
+        return function_gram(kernel, X, X if Y is None else as_objects(Y))
     X = check_matrix(X, sparse=True, float32=True)
     Y = X if Y is None else check_matrix(Y, sparse=True, float32=True)
     if X.shape[1] != Y.shape[1]:
