@@ -6,7 +6,6 @@ from pathlib import Path
 import matplotlib
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.colors import PowerNorm
 from matplotlib.figure import Figure
 
 from ngramlab.estimators.checks import Array
@@ -62,7 +61,7 @@ def _bigram_tables(joint: Axes, conditional: Axes, pairs: Pairs) -> None:
     joint.figure.colorbar(image, ax=joint, shrink=0.8, pad=0.02)
     joint.set_title("Joint: log₁₀ P(first, second) (×: never seen)")
     followed = np.maximum(pairs.joint.sum(axis=1)[shown], 1)
-    image = conditional.imshow(counts / followed[:, None], norm=PowerNorm(0.5, 0, 1), aspect="auto")
+    image = conditional.imshow(counts / followed[:, None], vmin=0, vmax=1, aspect="auto")
     conditional.figure.colorbar(image, ax=conditional, shrink=0.8, pad=0.02)
     conditional.set_title("Conditional: P(second | first)")
     names = [_name(name) for name in pairs.names[shown]]

@@ -158,7 +158,9 @@ def classify(path: Path, layout: dict[str, Any], predict: Path | None, **setting
 def pca(
     path: Path, layout: dict[str, Any], coordinates: bool, plot: Path | None, results: Results, **settings: Any
 ) -> None:
-    """Find the principal components: plain, with a kernel, or by Isomap.
+    """Find the principal components.
+
+    With --kernel, use kernel PCA or Isomap, and draw plain PCA beside it.
 
     \b
     Example:

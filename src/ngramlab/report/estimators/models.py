@@ -103,7 +103,7 @@ def _parameters(model: Any, names: Sequence[str]) -> list[Panel]:
 
     match model:
         case Tree():
-            return [Panel(partial(draw_tree, tree=model, names=names), 7)]
+            return [Panel(partial(draw_tree, tree=model, names=names), 7.6)]
         case est.KernelSVM():
             return [Panel(partial(parameters.draw_support, model=model))]
         case est.PCA() | est.KernelPCA():

@@ -56,6 +56,8 @@ def _plot_joint(table: ProbabilityTable, path: Path | str | None) -> Figure:
             [["top", ".", "."], ["joint", "side", "conditional"]], width_ratios=[4, 1, 4.4], height_ratios=[1, 4]
         )
         _draw_probabilities(axes["joint"], table.p, table, first, second)
+        if max(table.p.shape) > 12:  # A few large cells would leave the many small ones all dark.
+            axes["joint"].images[0].set_norm(PowerNorm(0.5, 0, table.p.max()))
         axes["top"].bar(range(table.p.shape[1]), table.p.sum(axis=0), color=SKY)
         axes["top"].set(
             title=f"Joint {_formula(table, [first, second])}, and its marginals", ylabel=f"P({b})", xticks=[]
@@ -84,12 +86,10 @@ def _plot_conditional(table: ProbabilityTable, path: Path | str | None) -> Figur
 
 
 def _draw_probabilities(axes: Axes, p: Array, table: ProbabilityTable, first: str, second: str) -> None:
-    image = draw_table(axes, p, table.states[first], table.states[second], np.char.mod("%.3g", p))
+    draw_table(axes, p, table.states[first], table.states[second], np.char.mod("%.3g", p))
     axes.set(xlabel=short(second), ylabel=short(first))
     if max(p.shape) > 20:
         axes.tick_params(labelsize=9, length=0)
-    if max(p.shape) > 12:  # A few large cells would leave the many small ones all dark.
-        image.set_norm(PowerNorm(0.5, 0, p.max()))
 
 
 def _formula(table: ProbabilityTable, free: Sequence[str], given: Sequence[str] = ()) -> str:

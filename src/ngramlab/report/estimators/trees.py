@@ -72,7 +72,7 @@ def _text(tree: Tree, node: int, is_opened: bool, names: Sequence[str]) -> str:
     if is_opened:
         return f"{label(names[tree.feature_[node]], 16)} ≤ {tree.threshold_[node]:.4g}\n{size}"
     if tree.feature_[node] >= 0:
-        size += " …"
+        size += "\n…"
     if not isinstance(tree, TreeClassifier):
         return f"{tree.value_[node, 0]:.4g}\n{size}"
     best = tree.value_[node].argmax()
