@@ -3,6 +3,7 @@
 import os
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
+from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple, TypedDict, Unpack
 
@@ -331,12 +332,18 @@ class LanguageModel:
         """Score a text of any number of sentences. With `adapt`, each token is predicted from all those before it."""
         return (self.adaptive_scorer if adapt else self.scorer).score(text)
 
-    def score_many(self, texts: Iterable[str], *, adapt: bool = False) -> Scores:
-        """Score each text alone. This is several times as fast as a loop over `score`."""
+    def score_many(self, texts: Inputs, *, adapt: bool = False, **reading: Unpack[Reading]) -> Scores:
+        """Score each text alone, or each record of a data frame or a file. This is much faster than a loop."""
         if isinstance(texts, str):
             raise InputError("score_many takes a list of texts, not one str. Use score.")
         scorer = self.adaptive_scorer if adapt else self.scorer
-        return Scores.joined(list(scorer.score_batches(texts)), self.predictor.normalised)
+        strings: Any = texts
+        if reading or not (isinstance(texts, list | tuple) and set(map(type, texts)) <= {str}):
+            from ngramlab.text.records import RecordStream
+
+            stream = RecordStream(texts, judged=True, pretokenized=self.tokenizer.pretokenized, **reading)
+            strings = chain.from_iterable(batch.texts for batch in stream.batches())
+        return Scores.joined(list(scorer.score_batches(strings)), self.predictor.normalised)
 
     def score_file(self, path: PathLike, *, adapt: bool = False, **reading: Unpack[Reading]) -> Score:
         """Score a file of any size and any format as one text."""

@@ -75,12 +75,13 @@ def score_command(
     named = inputs.resolve(arguments, texts) if arguments or texts or not files else []
     items = [item if isinstance(item, Path) else Record("text", item) for item in (*named, *files)]
     model = LanguageModel.open(model_path, order=order, smoothing=smoothing, memory=memory, temp_dir=temp_dir)
+    is_piped = any(isinstance(item, Path) and not (item.is_file() or item.is_dir()) for item in items)
     stream = RecordStream(
         items,
         judged=True,
         pretokenized=model.tokenizer.pretokenized,
         live=by == "line",
-        all_columns=by == "line" and not (results.as_json or results.for_reading),
+        all_columns=by == "line" and (bool(results.path) or not (results.as_json or results.for_reading or is_piped)),
         **reading,
     )
     if not stream.items:
@@ -169,11 +170,11 @@ def _lines_on_cluster(
 def _inputs_on_cluster(
     model: "LanguageModel", adapt: bool, stream: "RecordStream", cluster: "Cluster"
 ) -> "list[Score]":
-    """Give each input to a worker, by its real path, since the worker may have been started elsewhere."""
+    """Give each input to a worker, by its absolute path, since the worker may have been started elsewhere."""
     from ngramlab.text.folders import File
 
     parts = [
-        stream.of_files([item._replace(path=item.real_path) if isinstance(item, File) else item])  # type: ignore[list-item]
+        stream.of_files([item._replace(path=str(Path(item.path).absolute())) if isinstance(item, File) else item])  # type: ignore[list-item]
         for item in stream.items
     ]
     scored = zip(stream.items, cluster.map(partial(_score_inputs, model, adapt), parts), strict=True)

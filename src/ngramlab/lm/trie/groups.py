@@ -61,7 +61,19 @@ def fence_counts(size: int) -> list[int]:
 @inline_kernel
 def open_group(pages: Any, level: Any, place: Any) -> tuple[Any, Any]:
     """Return the address of the group that holds a place, and the widths of its columns, a byte each."""
-    entry = word_at(address_of(pages, level["directory"] + ENTRY_BYTES * (place >> GROUP_BITS)))
+    return group_of_entry(pages, level, entry_address(pages, level, place))
+
+
+@inline_kernel
+def entry_address(pages: Any, level: Any, place: Any) -> Any:
+    """The first half of `open_group`: return the address of the group's entry in the directory."""
+    return address_of(pages, level["directory"] + ENTRY_BYTES * (place >> GROUP_BITS))
+
+
+@inline_kernel
+def group_of_entry(pages: Any, level: Any, address: Any) -> tuple[Any, Any]:
+    """The second half of `open_group`."""
+    entry = word_at(address)
     position = entry & (1 << 8 * POSITION_BYTES) - 1
     return address_of(pages, level["groups"] + position), entry >> 8 * POSITION_BYTES
 
@@ -165,3 +177,8 @@ def _pack(
             child += offsets[GROUP]
         directory[group] = position | (high_width | code_width << 8 | offset_width << 16) << 8 * POSITION_BYTES
     return size, child
+
+@inline_kernel
+def group_bytes(widths: int) -> int:
+    """Return about how long a group is."""
+    return LOW_BYTES + BASE_BYTES + 4 * ((widths + (widths >> 8) + (widths >> 16)) & 0xFF)

@@ -19,6 +19,9 @@ from ngramlab.lm.trie.groups import (
     GROUP_BITS,
     children_in,
     code_in,
+    entry_address,
+    group_bytes,
+    group_of_entry,
     high_bits_in,
     open_group,
     token_in,
@@ -60,7 +63,11 @@ Nodes = NDArray[np.void]
 
 #: How many searches advance together.
 LANES = 128
-LANE = np.dtype([(name, np.int64) for name in ("index", "token", "first", "stop", "address", "widths", "wide")])
+#: One search: its index among the tokens, its range so far, and what it reads next. "listed" is a separate column, which
+#: holds the numbers of the lanes that need the next step.
+LANE = np.dtype([(name, np.int64) for name in ("index", "token", "first", "stop", "address", "widths", "listed")])
+#: How many lanes lie between the prefetch of something and its use.
+_AHEAD = 8
 _CACHE_LINE = 64
 
 
@@ -140,12 +147,13 @@ def find_unigrams(view: View, tokens: Ids, found: Nodes) -> None:
     """Set `found[i]` to the unigram `tokens[i]`, whose place is its id. A negative id is absent."""
     level, root_scale = view.levels[1], read_node(view, 0, 0)[4]
     for i in range(len(tokens)):
-        place = np.int64(tokens[i])
+        node, place = found[i], np.int64(tokens[i])
         if place < 0:
-            set_absent(view, found[i])
+            set_absent(view, node)
         else:
             group, widths = open_group(view.pages, level, place)
-            _set_found(view, level, group, widths, place, root_scale, found[i])
+            node["place"], (node["first"], node["stop"]) = place, _children(level, group, widths, place)
+            _set_weights(view, _weights_address(view, level, group, widths, place), root_scale, node)
 
 
 @borrowing_kernel
@@ -153,56 +161,93 @@ def descend(view: View, n: int, contexts: Nodes, tokens: Ids, found: Nodes, work
     """Set `found[i]` to the child of `contexts[i]` that ends in `tokens[i]`. The children have order n, from 2."""
     level = view.levels[n]
     for start in range(0, len(tokens), LANES):
-        # Steps that a lane may not need run over lists of those that do, so that no branch depends on the data.
-        lanes = wide_lanes = 0
-        for i in range(uint64(start), uint64(min(start + LANES, len(tokens)))):
-            set_absent(view, found[i])
-            lane, first, stop = work[uint64(lanes)], contexts[i]["first"], contexts[i]["stop"]
-            lane["index"], lane["token"], lane["first"], lane["stop"] = i, tokens[i], first, stop
-            is_needed = (first < stop) & (tokens[i] >= 0)
-            work[uint64(wide_lanes)]["wide"] = lanes
-            wide_lanes += is_needed & _spans_groups(first, stop)
-            lanes += is_needed
+        lanes, wide_lanes = _begin(view, level, contexts, tokens, found, start, work)
         while wide_lanes:
             wide_lanes = _narrow_lanes(view, level, work, wide_lanes)
-        for k in range(lanes):
-            lane = work[k]
-            lane["address"], lane["widths"] = open_group(view.pages, level, lane["first"])
-            for line in range(3):
-                prefetch_at(lane["address"] + line * _CACHE_LINE)
-        hits = 0
-        for k in range(lanes):
-            lane = work[k]
-            lane["first"] = _match(lane["address"], lane["widths"], lane["first"], lane["stop"], lane["token"])
-            if not view.counted:
-                prefetch_at(address_of(view.pages, level["weights"] + lane["first"] * level["row_bytes"]))
-            work[uint64(hits)]["wide"] = k
-            hits += lane["first"] != NONE
-        for k in range(hits):
-            lane = work[uint64(work[k]["wide"])]
-            index = uint64(lane["index"])
-            _set_found(
-                view, level, lane["address"], lane["widths"], lane["first"], contexts[index]["scale"], found[index]
-            )
+        hits = _match_lanes(view, level, work, lanes)
+        _read_hits(view, level, work, hits, contexts, found)
+
+
+@inline_kernel
+def _begin(view: View, level: Any, contexts: Nodes, tokens: Ids, found: Nodes, start: int, work: Any) -> tuple[int, int]:
+    """Give a lane to each search that could succeed, and list those whose ranges span groups. Return both counts.
+
+    Here and below, an entry is always written to a list, and kept by counting it, so no branch depends on the data.
+    """
+    lanes = wide_lanes = 0
+    for i in range(uint64(start), uint64(min(start + LANES, len(tokens)))):
+        set_absent(view, found[i])
+        lane, first, stop = work[uint64(lanes)], contexts[i]["first"], contexts[i]["stop"]
+        lane["index"], lane["token"], lane["first"], lane["stop"] = i, tokens[i], first, stop
+        is_needed = (first < stop) & (tokens[i] >= 0)
+        work[uint64(wide_lanes)]["listed"] = lanes
+        wide_lanes += is_needed & _spans_groups(first, stop)
+        lanes += is_needed
+    return lanes, wide_lanes
 
 
 @inline_kernel
 def _narrow_lanes(view: View, level: Any, work: Any, count: int) -> int:
-    """Narrow the ranges of the lanes that are listed as wide. List those that still are, and return how many."""
-    for k in range(count):
-        lane = work[uint64(work[k]["wide"])]
-        lane["address"], lane["widths"] = _choose_fences(view.pages, level, lane["first"], lane["stop"])
-        for line in range(3):
-            prefetch_at(lane["address"] + line * _CACHE_LINE)
+    """Narrow the ranges of the listed lanes. List those that still span groups, and return how many."""
     still_wide = 0
-    for k in range(count):
-        number = work[k]["wide"]
-        lane = work[uint64(number)]
-        first, stop = _narrow(lane["address"], lane["widths"], lane["first"], lane["stop"], lane["token"])
-        lane["first"], lane["stop"] = first, stop
-        work[uint64(still_wide)]["wide"] = number
-        still_wide += _spans_groups(first, stop)
+    for k in range(count + _AHEAD):
+        if k < count:
+            lane = work[uint64(work[uint64(k)]["listed"])]
+            lane["address"], lane["widths"] = _choose_fences(view.pages, level, lane["first"], lane["stop"])
+            prefetch_at(lane["address"])
+            prefetch_at(lane["address"] + _CACHE_LINE)
+        if k >= _AHEAD:
+            number = work[uint64(k - _AHEAD)]["listed"]
+            lane = work[uint64(number)]
+            first, stop = _narrow(lane["address"], lane["widths"], lane["first"], lane["stop"], lane["token"])
+            lane["first"], lane["stop"] = first, stop
+            work[uint64(still_wide)]["listed"] = number
+            still_wide += _spans_groups(first, stop)
     return still_wide
+
+
+@inline_kernel
+def _match_lanes(view: View, level: Any, work: Any, count: int) -> int:
+    """Find each lane's token in its group, and leave its place in "first". List the hits, and return how many.
+
+    The loop is a pipeline: it fetches one lane's directory entry and an earlier lane's group while it searches a third.
+    """
+    hits = 0
+    for k in range(count + 2 * _AHEAD):
+        if k < count:
+            lane = work[uint64(k)]
+            lane["address"] = entry_address(view.pages, level, lane["first"])
+            prefetch_at(lane["address"])
+        if _AHEAD <= k < count + _AHEAD:
+            lane = work[uint64(k - _AHEAD)]
+            group, widths = group_of_entry(view.pages, level, lane["address"])
+            lane["address"], lane["widths"] = group, widths
+            size = group_bytes(widths)
+            prefetch_at(group)
+            prefetch_at(group + (size >> 1))
+            prefetch_at(group + size)
+        if k >= 2 * _AHEAD:
+            lane = work[uint64(k - 2 * _AHEAD)]
+            place = _match(lane["address"], lane["widths"], lane["first"], lane["stop"], lane["token"])
+            lane["first"], work[uint64(hits)]["listed"] = place, k - 2 * _AHEAD
+            hits += place != NONE
+    return hits
+
+
+@inline_kernel
+def _read_hits(view: View, level: Any, work: Any, count: int, contexts: Nodes, found: Nodes) -> None:
+    """Fill in the nodes of the listed lanes: first their children, and then their weights, once those have come."""
+    for k in range(count):
+        lane = work[uint64(work[k]["listed"])]
+        node, group, widths, place = found[uint64(lane["index"])], lane["address"], lane["widths"], lane["first"]
+        lane["address"] = _weights_address(view, level, group, widths, place)
+        prefetch_at(lane["address"])
+        node["place"] = place
+        node["first"], node["stop"] = _children(level, group, widths, place)
+    for k in range(count):
+        lane = work[uint64(work[k]["listed"])]
+        index = uint64(lane["index"])
+        _set_weights(view, lane["address"], contexts[index]["scale"], found[index])
 
 
 @inline_kernel
@@ -258,10 +303,9 @@ def _match(group: int, widths: int, first: int, stop: int, token: int) -> int:
 
 
 @inline_kernel
-def _set_found(view: View, level: Any, group: int, widths: int, place: int, context_scale: Any, node: Any) -> None:
-    first, stop, numerator, backoff, scale = _fields(view, level, group, widths, place)
-    node["place"], node["first"], node["stop"] = place, first, stop
-    node["weight"], node["backoff"], node["scale"] = weight_of(view, numerator, context_scale), backoff, scale
+def _set_weights(view: View, row: int, context_scale: Any, node: Any) -> None:
+    numerator, node["backoff"], node["scale"] = _row_at(view, row)
+    node["weight"] = weight_of(view, numerator, context_scale)
 
 
 @inline_kernel
@@ -281,7 +325,7 @@ def read_node(view: View, n: int, place: Any) -> tuple[Any, Any, Any, Any, Any]:
     """Return where a stored n-gram's children begin and end, and its numerator, back-off and scale."""
     level = view.levels[n]
     group, widths = open_group(view.pages, level, place)
-    return _fields(view, level, group, widths, place)
+    return _children(level, group, widths, place) + _row_at(view, _weights_address(view, level, group, widths, place))
 
 
 @inline_kernel
@@ -296,11 +340,14 @@ def read_children(view: View, n: int, context: Any, tokens: Ids, weights: Any) -
 
 
 @inline_kernel
-def _fields(view: View, level: Any, group: Any, widths: Any, place: Any) -> tuple[Any, Any, Any, Any, Any]:
-    row = _weights_address(view, level, group, widths, place)
-    first, stop = children_in(level, group, widths, place) if level["next_size"] else (0, 0)
-    scale = float_at(row + 8) if view.counted else float32(0)
-    return first, stop, float_at(row), float_at(row + 4), scale
+def _children(level: Any, group: Any, widths: Any, place: Any) -> tuple[Any, Any]:
+    return children_in(level, group, widths, place) if level["next_size"] else (0, 0)
+
+
+@inline_kernel
+def _row_at(view: View, row: Any) -> tuple[Any, Any, Any]:
+    """Return the numerator, back-off and scale at an address."""
+    return float_at(row), float_at(row + 4), float_at(row + 8) if view.counted else float32(0)
 
 
 @inline_kernel
@@ -318,7 +365,7 @@ def advance(view: View, before: Any, token: int, after: Any) -> tuple[float, int
     """
     order = len(view.levels) - 1
     neutral_weight, neutral_backoff = (0.0, 1.0) if view.interpolates else (math.nan, 0.0)
-    p, length, context = np.float64(view.uniform), 1, 0
+    p, length, context = view.uniform, 1, 0
     for n in range(1, order + 1):
         place, weight, backoff, matters = NONE, neutral_weight, neutral_backoff, False
         if context != NONE:

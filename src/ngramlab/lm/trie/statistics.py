@@ -58,9 +58,10 @@ class CodeTable:
     def encode(self, level: Level, below: Level | None) -> Ids:
         """Return the codes of some n-grams. `below` holds their children, and is None at the top order."""
         children, child_count, child_continuation = _children_of(level, below)
-        own = [_NOTHING if (column := getattr(level, name)) is None else column for name in OWN_COLUMNS]
+        own: Any = [_NOTHING if (column := getattr(level, name)) is None else column for name in OWN_COLUMNS]
         codes, keys, others = np.empty((3, len(level.count)), np.int32)
-        count = _look_up_small(*own, children, child_count, child_continuation, self._small_codes, codes, keys, others)
+        figures = (*own, children, child_count, child_continuation)
+        count = _look_up_small(*figures, self._small_codes, codes, keys, others)  # type: ignore[call-arg]
         for start in range(0, count, _ROWS_AT_ONCE):
             some = slice(start, min(start + _ROWS_AT_ONCE, count))
             places = others[some]
