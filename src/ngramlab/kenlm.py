@@ -18,9 +18,9 @@ import numpy as np
 
 from ngramlab.errors import InputError, ModelError, NgramError
 from ngramlab.lm import model as own
-from ngramlab.lm.count.counting import MAX_ORDER
 from ngramlab.lm.exchange.formats import BLANKS
 from ngramlab.lm.query.scoring import Scorer
+from ngramlab.lm.trie.branches import MAX_ORDER
 from ngramlab.lm.trie.search import NONE, View, advance
 from ngramlab.runtime.compiled import borrowing_kernel, bound_to_types
 from ngramlab.store.reader import format_version

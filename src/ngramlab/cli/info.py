@@ -9,11 +9,10 @@ import click
 from ngramlab.cli import options
 from ngramlab.cli.corpus.printing import print_index
 from ngramlab.cli.documents.summary import print_classifier
-from ngramlab.cli.output import print_json, print_line, print_table
+from ngramlab.cli.output import print_json, print_table
 from ngramlab.runtime.progress import log, some_of
 
 if TYPE_CHECKING:
-    from ngramlab.authorship.model import AuthorInfo
     from ngramlab.lm.kinds import Info
 
 
@@ -43,6 +42,8 @@ def describe(model_path: Path, as_json: bool, check: bool = False) -> None:
         if store.kind == "classifier":
             print_classifier(model_path, ngramlab.DocumentClassifier.open(model_path).summary, as_json)
         else:
+            from ngramlab.cli.authors.printing import print_authors
+
             print_authors(model_path, ngramlab.AuthorModel.open(model_path).info(), as_json)
     elif store and store.kind == "corpus index":
         index = ngramlab.CorpusIndex(store)
@@ -81,13 +82,3 @@ def print_info(info: "Info", as_json: bool) -> None:
 def _without_subwords(info: "Info") -> dict[str, Any]:
     """Return its fields, with only the fact that it has a subword tokeniser in place of the whole of one."""
     return vars(info) | {"tokenizer": asdict(info.tokenizer) | {"subwords": bool(info.tokenizer.subwords)}}
-
-
-def print_authors(path: Path, info: "AuthorInfo", as_json: bool) -> None:
-    if as_json:
-        print_json(info)
-        return
-    how = info.method + ", masked" * info.masked
-    print_line(f"{path}: {how}, {info.documents:,} documents, {info.calibration_passages:,} passages to calibrate")
-    print_line()
-    print_table(("author", "works", "tokens"), [(author.name, author.works, author.tokens) for author in info.authors])

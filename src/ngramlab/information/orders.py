@@ -14,9 +14,9 @@ from ngramlab.estimators.checks import Array
 from ngramlab.estimators.inference.information import entropy
 from ngramlab.estimators.inference.moments import estimate_mean
 from ngramlab.information.pairs import BLOCKS, CORRECTION, FEWEST_BLOCKS
-from ngramlab.lm.count.branches import sum_children
 from ngramlab.lm.count.building import write_counts
 from ngramlab.lm.count.counting import BATCH_TOKENS, Counter
+from ngramlab.lm.trie.branches import sum_children
 from ngramlab.lm.trie.smoothing import DEFAULT, Smoother
 from ngramlab.lm.trie.stored import KIND, Header, StoredModel
 from ngramlab.lm.trie.trie import Trie

@@ -4,20 +4,15 @@ The two plain kinds are here. `tune.tuned` and `mix.mixed` add the other two, an
 """
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
 
-import numpy as np
-
 from ngramlab.display import Displayed
 from ngramlab.errors import ModelError
-from ngramlab.lm.count.building import write_counts
 from ngramlab.lm.trie.predictor import Floats, Predictor
 from ngramlab.lm.trie.smoothing import DEFAULT, Smoother
-from ngramlab.lm.trie.stored import BRANCH_NODES, KIND, StoredModel
+from ngramlab.lm.trie.stored import KIND, StoredModel
 from ngramlab.lm.trie.trie import Trie
-from ngramlab.lm.trie.writing import Run, write_runs
 from ngramlab.runtime.memory import Budget
 from ngramlab.store.reader import Store
 from ngramlab.store.writer import Destination, Writer
@@ -159,6 +154,8 @@ class CountModel(PlainModel):
         return used
 
     def _write_as_used(self, writer: Writer) -> None:
+        from ngramlab.lm.count.building import write_counts
+
         header = replace(self.stored.header, order=self.order, smoothing=str(self.smoother))
         write_counts(writer, header, self.vocabulary, self.stored.branches(self.order), earlier=self.stored)
 
@@ -172,12 +169,6 @@ class ProbabilityModel(PlainModel):
         return super().using(order, None)
 
     def _write_as_used(self, writer: Writer) -> None:
-        write_runs(writer, replace(self.stored.header, order=self.order), self.vocabulary, self._runs())
+        from ngramlab.lm.trie.writing import runs_of, write_runs
 
-    def _runs(self) -> Iterator[Run]:
-        for n, size in enumerate(self.stored.sizes[1 : self.order + 1], 1):
-            for start in range(0, size, BRANCH_NODES):
-                stop = min(start + BRANCH_NODES, size)
-                nodes = self.predictor.nodes(n, np.arange(start, stop))
-                below = (nodes["backoff"], nodes["stop"] - nodes["first"]) if n < self.order else (None, None)
-                yield Run(n, self.stored.tokens(n, start, stop), nodes["weight"], *below)
+        write_runs(writer, replace(self.stored.header, order=self.order), self.vocabulary, runs_of(self.predictor))

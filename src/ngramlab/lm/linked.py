@@ -14,9 +14,9 @@ import numpy as np
 from numpy import uint64
 from numpy.typing import DTypeLike, NDArray
 
-from ngramlab.lm.count.branches import Level, grams
+from ngramlab.lm.count.probabilities import unnamed
+from ngramlab.lm.trie.branches import Level, grams
 from ngramlab.lm.trie.groups import open_group, token_in
-from ngramlab.lm.trie.probabilities import unnamed
 from ngramlab.lm.trie.search import (
     NODE,
     NONE,

@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from ngramlab.lm.count.branches import Counts, Level
+from ngramlab.lm.trie.branches import Counts, Level
 from ngramlab.lm.trie.statistics import OWN_COLUMNS
 from ngramlab.lm.trie.stored import BRANCH_NODES, KIND, Header, StoredModel
 from ngramlab.lm.trie.views import create_ngram_views

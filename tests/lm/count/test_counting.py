@@ -8,8 +8,8 @@ from hypothesis import strategies as st
 
 from ngramlab import LanguageModel
 from ngramlab.lm.count import counting
-from ngramlab.lm.count.branches import grams
 from ngramlab.lm.trie import stored
+from ngramlab.lm.trie.branches import grams
 from ngramlab.text import corpus as corpora
 from ngramlab.text import decoding
 

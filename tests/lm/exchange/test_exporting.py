@@ -10,8 +10,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from ngramlab import LanguageModel, ModelError, UsageError
+from ngramlab.lm.count.probabilities import Entries
 from ngramlab.lm.exchange.formatting import Speller
-from ngramlab.lm.trie.probabilities import Entries
 
 
 def train(texts=None, **settings):

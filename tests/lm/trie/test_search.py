@@ -7,7 +7,7 @@ import pytest
 import reference
 
 from ngramlab import LanguageModel
-from ngramlab.lm.trie import groups, search, stored, trie
+from ngramlab.lm.trie import groups, packing, search, stored, trie
 from ngramlab.lm.trie.smoothing import SMOOTHERS
 from ngramlab.runtime import compiled
 from ngramlab.store.mapped import Pages
@@ -93,7 +93,7 @@ def test_places_past_32_bits_are_written_and_read():
     fanout = np.tile([2**31 - 2, 0, 1], 30)
 
     def fill(writer):
-        level = groups.GroupWriter(writer, "", 1, has_children=True)
+        level = packing.GroupWriter(writer, "", 1, has_children=True)
         level.append(np.arange(90, dtype=np.int32), None, fanout)
         level.close()
 

@@ -6,8 +6,8 @@ from scipy.sparse import csr_array
 from scipy.special import xlogy
 
 from ngramlab import InputError, LanguageModel, ModelError, UsageError
-from ngramlab.lm.count.branches import grams
 from ngramlab.lm.mix.network import Network
+from ngramlab.lm.trie.branches import grams
 from ngramlab.lm.tune.classes import exchange
 from ngramlab.lm.tune.deriving import class_maps, derive
 from ngramlab.lm.tune.gate_fitting import Examples, mean_gradient

@@ -22,8 +22,7 @@ from ngramlab.documents.features.tallies import (
     tally,
 )
 from ngramlab.estimators.checks import Array, check_choice, check_count, check_number
-from ngramlab.lm.count.branches import Counts
-from ngramlab.lm.count.counting import MAX_ORDER
+from ngramlab.lm.trie.branches import MAX_ORDER, Counts
 from ngramlab.runtime.threads import thread_map
 from ngramlab.store.reader import Store
 from ngramlab.store.writer import Writer

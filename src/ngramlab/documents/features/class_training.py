@@ -17,8 +17,7 @@ from ngramlab.documents.features.encoded import Encoded, Offsets
 from ngramlab.documents.features.index import NONE, GramIndex, Nodes, order_starts
 from ngramlab.documents.features.likelihood import ClassModels
 from ngramlab.estimators.checks import Array, check_count
-from ngramlab.lm.count.branches import Counts
-from ngramlab.lm.count.counting import MAX_ORDER
+from ngramlab.lm.trie.branches import MAX_ORDER, Counts
 from ngramlab.lm.trie.smoothing import Rule, modified_discounts
 from ngramlab.runtime.compiled import kernel
 from ngramlab.text.tokens.spans import Ids

@@ -5,8 +5,8 @@ from typing import NamedTuple
 import numpy as np
 
 from ngramlab.estimators.checks import Array
-from ngramlab.lm.count.branches import Counts, adjusted, sum_children
 from ngramlab.lm.count.counting import Counter
+from ngramlab.lm.trie.branches import Counts, adjusted, sum_children
 from ngramlab.text.tokens.spans import Ids
 from ngramlab.text.tokens.vocabulary import END, GAP
 

@@ -10,7 +10,7 @@ from numpy import uint64
 from numpy.typing import NDArray
 
 from ngramlab.documents.features.encoded import subset
-from ngramlab.lm.count.counting import MAX_ORDER
+from ngramlab.lm.trie.branches import MAX_ORDER
 from ngramlab.runtime.compiled import inline_kernel, kernel, prefetch
 from ngramlab.store.reader import Store
 from ngramlab.store.writer import Writer

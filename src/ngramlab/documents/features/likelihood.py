@@ -17,7 +17,7 @@ from numpy.typing import NDArray
 from ngramlab.documents.features.class_entries import Entries, FullRows, Singles, probabilities
 from ngramlab.documents.features.encoded import Encoded, Offsets, translation
 from ngramlab.documents.features.index import GramIndex
-from ngramlab.lm.count.branches import Counts
+from ngramlab.lm.trie.branches import Counts
 from ngramlab.runtime.compiled import kernel
 from ngramlab.runtime.threads import thread_map
 from ngramlab.store.reader import Store

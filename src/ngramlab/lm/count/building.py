@@ -8,7 +8,7 @@ from numpy import uint64
 from numpy.typing import NDArray
 
 from ngramlab.errors import UsageError
-from ngramlab.lm.count.branches import Branch, Counts, Level, adjusted, keep_only
+from ngramlab.lm.trie.branches import Branch, Counts, Level, adjusted, keep_only
 from ngramlab.lm.trie.statistics import COLUMNS, rows_of
 from ngramlab.lm.trie.stored import Header, StoredModel
 from ngramlab.lm.trie.writing import CountWriter

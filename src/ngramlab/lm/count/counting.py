@@ -13,8 +13,8 @@ import numpy as np
 from numpy import uint64
 from numpy.typing import NDArray
 
-from ngramlab.lm.count.branches import Branch, Counts, Level, grams, sum_children
 from ngramlab.lm.count.rows import Layout, Plan, Rows, deal, merge_repeats, sort_rows
+from ngramlab.lm.trie.branches import Branch, Counts, Level, grams, sum_children
 from ngramlab.runtime import progress
 from ngramlab.runtime.compiled import kernel
 from ngramlab.runtime.memory import Budget, FolderSpool, Spool, Spooled
@@ -22,7 +22,6 @@ from ngramlab.runtime.threads import thread_map
 from ngramlab.text.tokens.spans import Ids
 from ngramlab.text.tokens.vocabulary import END, GAP
 
-MAX_ORDER = 20
 BATCH_TOKENS = 1 << 20
 PART_ROWS = 1 << 17
 _MAX_PARTS = 1 << 13

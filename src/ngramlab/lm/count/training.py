@@ -9,9 +9,9 @@ from functools import partial
 import numpy as np
 
 from ngramlab.errors import InputError, ModelError, UsageError
-from ngramlab.lm.count.branches import Counts
 from ngramlab.lm.count.building import write_counts
-from ngramlab.lm.count.counting import MAX_ORDER, Counter
+from ngramlab.lm.count.counting import Counter
+from ngramlab.lm.trie.branches import MAX_ORDER, Counts
 from ngramlab.lm.trie.stored import KIND, Header, StoredModel
 from ngramlab.runtime.cluster import Cluster, connect
 from ngramlab.runtime.memory import Budget, FolderSpool

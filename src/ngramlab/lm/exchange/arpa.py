@@ -8,9 +8,9 @@ from typing import NamedTuple
 import numpy as np
 
 from ngramlab.errors import InputError
-from ngramlab.lm.count.counting import MAX_ORDER
+from ngramlab.lm.count.probabilities import Entries
 from ngramlab.lm.exchange.parsing import Block, LineError, parse_arpa, require_utf8
-from ngramlab.lm.trie.probabilities import Entries
+from ngramlab.lm.trie.branches import MAX_ORDER
 from ngramlab.runtime.progress import log
 from ngramlab.runtime.threads import thread_map
 from ngramlab.text.tokens.spans import Ids

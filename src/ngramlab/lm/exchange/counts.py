@@ -13,9 +13,9 @@ from numpy import uint64
 from numpy.typing import NDArray
 
 from ngramlab.errors import InputError
-from ngramlab.lm.count.branches import Branch, Counts, Level, adjusted, sum_children
-from ngramlab.lm.count.counting import BATCH_TOKENS, MAX_ORDER, Counter
+from ngramlab.lm.count.counting import BATCH_TOKENS, Counter
 from ngramlab.lm.exchange.parsing import LineError, parse_counts, renumber
+from ngramlab.lm.trie.branches import MAX_ORDER, Branch, Counts, Level, adjusted, sum_children
 from ngramlab.runtime.compiled import inline_kernel, kernel
 from ngramlab.runtime.memory import Budget, Spool, Spooled
 from ngramlab.runtime.threads import thread_map

@@ -6,12 +6,12 @@ from pathlib import Path
 import numpy as np
 
 from ngramlab.errors import UsageError
-from ngramlab.lm.count.branches import Branch, grams
+from ngramlab.lm.count.probabilities import Entries, require_probabilities
 from ngramlab.lm.exchange.formats import BLANKS, named_format
 from ngramlab.lm.exchange.formatting import Bytes, Speller
 from ngramlab.lm.kinds import Model
 from ngramlab.lm.linked import LinkedTrie, Span
-from ngramlab.lm.trie.probabilities import Entries, require_probabilities
+from ngramlab.lm.trie.branches import Branch, grams
 from ngramlab.lm.trie.stored import StoredModel
 from ngramlab.lm.trie.trie import Trie
 from ngramlab.runtime import progress

@@ -6,8 +6,8 @@ import numpy as np
 from numpy import uint64
 from numpy.typing import NDArray
 
-from ngramlab.lm.count.branches import Counts
-from ngramlab.lm.trie.probabilities import Entries
+from ngramlab.lm.count.probabilities import Entries
+from ngramlab.lm.trie.branches import Counts
 from ngramlab.lm.trie.weights import Values
 from ngramlab.runtime.compiled import borrowing_kernel, inline_kernel
 from ngramlab.text.tokens.spans import Ids

@@ -12,12 +12,12 @@ import xxhash
 
 from ngramlab.errors import InputError
 from ngramlab.lm.count.building import write_counts
+from ngramlab.lm.count.probabilities import LOG10_MISSING, Entries, RepeatedGramError, write_probabilities
 from ngramlab.lm.exchange.arpa import ArpaReader
 from ngramlab.lm.exchange.counts import CountReader
 from ngramlab.lm.exchange.formats import BLANKS, named_format
 from ngramlab.lm.exchange.google_books import as_count_file, is_google_books
 from ngramlab.lm.exchange.parsing import renumber
-from ngramlab.lm.trie.probabilities import LOG10_MISSING, Entries, RepeatedGramError, write_probabilities
 from ngramlab.lm.trie.smoothing import DEFAULT
 from ngramlab.lm.trie.stored import KIND, Header
 from ngramlab.runtime import progress

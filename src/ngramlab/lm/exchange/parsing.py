@@ -8,8 +8,7 @@ from numpy import uint64
 from numpy.typing import NDArray
 
 from ngramlab.errors import InputError
-from ngramlab.lm.count.branches import Counts
-from ngramlab.lm.count.counting import MAX_ORDER
+from ngramlab.lm.trie.branches import MAX_ORDER, Counts
 from ngramlab.lm.trie.weights import Values
 from ngramlab.lm.trie.writing import LOG10_ZERO
 from ngramlab.runtime.compiled import inline_kernel, kernel

@@ -11,11 +11,11 @@ from functools import partial
 import numpy as np
 
 from ngramlab.errors import ModelError
+from ngramlab.lm.count.probabilities import Entries, unnamed, write_probabilities
 from ngramlab.lm.exchange.exporting import entries
 from ngramlab.lm.kinds import Model, PlainModel, ProbabilityModel
 from ngramlab.lm.linked import LinkedTrie
 from ngramlab.lm.trie.predictor import Predictor
-from ngramlab.lm.trie.probabilities import Entries, unnamed, write_probabilities
 from ngramlab.lm.trie.search import NONE
 from ngramlab.lm.trie.stored import KIND, StoredModel
 from ngramlab.lm.trie.trie import Trie

@@ -8,13 +8,13 @@ import numpy as np
 
 from ngramlab.errors import UsageError
 from ngramlab.lm.count.building import parse_thresholds, write_counts
+from ngramlab.lm.count.probabilities import require_probabilities, unnamed
 from ngramlab.lm.exchange.exporting import arpa_text
 from ngramlab.lm.kinds import PlainModel
 from ngramlab.lm.linked import FIRST_UNIGRAM, LinkedTrie, Span
 from ngramlab.lm.prune.ranking import Ranking, stolcke_losses
 from ngramlab.lm.prune.refitting import ExpectedCounts
 from ngramlab.lm.prune.sizes import LEAST_BYTES_A_GRAM, Size, Unit, largest_within
-from ngramlab.lm.trie.probabilities import require_probabilities, unnamed
 from ngramlab.lm.trie.stored import KIND, StoredModel
 from ngramlab.lm.trie.trie import Trie
 from ngramlab.lm.trie.weights import Values

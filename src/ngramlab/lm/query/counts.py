@@ -6,8 +6,8 @@ from typing import NamedTuple
 import numpy as np
 
 from ngramlab.errors import InputError, ModelError, UsageError
-from ngramlab.lm.count.branches import Counts, grams
 from ngramlab.lm.kinds import Model
+from ngramlab.lm.trie.branches import Counts, grams
 from ngramlab.lm.trie.search import NONE
 from ngramlab.lm.trie.stored import StoredModel
 from ngramlab.lm.trie.trie import Trie

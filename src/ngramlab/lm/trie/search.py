@@ -169,7 +169,9 @@ def descend(view: View, n: int, contexts: Nodes, tokens: Ids, found: Nodes, work
 
 
 @inline_kernel
-def _begin(view: View, level: Any, contexts: Nodes, tokens: Ids, found: Nodes, start: int, work: Any) -> tuple[int, int]:
+def _begin(
+    view: View, level: Any, contexts: Nodes, tokens: Ids, found: Nodes, start: int, work: Any
+) -> tuple[int, int]:
     """Give a lane to each search that could succeed, and list those whose ranges span groups. Return both counts.
 
     Here and below, an entry is always written to a list, and kept by counting it, so no branch depends on the data.

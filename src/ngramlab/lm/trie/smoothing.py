@@ -15,7 +15,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ngramlab.errors import UsageError
-from ngramlab.lm.count.branches import Counts
+from ngramlab.lm.trie.branches import Counts
 from ngramlab.lm.trie.predictor import Floats
 from ngramlab.lm.trie.stored import Header
 

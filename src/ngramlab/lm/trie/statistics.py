@@ -11,7 +11,7 @@ import numpy as np
 from numpy import uint64
 from numpy.typing import NDArray
 
-from ngramlab.lm.count.branches import Counts, Level
+from ngramlab.lm.trie.branches import Counts, Level
 from ngramlab.runtime.compiled import kernel
 from ngramlab.runtime.compiled.addresses import bit_length
 from ngramlab.text.tokens.spans import Ids

@@ -13,9 +13,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ngramlab.errors import ModelError, UsageError
-from ngramlab.lm.count.branches import Branch, Counts, Level
-from ngramlab.lm.count.counting import MAX_ORDER
 from ngramlab.lm.trie import groups
+from ngramlab.lm.trie.branches import MAX_ORDER, Branch, Counts, Level
 from ngramlab.lm.trie.groups import children_in, code_in, open_group, token_in
 from ngramlab.runtime.compiled import borrowing_kernel, is_short, uncompiled
 from ngramlab.runtime.compiled.addresses import all_at_once

@@ -11,8 +11,8 @@ from typing import Any
 
 import numpy as np
 
-from ngramlab.lm.count.branches import Counts
 from ngramlab.lm.trie import search
+from ngramlab.lm.trie.branches import Counts
 from ngramlab.lm.trie.predictor import Floats
 from ngramlab.lm.trie.search import LANES, NODE, NONE, Nodes, View, interpolate, read_children, read_node
 from ngramlab.lm.trie.smoothing import Smoother

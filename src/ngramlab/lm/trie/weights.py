@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ngramlab.lm.count.branches import Counts, adjusted
+from ngramlab.lm.trie.branches import Counts, adjusted
 from ngramlab.lm.trie.predictor import Floats
 from ngramlab.lm.trie.smoothing import Rule, Smoother
 from ngramlab.lm.trie.stored import StoredModel

@@ -1,15 +1,16 @@
 """Storing a trie, of counts or of probabilities, from n-grams that come in trie order within each order."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import asdict
 from typing import NamedTuple
 
 import numpy as np
 
-from ngramlab.lm.count.branches import Counts, Level
-from ngramlab.lm.trie.groups import GroupWriter
+from ngramlab.lm.trie.branches import Counts, Level
+from ngramlab.lm.trie.packing import GroupWriter
 from ngramlab.lm.trie.statistics import CodeTable, Rows, rows_of
-from ngramlab.lm.trie.stored import Header
+from ngramlab.lm.trie.stored import BRANCH_NODES, Header
+from ngramlab.lm.trie.trie import Trie
 from ngramlab.lm.trie.views import create_ngram_views
 from ngramlab.lm.trie.weights import Values
 from ngramlab.store.writer import Writer
@@ -79,6 +80,16 @@ def write_runs(writer: Writer, header: Header, vocabulary: Vocabulary, runs: Ite
         values = run.log10_prob if run.log10_backoff is None else np.column_stack((run.log10_prob, run.log10_backoff))
         writer.append_mapped(f"{prefix}log10.{run.n}", values.astype(np.float32, copy=False))
     _close(writer, levels, header, vocabulary, prefix, counted=False)
+
+
+def runs_of(trie: Trie) -> Iterator[Run]:
+    """Yield a model of probabilities, up to the order that it is used with."""
+    for n, size in enumerate(trie.stored.sizes[1 : trie.order + 1], 1):
+        for start in range(0, size, BRANCH_NODES):
+            stop = min(start + BRANCH_NODES, size)
+            nodes = trie.nodes(n, np.arange(start, stop))
+            below = (nodes["backoff"], nodes["stop"] - nodes["first"]) if n < trie.order else (None, None)
+            yield Run(n, trie.stored.tokens(n, start, stop), nodes["weight"], *below)
 
 
 def _level_writers(writer: Writer, order: int, prefix: str) -> list[GroupWriter]:

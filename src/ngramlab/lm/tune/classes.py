@@ -14,7 +14,7 @@ import numpy as np
 from numpy import uint64
 from scipy.sparse import csr_array
 
-from ngramlab.lm.count.branches import Counts
+from ngramlab.lm.trie.branches import Counts
 from ngramlab.lm.trie.predictor import Floats
 from ngramlab.runtime.compiled import borrowing_kernel, inline_kernel
 from ngramlab.text.tokens.spans import Ids

@@ -6,10 +6,10 @@ from typing import NamedTuple
 import numpy as np
 from scipy.sparse import csr_array
 
-from ngramlab.lm.count.branches import Counts, adjusted, grams
 from ngramlab.lm.count.building import write_counts
 from ngramlab.lm.count.counting import Counter
-from ngramlab.lm.trie.probabilities import unnamed
+from ngramlab.lm.count.probabilities import unnamed
+from ngramlab.lm.trie.branches import Counts, adjusted, grams
 from ngramlab.lm.trie.smoothing import DEFAULT
 from ngramlab.lm.trie.stored import KIND, Header, StoredModel
 from ngramlab.lm.tune.classes import exchange

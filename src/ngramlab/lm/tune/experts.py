@@ -17,9 +17,8 @@ import numpy as np
 from numpy import float32
 from numpy.typing import NDArray
 
-from ngramlab.lm.count.branches import Counts
-from ngramlab.lm.count.counting import MAX_ORDER
 from ngramlab.lm.mix.network import Singles
+from ngramlab.lm.trie.branches import MAX_ORDER, Counts
 from ngramlab.lm.trie.predictor import Floats
 from ngramlab.lm.trie.search import NODE, Nodes, View, descend, find_unigrams, read_node, set_absent, workspace
 from ngramlab.lm.trie.stored import ALWAYS_RESIDENT

@@ -7,10 +7,10 @@ import numpy as np
 
 from ngramlab.errors import ModelError
 from ngramlab.lm.adapt.caches import Caches, initial_network
-from ngramlab.lm.count.branches import Counts
 from ngramlab.lm.kinds import Model
 from ngramlab.lm.mix.heldout import read_dev, thinned
 from ngramlab.lm.mix.interpolation import Matrix, fit_weights, mixed, perplexity
+from ngramlab.lm.trie.branches import Counts
 from ngramlab.lm.trie.predictor import Floats
 from ngramlab.lm.trie.smoothing import Smoother
 from ngramlab.lm.trie.stored import KIND, StoredModel

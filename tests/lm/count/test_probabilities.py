@@ -8,8 +8,8 @@ from exchanging import lines
 
 from ngramlab import LanguageModel, ModelError
 from ngramlab.lm import linked
+from ngramlab.lm.count.probabilities import Entries, RepeatedGramError, write_probabilities
 from ngramlab.lm.exchange.exporting import entries
-from ngramlab.lm.trie.probabilities import Entries, RepeatedGramError, write_probabilities
 from ngramlab.lm.trie.stored import KIND
 from ngramlab.store.writer import Destination
 

@@ -14,6 +14,8 @@ from ngramlab.text.tokens.spans import Ids
 
 Counts = NDArray[np.int64]
 
+MAX_ORDER = 20
+
 
 class Level(NamedTuple):
     """The n-grams of one order, sorted by context and then by last token. What does not apply is None."""

@@ -7,8 +7,8 @@ from typing import NamedTuple
 import numpy as np
 
 from ngramlab.errors import InputError, ModelError
-from ngramlab.lm.count.branches import Branch, sum_children
 from ngramlab.lm.count.counting import BATCH_TOKENS, Counter
+from ngramlab.lm.trie.branches import Branch, sum_children
 from ngramlab.lm.trie.stored import Header
 from ngramlab.lm.trie.trie import Trie
 from ngramlab.lm.trie.weights import Values
