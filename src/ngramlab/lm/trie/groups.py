@@ -72,6 +72,12 @@ def group_of_entry(pages: Any, level: Any, address: Any) -> tuple[Any, Any]:
 
 
 @inline_kernel
+def group_bytes(widths: int) -> int:
+    """Return about how long a group is."""
+    return LOW_BYTES + BASE_BYTES + 4 * ((widths + (widths >> 8) + (widths >> 16)) & 0xFF)
+
+
+@inline_kernel
 def high_bits_in(group: Any, widths: Any, place: Any) -> Any:
     """Return an n-gram's token less its low 16 bits, shifted down."""
     width = widths & _WIDEST_HIGH

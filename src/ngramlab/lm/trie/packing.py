@@ -83,9 +83,3 @@ def _pack(
             child += offsets[GROUP]
         directory[group] = position | (high_width | code_width << 8 | offset_width << 16) << 8 * POSITION_BYTES
     return size, child
-
-
-@inline_kernel
-def group_bytes(widths: int) -> int:
-    """Return about how long a group is."""
-    return LOW_BYTES + BASE_BYTES + 4 * ((widths + (widths >> 8) + (widths >> 16)) & 0xFF)

@@ -63,8 +63,8 @@ Nodes = NDArray[np.void]
 
 #: How many searches advance together.
 LANES = 128
-#: One search: its index among the tokens, its range so far, and what it reads next. "listed" is a separate column, which
-#: holds the numbers of the lanes that need the next step.
+#: One search: its index among the tokens, its range so far, and what it reads next. "listed" is a separate column,
+#: which holds the numbers of the lanes that need the next step.
 LANE = np.dtype([(name, np.int64) for name in ("index", "token", "first", "stop", "address", "widths", "listed")])
 #: How many lanes lie between the prefetch of something and its use.
 _AHEAD = 8
@@ -172,7 +172,7 @@ def descend(view: View, n: int, contexts: Nodes, tokens: Ids, found: Nodes, work
 def _begin(
     view: View, level: Any, contexts: Nodes, tokens: Ids, found: Nodes, start: int, work: Any
 ) -> tuple[int, int]:
-    """Give a lane to each search that could succeed, and list those whose ranges span groups. Return both counts.
+    """Give a lane to each search that could succeed, and list those that span groups. Return both counts.
 
     Here and below, an entry is always written to a list, and kept by counting it, so no branch depends on the data.
     """
