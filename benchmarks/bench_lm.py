@@ -1,9 +1,6 @@
-"""Training, scoring and sampling against KenLM and markovify. KenLM's programs must be on PATH."""
+"""Training and sampling against KenLM and markovify. KenLM's programs must be on PATH."""
 
 import json
-import os
-import sys
-import tempfile
 from functools import cache
 
 from benchmarks.harness import NGRAM, ROOT, SCRATCH, Run, call, data, process, report
@@ -45,33 +42,6 @@ def train():
     report("Train raw novels", raw, note=f"{rate:.0%} of the pretokenized rate")
 
 
-def sql():
-    models()
-    query = "select context, token, count from ngrams where n = 2 order by count desc limit 10"
-    report("Ten commonest bigrams in SQL", process("sqlite3", MODEL, query))
-
-
-def score():
-    models()
-    for name in ("train.txt", "test.txt"):
-        text = data("lm-novels") / name
-        ours = process(NGRAM, "score", text, "-m", MODEL, "--json", repeats=2)
-        peer = process("query", "-v", "summary", PROBING, stdin=text, repeats=2)
-        note = f"perplexity {json.loads(ours.output)['perplexity']:.4f}; KenLM {float(peer.output.split()[3]):.4f}"
-        report(f"Score {name}", ours, "query", peer, note)
-
-
-def python():
-    import kenlm
-
-    models()
-    lines = (data("lm-novels") / "test.txt").read_text().splitlines()
-    ours, theirs = LanguageModel.open(MODEL), kenlm.Model(str(PROBING))
-    peer = call(lambda: [theirs.score(line) for line in lines])
-    report("score_many, test.txt", call(lambda: ours.score_many(lines)), "kenlm loop", peer)
-    report("One score call a line", call(lambda: [ours.score(line).log10_prob for line in lines]), "kenlm loop", peer)
-
-
 def sample():
     """Compare at order 3, in seconds for a million tokens. The models are already in memory."""
     import markovify
@@ -92,30 +62,4 @@ def sample():
     report("The same, checking for copies", checked, "markovify", peer)
 
 
-def latency():
-    models()
-    for name, arguments in (("sentence", ("score", SENTENCE)), ("sample", ("sample", "--seed", 1))):
-        large, tiny = (process(NGRAM, *arguments, "-m", model, repeats=3) for model in (MODEL, TINY))
-        report(f"One {name}, large model", large, "a tiny model", tiny)
-    report("ngram --help", process(NGRAM, "--help", repeats=3))
-
-
-def smoothing():
-    """Changing the smoothing rewrites nothing, so its cost shows in the first query."""
-    models()
-    for name in ("witten-bell", "katz"):
-        for what, text in (("a sentence", SENTENCE), ("test.txt", data("lm-novels") / "test.txt")):
-            report(
-                f"Switch to {name} and score {what}",
-                process(NGRAM, "score", text, "-m", MODEL, "--smoothing", name, repeats=2),
-            )
-
-
-def first_run():
-    with tempfile.TemporaryDirectory() as folder:
-        fresh = ("env", f"NUMBA_CACHE_DIR={folder}", sys.executable, "-m", "ngramlab")
-        for command in (("train", ROOT / "corpora" / "voices"), ("sample",), ("score", SENTENCE)):
-            report(f"First {command[0]}, compiling", process(*fresh, *command, "-m", f"{folder}{os.sep}first.db"))
-
-
-JOBS = {job.__name__: job for job in (train, sql, score, python, sample, latency, smoothing, first_run)}
+JOBS = {job.__name__: job for job in (train, sample)}
