@@ -28,6 +28,8 @@ class Documents:
     files: list[str] = field(default_factory=list)
     #: The cells of the `extra_column` of the tables that were read. `take` drops them.
     extras: list[str] = field(default_factory=list)
+    #: The tables' rows with all their columns, a batch at a time, if `all_columns` was asked for. `take` drops them.
+    own_columns: list[dict[str, Any]] = field(default_factory=list)
 
     def __len__(self) -> int:
         return len(self.texts)
@@ -55,6 +57,7 @@ def read_documents(
     several_labels: bool = False,
     label_names: Sequence[str] = (),
     extra_column: ColumnName | None = None,
+    all_columns: bool = False,
     shared: bool = False,
     **reading: Unpack[Reading],
 ) -> Documents:
@@ -77,7 +80,7 @@ def read_documents(
             gathered.read(RecordStream(own, shared=True, **reading), may_be_lone=False)
             gathered.labels[start:] = [(str(label),)] * (len(gathered.texts) - start)
     else:
-        stream = RecordStream(inputs, shared=shared, **reading)
+        stream = RecordStream(inputs, all_columns=all_columns, shared=shared, **reading)
         stream.opener.label_names = tuple(label_names)
         gathered.read(stream, may_be_lone=True)
     if not gathered.texts:
@@ -88,7 +91,7 @@ def read_documents(
     if several_labels:
         found = _separated(found, reading.get("label_separator"))
     settled = _settled(found, gathered.sources, labelled, several_labels)
-    return Documents(gathered.sources, settled, gathered.texts, gathered.files, gathered.extras)
+    return Documents(gathered.sources, settled, gathered.texts, gathered.files, gathered.extras, gathered.own_columns)
 
 
 class _Gathered:
@@ -100,6 +103,7 @@ class _Gathered:
         self.texts: list[str] = []
         self.labels: list[Labels] = []
         self.extras: list[str] = []
+        self.own_columns: list[dict[str, Any]] = []
         self.files: list[str] = []
         self.names: list[str] = []
 
@@ -146,6 +150,8 @@ class _Gathered:
             self.labels += _where(kept, batch.labels or [place] * len(batch))
             if extra is not None and batch.table_rows is not None:
                 self.extras += batch.table_rows.cells(extra)
+            if stream.opener.all_columns and batch.table_rows is not None:
+                self.own_columns.append(batch.own_columns())
 
     def _has_own_labels(self, opened: Input, place: Labels, stream: RecordStream) -> bool:
         """Whether an input's rows give their labels. A mail's sender, or a mere guess, gives way to its folder."""

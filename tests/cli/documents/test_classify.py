@@ -68,6 +68,23 @@ def test_a_table_comes_out_row_for_row_with_its_own_columns(trained, suffix):
     assert frame["ngram_label"].tolist() == ["delivery", "account", "billing"] and frame["probability"][1] == 0.25
 
 
+@pytest.mark.parametrize("suffix", ["csv", "parquet"])
+@pytest.mark.parametrize(("command", "added"), [("map", ["axis_1", "axis_2"]), ("cluster", ["ngram_cluster"])])
+def test_map_and_cluster_keep_a_tables_own_columns(ngram, command, added, suffix):
+    frame = pd.read_csv(MESSAGES).assign(cluster=range(160))
+    for name, rows in (("a", frame[:100]), ("b", frame[100:])):
+        getattr(rows, f"to_{suffix}")(f"{name}.{suffix}", index=False)
+    inputs = (f"a.{suffix}", f"b.{suffix}")
+    ngram(command, *inputs, "-o", f"out.{suffix}")
+    written = getattr(pd, f"read_{suffix}")(f"out.{suffix}")
+    assert list(written) == [*frame, *added] and written[list(frame)].equals(frame)
+    printed = [float(line.split("\t")[-1]) for line in ngram(command, *inputs).stdout.splitlines()[1:]]
+    assert written[added[-1]].tolist() == pytest.approx(printed)
+
+    assert "same columns" in ngram(command, inputs[0], MESSAGES, "-o", "mixed.csv").stderr
+    assert list(pd.read_csv("mixed.csv"))[:2] == ["source", "label"]
+
+
 def test_tables_of_other_columns_are_not_forced_into_one(trained):
     Path("a.csv").write_text("id,text\n1,My parcel is late\n")
     Path("b.csv").write_text("text,when\nMy parcel is late,today\n")

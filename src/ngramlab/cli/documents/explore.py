@@ -1,5 +1,6 @@
 """`ngram map` and `ngram cluster`."""
 
+from itertools import accumulate, pairwise
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -12,7 +13,9 @@ from ngramlab.cli.reading import reading_options
 from ngramlab.cli.results import Results, table_options
 from ngramlab.documents import choices
 from ngramlab.errors import UsageError
+from ngramlab.runtime.progress import log
 from ngramlab.text.reading import Reading
+from ngramlab.text.tables.writing import Columns, beside_own
 
 if TYPE_CHECKING:
     from ngramlab.documents.clustering import Clustering
@@ -76,6 +79,7 @@ def map_command(
     """Place documents on a map, by kernel PCA of their words.
 
     DOCS is a folder, a table, or a file with a document a line. Labels are optional, and only colour the points.
+    With -o, a table keeps its own columns, row for row.
 
     \b
     Examples:
@@ -85,9 +89,9 @@ def map_command(
     from ngramlab.documents.mapping import map_documents
 
     _refuse_contradictions(everything, summary, bool(html), results)
-    result = map_documents(list(docs), **method, **reading)
+    found = _read(docs, reading, results)
+    result = map_documents(found, **method)
     _draw(result, None, plot, html)
-    found = result.documents
     if results.as_json and summary:
         print_json({name: getattr(result, name) for name in ("kernel", "method", "approximation_error", "axes")})
     elif results.as_json:
@@ -95,8 +99,10 @@ def map_command(
     else:
         with results.commentary():
             _print_axes(result)
-        if not results.for_reading:
-            results.write(_as_table(result.axes) if summary else result.as_columns())
+        if summary and not results.for_reading:
+            results.write(_as_table(result.axes))
+        elif not results.for_reading:
+            _write_rows(found, result.as_columns(), results)
         elif everything or not (summary or plot or html):
             rows = [[f"{x:+.4f}" for x in row] for row in result.coordinates[: None if everything else _LISTED]]
             _list(found, [f"axis {axis.axis}" for axis in result.axes], rows)
@@ -124,6 +130,7 @@ def cluster_command(
     """Group similar documents, and show each group's typical words and documents.
 
     DOCS is a folder, a table, or a file with a document a line. Labels are optional, and only judge the result.
+    With -o, a table keeps its own columns, row for row.
 
     \b
     Examples:
@@ -133,7 +140,8 @@ def cluster_command(
     from ngramlab.documents.clustering import cluster_documents
 
     _refuse_contradictions(everything, summary, bool(html), results)
-    result = cluster_documents(list(docs), **method, **reading)
+    found = _read(docs, reading, results)
+    result = cluster_documents(found, **method)
     _draw(result.map, result, plot, html)
     if results.as_json and summary:
         print_json({"clusters": result.clusters, "agreement": result.agreement})
@@ -142,10 +150,12 @@ def cluster_command(
     else:
         with results.commentary():
             _print_clusters(result)
-        if not results.for_reading:
-            results.write(_as_table(result.clusters) if summary else result.as_columns())
+        if summary and not results.for_reading:
+            results.write(_as_table(result.clusters))
+        elif not results.for_reading:
+            _write_rows(found, result.as_columns(), results)
         elif everything:
-            _list(result.map.documents, ["cluster"], [[cluster] for cluster in result.assignments.tolist()])
+            _list(found, ["cluster"], [[cluster] for cluster in result.assignments.tolist()])
 
 
 def _refuse_contradictions(everything: bool, summary: bool, has_page: bool, results: Results) -> None:
@@ -153,6 +163,26 @@ def _refuse_contradictions(everything: bool, summary: bool, has_page: bool, resu
         raise UsageError("--all lists every document, and --summary none. Leave out one of the two.")
     if settings.was_given("top") and results.as_json and not (summary or has_page):
         raise UsageError("--top counts words, which --json gives only with --summary. Add that, or leave out --top.")
+
+
+def _read(docs: tuple[Path, ...], reading: Reading, results: Results) -> "Documents":
+    from ngramlab.text.documents import read_documents
+
+    return read_documents(list(docs), labelled=False, all_columns=bool(results.path), **reading)
+
+
+def _write_rows(found: "Documents", columns: Columns, results: Results) -> None:
+    """Write a row a document. If they all came from tables of the same columns, those replace `source` and `label`."""
+    batches = found.own_columns
+    sizes = [len(next(iter(own.values()))) for own in batches]
+    if sum(sizes) < len(found) or any(list(own) != list(batches[0]) for own in batches):
+        if batches:
+            log.warning("The inputs do not all have the same columns, so %s has none of theirs.", results.path)
+        results.write(columns)
+        return
+    added = {name: values for name, values in columns.items() if name not in ("source", "label")}
+    for own, (start, stop) in zip(batches, pairwise(accumulate(sizes, initial=0)), strict=True):
+        results.write(beside_own(own, {name: values[start:stop] for name, values in added.items()}))
 
 
 def _draw(chart: "DocumentMap", clustering: "Clustering | None", plot: Path | None, html: Path | None) -> None:
