@@ -1,9 +1,10 @@
 """Export, import and pruning against KenLM, whose programs must be on PATH."""
 
 import json
-from functools import cache, partial
+from functools import cache
 
-from benchmarks.harness import NGRAM, ROOT, SCRATCH, Run, call, data, process, report
+from benchmarks.bench_scoring import all_models, on_both
+from benchmarks.harness import NGRAM, ROOT, SCRATCH, Run, data, process, report
 from ngramlab import LanguageModel
 
 MODEL, ARPA, COUNTS, COPY = (SCRATCH / f"exchange.{suffix}" for suffix in ("db", "arpa", "counts", "copy.db"))
@@ -87,38 +88,12 @@ def bounded():
     COPY.unlink()
 
 
-def smoothing():
-    """Time a change of smoothing up to the score of the test text, which reads the whole model."""
-    model()
-    training = train()
-    for name in ("witten-bell", "katz"):
-        ours = process(NGRAM, "score", data("lm-novels") / "test.txt", "-m", MODEL, "--smoothing", name)
-        report(f"Change to {name} and score", ours, "training", training)
-
-
-def module():
-    import kenlm
-
-    from ngramlab import kenlm as own
-
-    def walk(module, model):
-        state, out = module.State(), module.State()
-        for line in lines:
-            model.BeginSentenceWrite(state)
-            for word in line.split():
-                model.BaseScore(state, word, out)
-                state, out = out, state
-
-    lines = (data("ptb") / "ptb.valid.txt").read_text().splitlines()
-    LanguageModel.train(data("ptb") / "ptb.train.txt", pretokenized=True).export(ARPA, replace=True)
-    ours, theirs = own.Model(ARPA), kenlm.Model(str(ARPA))
-    for name, job in {
-        "score": lambda _, model: [model.score(line) for line in lines],
-        "full_scores": lambda _, model: [list(model.full_scores(line)) for line in lines],
-        "BaseScore": walk,
-    }.items():
-        report(f"ngramlab.kenlm, {name}", call(partial(job, own, ours)), "kenlm", call(partial(job, kenlm, theirs)))
-    ARPA.unlink()
+def release():
+    all_models()
+    for path in (ARPA, COUNTS):
+        ours, released = on_both("export", path, "--replace", repeats=2)
+        report(f"Export {path.suffix}", ours, "0.1.0", released, f"{path.stat().st_size / 1e6:,.0f} MB")
+        path.unlink()
 
 
 def curve():
@@ -146,4 +121,4 @@ def curve():
         axes.legend()
 
 
-JOBS = {job.__name__: job for job in (export, load, counts, prune, bounded, smoothing, module, curve)}
+JOBS = {job.__name__: job for job in (export, load, counts, prune, bounded, release, curve)}

@@ -1,10 +1,9 @@
-"""Training and sampling against KenLM and markovify. KenLM's programs must be on PATH."""
+"""Training against KenLM, whose programs must be on PATH, and the models that other suites share."""
 
 import json
 from functools import cache
 
-from benchmarks.harness import NGRAM, ROOT, SCRATCH, Run, call, data, process, report
-from ngramlab import LanguageModel
+from benchmarks.harness import NGRAM, ROOT, SCRATCH, Run, data, process, report
 
 MODEL, TINY = SCRATCH / "novels.db", SCRATCH / "tiny.db"
 ARPA, PROBING = SCRATCH / "novels.arpa", SCRATCH / "novels.probing"
@@ -33,7 +32,7 @@ def models():
 def train():
     models()
     text = data("lm-novels") / "train.txt"
-    ours = process(NGRAM, "train", text, "--pretokenized", "-m", MODEL, "--replace", "--json", repeats=2)
+    ours = process(NGRAM, "train", text, "--pretokenized", "-m", MODEL, "--replace", "--json", repeats=3)
     info = json.loads(ours.output)
     note = f"{info['bytes'] / 1e6:.0f} MB file; n-grams {info['ngrams']}"
     report("Train lm-novels", ours, "lmplz + build_binary", kenlm_build(text, ARPA, PROBING), note)
@@ -42,24 +41,4 @@ def train():
     report("Train raw novels", raw, note=f"{rate:.0%} of the pretokenized rate")
 
 
-def sample():
-    """Compare at order 3, in seconds for a million tokens. The models are already in memory."""
-    import markovify
-
-    def per_million(function, repeats):
-        texts = []
-        run = call(lambda: texts.append(function()), repeats)
-        return Run(run.seconds * 1e6 / sum(len(text.split()) for text in texts[-1] if text))
-
-    models()
-    sentences = [line.split() for line in (data("lm-novels") / "train.txt").read_text().splitlines()]
-    ours, theirs = LanguageModel.open(MODEL), markovify.Text(None, 2, parsed_sentences=sentences).compile(inplace=True)
-    plain = per_million(lambda: list(ours.samples(50_000, order=3, plain=True, seed=1)), 2)
-    peer = per_million(lambda: [theirs.make_sentence(test_output=False) for _ in range(50_000)], 2)
-    report("Sample a million tokens", plain, "markovify", peer)
-    checked = per_million(lambda: list(ours.samples(50_000, order=3, max_copy=15, seed=1)), 2)
-    peer = per_million(lambda: [theirs.make_sentence() for _ in range(30)], 1)
-    report("The same, checking for copies", checked, "markovify", peer)
-
-
-JOBS = {job.__name__: job for job in (train, sample)}
+JOBS = {"train": train}

@@ -11,6 +11,7 @@ from benchmarks import texts
 from benchmarks.bench_lm import kenlm_build
 from benchmarks.grid import Job, Peer, steady, table
 from benchmarks.harness import NGRAM, SCRATCH, Run, call, data, process, report
+from benchmarks.release import released_ngram
 from ngramlab import LanguageModel
 
 FOLDER = SCRATCH / "mixing"
@@ -72,6 +73,20 @@ def speed(name):
     adapter, typed = ours.adapter().add("\n".join(lines[:1000]) + "\n"), " ".join(lines[1000:1050])[:300]
     keys = call(lambda: [adapter.add(key).next(complete=True) for key in typed], 2)
     report(f"300 keystrokes with completions, {name}", keys)
+
+
+def release():
+    """Score the test text with a tuned model of the novels, by this release and by 0.1.0. Each tunes its own."""
+    train, valid, test = splits("novels")
+    runs = []
+    for ngram, name in (((NGRAM,), "novels"), (released_ngram(), "released")):
+        plain, tuned = FOLDER / f"{name}.db", FOLDER / f"{name}.tuned.db"
+        if not tuned.exists():
+            process(*ngram, "train", train, "--pretokenized", "-m", plain, "--replace")
+            process(*ngram, "tune", "-m", plain, "--dev", valid)
+        runs.append(process(*ngram, "score", test, "-m", tuned, "--json", repeats=4))
+    note = "perplexities " + " and ".join(f"{json.loads(run.output)['perplexity']:.2f}" for run in runs)
+    report("Score test.txt with a tuned model", runs[0], "0.1.0", runs[1], note)
 
 
 def jobs(unit, name):
@@ -166,7 +181,7 @@ def mix():
 JOBS = {
     **{
         job.__name__: job
-        for job in (ptb, ptb_speed, mix, novels, novels_speed, characters, ptb_characters, compressors)
+        for job in (ptb, ptb_speed, mix, novels, novels_speed, release, characters, ptb_characters, compressors)
     },
     "word_sizes": partial(table, partial(jobs, "word")),
     "character_sizes": partial(table, partial(jobs, "char")),

@@ -1,44 +1,18 @@
-"""A corpus ten times lm-novels under a memory cap, and filtering a gigabyte. Needs KenLM, prlimit, 25 GB of disk."""
+"""A corpus ten times lm-novels under a memory cap. Needs KenLM, prlimit, 25 GB of disk."""
 
 import filecmp
 import json
-import shutil
-import sys
 import time
 from contextlib import contextmanager
-from itertools import cycle, pairwise
+from itertools import pairwise
 
-from benchmarks.bench_lm import MODEL, PROBING, kenlm_build, models
+from benchmarks.bench_lm import MODEL, kenlm_build, models
 from benchmarks.harness import NGRAM, SCRATCH, Run, data, process, report
 from ngramlab import LanguageModel
 from ngramlab.runtime import progress
-from ngramlab.store.files import created_table
-from ngramlab.text.records import RecordStream
 
 CORPUS, LARGE = SCRATCH / "large.txt", SCRATCH / "large.db"
 CAP = ("prlimit", "--data=1500000000")
-
-KENLM_LOOP = """
-import json, pathlib, sys, kenlm
-model = kenlm.Model(sys.argv[1])
-
-def is_good(text):
-    lines = text.split("\\n")
-    return 10 ** (-sum(map(model.score, lines)) / sum(line.count(" ") + 2 for line in lines)) <= 37
-
-for path in sorted(pathlib.Path(sys.argv[2]).iterdir()):
-    target = pathlib.Path(sys.argv[3], path.name)
-    if path.suffix == ".parquet":
-        import pyarrow.parquet as pq
-        shard = pq.ParquetFile(path)
-        with pq.ParquetWriter(target, shard.schema_arrow) as out:
-            for batch in shard.iter_batches(4096):
-                out.write_batch(batch.filter([is_good(text) for text in batch["text"].to_pylist()]))
-    else:
-        from xopen import xopen
-        with xopen(path, "rb") as records, xopen(target, "wb") as out:
-            out.writelines(record for record in records if is_good(json.loads(record)["text"]))
-"""
 
 
 def corpus():
@@ -49,6 +23,12 @@ def corpus():
             file.writelines(text + "\n" for text in LanguageModel.open(MODEL).samples(7_800_000, plain=True, seed=0))
         partial.rename(CORPUS)
     return CORPUS
+
+
+def large_model():
+    if not LARGE.exists():
+        train_capped()
+    return LARGE
 
 
 def train_capped():
@@ -96,65 +76,10 @@ def stages():
         report(name, Run(stop - start))
 
 
-def score():
-    command = (NGRAM, "score", data("lm-novels") / "test.txt", "-m", LARGE, "--json", "--temp-dir", SCRATCH)
-    capped, free = process(*CAP, *command, "--memory", "1G"), process(*command, "--memory", "16G")
-    found = [json.loads(run.output)["perplexity"] for run in (capped, free)]
-    note = f"model of {LARGE.stat().st_size / 1e6:,.0f} MB; perplexities {found[0]:.9g} and {found[1]:.9g}"
-    report("Score test.txt under the cap", capped, "no cap", free, note)
-
-
-def shards(suffix):
-    """Return a folder of eight shards with 1 GB of text in all, twenty sentences to a record."""
-    folder = SCRATCH / f"shards{suffix}"
-    if not folder.exists():
-        lines = corpus().read_text().splitlines()
-        texts = cycle("\n".join(lines[start : start + 20]) for start in range(0, len(lines), 20))
-        (partial := SCRATCH / "shards.partial").mkdir(exist_ok=True)
-        for number in range(8):
-            own, size = [], 0
-            while size < 125e6:
-                own.append(next(texts))
-                size += len(own[-1])
-            with created_table(partial / f"{number}{suffix}", "records", replace=True) as write:
-                for start in range(0, len(own), 10_000):
-                    write({"id": range(start, min(start + 10_000, len(own))), "text": own[start : start + 10_000]})
-        partial.rename(folder)
-    return folder
-
-
-def filter_shards(suffix):
-    kept = SCRATCH / "ours", SCRATCH / "theirs"
-    for folder in kept:
-        shutil.rmtree(folder, ignore_errors=True)
-        folder.mkdir()
-    ours = process(NGRAM, "filter", shards(suffix), "-m", MODEL, "--max-perplexity", 37, "-o", kept[0])
-    peer = process(sys.executable, "-c", KENLM_LOOP, PROBING, shards(suffix), kept[1])
-    counts = " and ".join(f"{sum(map(len, RecordStream(folder).batches())):,}" for folder in kept)
-    report(f"Filter 1 GB in {suffix} shards", ours, "kenlm loop", peer, f"records kept: {counts}")
-
-
-def filter_json():
-    filter_shards(".jsonl.zst")
-
-
-def filter_parquet():
-    filter_shards(".parquet")
-
-
 def cluster():
-    command = (
-        NGRAM,
-        "train",
-        data("lm-novels") / "train.txt",
-        "--pretokenized",
-        "-m",
-        SCRATCH / "dask.db",
-        "--replace",
-    )
-    report(
-        "Train lm-novels on a local cluster", process(*command, "--scheduler", "local"), "threads", process(*command)
-    )
+    command = (NGRAM, "train", data("lm-novels") / "train.txt", "--pretokenized", "-m", SCRATCH / "dask.db")
+    shared, alone = process(*command, "--replace", "--scheduler", "local"), process(*command, "--replace")
+    report("Train lm-novels on a local cluster", shared, "threads", alone)
 
 
-JOBS = {job.__name__: job for job in (train, train_against_kenlm, stages, score, filter_json, filter_parquet, cluster)}
+JOBS = {job.__name__: job for job in (train, train_against_kenlm, stages, cluster)}

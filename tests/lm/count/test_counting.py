@@ -29,7 +29,7 @@ def tiny_pieces(monkeypatch):
         monkeypatch.setattr(counting, "BATCH_TOKENS", 37)
         monkeypatch.setattr(counting, "PART_ROWS", 12)
         monkeypatch.setattr(stored, "BRANCH_NODES", 60)
-        monkeypatch.setattr(decoding, "CHUNK_BYTES", 101)
+        monkeypatch.setattr(decoding, "BLOCK_BYTES", 101)
         monkeypatch.setattr(corpora, "_SMALL_FILE_BYTES", 0)
         monkeypatch.setattr("ngramlab.text.tokens.runs._REMEMBERED_RUN_BYTES", 200)
 

@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 
 from ngramlab import InputError, LanguageModel, ModelError, NgramError
 from ngramlab.lm.exchange.parsing import parse_arpa
-from ngramlab.text import decoding
+from ngramlab.text import streams
 
 SMALL = """\\data\\
 ngram 1=5
@@ -51,7 +51,7 @@ def load(tmp_path_factory):
 
 @pytest.fixture(params=[1 << 20, 16], ids=["whole", "in pieces"])
 def chunks(request, monkeypatch):
-    monkeypatch.setattr(decoding, "CHUNK_BYTES", request.param)
+    monkeypatch.setattr(streams, "BLOCK_BYTES", request.param)
 
 
 @pytest.mark.parametrize(
