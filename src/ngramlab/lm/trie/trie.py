@@ -63,7 +63,7 @@ class Trie:
     def view(self, compiled: bool = True) -> View:
         """Return the trie as a kernel takes it. For a compiled one, every page is verified first."""
         self.stored.store.require_unchanged()
-        pages = self._pages.all(self._keep_to_budget) if compiled else self._pages
+        pages = self._pages.all(self.keep_to_budget) if compiled else self._pages
         return View(pages, self._levels, self.counted, self.interpolates, self.uniform)
 
     def verify(self) -> None:
@@ -243,9 +243,10 @@ class Trie:
             uncompiled(function)(self.view(compiled=False), *arguments)
         else:
             function(self.view(), *arguments)
-        self._keep_to_budget()
+        self.keep_to_budget()
 
-    def _keep_to_budget(self) -> None:
+    def keep_to_budget(self) -> None:
+        """Hand back the pages that have been read, if the model is over its budget and that is nearly spent."""
         if self._is_over_budget and self.budget.is_nearly_spent():
             self.stored.store.release()
             self._known_free_mass = {}
