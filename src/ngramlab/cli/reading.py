@@ -6,7 +6,8 @@ from typing import Any
 
 import click
 
-from ngramlab.text.reading import FORMATS, checked
+from ngramlab.text.formats.catalogue import FORMATS
+from ngramlab.text.reading import checked
 
 Command = Callable[..., Any]
 

@@ -5,7 +5,7 @@ from types import MappingProxyType
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 if TYPE_CHECKING:
-    from ngramlab.text.tables.batch import Batch as TableBatch
+    from ngramlab.text.tables.batch import TableBatch
 
 Labels = tuple[str, ...]
 

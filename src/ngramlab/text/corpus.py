@@ -57,17 +57,17 @@ class Corpus:
     def read_part(self, encoder: Encoder) -> Iterator[Ids]:
         """Like `read`, for one of the `parts` of a corpus."""
 
-        def prepare(opened: Input) -> tuple[_Reading, Iterable[Ids]]:
+        def prepare(opened: Input) -> tuple[_SourceReader, Iterable[Ids]]:
             """Small files are read here, a thread each. Others are streamed, and their chunks shared out."""
-            reading = _Reading(opened, encoder.tokenizer, self._counted)
-            ids = reading.ids(None if self._fingerprint_only else encoder)
-            return reading, list(ids) if reading.is_small else ids
+            reader = _SourceReader(opened, encoder.tokenizer, self._counted)
+            ids = reader.ids(None if self._fingerprint_only else encoder)
+            return reader, list(ids) if reader.is_small else ids
 
         self.stream.opener.pretokenized = encoder.tokenizer.pretokenized
         with progress.task("Reading", self.stream.stored_bytes) as advance:
-            for reading, ids in thread_map(prepare, self.stream.open_each(advance)):
+            for reader, ids in thread_map(prepare, self.stream.open_each(advance)):
                 yield from ids
-                self._remember(reading)
+                self._remember(reader)
         self._misplaced_markers += encoder.misplaced_markers
 
     def finish(self) -> None:
@@ -83,8 +83,8 @@ class Corpus:
         """Yield corpora of about `size` stored bytes each, for other processes to read. A large file is cut."""
 
         def split_of(opened: Input) -> str | None:
-            reading = _Reading(opened, tokenizer, self._counted)
-            return None if reading.candidates else reading.split
+            reader = _SourceReader(opened, tokenizer, self._counted)
+            return None if reader.candidates else reader.split
 
         self.stream.opener.pretokenized = tokenizer.pretokenized
         for stream in pieces.parts(self.stream, size, split_of):
@@ -109,17 +109,17 @@ class Corpus:
         part._misplaced_markers, part._fingerprint_only = 0, fingerprint_only
         return part
 
-    def _remember(self, reading: "_Reading") -> None:
-        file, source = reading.opened.file, reading.source()
+    def _remember(self, reader: "_SourceReader") -> None:
+        file, source = reader.opened.file, reader.source()
         self._sources[file.real_path if file else len(self._sources)] = source
-        self._has_words |= reading.has_words
+        self._has_words |= reader.has_words
         if source.continues:
-            self.stream.notes.warn("Left out the start of {names}, which is counted already.", reading.opened.name)
+            self.stream.notes.warn("Left out the start of {names}, which is counted already.", reader.opened.name)
         elif file and not (source.tokens or file.piece or self._fingerprint_only) and self.stream.names != [file.path]:
-            self.stream.notes.skipped(reading.opened.name, "empty")
+            self.stream.notes.skipped(reader.opened.name, "empty")
 
 
-class _Reading:
+class _SourceReader:
     """One source as it is read. Its start has been looked at, to settle where its sentences end."""
 
     def __init__(self, opened: Input, tokenizer: Tokenizer, counted: Sequence[Source]) -> None:

@@ -7,8 +7,9 @@ from itertools import chain, islice
 from pathlib import Path
 
 from ngramlab.errors import InputError, UsageError
+from ngramlab.runtime.progress import Advance
 from ngramlab.text.notes import Notes
-from ngramlab.text.streams import BLOCK_BYTES, display_name, peek, read_bytes
+from ngramlab.text.streams import BLOCK_BYTES, display_name, peek, read_blocks, read_bytes, whole_lines
 
 #: An encoding is judged from this many blocks, starting at the first that is not plain ASCII.
 DETECTION_BLOCKS = 8
@@ -29,6 +30,18 @@ def read_text(path: Path | str, encoding: str | None = None) -> str:
     """Return the whole of a plain file, such as a list of words."""
     name = display_name(path)
     return decode_whole(b"".join(as_utf8([read_bytes(Path(path))], name, encoding)), name)
+
+
+def line_blocks(path: Path, encoding: str | None, advance: Advance | None = None) -> Iterator[bytes]:
+    """Yield a plain file as UTF-8, in `whole_lines`."""
+    name = display_name(path)
+    return whole_lines(as_utf8(read_blocks(path, advance), name, encoding), name)
+
+
+def text_lines(blocks: Iterable[bytes], name: str) -> Iterator[str]:
+    """Yield the lines of UTF-8 one by one, without their ends."""
+    for block in whole_lines(blocks, name):
+        yield from decode_whole(block, name).split("\n")[:-1]
 
 
 def text_chunks(text: str) -> Iterator[str]:

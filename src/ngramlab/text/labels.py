@@ -11,7 +11,7 @@ from ngramlab.text.folders import File
 from ngramlab.text.notes import Notes
 
 if TYPE_CHECKING:
-    from ngramlab.text.tables.batch import Batch as TableBatch
+    from ngramlab.text.tables.batch import TableBatch
 
 _ABOUT = re.compile(r"(readme|licen[cs]e|copying|metadata|dataset_infos?)(\.\w+)?", re.IGNORECASE)
 _YES = frozenset(("1", "1.0", "true", "yes", "y", "x"))

@@ -16,12 +16,11 @@ from ngramlab.text.formats import fasttext
 from ngramlab.text.formats.entities import is_escaped, unescaped
 from ngramlab.text.formats.gutenberg import without_boilerplate
 from ngramlab.text.labels import is_absent, row_labels, says_yes_or_no
-from ngramlab.text.lines import whole_lines
 from ngramlab.text.reading import Reading, column_names
-from ngramlab.text.streams import check_size, joined, stored_bytes
+from ngramlab.text.streams import check_size, joined, stored_bytes, whole_lines
 
 if TYPE_CHECKING:
-    from ngramlab.text.tables.batch import Batch as TableBatch
+    from ngramlab.text.tables.batch import TableBatch
     from ngramlab.text.tables.table import Table
 
 #: The name under which a model remembers texts that came from no file.

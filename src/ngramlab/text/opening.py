@@ -8,12 +8,20 @@ from typing import TYPE_CHECKING
 from ngramlab.runtime.progress import Advance
 from ngramlab.text.decoding import NotTextError, as_utf8, decoded
 from ngramlab.text.folders import File
-from ngramlab.text.formats import catalogue, fasttext
+from ngramlab.text.formats import fasttext, sniffing
+from ngramlab.text.formats.catalogue import (
+    BINARY_FORMATS,
+    DOCUMENT_FORMATS,
+    FORMAT_OF_SUFFIX,
+    FORMATS,
+    MESSAGE_FORMATS,
+    TABLE_FORMATS,
+    module_of,
+)
 from ngramlab.text.formats.gutenberg import has_boilerplate, strip_boilerplate, without_boilerplate
-from ngramlab.text.lines import whole_lines
 from ngramlab.text.notes import Notes
 from ngramlab.text.opened import DocumentInput, FastTextInput, Input, PlainInput, TableInput, filled
-from ngramlab.text.reading import DOCUMENT_FORMATS, MESSAGE_FORMATS, Reading
+from ngramlab.text.reading import Reading
 from ngramlab.text.streams import (
     check_size,
     display_name,
@@ -24,8 +32,9 @@ from ngramlab.text.streams import (
     read_blocks,
     read_range,
     stored_bytes,
+    whole_lines,
 )
-from ngramlab.text.tables.formats import BINARY_FORMATS, binary_table_format, looks_delimited, sniff_table, table_format
+from ngramlab.text.tables.formats import looks_delimited, sniff_table
 
 if TYPE_CHECKING:
     from ngramlab.text.tables.table import Table
@@ -95,14 +104,14 @@ class Opener:
             shown = self._format_shown(file, start, forced=format == "text")
             format = format or shown
         if format == "zip":
-            from ngramlab.text.formats.archive import archive_format
+            from ngramlab.text.formats.documents.archive import archive_format
 
             content = joined(blocks, name)
             format, blocks = archive_format(content, name), iter([content])
-        if format in BINARY_FORMATS:
+        if format in BINARY_FORMATS and format in TABLE_FORMATS:
             is_on_disk = given is None and is_stored_plainly(Path(file.path))
             return self._binary_table(file, format, None if is_on_disk else joined(blocks, name), advance)
-        if format in catalogue.FORMATS and catalogue.FORMATS[format].is_binary:
+        if format in BINARY_FORMATS:
             return self._formatted(file, format, blocks)
         return self._text(file, format, start, blocks)
 
@@ -113,28 +122,27 @@ class Opener:
 
     def _format_shown(self, file: File, start: bytes, forced: bool) -> str | None:
         """Return the format that a file's first bytes show, or else its suffix. If it is `forced` to be text, check."""
-        name, suffix = display_name(file.path), format_suffix(file.path)
-        by_suffix = catalogue.FORMAT_OF_SUFFIX.get(suffix) or table_format(file.path)
-        signature = catalogue.signature_of(start)
+        name, by_suffix = display_name(file.path), FORMAT_OF_SUFFIX.get(format_suffix(file.path))
+        signature = sniffing.signature_of(start)
         if signature == "ole" and by_suffix == "excel":
             return "excel"
-        if signature not in (None, "pdf", "rtf", "zip"):
-            raise catalogue.unreadable(str(signature), name)
-        format = signature or binary_table_format(start)
-        if format == "sqlite" and file.folder and not forced and "sheet" not in self.reading:
+        if signature == "sqlite" and file.folder and not forced and "sheet" not in self.reading:
             raise NotTextError(f"{name} is a database.")  # It may well be a model that lies among its own corpus.
-        if by_suffix == "sqlite" or (by_suffix == "excel" and not signature):
-            by_suffix = None  # Many a `.db` is text, and many an `.xls` a web page or a delimited file.
-        if format or by_suffix:
-            return format or by_suffix
-        return "mbox" if not self.pretokenized and catalogue.is_mailbox(start) else None
+        if signature in FORMATS or signature == "zip":
+            return signature
+        if signature:
+            raise sniffing.unreadable(signature, name)
+        # Many a `.db` is text, and many an `.xls` a web page or a delimited file.
+        if by_suffix not in (None, "sqlite", "excel"):
+            return by_suffix
+        return "mbox" if not self.pretokenized and sniffing.is_mailbox(start) else None
 
     def _text(self, file: File, format: str | None, stored_start: bytes, stored: Iterator[bytes]) -> Input:
         """Open a file that is text of some kind. Its first lines settle what its suffix has left open."""
         name, encoding = display_name(file.path), self.reading.get("encoding")
         if self.tolerant and stored_start.startswith(b'{"'):
             encoding = encoding or "utf-8"  # One damaged record must not change how the others are read.
-        declared = catalogue.declared_encoding(stored_start) if stored_start[:1] in b"<\r\n " else None
+        declared = sniffing.declared_encoding(stored_start) if stored_start[:1] in b"<\r\n " else None
         first, blocks = peek(as_utf8(stored, name, encoding, self.notes, declared), b"")
         if file.folder and first.count(b"\0", 0, 1000) > 3:  # A named encoding may decode any bytes.
             raise NotTextError(f"{name} is not text.")
@@ -143,7 +151,7 @@ class Opener:
             start = start.replace("\r", "\n")
         if not (file.piece or "format" in self.reading):
             format = self._sniffed(file, format, start)
-        if format in catalogue.FORMATS:
+        if format in DOCUMENT_FORMATS or format in MESSAGE_FORMATS:
             return self._formatted(file, format, blocks)
         if format not in (None, "text", "fasttext"):
             return self._text_table(file, format, blocks)
@@ -163,13 +171,13 @@ class Opener:
             return by_suffix
         if start.startswith(f'"{fasttext.PREFIX}') and not self.pretokenized:
             return "csv"
-        if catalogue.is_chat_export(start):
+        if sniffing.is_chat_export(start):
             return "chat"
         table = by_suffix or sniff_table(start)
         if table in ("jsonl", "csv", "tsv"):
             return table
         if not self.pretokenized:
-            if format := catalogue.sniff(start):
+            if format := sniffing.sniff(start):
                 return format
             # A short cell before each tab may be a label, or the speaker in a play.
             is_rows = not (file.folder or file.label or self.passages or self.reading.get("lines"))
@@ -185,7 +193,7 @@ class Opener:
 
     def _formatted(self, file: File, format: str, blocks: Iterator[bytes]) -> Input:
         """Open a document or a file of messages."""
-        name, module = display_name(file.path), catalogue.module_of(format)
+        name, module = display_name(file.path), module_of(format)
         if format not in DOCUMENT_FORMATS:
             from ngramlab.text.tables.table import Table
 
@@ -202,7 +210,7 @@ class Opener:
             self.notes.warn(_GUTENBERG_NOTE, name)
         self.notes.inform(f"Read {{names}} as {format}.", name)
         opened = DocumentInput(name, format, paragraphs)
-        opened.split = catalogue.FORMATS[format].split
+        opened.split = FORMATS[format].split
         return opened
 
     def _text_table(self, file: File, format: str, blocks: Iterator[bytes]) -> Input:
@@ -210,7 +218,7 @@ class Opener:
 
         table = Table(
             file.path,
-            format=format,
+            format="tsv" if format in ("tabbed", "numbered") else format,
             delimiter=self.reading.get("delimiter"),
             header=self.reading.get("header"),
             blocks=whole_lines(blocks, display_name(file.path)),

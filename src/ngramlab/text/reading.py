@@ -4,30 +4,22 @@ from collections.abc import Sequence
 from typing import TypedDict, cast
 
 from ngramlab.errors import UsageError
+from ngramlab.text.formats.catalogue import (
+    BINARY_FORMATS,
+    DOCUMENT_FORMATS,
+    FORMAT_OF_SUFFIX,
+    FORMATS,
+    MESSAGE_FORMATS,
+    TABLE_FORMATS,
+)
 
 #: A column's name, or its number from 1.
 ColumnName = str | int
 
-DOCUMENT_FORMATS = ("html", "xml", "markdown", "docx", "odt", "epub", "pdf", "rtf", "subtitles", "conllu")
-MESSAGE_FORMATS = ("eml", "mbox", "whatsapp", "chat")
-TABLE_FORMATS = ("csv", "tsv", "jsonl", "excel", "parquet", "arrow", "sqlite")
-FORMATS = ("text", "fasttext", *TABLE_FORMATS, *DOCUMENT_FORMATS, *MESSAGE_FORMATS)
-#: Other names that `format` may be given.
-FORMAT_ALIASES = {
-    "txt": "text",
-    "json": "jsonl",
-    "xlsx": "excel",
-    "tei": "xml",
-    "md": "markdown",
-    "srt": "subtitles",
-    "vtt": "subtitles",
-}
-
 _WITH_COLUMNS = (*TABLE_FORMATS, *MESSAGE_FORMATS, "frame", "objects")
-_BINARY = ("excel", "parquet", "arrow", "sqlite", "docx", "odt", "epub", "pdf", "rtf", "eml", "mbox")
 #: The formats that each setting bears on. "frame", "objects" and "texts" are what Python gives.
 _FORMATS_OF_SETTING = {
-    "encoding": [name for name in FORMATS if name not in _BINARY],
+    "encoding": [name for name in FORMATS if name not in BINARY_FORMATS],
     "text_column": _WITH_COLUMNS,
     "label_column": _WITH_COLUMNS,
     "label_separator": (*_WITH_COLUMNS, "texts"),
@@ -54,7 +46,7 @@ _PURPOSES = {
 class Reading(TypedDict, total=False):
     """How inputs are read. Whatever is left out, or is None, is found from the input.
 
-    - `format`: one of `FORMATS`. "text" reads a file as it stands.
+    - `format`: a name in `formats.catalogue.FORMATS`, or a suffix such as "srt". "text" reads a file as it stands.
     - `encoding`: such as "cp1252". With ":replace" added, a bad byte becomes U+FFFD.
     - `text_column`: the column or JSON field of text. Several are joined, a line each.
     - `label_column`: the column of labels, or several columns that each say yes or no to the label that they name.
@@ -84,7 +76,7 @@ def checked(reading: Reading) -> Reading:
     given = {name: value for name, value in reading.items() if _is_given(name, value)}
     if "format" in given:
         name = str(given["format"]).lower()
-        given["format"] = FORMAT_ALIASES.get(name, name)
+        given["format"] = "text" if name == "txt" else FORMAT_OF_SUFFIX.get(f".{name}", name)
         if given["format"] not in FORMATS:
             raise UsageError(f"There is no format {name!r}. Choose from {', '.join(FORMATS)}.")
     return cast(Reading, given)

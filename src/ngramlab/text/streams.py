@@ -21,6 +21,7 @@ STDIN = Path("-")
 BLOCK_BYTES = 1 << 20
 #: The limit on what is held whole, and not streamed.
 MAX_DOCUMENT_BYTES = 1 << 30
+MAX_LINE_BYTES = 256 << 20
 MAX_EXPANSION = 500
 #: Up to this size, data may have expanded by any factor.
 _ANY_EXPANSION_BYTES = 64 << 20
@@ -80,6 +81,28 @@ def joined(blocks: Iterable[bytes], name: str) -> bytes:
         check_size(size, name)
         parts.append(block)
     return b"".join(parts)
+
+
+def whole_lines(blocks: Iterable[bytes], name: str) -> Iterator[bytes]:
+    """Yield UTF-8 in blocks of whole lines, with their own line ends. A last line gains one.
+
+    They stay bytes, so that a record can be written out exactly as it came.
+    """
+    unfinished: list[bytes] = []
+    for block in blocks:
+        if end := _end_of_last_line(block):
+            yield b"".join([*unfinished, memoryview(block)[:end]])
+            unfinished = []
+        unfinished.append(block[end:])
+        if sum(map(len, unfinished)) > MAX_LINE_BYTES:
+            raise InputError(f"{name} has a line of over {MAX_LINE_BYTES >> 20} MB. Give one record a line.")
+    if last := b"".join(unfinished):
+        yield last if last.endswith((b"\r", b"\n")) else last + b"\n"
+
+
+def with_line_feeds(block: bytes) -> bytes:
+    """Return whole lines with every line end as a line feed."""
+    return block.replace(b"\r\n", b"\n").replace(b"\r", b"\n") if b"\r" in block else block
 
 
 def peek(items: Iterable[Item], default: Item) -> tuple[Item, Iterator[Item]]:
@@ -151,6 +174,12 @@ def open_file(path: Path | str) -> IO[bytes]:
         raise InputError(f"{path} does not exist. Check the path.") from None
     except OSError as error:
         raise InputError(f"{path} cannot be read: {error.strerror}. Check the path and its permissions.") from None
+
+
+def _end_of_last_line(block: bytes) -> int:
+    """A carriage return at the very end is no line's end yet, since it may be half of a pair."""
+    line_feed = block.rfind(b"\n")
+    return max(line_feed, block.rfind(b"\r", line_feed + 1, -1)) + 1
 
 
 class _Replayed(io.RawIOBase):

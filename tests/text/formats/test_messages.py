@@ -29,6 +29,7 @@ def pairs(path, **options):
 )
 def test_whatsapp_in_every_layout(save, stamp, media):
     entries = ["Messages and calls are end-to-end encrypted.", *map(": ".join, CHAT), f"Tom: {media}"]
+    entries += ["Plot 14: Messages and calls are end-to-end encrypted. No one else can read them."]
     entries += ['Tom changed the subject to "plot: 14"', "Tom: fixed <This message was edited>"]
     path = save("chat.txt", "".join(f"{stamp}{entry}\r\n" for entry in entries))
     assert pairs(path) == pairs(path.parent) == [*CHAT, ("Tom", "fixed")]
@@ -91,6 +92,12 @@ def test_mail_gives_the_senders_own_words(save):
     box = b"".join(b"From someone Fri May  3 09:00:00 2024\n" + message + b"\n" for message in (first, second))
     assert pairs(save("all.mbox", box)) == pairs(save("Inbox", box)) == expected
     assert read_documents(save("all.mbox", box), text_column="subject").texts == ["Été"] * 2
+
+
+@pytest.mark.parametrize(("end", "encoding"), [("\r", "ascii"), ("\r\n", "utf-16-le"), ("\n", "utf-16")])
+def test_a_mailbox_may_have_any_line_end_and_be_saved_by_an_editor(save, end, encoding):
+    box = "From someone Fri May  3 09:00:00 2024\nFrom: Tom <tom@example.org>\n\nHello.\n--  \nTom\n\n" * 2
+    assert pairs(save("all.mbox", box.replace("\n", end).encode(encoding))) == [("Tom", "Hello.")] * 2
 
 
 def test_mail_that_is_sorted_into_folders_takes_their_labels(save, tmp_path):

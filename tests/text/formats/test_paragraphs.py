@@ -32,6 +32,21 @@ def test_a_page_gives_its_prose_alone(texts_in):
     assert texts_in("a.html", "<div>Menu</div><main><p>Story</p></main><footer>Terms</footer>") == ["Story"]
 
 
+def test_a_page_loses_what_is_not_displayed_and_its_reference_marks(texts_in):
+    page = """<div style="color: red; Display : none">P5Y 0.61</div><p>It rose.<sup class="reference">[1]</sup>
+        See <a class="reference external">the log</a>.<div class="reflist">1. No</div>"""
+    assert texts_in("a.html", page) == ["It rose. See the log."]
+
+
+def test_a_feed_gives_each_posts_title_and_its_body_without_tags(texts_in):
+    body = "<![CDATA[<p>The <b>wind</b> rose.</p>It fell.\n\nRain.]]>"
+    post = f'<title>One</title><description>No</description><c:encoded xmlns:c="c">{body}</c:encoded>'
+    expected = ["One", "The wind rose.", "It fell.", "Rain."]
+    assert texts_in("a.xml", f"<rss><channel><title>No</title><item>{post}</item></channel></rss>") == expected
+    entries = "<entry><summary>&lt;i>Two&lt;/i></summary></entry><entry><content><p>Three</p></content></entry>"
+    assert texts_in("a.atom", f'<feed xmlns="http://www.w3.org/2005/Atom">{entries}</feed>') == ["Two", "Three"]
+
+
 def test_hundreds_of_unclosed_tags_lose_nothing(texts_in):
     assert texts_in("a.html", "<div><font>word" * 400) == ["word"] * 400
 
@@ -116,7 +131,7 @@ def test_rich_text_is_read_even_under_the_name_of_a_word_file(texts_in):
 
 
 def test_markdown_loses_its_marks_its_front_matter_and_its_code(texts_in):
-    content = "---\ntitle: No\n---\n# Head\n\nSome *fine*\n[words](http://example.org).\n\n```\nno()\n```\n- item\n"
+    content = "--- \ntitle: No\n--- \n# Head\n\nSome *fine*\n[words](http://example.org).\n\n```\nno()\n```\n- item\n"
     assert texts_in("a.md", content) == ["Head", "Some fine words.", "item"]
 
 

@@ -5,8 +5,8 @@ import hashlib
 import pytest
 
 from ngramlab.errors import InputError
-from ngramlab.text.tables import Table, sniff_table
-from ngramlab.text.tables.formats import looks_delimited
+from ngramlab.text.tables import Table
+from ngramlab.text.tables.formats import looks_delimited, sniff_table
 
 DIGESTS = [hashlib.sha256(bytes(i)).hexdigest() for i in range(30)]
 COLUMNS = {
@@ -95,4 +95,4 @@ def test_a_sender_is_the_author_but_does_not_hide_another_label():
     ],
 )
 def test_a_piped_table_is_told_from_sentences(start, expected):
-    assert looks_delimited(start) == expected
+    assert looks_delimited(start) == (expected == "csv")

@@ -10,8 +10,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from ngramlab.errors import InputError, UsageError
-from ngramlab.text.tables import Table, table_format
+from ngramlab.text.tables import Table
 from ngramlab.text.tables.cells import merge_labels
+from ngramlab.text.tables.formats import table_format
 
 CLEAN = "size,price,town\n1.5,20,Köln\n2.25,31.5,Málaga\n3,1200.75,Köln\n"
 MARKDOWN = "".join(f"| {row.replace(',', ' | ')} |\n" for row in CLEAN.split()).replace("\n", "\n|--:|:-:|---|\n", 1)

@@ -15,7 +15,9 @@ import pytest
 import ngramlab
 from ngramlab.errors import InputError
 from ngramlab.text.decoding import NotTextError
-from ngramlab.text.tables import Table, binary_table_format, is_frame
+from ngramlab.text.formats.sniffing import signature_of
+from ngramlab.text.tables import Table
+from ngramlab.text.tables.formats import is_frame
 
 RECORDS = [
     {"n": 1, "score": 1.234, "text": "the first one"},
@@ -77,9 +79,9 @@ def test_every_format_gives_the_same_rows_stored_or_compressed(tmp_path, name):
 def test_a_binary_table_in_a_pipe_is_known_by_its_start_and_refused_if_cut(tmp_path, name):
     WRITERS[name](tmp_path / name, RECORDS)
     content = (tmp_path / name).read_bytes()
-    check(Table("-", format=binary_table_format(content), content=content))
+    check(Table("-", format=signature_of(content), content=content))
     with pytest.raises(InputError, match="standard input cannot be read"):
-        list(Table("-", format=binary_table_format(content), content=content[:-30][:5000]).rows())
+        list(Table("-", format=signature_of(content), content=content[:-30][:5000]).rows())
 
 
 @pytest.mark.parametrize("make", [pd.DataFrame, pl.DataFrame, pl.LazyFrame, pa.Table.from_pylist])

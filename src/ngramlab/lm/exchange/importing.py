@@ -24,8 +24,8 @@ from ngramlab.runtime import progress
 from ngramlab.runtime.memory import Budget
 from ngramlab.store.reader import Store, format_version
 from ngramlab.store.writer import Destination, Writer
+from ngramlab.text.decoding import line_blocks
 from ngramlab.text.fingerprints import Source, origin
-from ngramlab.text.lines import line_blocks
 from ngramlab.text.streams import STDIN, display_name, stored_bytes
 from ngramlab.text.tokens.spans import Ids
 from ngramlab.text.tokens.tokenizer import Tokenizer

@@ -15,7 +15,6 @@ from ngramlab.text.batches import Batch
 from ngramlab.text.formats.catalogue import FORMAT_OF_SUFFIX
 from ngramlab.text.opened import Input
 from ngramlab.text.streams import format_suffix
-from ngramlab.text.tables.formats import table_format
 from ngramlab.text.tables.writing import Columns, Layout, beside_own, json_text, table_writer, written_format
 
 #: The name of the sheet or SQL table that is written.
@@ -104,7 +103,7 @@ class Output:
 
 def writable_name(path: Path) -> Path:
     """Return an input's name, with another suffix added if its own format is one that can only be read."""
-    format = FORMAT_OF_SUFFIX.get(format_suffix(path)) or table_format(path)
+    format = FORMAT_OF_SUFFIX.get(format_suffix(path))
     if format is None or written_format(path):
         return path
     if format in ("excel", "eml", "mbox"):

@@ -1,1 +1,1 @@
-"""The formats of documents and messages, a short module each. `catalogue` names them and tells them apart."""
+"""The formats that are read. `catalogue` names them, and `sniffing` tells them apart by their contents."""

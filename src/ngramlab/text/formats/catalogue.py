@@ -1,146 +1,65 @@
-"""Which formats there are, and how a file's first bytes, its suffix or its first lines tell them apart.
+"""Every format that can be read, with its suffixes and the module that reads it.
 
-To add a format, write its module, give it a line in `FORMATS` and name it in `text.reading`. A document's module has
-`paragraphs(content, name)`, and one of messages has `messages(blocks, name)`. It is imported only when it is needed.
+To add a format, write its module in `documents` or `messages`, and give it a line in `FORMATS`. The module is imported
+only when such a file comes up.
 """
 
-import re
 from importlib import import_module
-from typing import Any, NamedTuple
+from types import ModuleType
+from typing import Literal, NamedTuple
 
-from ngramlab.text.decoding import NotTextError
-from ngramlab.text.formats.fasttext import is_fasttext
+Kind = Literal["lines", "tables", "documents", "messages"]
 
 
 class Format(NamedTuple):
-    module: str
-    suffixes: tuple[str, ...]
-    #: Whether the module takes the file's own bytes. Otherwise they are made UTF-8 first.
+    kind: Kind
+    suffixes: tuple[str, ...] = ()
+    #: Whether its reader takes the file's own bytes. Otherwise they are made UTF-8 first.
     is_binary: bool = False
+    #: The module that reads it, if that has not the format's own name.
+    module: str | None = None
     #: Where its sentences end, if the format says so.
     split: str | None = None
 
 
 FORMATS = {
-    "html": Format("html", (".html", ".htm", ".xhtml")),
-    "xml": Format("xml", (".xml", ".tei")),
-    "markdown": Format("markdown", (".md", ".markdown")),
-    "docx": Format("docx", (".docx", ".docm"), is_binary=True),
-    "odt": Format("odt", (".odt",), is_binary=True),
-    "epub": Format("epub", (".epub",), is_binary=True),
-    "pdf": Format("pdf", (".pdf",), is_binary=True),
-    "rtf": Format("rtf", (".rtf",), is_binary=True),
-    "subtitles": Format("subtitles", (".srt", ".vtt", ".ass", ".ssa")),
-    "conllu": Format("conllu", (".conllu",), split="line"),
-    "eml": Format("mail", (".eml",), is_binary=True),
-    "mbox": Format("mail", (".mbox",), is_binary=True),
-    "whatsapp": Format("whatsapp", ()),
-    "chat": Format("chat", ()),
+    "text": Format("lines"),
+    "fasttext": Format("lines"),
+    "csv": Format("tables", (".csv",)),
+    "tsv": Format("tables", (".tsv", ".tab")),
+    "jsonl": Format("tables", (".jsonl", ".ndjson", ".json")),
+    "excel": Format("tables", (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"), is_binary=True),
+    "parquet": Format("tables", (".parquet", ".pq"), is_binary=True),
+    "arrow": Format("tables", (".arrow", ".arrows", ".feather"), is_binary=True),
+    "sqlite": Format("tables", (".db", ".sqlite", ".sqlite3"), is_binary=True),
+    "html": Format("documents", (".html", ".htm", ".xhtml")),
+    "xml": Format("documents", (".xml", ".tei", ".rss", ".atom")),
+    "markdown": Format("documents", (".md", ".markdown")),
+    "docx": Format("documents", (".docx", ".docm"), is_binary=True),
+    "odt": Format("documents", (".odt",), is_binary=True),
+    "epub": Format("documents", (".epub",), is_binary=True),
+    "pdf": Format("documents", (".pdf",), is_binary=True),
+    "rtf": Format("documents", (".rtf",), is_binary=True),
+    "subtitles": Format("documents", (".srt", ".vtt", ".ass", ".ssa")),
+    "conllu": Format("documents", (".conllu",), split="line"),
+    "eml": Format("messages", (".eml",), is_binary=True, module="mail"),
+    "mbox": Format("messages", (".mbox",), is_binary=True, module="mail"),
+    "whatsapp": Format("messages"),
+    "chat": Format("messages"),
 }
 FORMAT_OF_SUFFIX = {suffix: name for name, format in FORMATS.items() for suffix in format.suffixes}
+TABLE_FORMATS = tuple(name for name, format in FORMATS.items() if format.kind == "tables")
+DOCUMENT_FORMATS = tuple(name for name, format in FORMATS.items() if format.kind == "documents")
+MESSAGE_FORMATS = tuple(name for name, format in FORMATS.items() if format.kind == "messages")
+BINARY_FORMATS = tuple(name for name, format in FORMATS.items() if format.is_binary)
 #: In a folder, files with these suffixes are skipped without being opened.
 NOT_TEXT_SUFFIXES = (
     *(".png", ".jpg", ".jpeg", ".gif", ".bmp", ".tif", ".tiff", ".webp", ".heic", ".svg", ".ico"),
     *(".mp3", ".mp4", ".m4a", ".opus", ".ogg", ".wav", ".zip", ".tar"),
 )
 
-_SIGNATURES = re.compile(
-    rb"(?P<pdf>%PDF-\d)|(?P<rtf>\{\\rtf)|(?P<zip>PK\x03\x04)|(?P<ole>\xd0\xcf\x11\xe0)"
-    rb"|(?P<picture>\x89PNG|\xff\xd8\xff|GIF8[79]a|II\*\0|MM\0\*|RIFF....WEBP|....ftyp(?:heic|avif))"
-    rb"|(?P<recording>ID3[\2-\4]|OggS\0|fLaC|RIFF....WAVE|\0\0\0.ftyp)|(?P<djvu>AT&TFORM)"
-    rb"|(?P<kindle>.{60}BOOKMOBI)|(?P<tar>.{257}ustar[ \0]{2})",
-    re.DOTALL,
-)
-#: What each signature that cannot be read stands for, and what to do.
-_UNREADABLE = {
-    "ole": ("an old Word file or a locked Office file", "Save it as .docx or as text."),
-    "picture": ("a picture", "If it shows text, run OCR on it first."),
-    "recording": ("a recording", "Give its transcript or its subtitles."),
-    "djvu": ("a DjVu scan", "Extract its text with djvutxt."),
-    "kindle": ("a Kindle book", "Convert it to EPUB."),
-    "tar": ("a tar archive", "Unpack it, and name the folder."),
-    "zip": ("a ZIP archive", "Unpack it, and name the folder."),
-}
-#: The line before each message of an mbox file.
-MBOX_SEPARATOR = rb"From \S.{0,200} (?:Mon|Tue|Wed|Thu|Fri|Sat|Sun) \w{3} +\d+ \d\d:\d\d.{0,30}\n"
-_DATE = r"\d{1,4}[./-] ?\d\d?[./-] ?\d{1,4}\.?"
-#: A time, perhaps with "PM", "p. m." or a word for the part of the day before it.
-_TIME = r"(?:[^\W\d]+\s?)?\d\d?[:.]\d\d(?:[:.]\d\d)?(?:\s?[^\W\d][^\]\n-]{0,5}?)?"
-#: What starts each message of WhatsApp's export: on an iPhone, and on Android.
-WHATSAPP_STAMP = rf"\u200e?(?:\[({_DATE},?\s+{_TIME})\]|({_DATE},?\s+{_TIME})\s[-–—])[^\S\n]"
-_MAY_BE_STAMP = re.compile(r"\u200e?\[?\d+[./-]")
-#: Someone may have typed this many lines above an export.
-_TITLE_LINES = 5
-_OPENINGS = re.compile(
-    r"\s*(?:(?P<html>(?:<\?xml[^>]*>\s*)?(?i:<!DOCTYPE html|<html[\s>]))|(?P<xml><\?xml |<TEI[\s>])"
-    r"|(?P<subtitles>WEBVTT|\d+\s+\d\d:\d\d:\d\d[,.]\d+ --> )"
-    r"|(?P<conllu>(?:#.*\n)*1(?:-\d)?(?:\t[^\t\n]+){9}\r?\n)|(?P<chat>window\.YTD\.))"
-)
-#: Keys that only the exports of Discord and of Telegram have.
-_CHAT_KEYS = re.compile(
-    r'\A\s*\{\s*"guild"\s*:\s*\{|"(?:from_id|text_entities|date_unixtime|personal_information)"\s*:'
-)
-_DECLARED_ENCODING = re.compile(rb"""(?:<\?xml[^>]+encoding|<meta[^>]+charset)\s*=\s*["']?([\w-]+)""", re.IGNORECASE)
 
-
-def module_of(format: str) -> Any:
-    """Return the module that reads a format."""
-    return import_module(f"ngramlab.text.formats.{FORMATS[format].module}")
-
-
-def signature_of(start: bytes) -> str | None:
-    """Return what a file's first bytes show it to be, if that is no text: "pdf", "zip", "picture" and so on."""
-    found = _SIGNATURES.match(start)
-    return found.lastgroup if found else None
-
-
-def unreadable(signature: str, name: str) -> NotTextError:
-    """Return the error that names a file for what it is."""
-    kind, remedy = _UNREADABLE[signature]
-    return NotTextError(f"{name} is {kind}, not text. {remedy}")
-
-
-def is_mailbox(start: bytes) -> bool:
-    """Whether a file starts as an mbox file does."""
-    return start.startswith(b"From ") and re.match(MBOX_SEPARATOR + rb"[\w-]+: ", start) is not None
-
-
-def is_chat_export(start: str) -> bool:
-    """Whether JSON starts as an export of Discord or Telegram does."""
-    is_object = start.lstrip().startswith("{") and "}\n{" not in start
-    return is_object and ('"messages"' in start or "Telegram" in start) and _CHAT_KEYS.search(start) is not None
-
-
-def sniff(start: str) -> str | None:
-    """Return the format of document or messages that a text's first lines show, if any."""
-    if found := _OPENINGS.match(start):
-        return found.lastgroup
-    if is_fasttext(start):
-        return "fasttext"
-    return "whatsapp" if _is_whatsapp(start) else None
-
-
-def declared_encoding(start: bytes) -> str | None:
-    """Return the encoding that a web page or an XML file names, as a browser would understand it."""
-    import codecs
-
-    found = _DECLARED_ENCODING.search(start, 0, 4096)
-    try:
-        name = codecs.lookup(found[1].decode()).name if found else None
-    except LookupError:
-        return None
-    # These bytes have been found not to be UTF-8, and a declaration that can be read as ASCII is not in UTF-16.
-    if name is None or name.startswith("utf"):
-        return None
-    return {"iso8859-1": "cp1252", "ascii": "cp1252", "gb2312": "gb18030", "shift_jis": "cp932"}.get(name, name)
-
-
-def _is_whatsapp(start: str) -> bool:
-    """A program's log has time stamps too, but seldom a sender after them, unless that is a level such as INFO."""
-    if not any(_MAY_BE_STAMP.match(line) for line in start[:1000].split("\n", _TITLE_LINES)):
-        return False
-    stamped = re.findall(rf"^{WHATSAPP_STAMP}([^:\n]{{1,60}}:\s)?", start, re.MULTILINE)
-    senders = [sender for _, _, sender in stamped if sender]
-    is_log = any(re.match(r"\W*(INFO|DEBUG|WARN|ERROR)", sender) for sender in senders)
-    is_quotation = not re.match(WHATSAPP_STAMP, start) and 2 * len(stamped) < start.count("\n")
-    return bool(senders) and 2 * len(senders) >= len(stamped) and not (is_log or is_quotation)
+def module_of(name: str) -> ModuleType:
+    """Return the module that reads a format of documents or of messages."""
+    format = FORMATS[name]
+    return import_module(f"{__package__}.{format.kind}.{format.module or name}")

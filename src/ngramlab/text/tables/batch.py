@@ -24,7 +24,7 @@ SAMPLE_ROWS, SAMPLE_BATCHES = 1000, 16
 BATCH_BYTES = 1 << 20
 
 
-class Batch(ABC):
+class TableBatch(ABC):
     """Consecutive rows of a table. Columns and rows are given by their index from 0."""
 
     #: In JSON Lines, each row's line exactly as it came.
@@ -45,7 +45,7 @@ class Batch(ABC):
         """Return a column as the table holds it: strings, numbers, lists or None."""
 
     @abstractmethod
-    def take(self, rows: Sequence[int]) -> "Batch":
+    def take(self, rows: Sequence[int]) -> "TableBatch":
         """Return a batch of only these rows."""
 
     def cells(self, column: int) -> list[str]:
@@ -95,7 +95,7 @@ class Batch(ABC):
         return pyarrow.record_batch(arrays, names=list(self.names))
 
 
-class RowBatch(Batch):
+class RowBatch(TableBatch):
     """Rows that are sequences of Python values, one for each column."""
 
     def __init__(self, names: Sequence[str], lines: Sequence[int], rows: Sequence[Sequence[Any]]) -> None:
@@ -114,7 +114,7 @@ class TableReader(ABC):
 
     names: list[str]
     #: The first rows, up to about `SAMPLE_ROWS` of them.
-    sample: Batch
+    sample: TableBatch
     #: What separates cells, in delimited text.
     delimiter = ""
     #: Whether the names are the table's own, and not `column 1` and so on.
@@ -125,7 +125,7 @@ class TableReader(ABC):
     row_groups: Sequence[tuple[int, int]] = ()
 
     @abstractmethod
-    def batches(self, only: Sequence[int] | None) -> Iterator[Batch]:
+    def batches(self, only: Sequence[int] | None) -> Iterator[TableBatch]:
         """Yield every row, those of `sample` included. Columns that are not in `only` need not be read."""
 
     def complete_names(self) -> None:  # noqa: B027

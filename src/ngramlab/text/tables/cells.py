@@ -58,7 +58,7 @@ def label_spellings(counts: Mapping[str, int]) -> dict[str, str]:
 
 def key(cell: str) -> str:
     """Return the form in which names and labels are compared."""
-    return " ".join(unicodedata.normalize("NFC", cell).casefold().split())
+    return " ".join(unicodedata.normalize("NFKC", cell).casefold().split())
 
 
 def names_text(line: str) -> bool:

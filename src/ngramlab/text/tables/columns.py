@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ngramlab.errors import InputError
-from ngramlab.text.tables.batch import Batch
+from ngramlab.text.tables.batch import TableBatch
 from ngramlab.text.tables.cells import (
     decimal_marks,
     has_mark,
@@ -59,14 +59,14 @@ class Column:
 
     name: str
     index: int
-    batches: Sequence[Batch]
+    batches: Sequence[TableBatch]
     lines: Array
     source: str
     notation: Notation
 
     @classmethod
     def of_batches(
-        cls, batches: list[Batch], names: Mapping[int, str], source: str, notation: Notation
+        cls, batches: list[TableBatch], names: Mapping[int, str], source: str, notation: Notation
     ) -> list["Column"]:
         """Return the column at each index of `names`."""
         lines = np.concatenate([np.fromiter(batch.lines, np.int64) for batch in batches])

@@ -6,24 +6,10 @@ from contextlib import suppress
 from itertools import islice
 from pathlib import Path
 
+from ngramlab.text.formats.catalogue import FORMAT_OF_SUFFIX, TABLE_FORMATS
 from ngramlab.text.streams import format_suffix
 from ngramlab.text.tables.cells import TEXT_NAMES, names_text
 
-_SUFFIXES = {
-    "csv": (".csv",),
-    "tsv": (".tsv", ".tab"),
-    "jsonl": (".jsonl", ".ndjson", ".json"),
-    "excel": (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"),
-    "parquet": (".parquet", ".pq"),
-    "arrow": (".arrow", ".arrows", ".feather"),
-    "sqlite": (".db", ".sqlite", ".sqlite3"),
-}
-TABLE_FORMATS = tuple(_SUFFIXES)
-BINARY_FORMATS = ("excel", "parquet", "arrow", "sqlite")
-SQLITE_SIGNATURE = b"SQLite format 3\0"
-
-_FORMAT_OF_SUFFIX = {suffix: name for name, suffixes in _SUFFIXES.items() for suffix in suffixes}
-_SIGNATURES = {b"PAR1\x15": "parquet", b"ARROW1\0": "arrow", b"\xff\xff\xff\xff": "arrow", SQLITE_SIGNATURE: "sqlite"}
 _SNIFFED_CHARACTERS, _SNIFFED_LINES = 1 << 16, 20
 _JSON = re.compile(r'\s*(\[\s*)?\{\s*"(?:[^"\\\n]|\\.)*"\s*:')
 #: Names between delimiters. A space after a delimiter would make it a sentence.
@@ -34,12 +20,8 @@ _NUMBERED = re.compile(r"\d+\t")
 
 def table_format(path: Path | str) -> str | None:
     """Return the format of table that a file's name shows, if any."""
-    return _FORMAT_OF_SUFFIX.get(format_suffix(path))
-
-
-def binary_table_format(start: bytes) -> str | None:
-    """Return the format of table that a file's first bytes show, if it is not text."""
-    return next((name for signature, name in _SIGNATURES.items() if start.startswith(signature)), None)
+    format = FORMAT_OF_SUFFIX.get(format_suffix(path))
+    return format if format in TABLE_FORMATS else None
 
 
 def sniff_table(start: str) -> str | None:
@@ -64,8 +46,8 @@ def sniff_table(start: str) -> str | None:
     return "numbered" if is_numbered else "tabbed"
 
 
-def looks_delimited(start: str) -> str | None:
-    """Return "csv" if a text with no file name starts as a delimited table does, whatever its header says.
+def looks_delimited(start: str) -> bool:
+    """Whether a text with no file name starts as a delimited table does, whatever its header says.
 
     Its rows have one width, and no space follows a delimiter as it would in a sentence. A single column needs a usual
     name for text above it.
@@ -74,7 +56,7 @@ def looks_delimited(start: str) -> str | None:
     if len(start) >= _SNIFFED_CHARACTERS:
         lines = lines[:-1]  # It may be cut short.
     if len(lines) > 1 and names_text(lines[0]):
-        return "csv"
+        return True
     for delimiter in ",;":
         rows = _first_rows(lines, delimiter)
         if len(rows) < 2 or len({len(row) for row in rows}) > 1 or len(rows[0]) < 2:
@@ -85,8 +67,8 @@ def looks_delimited(start: str) -> str | None:
         in_number = sum(left[-1:].isdigit() and " " in left and right[:1].isdigit() for left, right in pairs)
         in_sentence = sum(cell.startswith(" ") for cell in later_cells) + in_number
         if 10 * in_sentence <= len(later_cells) and any(later_cells) and (len(rows) > 2 or _HEADER.match(start)):
-            return "csv"
-    return None
+            return True
+    return False
 
 
 def is_frame(value: object) -> bool:

@@ -13,13 +13,14 @@ from typing import Self
 
 from ngramlab.errors import InputError, UsageError
 from ngramlab.runtime.progress import Advance
-from ngramlab.text.lines import line_blocks
+from ngramlab.text.decoding import line_blocks
+from ngramlab.text.formats.catalogue import TABLE_FORMATS
 from ngramlab.text.streams import display_name, format_suffix, peek
 from ngramlab.text.tables import roles
-from ngramlab.text.tables.batch import Batch, Row, TableReader, no_rows
+from ngramlab.text.tables.batch import Row, TableBatch, TableReader, no_rows
 from ngramlab.text.tables.cells import TEXT_NAMES, decimal_mark, key, mostly_numbers
 from ngramlab.text.tables.columns import Column, Notation
-from ngramlab.text.tables.formats import TABLE_FORMATS, sniff_table, table_format
+from ngramlab.text.tables.formats import sniff_table, table_format
 from ngramlab.text.tables.readers.csv import read_delimited
 from ngramlab.text.tables.readers.frames import FrameReader
 from ngramlab.text.tables.readers.grid import GridReader
@@ -63,7 +64,7 @@ class Table:
             raise UsageError(f"{decimal!r} is no decimal mark. Give '.' or ','.")
         path = Path(path)
         source = display_name(path)
-        format = "tsv" if format in ("tabbed", "numbered") else format or table_format(path)
+        format = format or table_format(path)
         reader: TableReader
         if format == "excel":
             reader = GridReader(workbook_rows(path, content, sheet), source, header)
@@ -125,7 +126,7 @@ class Table:
         #: The first rows, from which the roles of the columns are judged.
         self.sample = reader.sample
 
-    def batches(self, only: Sequence[int] | None = None) -> Iterator[Batch]:
+    def batches(self, only: Sequence[int] | None = None) -> Iterator[TableBatch]:
         """Yield the rows in batches, without holding the file in memory. Give `only` the columns needed, for speed."""
         if self._is_taken:
             raise UsageError(f"The rows of {self.source} have been taken. Open the table again.")

@@ -1,6 +1,6 @@
 """Text to a stream of token ids, in which every sentence runs from `START` to `END`.
 
-It takes two steps. `runs` or `pieces` gives items: ids, with marks among them for line ends and the like. Then
+It takes two steps. `runs` or `segments` gives items: ids, with marks among them for line ends and the like. Then
 `sentences` turns the marks into the edges of sentences.
 """
 
@@ -14,9 +14,10 @@ from numpy.typing import NDArray
 from ngramlab.errors import InputError
 from ngramlab.runtime.compiled import sized
 from ngramlab.runtime.threads import thread_map
-from ngramlab.text.tokens.pieces import PieceEncoder, last_break
+from ngramlab.text.streams import with_line_feeds
 from ngramlab.text.tokens.rules import END_MARK, THAI_LETTER, THAI_SENTENCE_END, UNSPACED, compiled
 from ngramlab.text.tokens.runs import RunEncoder
+from ngramlab.text.tokens.segments import SegmentEncoder, last_break
 from ngramlab.text.tokens.sentences import (
     BY_EVERY_LINE,
     BY_LINE,
@@ -57,7 +58,9 @@ class Encoder:
             blanks = [chr(byte) if chr(byte) in "\t\n\v\f" and not tokenizer.alphabet else " " for byte in range(33)]
             self._blanks = self.vocabulary.ids(blanks, self.grow)
         self._lock = threading.Lock()
-        self._items = (PieceEncoder if tokenizer.subwords else RunEncoder)(tokenizer, self.vocabulary, self.grow).items
+        self._items = (SegmentEncoder if tokenizer.subwords else RunEncoder)(
+            tokenizer, self.vocabulary, self.grow
+        ).items
 
     def document(
         self, chunks: Iterable[str], split: str | None = None, mapper: Callable[..., Iterator[Ids]] = map
@@ -140,9 +143,7 @@ class Encoder:
             data = b"\xff".join(map(str.encode, map(str.lower, batch) if self._lower_whole else batch)) + b"\xff"
         except UnicodeEncodeError:
             data = b"\xff".join(map(self._utf8, batch))  # Raises our own error.
-        if b"\r" in data:
-            data = data.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
-        (data,) = self._with_thai_ends([data], split)
+        (data,) = self._with_thai_ends([with_line_feeds(data)], split)
         return self._items(data, split)
 
     @property

@@ -165,6 +165,6 @@ class Tokenizer:
 
     def offsets(self, text: str) -> list[tuple[int, int]]:
         """Return where in a text each of its subwords starts and stops, for the tokens of `Encoder.tokens`."""
-        from ngramlab.text.tokens.pieces import offsets
+        from ngramlab.text.tokens.segments import offsets
 
         return offsets(text, self)

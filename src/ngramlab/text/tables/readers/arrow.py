@@ -13,14 +13,22 @@ from numpy.typing import NDArray
 from ngramlab.errors import InputError
 from ngramlab.runtime.progress import Advance
 from ngramlab.text.streams import display_name, is_stored_plainly, peek, read_bytes
-from ngramlab.text.tables.batch import BATCH_BYTES, SAMPLE_BATCHES, SAMPLE_ROWS, Batch, RowBatch, TableReader, cell_text
+from ngramlab.text.tables.batch import (
+    BATCH_BYTES,
+    SAMPLE_BATCHES,
+    SAMPLE_ROWS,
+    RowBatch,
+    TableBatch,
+    TableReader,
+    cell_text,
+)
 
 #: A column's name in the file, and then those of the struct fields that lead to its values.
 FieldPath = tuple[str, ...]
 _PANDAS_INDEX = "__index_level_"
 
 
-class ArrowBatch(Batch):
+class ArrowBatch(TableBatch):
     """Rows in Arrow's memory. A column becomes Python objects only when it is asked for."""
 
     def __init__(self, paths: Sequence[FieldPath], lines: Sequence[int], data: pa.RecordBatch) -> None:
@@ -94,14 +102,14 @@ class ParquetReader(TableReader):
         sample_rows = min(SAMPLE_BATCHES * self._batch_rows, SAMPLE_ROWS)
         self.sample = next(self._read(sample_rows, None), RowBatch(self.names, [], []))
 
-    def batches(self, only: Sequence[int] | None) -> Iterator[Batch]:
+    def batches(self, only: Sequence[int] | None) -> Iterator[TableBatch]:
         columns = None if only is None else list(dict.fromkeys(self._paths[i][0] for i in only))
         for batch in self._read(self._batch_rows, columns):
             yield batch
             if self._advance:
                 self._advance(int(len(batch) * self._stored_row_bytes))
 
-    def _read(self, batch_rows: int, columns: list[str] | None) -> Iterator[Batch]:
+    def _read(self, batch_rows: int, columns: list[str] | None) -> Iterator[TableBatch]:
         first = 1 + sum(rows for rows, _ in self.row_groups[: self._groups.start])
         with _refusing(self._source, "Parquet"):
             parts = self._file.iter_batches(batch_rows, list(self._groups), columns, use_threads=False)
@@ -128,7 +136,7 @@ class ArrowReader(TableReader):
         self.sample = RowBatch(self.names, [], []) if first is None else next(_numbered(paths, [first[:SAMPLE_ROWS]]))
         self._batches = _numbered(paths, chain.from_iterable(map(_slices, parts)))
 
-    def batches(self, only: Sequence[int] | None) -> Iterator[Batch]:
+    def batches(self, only: Sequence[int] | None) -> Iterator[TableBatch]:
         with _refusing(self._source, "Arrow"):
             yield from self._batches
 
@@ -147,7 +155,7 @@ def _leaves(fields: Iterable[pa.Field]) -> Iterator[FieldPath]:
             yield (field.name,)
 
 
-def _numbered(paths: list[FieldPath], parts: Iterable[pa.RecordBatch], first: int = 1) -> Iterator[Batch]:
+def _numbered(paths: list[FieldPath], parts: Iterable[pa.RecordBatch], first: int = 1) -> Iterator[TableBatch]:
     for part in filter(len, parts):
         yield ArrowBatch(paths, range(first, first + len(part)), part)
         first += len(part)

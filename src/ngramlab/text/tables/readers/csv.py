@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from ngramlab.errors import UsageError
-from ngramlab.text.tables.batch import Batch
+from ngramlab.text.tables.batch import TableBatch
 from ngramlab.text.tables.readers.delimited import Dialect, Lines, delimited_rows, find_delimiter
 from ngramlab.text.tables.readers.grid import GridReader
 from ngramlab.text.tables.readers.markdown import inside_fence, markdown_header, markdown_rows
@@ -50,7 +50,7 @@ class CsvReader(GridReader):
         super().__init__(delimited_rows(lines, dialect, source), source, header, dialect.delimiter)
         self._lines, self._dialect = lines, dialect
 
-    def later_batches(self) -> Iterator[Batch]:
+    def later_batches(self) -> Iterator[TableBatch]:
         after_stretch = False  # The row that ends a long stretch is likely to be a lone odd one.
         while batch := self.next_rows(only_one=after_stretch):
             yield batch
@@ -59,7 +59,7 @@ class CsvReader(GridReader):
                 yield stretch
                 after_stretch = True
 
-    def _regular_stretch(self) -> Batch | None:
+    def _regular_stretch(self) -> TableBatch | None:
         """Take the rows at hand up to the first odd one, if they are many."""
         separator, quoting = self._dialect.separator, self._dialect.quoting
         if self._lines.bytes_read < PYARROW_AFTER_BYTES or separator == " " or not separator.isascii():

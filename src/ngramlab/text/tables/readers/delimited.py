@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 
 from ngramlab.errors import InputError
 from ngramlab.text.decoding import not_utf8
+from ngramlab.text.streams import with_line_feeds
 from ngramlab.text.tables.batch import SAMPLE_ROWS, Row
 from ngramlab.text.tables.cells import is_number, names_text
 
@@ -22,7 +23,7 @@ class Lines:
     """Numbered lines, to take one by one or many at once. They can be given back to be read again."""
 
     def __init__(self, blocks: Iterable[bytes], source: str) -> None:
-        self._blocks, self._source = filter(None, map(_with_line_feeds, blocks)), source
+        self._blocks, self._source = filter(None, map(_tidied, blocks)), source
         self._block, self._position, self._number = b"", 0, 0
         self._returned: deque[tuple[int, str]] = deque()
         self.bytes_read = 0
@@ -125,7 +126,7 @@ def find_delimiter(start: list[str], is_tsv: bool) -> str:
     lines = [line for line in start if line.strip() and not line.startswith("#")]
     if not lines or names_text(lines[0]):
         return ""
-    if "," not in lines[0] and all(is_number(line) for line in lines[1:]) and not _is_aligned(lines):
+    if "," not in lines[0] and lines[1:] and all(map(is_number, lines[1:])) and not _is_aligned(lines):
         return ""  # One column of numbers, perhaps with decimal commas.
     sample = "\n".join(lines)[:_DIALECT_CHARACTERS].replace("\0", "")  # clevercsv refuses a NUL.
     candidates = [mark for mark in "\t;,|" if mark in sample]
@@ -170,8 +171,7 @@ def _has_stray_quote(start: list[str]) -> bool:
     return False
 
 
-def _with_line_feeds(block: bytes) -> bytes:
+def _tidied(block: bytes) -> bytes:
     """Return lines that each end in a line feed, without the Ctrl-Z with which DOS programs end a file."""
-    if b"\r" in block:
-        block = block.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
+    block = with_line_feeds(block)
     return block[:-2] + b"\n" if block.endswith(b"\x1a\n") else block

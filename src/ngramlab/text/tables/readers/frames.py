@@ -4,12 +4,12 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from ngramlab.errors import InputError
-from ngramlab.text.tables.batch import SAMPLE_ROWS, Batch, TableReader
+from ngramlab.text.tables.batch import SAMPLE_ROWS, TableBatch, TableReader
 
 _BATCH_ROWS = 1 << 13
 
 
-class FrameBatch(Batch):
+class FrameBatch(TableBatch):
     """Some rows of a narwhals frame."""
 
     def __init__(self, names: Sequence[str], lines: Sequence[int], frame: Any) -> None:
@@ -43,9 +43,9 @@ class FrameReader(TableReader):
         self.names = [str(name) for name in self._frame.columns]
         self.sample = self._rows(0, SAMPLE_ROWS)
 
-    def batches(self, only: Sequence[int] | None) -> Iterator[Batch]:
+    def batches(self, only: Sequence[int] | None) -> Iterator[TableBatch]:
         return (self._rows(start, _BATCH_ROWS) for start in range(0, len(self._frame), _BATCH_ROWS))
 
-    def _rows(self, start: int, count: int) -> Batch:
+    def _rows(self, start: int, count: int) -> TableBatch:
         part = self._frame[start : start + count]
         return FrameBatch(self.names, range(start + 1, start + 1 + len(part)), part)

@@ -7,7 +7,7 @@ from itertools import islice, zip_longest
 from ngramlab.errors import InputError
 from ngramlab.runtime.progress import log
 from ngramlab.text.decoding import NotTextError
-from ngramlab.text.tables.batch import BATCH_BYTES, SAMPLE_ROWS, Batch, Row, RowBatch, TableReader, no_rows
+from ngramlab.text.tables.batch import BATCH_BYTES, SAMPLE_ROWS, Row, RowBatch, TableBatch, TableReader, no_rows
 from ngramlab.text.tables.cells import is_prose
 from ngramlab.text.tables.readers.headers import split_header
 
@@ -33,19 +33,19 @@ class GridReader(TableReader):
         self.sample = self._batch(list(self._regular(start)))
         self._rest = self._regular(rows)
 
-    def batches(self, only: Sequence[int] | None) -> Iterator[Batch]:
+    def batches(self, only: Sequence[int] | None) -> Iterator[TableBatch]:
         yield self.sample
         yield from self.later_batches()
         if self._joined_rows:
             counts = f"{self._joined_rows:,} rows of {self.source}, first on line {self._first_joined_line:,}"
             log.warning("Joined extra cells to column %r in %s.", self.names[-1], counts)
 
-    def later_batches(self) -> Iterator[Batch]:
+    def later_batches(self) -> Iterator[TableBatch]:
         """Yield the rows after the sample."""
         while batch := self.next_rows():
             yield batch
 
-    def next_rows(self, only_one: bool = False) -> Batch:
+    def next_rows(self, only_one: bool = False) -> TableBatch:
         """Return a batch of the next rows, or of only one."""
         rows, size = list(islice(self._rest, 1)), 0
         while not only_one and size < BATCH_BYTES and (more := list(islice(self._rest, _ROWS_AT_ONCE))):
@@ -53,7 +53,7 @@ class GridReader(TableReader):
             size += sum(len("".join(cells)) + len(cells) for _, cells in more)
         return self._batch(rows)
 
-    def _batch(self, rows: list[Row]) -> Batch:
+    def _batch(self, rows: list[Row]) -> TableBatch:
         return RowBatch(self.names, [line for line, _ in rows], [cells for _, cells in rows])
 
     def _find_columns(self, header: list[str], rows: list[list[str]]) -> None:

@@ -10,7 +10,7 @@ from itertools import chain, islice
 from typing import Any, NamedTuple
 
 from ngramlab.errors import InputError
-from ngramlab.text.tables.batch import SAMPLE_BATCHES, SAMPLE_ROWS, Batch, TableReader
+from ngramlab.text.tables.batch import SAMPLE_BATCHES, SAMPLE_ROWS, TableBatch, TableReader
 
 #: A field's name, after those of the objects that it lies in.
 FieldPath = tuple[Any, ...]
@@ -45,7 +45,7 @@ class Parsed(NamedTuple):
         return Parsed([self.lines[i] for i in rows], [self.objects[i] for i in rows], stored, unreadable)
 
 
-class ObjectBatch(Batch):
+class ObjectBatch(TableBatch):
     """Records as dictionaries. One that lacks a field has None there."""
 
     def __init__(self, names: Sequence[str], paths: Sequence[FieldPath], parsed: Parsed) -> None:
@@ -97,7 +97,7 @@ class ObjectReader(TableReader):
         self._add_fields(start.objects)
         self.sample = self._batch(start.take(range(min(len(start.lines), SAMPLE_ROWS))))
 
-    def batches(self, only: Sequence[int] | None) -> Iterator[Batch]:
+    def batches(self, only: Sequence[int] | None) -> Iterator[TableBatch]:
         while self._start:
             yield self._batch(self._start.popleft())
         while parsed := next(self._parts, None):

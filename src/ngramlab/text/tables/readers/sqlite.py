@@ -9,10 +9,10 @@ from typing import TYPE_CHECKING
 from ngramlab.errors import InputError
 from ngramlab.runtime.progress import log
 from ngramlab.text.decoding import NotTextError
+from ngramlab.text.formats.sniffing import signature_of
 from ngramlab.text.streams import display_name, is_stored_plainly, read_blocks, read_bytes
-from ngramlab.text.tables.batch import SAMPLE_ROWS, Batch, RowBatch, TableReader, no_rows
+from ngramlab.text.tables.batch import SAMPLE_ROWS, RowBatch, TableBatch, TableReader, no_rows
 from ngramlab.text.tables.cells import key
-from ngramlab.text.tables.formats import SQLITE_SIGNATURE
 
 if TYPE_CHECKING:
     from sqlite_utils import Database
@@ -38,7 +38,7 @@ class SqliteReader(TableReader):
             self.names = [column[0] for column in self._select(database).description]
         self.sample = next(self.batches(None), RowBatch(self.names, [], []))
 
-    def batches(self, only: Sequence[int] | None) -> Iterator[Batch]:
+    def batches(self, only: Sequence[int] | None) -> Iterator[TableBatch]:
         with self._opened() as database:
             cursor, first = self._select(database), 1
             while rows := cursor.fetchmany(SAMPLE_ROWS):
@@ -66,7 +66,7 @@ class SqliteReader(TableReader):
 
 def _check_header(header: bytes, source: str, any_database: bool) -> None:
     """Refuse what is no database. A model of ours is no corpus either, unless one of its tables is asked for."""
-    if not header.startswith(SQLITE_SIGNATURE):
+    if signature_of(header) != "sqlite":
         raise NotTextError(f"{source} is no SQLite database. If it is text, give --format text.")
     if header[_MODEL_ID_AT] == _MODEL_ID and not any_database:
         raise NotTextError(f"{source} is a model, not text. Give a model with -m.")

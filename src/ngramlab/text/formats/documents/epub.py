@@ -6,8 +6,8 @@ from urllib.parse import unquote
 
 from ngramlab.errors import InputError
 from ngramlab.text.decoding import NotTextError
-from ngramlab.text.formats import html
-from ngramlab.text.formats.archive import Archive
+from ngramlab.text.formats.documents import html
+from ngramlab.text.formats.documents.archive import Archive
 
 
 def paragraphs(content: bytes, name: str) -> Iterator[str]:

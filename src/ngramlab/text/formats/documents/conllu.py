@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from ngramlab.errors import InputError
-from ngramlab.text.lines import text_lines
+from ngramlab.text.decoding import text_lines
 
 
 def paragraphs(content: bytes, name: str) -> Iterator[str]:

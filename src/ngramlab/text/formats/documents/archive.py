@@ -7,8 +7,8 @@ from contextlib import contextmanager
 
 from ngramlab.errors import InputError, NgramError
 from ngramlab.text.decoding import NotTextError
-from ngramlab.text.formats.catalogue import unreadable
-from ngramlab.text.formats.markup import Element, parse_xml
+from ngramlab.text.formats.documents.markup import Element, parse_xml
+from ngramlab.text.formats.sniffing import unreadable
 from ngramlab.text.streams import check_expansion, check_size
 
 _FORMAT_OF_MEDIA_TYPE = {

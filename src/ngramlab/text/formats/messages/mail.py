@@ -11,16 +11,15 @@ from email.message import Message
 from email.utils import parseaddr
 
 from ngramlab.text.decoding import as_utf8
-from ngramlab.text.formats import html
-from ngramlab.text.formats.catalogue import MBOX_SEPARATOR
-from ngramlab.text.lines import whole_lines
-from ngramlab.text.streams import joined, peek
+from ngramlab.text.formats.documents import html
+from ngramlab.text.formats.sniffing import MBOX_SEPARATOR
+from ngramlab.text.streams import joined, peek, whole_lines, with_line_feeds
 
 _SEPARATOR = re.compile(rb"^" + MBOX_SEPARATOR, re.MULTILINE)
 #: What follows one of these lines is a signature, an earlier message, or a mailing list's footer.
 _END_OF_OWN_WORDS = re.compile(
-    r"^(?:-- ?$|[ \t]*-{3,} ?(?:Original Message|Forwarded (?:by|message)|next part)"
-    r"|(?:_{20,}\n+)?From: .*\n+(?:Sent|Date): |_{47}$|#{72}$)",
+    r"^(?:-- *$|[ \t]*-{3,} ?(?:Original Message|Forwarded (?:by|message)|next part)"
+    r"|(?:_{20,}\n+)?From: .*\n+(?:Sent|Date): |_{47} *$|#{72} *$)",
     re.MULTILINE | re.IGNORECASE,
 )
 #: Quoted lines, with the "On Monday, Ann wrote:" above them.
@@ -31,8 +30,9 @@ _HTML_QUOTATION = re.compile(r"<div class=.gmail_quote.*|<blockquote.*</blockquo
 def messages(blocks: Iterable[bytes], name: str) -> Iterator[dict[str, str]]:
     """Yield each message's `text`, `author`, `address`, `subject` and `date`."""
     start, blocks = peek(blocks, b"")
-    if start.startswith((codecs.BOM_UTF8, codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):  # An editor has saved it.
+    if start.startswith(codecs.BOM_UTF8) or b"\0" in start[:100]:  # An editor has saved it, perhaps as UTF-16.
         start, blocks = peek(as_utf8(blocks, name, None), b"")
+    blocks = map(with_line_feeds, whole_lines(blocks, name))
     for stored in _in_mailbox(blocks, name) if start.startswith(b"From ") else [joined(blocks, name)]:
         message = email.message_from_bytes(stored)
         if "from" not in message and not message.is_multipart() and not _text_of(message).strip():
@@ -50,7 +50,7 @@ def messages(blocks: Iterable[bytes], name: str) -> Iterator[dict[str, str]]:
 def _in_mailbox(blocks: Iterable[bytes], name: str) -> Iterator[bytes]:
     """Yield the messages one at a time. Python's `mailbox` needs a file on disk, and cuts at any line with "From "."""
     parts: list[bytes] = []
-    for block in whole_lines(blocks, name):
+    for block in blocks:
         rest, *starts = _SEPARATOR.split(block)
         parts.append(rest)
         for start in starts:

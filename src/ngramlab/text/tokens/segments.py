@@ -17,7 +17,7 @@ _SENTENCE_BREAK = (
 )
 
 
-class PieceEncoder:
+class SegmentEncoder:
     """Turns UTF-8 into items: the ids of its subwords, among the marks of `spans`. Threads may share one."""
 
     def __init__(self, tokenizer: Tokenizer, vocabulary: Vocabulary, grow: bool) -> None:

@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator
 
-from ngramlab.text.formats.archive import Archive
-from ngramlab.text.formats.markup import Element, Role, outermost, paragraphs_in, tag_of
+from ngramlab.text.formats.documents.archive import Archive
+from ngramlab.text.formats.documents.markup import Element, Role, outermost, paragraphs_in, tag_of
 
 _ROLES = {
     "p": Role.PARAGRAPH,

@@ -19,6 +19,8 @@ _LOCK = threading.Lock()
 _HYPHEN = "\ufffe"
 _HYPHENATED = re.compile(rf"\b(\w*+){_HYPHEN}(\w*)")
 _LIGATURE = re.compile("[\ufb00-\ufb06]")
+#: Glyphs that stand for no character, such as the parts of a tall bracket, come as control or private codes.
+_UNMAPPED = re.compile("[\x00-\x08\x0e-\x1b\uf8e5-\uf8fe]")
 #: A line that is shorter than this share of a full one ends its paragraph.
 _SHORT_LINE = 0.8
 #: The top or bottom line of this many pages is a running head, if it is the same but for its numbers.
@@ -51,6 +53,7 @@ def _page_texts(content: bytes, name: str) -> list[str]:
         if "password" in str(error).lower():
             raise NotTextError(f"{name} is a PDF with a password. Save a copy without one.", "locked") from None
         raise NotTextError(f"{name} is a damaged PDF. Fetch or save it again.", "damaged") from None
+    texts = [_UNMAPPED.sub("", text) for text in texts]
     return [_LIGATURE.sub(lambda found: unicodedata.normalize("NFKC", found[0]), text) for text in texts]
 
 

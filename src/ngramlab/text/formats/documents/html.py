@@ -7,7 +7,7 @@ from lxml import etree
 
 from ngramlab.errors import InputError
 from ngramlab.text.decoding import decode_whole
-from ngramlab.text.formats.markup import Element, Role, outermost, paragraphs_in, tag_of
+from ngramlab.text.formats.documents.markup import Element, Role, outermost, paragraphs_in, tag_of
 
 _ROLES = {
     **dict.fromkeys(
@@ -33,9 +33,11 @@ _KIND_ATTRIBUTES = ("class", "role", "epub:type", "{http://www.idpf.org/2007/ops
 _NOT_TEXT = frozenset(
     (
         *("navigation", "toc", "pagenum", "pagebreak", "noteref", "fnanchor", "footnote", "footnotes", "endnotes"),
-        *("rearnotes", "headerlink", "mw-editsection"),
+        *("rearnotes", "headerlink", "noprint"),
+        *("mw-editsection", "mw-portlet", "mw-references-wrap", "reflist", "catlinks"),  # Wikipedia's furniture.
     )
 )
+_NOT_DISPLAYED = re.compile(r"display\s*:\s*none", re.IGNORECASE)
 
 
 def paragraphs(content: bytes, name: str) -> Iterator[str]:
@@ -57,8 +59,13 @@ def page_paragraphs(root: Element) -> Iterator[str]:
 
 def _role(element: Element) -> Role:
     tag = tag_of(element)
-    if element.attrib and tag not in ("html", "body"):
-        kinds = " ".join(element.get(attribute, "") for attribute in _KIND_ATTRIBUTES).replace("doc-", "")
-        if not _NOT_TEXT.isdisjoint(kinds.split()) or element.get("hidden") is not None:
-            return Role.SKIPPED
+    if element.attrib and tag not in ("html", "body") and _is_no_text(element, tag):
+        return Role.SKIPPED
     return _ROLES.get(tag, Role.INLINE)
+
+
+def _is_no_text(element: Element, tag: str) -> bool:
+    """Whether an element's attributes hide it, or mark it as a menu, a note or the like."""
+    kinds = " ".join(element.get(attribute, "") for attribute in _KIND_ATTRIBUTES).replace("doc-", "").split()
+    is_hidden = element.get("hidden") is not None or _NOT_DISPLAYED.search(element.get("style", "")) is not None
+    return is_hidden or not _NOT_TEXT.isdisjoint(kinds) or (tag == "sup" and "reference" in kinds)

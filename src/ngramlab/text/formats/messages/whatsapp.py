@@ -3,8 +3,8 @@
 import re
 from collections.abc import Iterable, Iterator
 
-from ngramlab.text.formats.catalogue import WHATSAPP_STAMP
-from ngramlab.text.lines import text_lines
+from ngramlab.text.decoding import text_lines
+from ngramlab.text.formats.sniffing import WHATSAPP_STAMP
 
 _STAMP = re.compile(WHATSAPP_STAMP)
 #: A notice may hold a colon too, but only inside the quotes round a group's name.
@@ -12,7 +12,7 @@ _SENDER = re.compile(r'([^:"“]{1,60}):(?:\s|$)')
 #: What the app writes in a message's place. An iPhone starts all of these with a left-to-right mark.
 _NOTICE = re.compile(
     r"\u200e.*|<[^<>\d]{4,40}>|null|This message was deleted\.?|You deleted this message\.?|Missed (?:voice|video) call"
-    r"|\S+\.\w{3,4} \([\w ]+\)|.* \u200e(?:\w+ omitted|<.*>)"
+    r"|\S+\.\w{3,4} \([\w ]+\)|.* \u200e(?:\w+ omitted|<.*>)|Messages and calls are end-to-end encrypted\..*"
 )
 _EDITED = re.compile(r" \u200e?<This message was edited>$")
 _DIRECTION_MARKS = "\u200e\u202a\u202c\u2068\u2069~\u202f "

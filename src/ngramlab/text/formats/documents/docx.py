@@ -3,8 +3,8 @@
 import re
 from collections.abc import Iterator
 
-from ngramlab.text.formats.archive import Archive
-from ngramlab.text.formats.markup import Element, Role, paragraphs_in, tag_of
+from ngramlab.text.formats.documents.archive import Archive
+from ngramlab.text.formats.documents.markup import Element, Role, paragraphs_in, tag_of
 
 _ROLES = {
     "p": Role.PARAGRAPH,

@@ -6,9 +6,9 @@ from collections.abc import Iterator
 from markdown_it import MarkdownIt
 
 from ngramlab.text.decoding import decode_whole
-from ngramlab.text.formats import html
+from ngramlab.text.formats.documents import html
 
-_FRONT_MATTER = re.compile(r"\A(---|\+\+\+)\n(?=[\w-]+ *[:=]).*?\n\1\n", re.DOTALL)
+_FRONT_MATTER = re.compile(r"\A(---|\+\+\+) *\n(?=[\w-]+ *[:=]).*?\n\1 *\n", re.DOTALL)
 
 
 def paragraphs(content: bytes, name: str) -> Iterator[str]:
