@@ -3,9 +3,10 @@
 import os
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from itertools import chain, islice
+from itertools import chain
 from typing import Unpack
 
+from ngramlab.authorship.background import read_background
 from ngramlab.authorship.evaluation import AuthorEvaluation, Outcome, summarise
 from ngramlab.authorship.learnt import Author, KnownWork, Learnt
 from ngramlab.authorship.questions.attribute import Attribution, attribute
@@ -13,9 +14,10 @@ from ngramlab.authorship.questions.compare import compare
 from ngramlab.authorship.questions.segment import Segmentation, segment
 from ngramlab.authorship.questions.tree import tree
 from ngramlab.authorship.questions.verify import Verification, verify, verify_alone
+from ngramlab.authorship.reading import name_of, one_or_many, only_record, questioned_records, whole_work
 from ngramlab.authorship.settings import DEFAULT_METHOD, FORMAT_1_UNLISTED, METHODS, MOST_UNLISTED, RUN_WORDS, UNLISTED
 from ngramlab.authorship.training import learn
-from ngramlab.authorship.works import Works, name_of, one_or_many, questioned_records
+from ngramlab.authorship.works import Works
 from ngramlab.display import Displayed
 from ngramlab.documents.labels import Spellings, refuse_labels_as_path
 from ngramlab.documents.trained import TrainedModel, hold_out
@@ -92,7 +94,7 @@ class AuthorModel(TrainedModel):
         refuse_labels_as_path(path)
         check_choice("method", method, list(METHODS))
         known = Works.read(inputs, labels, works, work_column, shared=background is not None, **reading)
-        others = None if background is None else Works.read_background(background, known, **reading)
+        others = None if background is None else read_background(background, known, reading)
         files = known.files + (others.files if others else [])
         model = cls._train(path, files, replace, lambda: cls(learn(known, method, mask, others)))
         if single := [author.name for author in model.learnt.authors if author.works == 1]:
@@ -127,7 +129,7 @@ class AuthorModel(TrainedModel):
         self, text: str | PathLike, *, top: int = 5, unlisted: float | None = None, **reading: Unpack[Reading]
     ) -> Attribution:
         """Say who wrote one text or file. `unlisted` is the prior probability that no candidate did: 0.3."""
-        return next(self.attribute_records([_only(text, reading)], top=top, unlisted=unlisted))
+        return next(self.attribute_records([only_record(text, reading)], top=top, unlisted=unlisted))
 
     def attribute_many(
         self,
@@ -152,7 +154,7 @@ class AuthorModel(TrainedModel):
 
     def verify(self, text: str | PathLike, author: str, **reading: Unpack[Reading]) -> Verification:
         """Weigh whether this author wrote one text or file."""
-        return next(self.verify_records([_only(text, reading)], [author]))
+        return next(self.verify_records([only_record(text, reading)], [author]))
 
     def verify_many(
         self, inputs: Inputs, authors: Iterable[str] | None = None, **reading: Unpack[Reading]
@@ -176,7 +178,7 @@ class AuthorModel(TrainedModel):
         """Divide one text or file among these authors, or all, expecting a change about every `run_words` words."""
         if len(codes := self._codes(authors)) < 2:
             raise UsageError("A text is divided among two authors or more. Name another, or none to allow all.")
-        return segment(self.learnt, _only(text, reading), codes, run_words)
+        return segment(self.learnt, whole_work(text, reading), codes, run_words)
 
     def evaluate(
         self,
@@ -209,7 +211,7 @@ class AuthorModel(TrainedModel):
         """Train without each fold of whole works, and test on it. With `leave_one_out`, each work is a fold."""
         check_choice("method", method, list(METHODS))
         known = Works.read(inputs, labels, works, work_column, shared=background is not None, **reading).distinct()
-        others = None if background is None else Works.read_background(background, known, **reading)
+        others = None if background is None else read_background(background, known, reading)
         count = len(set(known.work.tolist()))
         if count == len(set(known.authors)):
             raise InputError("Each author has one work, so none can be held out. Give a second work by each.")
@@ -274,10 +276,3 @@ def default_name(known: Inputs) -> str:
 
 def _batches(records: Iterable[Record]) -> Iterator[list[Record]]:
     return in_batches(records, _BATCH_CHARS, _BATCH_TEXTS)
-
-
-def _only(text: Inputs, reading: Reading) -> Record:
-    found = list(islice(questioned_records(one_or_many(text), reading), 2))
-    if len(found) != 1:
-        raise InputError(f"The input holds {'several texts' if found else 'no text'}. Give one file or one text.")
-    return found[0]

@@ -1,6 +1,8 @@
+import json
+
 import pytest
 
-from ngramlab import AuthorModel, UsageError
+from ngramlab import AuthorModel, InputError, UsageError
 
 
 def test_segments_find_the_seams_and_leave_one_voice_whole(voices_model, questioned):
@@ -24,3 +26,13 @@ def test_the_author_with_least_text_does_not_attract_what_is_unusual(real_data):
     model = AuthorModel.train(folder / "known")
     for paper in (folder / "joint/18.txt", folder / "disputed/62.txt"):
         assert model.segment(paper).shares["jay"] < 0.1
+
+
+def test_the_rows_of_one_file_are_one_text_but_two_texts_are_refused(voices_model, corpora, tmp_path):
+    plain = corpora / "questioned/patchwork.txt"
+    rows = [json.dumps({"text": paragraph}) for paragraph in plain.read_text().split("\n\n")]
+    (tmp_path / "rows.jsonl").write_text("\n".join(rows))
+    assert voices_model.segment(tmp_path / "rows.jsonl").shares == voices_model.segment(plain).shares
+    for several in (["One text here.", "And another."], corpora / "questioned"):
+        with pytest.raises(InputError, match="several texts"):
+            voices_model.segment(several)

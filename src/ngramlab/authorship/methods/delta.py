@@ -1,6 +1,6 @@
 """Burrows's Delta and Cosine Delta: distances between z-scores of the commonest words, to each author's mean."""
 
-from typing import Any, ClassVar
+from typing import ClassVar
 
 import numpy as np
 from scipy.sparse import csr_array
@@ -19,17 +19,17 @@ class Delta(Profiles):
     WORDS = 500
     BLOCKS: ClassVar = [Block(Grams("word", weighting="count", limit=WORDS + 100), "lower", "words")]
 
-    def frequencies(self, counts: Any) -> Any:
+    def frequencies(self, counts: csr_array) -> csr_array:
         """Return each count as a share of the row's counts in the chosen columns."""
         in_use = np.bincount(self.columns, minlength=counts.shape[1]).astype(np.float32)
         totals = np.repeat(np.maximum(counts @ in_use, 1), np.diff(counts.indptr))
         return csr_array((counts.data / totals, counts.indices, counts.indptr), counts.shape)
 
-    def choose(self, counts: Any, members: Any) -> Array:
+    def choose(self, counts: csr_array, members: csr_array) -> Array:
         is_word = np.array([any(map(str.isalnum, name)) for name in self.features.names()], bool)
         return best_of(counts.sum(axis=0) * is_word, self.WORDS)
 
-    def learn(self, Z: Array, codes: Array, members: Any) -> Array:
+    def learn(self, Z: Array, codes: Array, members: csr_array) -> Array:
         return members @ Z / members.sum(axis=1)[:, None]
 
     def match(self, Z: Array) -> Array:
@@ -46,10 +46,10 @@ class CosineDelta(Delta):
     BLOCKS: ClassVar = [Block(Grams("word", weighting="count", limit=WORDS + 100), "lower", "words")]
     match, gains = Profiles.match, Profiles.gains
 
-    def z_scores(self, frequencies: Any) -> Array:
+    def z_scores(self, frequencies: csr_array) -> Array:
         return unit_rows(super().z_scores(frequencies))
 
-    def learn(self, Z: Array, codes: Array, members: Any) -> Array:
+    def learn(self, Z: Array, codes: Array, members: csr_array) -> Array:
         return unit_rows(members @ Z)
 
 

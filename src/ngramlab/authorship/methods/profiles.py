@@ -1,10 +1,10 @@
 """What the SVM and the Deltas share: a text as the z-scores of its n-grams' frequencies, and a profile an author."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import islice, pairwise
-from typing import Any, ClassVar, NamedTuple, Self
+from typing import ClassVar, NamedTuple, Self
 
 import numpy as np
 from scipy.sparse import csr_array
@@ -30,6 +30,10 @@ class Block(NamedTuple):
     kind: str
 
 
+def _not_fitted() -> Array:
+    return np.empty(0)
+
+
 @dataclass(frozen=True)
 class Profiles:
     """`columns` are the features in use. `weights` and `rates` have a row an author and a column for each of them."""
@@ -37,11 +41,13 @@ class Profiles:
     BLOCKS: ClassVar[list[Block]]
 
     features: Features
-    columns: Any = None
-    mean: Any = None
-    deviation: Any = None
-    weights: Any = None
-    rates: Any = None
+    columns: Array = field(default_factory=_not_fitted)
+    mean: Array = field(default_factory=_not_fitted)
+    deviation: Array = field(default_factory=_not_fitted)
+    #: The authors' profiles, which `match` compares a text with.
+    weights: Array = field(default_factory=_not_fitted)
+    #: Occurrences in a thousand tokens, for the evidence.
+    rates: Array = field(default_factory=_not_fitted)
 
     @classmethod
     def fit(cls, passages: Views, subsets: Sequence[Subset]) -> Iterator[Self]:
@@ -86,7 +92,7 @@ class Profiles:
                 for place, weight, count in zip(places, weights.tolist(), totals[self.columns[places]], strict=True)
             ]
 
-    def frequencies(self, counts: Any) -> Any:
+    def frequencies(self, counts: csr_array) -> csr_array:
         """Return sparse counts in a form that does not grow with a passage's length.
 
         It must depend on `columns` alone. The other candidates come partly from held-out passages, which would then
@@ -94,14 +100,14 @@ class Profiles:
         """
         raise NotImplementedError
 
-    def choose(self, counts: Any, members: Any) -> Array:
+    def choose(self, counts: csr_array, members: csr_array) -> Array:
         """Return the columns to use, from those that occur. `members` marks each author's rows."""
         raise NotImplementedError
 
-    def z_scores(self, frequencies: Any) -> Array:
+    def z_scores(self, frequencies: csr_array) -> Array:
         return (frequencies[:, self.columns].toarray() - self.mean) / self.deviation
 
-    def learn(self, Z: Array, codes: Array, members: Any) -> Array:
+    def learn(self, Z: Array, codes: Array, members: csr_array) -> Array:
         """Return the authors' profiles."""
         raise NotImplementedError
 
@@ -129,7 +135,7 @@ class Profiles:
                 raise ValueError("its profiles do not match their features")
         return cls(features, columns, mean, deviation, weights, rates)
 
-    def _fitted(self, counts: Any, codes: Array, sizes: Array) -> Self:
+    def _fitted(self, counts: csr_array, codes: Array, sizes: Array) -> Self:
         """Settle the columns, then their scales, then the profiles. Each step uses the one before."""
         members = csr_array((np.ones(len(codes), np.float32), (codes, np.arange(len(codes)))))
         columns = np.sort(self.choose(counts, members)).astype(np.int32)
@@ -146,7 +152,7 @@ class Profiles:
     def _streams(cls, passages: Views) -> list[Encoded]:
         return [getattr(passages, block.view) for block in cls.BLOCKS]
 
-    def _z_blocks(self, frequencies: Any) -> Iterator[Array]:
+    def _z_blocks(self, frequencies: csr_array) -> Iterator[Array]:
         step = max(_CELLS // max(len(self.columns), 1), 1)
         return (self.z_scores(frequencies[start : start + step]) for start in range(0, frequencies.shape[0], step))
 

@@ -6,7 +6,7 @@ frequent ones, which are often a novel's names. And z-scores are capped, so that
 
 import math
 from itertools import pairwise
-from typing import Any, ClassVar
+from typing import ClassVar
 
 import numpy as np
 from numpy import uint64
@@ -44,7 +44,7 @@ class Svm(Profiles):
         Block(Grams("word", 1, 3, "count", limit=CANDIDATES), "masked", "pattern"),
     ]
 
-    def frequencies(self, counts: Any) -> Any:
+    def frequencies(self, counts: csr_array) -> csr_array:
         """Return 1 + ln count, with each block of each row scaled to length 1."""
         values, (starts, indices, _) = np.empty_like(counts.data), csr_arrays(counts)
         in_use, lengths = np.bincount(self.columns, minlength=counts.shape[1]) > 0, np.ones(len(self.BLOCKS))
@@ -58,7 +58,7 @@ class Svm(Profiles):
         in_slices(fill, counts.shape[0], counts.nnz)
         return csr_array((values, counts.indices, counts.indptr), counts.shape)
 
-    def choose(self, counts: Any, members: Any) -> Array:
+    def choose(self, counts: csr_array, members: csr_array) -> Array:
         """Rank each block's n-grams by Σ √(the share of an author's passages that have it), over the authors."""
         present = csr_array((np.ones_like(counts.data), counts.indices, counts.indptr), counts.shape)
         passages = (members @ present).toarray()
@@ -66,7 +66,7 @@ class Svm(Profiles):
         merit *= passages.sum(axis=0) >= np.clip(counts.shape[0] // 4, 1, FEWEST_PASSAGES)
         return np.concatenate([a + best_of(merit[a:b], COLUMNS_A_BLOCK) for a, b in pairwise(self.features.offsets)])
 
-    def z_scores(self, frequencies: Any) -> Array:
+    def z_scores(self, frequencies: csr_array) -> Array:
         # Features that are not in use are all written to one spare place, after the others.
         place = np.full(frequencies.shape[1], len(self.columns), np.int32)
         place[self.columns] = np.arange(len(self.columns))
@@ -82,7 +82,7 @@ class Svm(Profiles):
         in_slices(fill, len(Z), Z.size)
         return Z
 
-    def learn(self, Z: Array, codes: Array, members: Any) -> Array:
+    def learn(self, Z: Array, codes: Array, members: csr_array) -> Array:
         """With many authors, solve for a group of similar ones at a time, so that the time grows linearly."""
         authors = members.shape[0]
         if authors <= 2 * GROUP_AUTHORS:

@@ -15,9 +15,10 @@ import numpy as np
 
 from ngramlab.authorship.methods.likelihood import POOLED_SHARE
 from ngramlab.authorship.passages import divide, passage_counts
+from ngramlab.authorship.reading import name_of, one_or_many, questioned_records, read_collection
 from ngramlab.authorship.settings import COMPARE_ORDERS
 from ngramlab.authorship.views import bare
-from ngramlab.authorship.works import name_of, one_or_many, questioned_records, read_collection, require_enough
+from ngramlab.authorship.works import require_enough
 from ngramlab.display import Displayed
 from ngramlab.documents.features.class_training import class_models
 from ngramlab.documents.features.encoded import Encoded
@@ -101,7 +102,6 @@ def compare(
 ) -> list[Comparison]:
     """Compare each questioned file or text with candidates: paths, or a mapping from names to paths or texts."""
     tokenizer = Tokenizer.of(unit=unit, split="none", lowercase=lowercase, alphabet=alphabet)
-    unit = tokenizer.unit
     order = COMPARE_ORDERS[tokenizer.unit] if order is None else order
     names, known = _read_candidates(candidates, tokenizer, reading)
     documents = list(questioned_records(one_or_many(questioned), reading, shared=True))
@@ -111,7 +111,8 @@ def compare(
     sizes, known_sizes = np.diff(texts.offsets), np.diff(known.offsets)
     plain = _log10_likelihoods(known, order, texts, pooled_share=0)
 
-    block_counts = np.minimum(passage_counts(sizes, _BLOCK_TOKENS[unit]), _MOST_BLOCKS)
+    # The corrected likelihoods are kept by block, for the interval to resample.
+    block_counts = np.minimum(passage_counts(sizes, _BLOCK_TOKENS[tokenizer.unit]), _MOST_BLOCKS)
     block_offsets, _ = divide(texts.offsets, block_counts)
     blocks = Encoded(texts.ids, block_offsets, texts.vocabulary)
     corrected = np.split(_at_equal_size(known, order, blocks), np.cumsum(block_counts)[:-1])
@@ -119,7 +120,7 @@ def compare(
     known_tokens = dict(zip(names, known_sizes.tolist(), strict=True))
     results = []
     for i, (document, tokens) in enumerate(zip(documents, sizes.tolist(), strict=True)):
-        chars = tokens if unit == "char" else len(" ".join(document.text.split()))
+        chars = tokens if tokenizer.unit == "char" else len(" ".join(document.text.split()))
         fits = _fits(known_tokens, plain[i], corrected[i].sum(axis=0), chars)
         results.append(_comparison(document.name, tokens, fits, corrected[i], seed))
     return results
@@ -171,19 +172,20 @@ def _at_equal_size(known: Encoded, order: int, blocks: Encoded) -> Array:
     smallest = sizes.min()
     rounds = min(math.ceil(sizes.max() / smallest), _MOST_ROUNDS)
     likelihoods = []
-    for progress in np.linspace(0, 1, rounds):
-        starts = known.offsets[:-1] + (progress * (sizes - smallest)).astype(np.int64)
+    for slide in np.linspace(0, 1, rounds):
+        starts = known.offsets[:-1] + (slide * (sizes - smallest)).astype(np.int64)
         likelihoods.append(_log10_likelihoods(known.spans(starts, starts + smallest), order, blocks, POOLED_SHARE))
     return np.mean(likelihoods, axis=0)
 
 
 def _log10_likelihoods(known: Encoded, order: int, texts: Encoded, pooled_share: float) -> Array:
-    """Score texts by a model of each known text."""
+    """Return a row a text and a column a candidate. Each model is mixed with that share of the pooled one."""
     models = class_models(known, np.arange(len(known)), order)
     return models.log_likelihoods(texts, pooled_share)[:, :-1] / math.log(10)
 
 
 def _interval(differences: Array, seed: int) -> tuple[float | None, float | None]:
+    """Return the 95% bootstrap interval of the sum of the blocks' differences, if there are blocks enough."""
     if len(differences) < _FEWEST_BLOCKS:
         return None, None
     found = bootstrap(differences, np.sum, method="percentile", seed=seed)
@@ -199,7 +201,7 @@ def _read_candidates(
     if len(candidates) < 2:
         raise UsageError("A comparison needs two different candidates or more. Give --with once for each.")
     names = list(map(str, candidates))
-    documents = [read_collection({"": own}, None, reading, labelled=False).texts for own in candidates.values()]
+    documents = [read_collection({name: own}, None, reading).texts for name, own in candidates.items()]
     parts = bare(Encoded.of([text for texts in documents for text in texts], tokenizer))
     known = Encoded(parts.ids, parts.offsets[np.cumsum([0, *map(len, documents)])], parts.vocabulary)
     require_enough(names, np.diff(known.offsets))

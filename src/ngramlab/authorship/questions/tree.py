@@ -1,18 +1,18 @@
 """Which documents are alike in style? A tree from the frequencies of the commonest words. It needs no labels."""
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from pathlib import PurePath
-from typing import Any, Unpack
+from typing import Unpack
 
 import numpy as np
 
+from ngramlab.authorship.reading import read_collection
 from ngramlab.authorship.settings import DEFAULT_DISTANCE, DISTANCES, TREE_WORDS
 from ngramlab.authorship.trees.branches import Branch, consensus_tree, cut, leaves_below, newick, ward_tree
 from ngramlab.authorship.trees.distances import distances, word_frequencies
 from ngramlab.authorship.views import Views
-from ngramlab.authorship.works import read_collection
 from ngramlab.display import Displayed
 from ngramlab.errors import InputError, UsageError
 from ngramlab.estimators.checks import Array, check_choice, check_count, check_number
@@ -69,15 +69,15 @@ class StyleTree(Displayed):
         """Return the tree in Newick's notation, which programs for phylogenies read."""
         return newick(self.branches, self.names)
 
-    def as_columns(self) -> dict[str, Any]:
+    def as_columns(self) -> dict[str, Sequence[object] | Array]:
         """Return the leaves as a table."""
         return {name: [getattr(leaf, name) for leaf in self.leaves] for name in Leaf.__annotations__}
 
-    def distance_table(self) -> dict[str, Any]:
+    def distance_table(self) -> dict[str, Sequence[object] | Array]:
         """Return a row and a column for each document."""
         return {"(document)": self.names} | dict(zip(self.names, self.distances.T, strict=True))
 
-    def frequency_table(self) -> dict[str, Any]:
+    def frequency_table(self) -> dict[str, Sequence[object] | Array]:
         """Return a row a word and a column a document, in percent of the document's words."""
         return {"(word)": self.words} | dict(zip(self.names, 100 * self.frequencies, strict=True))
 

@@ -104,7 +104,7 @@ def attribute(
       ngram authors attribute disputed/ --html verdict.html --plot among.pdf
     """
     from ngramlab.authorship.model import AuthorModel
-    from ngramlab.authorship.works import questioned_records
+    from ngramlab.authorship.reading import questioned_records
     from ngramlab.cli.authors.printing import DETAILED, show
 
     _refuse_unseen_details(results)
@@ -163,7 +163,7 @@ def verify(
       ngram authors verify letter.txt --author Austen
     """
     from ngramlab.authorship.model import AuthorModel, default_name
-    from ngramlab.authorship.works import questioned_records
+    from ngramlab.authorship.reading import questioned_records
     from ngramlab.cli.authors.printing import show
 
     if not known:

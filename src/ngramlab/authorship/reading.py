@@ -1,0 +1,100 @@
+"""Reading texts for authorship: collections of known works, and questioned texts.
+
+Project Gutenberg's header and licence are nobody's style, so here they are left out unless `strip_gutenberg=False`.
+"""
+
+import os
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from itertools import islice
+from pathlib import Path
+
+from ngramlab.errors import InputError
+from ngramlab.runtime.progress import some_of
+from ngramlab.text.documents import Collection, Documents, read_documents
+from ngramlab.text.formats.gutenberg import has_boilerplate, without_boilerplate
+from ngramlab.text.inputs import one_text
+from ngramlab.text.reading import ColumnName, Reading
+from ngramlab.text.records import Inputs, Record, RecordStream
+
+#: A table's column of authors is looked for under these names first.
+AUTHOR_COLUMNS = ("author", "writer", "speaker", "sender")
+
+
+def read_collection(
+    inputs: Collection,
+    labels: Iterable[object] | None,
+    reading: Reading,
+    *,
+    labelled: bool = True,
+    work_column: ColumnName | None = None,
+    shared: bool = False,
+) -> Documents:
+    """Read as `read_documents` does, but prefer a table's column of authors to its other labels."""
+    documents = read_documents(
+        inputs,
+        labels,
+        labelled=labelled,
+        label_names=AUTHOR_COLUMNS,
+        extra_column=work_column,
+        shared=shared,
+        **_stream_settings(reading),
+    )
+    return replace(documents, texts=[_stripped(text, reading) for text in documents.texts])
+
+
+def questioned_records(
+    inputs: Inputs, reading: Reading, *, fields: bool = False, shared: bool = False
+) -> Iterator[Record]:
+    """Yield each text to answer: a file, a row, or all of standard input. There must be one at least.
+
+    With `fields`, a row keeps its other cells. With `shared`, `reading` serves other inputs too.
+    """
+    stream = RecordStream(inputs, passages=True, shared=shared, all_columns=fields, **_stream_settings(reading))
+    is_empty = True
+    for record in stream.records(fields=fields):
+        is_empty = False
+        yield record._replace(text=_stripped(record.text, reading))
+    if is_empty and stream.names:
+        raise InputError(f"There are no texts in {some_of(stream.names)}. Name a folder of text files, or a file.")
+
+
+def only_record(text: Inputs, reading: Reading) -> Record:
+    """Return the one questioned text. A table of several rows is refused."""
+    return _only(questioned_records(one_or_many(text), reading))
+
+
+def whole_work(text: Inputs, reading: Reading) -> Record:
+    """Return one questioned text or file. The rows of a file are taken as its paragraphs, in order."""
+    stream = RecordStream(one_or_many(text), passages=True, **_stream_settings(reading))
+    record = _only((opened.record() for opened in stream.inputs()) if stream.files else stream.records())
+    return record._replace(text=_stripped(record.text, reading))
+
+
+def one_or_many(inputs: Inputs) -> Inputs:
+    """Take a lone string as one text to judge. One that is only a file's name is refused."""
+    return one_text(inputs) if isinstance(inputs, str) else inputs
+
+
+def name_of(path: str | os.PathLike[str]) -> str:
+    """Return what to call the author of a file or a folder."""
+    return Path(path).resolve().name if Path(path).is_dir() else Path(path).stem
+
+
+def _only(records: Iterator[Record]) -> Record:
+    found = list(islice(records, 2))
+    if len(found) != 1:
+        raise InputError(f"The input holds {'several texts' if found else 'no text'}. Give one file or one text.")
+    return found[0]
+
+
+def _stream_settings(reading: Reading) -> Reading:
+    """Return the settings without `strip_gutenberg`, which is applied here: a stream refuses it for a table."""
+    others = reading.copy()
+    others.pop("strip_gutenberg", None)
+    return others
+
+
+def _stripped(text: str, reading: Reading) -> str:
+    is_wanted = reading.get("strip_gutenberg", True)
+    return without_boilerplate(text) if is_wanted and has_boilerplate(text) else text
