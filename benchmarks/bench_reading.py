@@ -12,7 +12,8 @@ from contextlib import suppress
 from functools import partial
 from pathlib import Path
 
-from benchmarks.harness import NGRAM, SCRATCH, Run, call, data, process, report
+from benchmarks.harness import NGRAM, ROOT, SCRATCH, Run, call, data, process, report
+from benchmarks.release import released_ngram
 from ngramlab import InputError
 from ngramlab.text.decoding import as_utf8
 from ngramlab.text.documents import read_documents
@@ -21,6 +22,7 @@ from ngramlab.text.records import RecordStream
 from tests import saving
 
 FOLDER = SCRATCH / "reading"
+FOLDER.mkdir(parents=True, exist_ok=True)
 #: The languages of this system's message catalogues that are tried, and the encodings that each was kept in.
 ENCODINGS = {
     **dict.fromkeys(("fr", "de"), ("cp1252", "mac_roman", "cp850")),
@@ -42,11 +44,26 @@ ENCODINGS = {
 }
 
 
+def start_up() -> None:
+    """Commands on one short file of plain text, beside release 0.1.0."""
+    text = ROOT / "corpora/questioned/log.txt"
+    for arguments in (("train", text, "--replace"), ("score", text), ("filter", text, "--keep", "0.5")):
+        ours = process(NGRAM, *arguments, "-m", FOLDER / "short.db", repeats=5)
+        released = process(*released_ngram(), *arguments, "-m", FOLDER / "released.db", repeats=5)
+        report(f"{arguments[0]} on a short text", ours, "0.1.0", released)
+
+
 def small_files() -> None:
-    """The 5,000 files of `c50`, with their encoding and format found, and with both named."""
-    found = call(partial(read_documents, data("c50")), repeats=5)
-    named = call(partial(read_documents, data("c50"), encoding="utf-8", format="text"), repeats=5)
-    report("Read 5,000 small files", found, "with --encoding and --format", named)
+    """Many small files, with their encoding and format found, and with both named. 73 of `20news` are not UTF-8."""
+    for name, encoding in (("c50", "utf-8"), ("20news", "latin-1")):
+        found = call(partial(read_documents, data(name)))
+        named = call(partial(read_documents, data(name), encoding=encoding, format="text"))
+        report(f"Read the files of {name}", found, "with --encoding and --format", named)
+    ours = process(NGRAM, "train", data("c50"), "-m", FOLDER / "c50.db", "--replace", repeats=2)
+    released = process(
+        *released_ngram(), "train", data("c50"), "-m", FOLDER / "c50-released.db", "--replace", repeats=2
+    )
+    report("Train on the files of c50", ours, "0.1.0", released)
 
 
 def formats() -> None:
@@ -75,7 +92,6 @@ def formats() -> None:
         "docx": ("python-docx", lambda path: [paragraph.text for paragraph in docx.Document(path).paragraphs]),
         "pdf": ("pypdf", lambda path: [page.extract_text() for page in pypdf.PdfReader(path).pages]),
     }
-    FOLDER.mkdir(exist_ok=True)
     for suffix, content in saved.items():
         (path := FOLDER / f"novel.{suffix}").write_bytes(content)
         ours = call(partial(_read, path))
@@ -148,11 +164,10 @@ def _outcome(text: str, encoding: str) -> str:
 
 
 def _verdicts(folder: Path) -> list[dict]:
-    FOLDER.mkdir(exist_ok=True)
     model = FOLDER / "authors.db"
     process(NGRAM, "authors", "train", folder / "train", "-m", model, "--replace")
     answers = process(NGRAM, "authors", "attribute", folder / "test", "-m", model, "--json")
     return list(map(json.loads, answers.output.splitlines()))
 
 
-JOBS = {"small-files": small_files, "formats": formats, "encodings": encodings, "markup": markup}
+JOBS = {"start-up": start_up, "small-files": small_files, "formats": formats, "encodings": encodings, "markup": markup}

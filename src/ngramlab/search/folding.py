@@ -13,6 +13,7 @@ from functools import cached_property
 from itertools import filterfalse
 
 from ngramlab.text.tokens.rules import UNSPACED, compiled
+from ngramlab.text.tokens.segments import subword_offsets
 from ngramlab.text.tokens.tokenizer import Tokenizer
 
 #: The soft hyphen, which is no part of any token. It stands in for each character that folding removes.
@@ -102,7 +103,7 @@ class Folding:
 
     def _subword_places(self, folded: str) -> list[tuple[int, int]]:
         """Leave out the space with which a word's first subword begins."""
-        offsets = self.tokenizer.offsets(folded)
+        offsets = subword_offsets(folded, self.tokenizer)
         return [(start + folded.startswith(" ", start, stop), stop) for start, stop in offsets]
 
 

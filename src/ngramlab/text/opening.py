@@ -194,14 +194,15 @@ class Opener:
     def _formatted(self, file: File, format: str, blocks: Iterator[bytes]) -> Input:
         """Open a document or a file of messages."""
         name, module = display_name(file.path), module_of(format)
-        if format not in DOCUMENT_FORMATS:
+        if format == "chat" or format in DOCUMENT_FORMATS:  # These are held whole.
+            check_size(stored_bytes([Path(file.path)]) or 0, name)
+        if format in MESSAGE_FORMATS:
             from ngramlab.text.tables.table import Table
 
             first, messages = peek(module.messages(blocks, name), dict[str, object]())
             if not first:
                 raise NotTextError(f"{name} holds no messages with text. Name another file.", "empty")
             return self.rows(Table.of_objects(messages, name), format)
-        check_size(stored_bytes([Path(file.path)]) or 0, name)
         paragraphs = filled(module.paragraphs(joined(blocks, name), name))
         if self.reading.get("strip_gutenberg"):
             book = without_boilerplate("\n\n".join(paragraphs) + "\n")

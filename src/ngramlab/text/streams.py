@@ -25,6 +25,7 @@ MAX_LINE_BYTES = 256 << 20
 MAX_EXPANSION = 500
 #: Up to this size, data may have expanded by any factor.
 _ANY_EXPANSION_BYTES = 64 << 20
+_SPLIT_IT = "Split it into smaller files."
 _COMPRESSED_READ_BYTES = 1 << 16
 _COMPRESSION = re.compile(
     rb"(?P<gzip>\x1f\x8b)|(?P<bzip2>BZh[1-9](?:1AY&SY|\x17rE8P\x90))|(?P<xz>\xfd7zXZ\0)"
@@ -73,12 +74,12 @@ def read_bytes(path: Path) -> bytes:
     return joined(read_blocks(path), display_name(path))
 
 
-def joined(blocks: Iterable[bytes], name: str) -> bytes:
+def joined(blocks: Iterable[bytes], name: str, remedy: str = _SPLIT_IT) -> bytes:
     """Return the blocks as one, if they are within the limit for one document."""
     parts, size = [], 0
     for block in blocks:
         size += len(block)
-        check_size(size, name)
+        check_size(size, name, remedy)
         parts.append(block)
     return b"".join(parts)
 
@@ -113,11 +114,11 @@ def peek(items: Iterable[Item], default: Item) -> tuple[Item, Iterator[Item]]:
     return default, items
 
 
-def check_size(size: int, name: str) -> None:
+def check_size(size: int, name: str, remedy: str = _SPLIT_IT) -> None:
     """Refuse a document that is too large to hold."""
     if size > MAX_DOCUMENT_BYTES:
         limit = f"{MAX_DOCUMENT_BYTES >> 30} GB"
-        raise InputError(f"{name} is over {limit}, the limit for one document. Split it into smaller files.")
+        raise InputError(f"{name} is over {limit}, the limit for one document. {remedy}")
 
 
 def check_expansion(size: int, stored_size: int, name: str) -> None:

@@ -9,6 +9,7 @@ import pytest
 from ngramlab import InputError, UsageError
 from ngramlab.text.tokens import subwords as module
 from ngramlab.text.tokens.encoder import Encoder
+from ngramlab.text.tokens.segments import subword_offsets
 from ngramlab.text.tokens.tokenizer import Tokenizer
 
 TEXT = "The wind rose. We did not\nsleep 世界 on deck.\n\n \nI saw nothing"
@@ -59,7 +60,7 @@ def test_pieces_join_to_ordinary_text_wherever_a_prompt_stops(subwords):
 def test_offsets_place_each_token_in_the_text(subwords):
     tokenizer = Tokenizer.of(tokenizer=subwords[0], split="none")
     text = "The wind\r\n\nrose on deck"
-    places = tokenizer.offsets(text)
+    places = subword_offsets(text, tokenizer)
     assert len(places) == len(Encoder(tokenizer).tokens([text])[0])
     covered = sorted({at for start, stop in places for at in range(start, stop)})
     assert "".join(text[at] for at in covered if not text[at].isspace()) == "Thewindroseondeck"

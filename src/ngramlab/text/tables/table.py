@@ -88,7 +88,7 @@ class Table:
                     blocks,
                     source,
                     is_lines=format_suffix(path) in (".jsonl", ".ndjson"),
-                    is_pipe=not path.is_file(),
+                    stored_size=path.stat().st_size if path.is_file() else None,
                     tolerant=tolerant,
                     first_line=first_line,
                     expected=names,

@@ -71,8 +71,8 @@ def last_break(text: str, split: str) -> int:
     return text.rfind(separator) + len(separator) if separator in text else 0
 
 
-def offsets(text: str, tokenizer: Tokenizer) -> list[tuple[int, int]]:
-    """Return the characters at which each piece of a text starts and stops, under the split "none"."""
+def subword_offsets(text: str, tokenizer: Tokenizer) -> list[tuple[int, int]]:
+    """Return the characters at which each subword of a text starts and stops, for `Encoder.tokens`."""
     found, start = [], 0
     for line in rules.compiled(r"[^\r\n]*+(?:\r\n?|\n)|[^\r\n]++").findall(text):
         segment = _segments(line.replace("\r\n", "\n").replace("\r", "\n"), "none", tokenizer.lowercase)[0]

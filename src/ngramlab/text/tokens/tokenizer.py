@@ -162,9 +162,3 @@ class Tokenizer:
     def shown(self, tokens: Sequence[str]) -> list[str]:
         """Return each token as ordinary text. A subword that begins a word then has a space before it."""
         return list(map(self.library.text_of, tokens)) if self.subwords else list(tokens)
-
-    def offsets(self, text: str) -> list[tuple[int, int]]:
-        """Return where in a text each of its subwords starts and stops, for the tokens of `Encoder.tokens`."""
-        from ngramlab.text.tokens.segments import offsets
-
-        return offsets(text, self)

@@ -12,12 +12,13 @@ import orjson
 
 from ngramlab.errors import InputError
 from ngramlab.text.decoding import not_utf8
-from ngramlab.text.streams import MAX_DOCUMENT_BYTES, peek
+from ngramlab.text.streams import check_size, joined, peek
 from ngramlab.text.tables.cells import key
 from ngramlab.text.tables.readers.objects import ObjectReader, Parsed, as_record, read_objects
 
 #: An object with a string under one of these names is a record itself, whatever lists it holds.
 _SURE_TEXT_NAMES = ("text", "content", "body")
+_USE_LINES = "Save it as JSON Lines."
 _SURROGATE = re.compile("[\ud800-\udfff]")
 _VALUE_START = re.compile(r"[^\s,]")
 _ESCAPED_SURROGATE = re.compile(r"\\u[dD][89a-fA-F]")
@@ -28,7 +29,7 @@ def read_json(
     source: str,
     *,
     is_lines: bool,
-    is_pipe: bool,
+    stored_size: int | None,
     tolerant: bool,
     first_line: int,
     expected: Sequence[str],
@@ -36,12 +37,14 @@ def read_json(
     """Open JSON text. It is streamed if it has a record a line, and otherwise read whole.
 
     `is_lines` says that its name promises JSON Lines, so that a lone line is a record, whatever lists it holds.
+    `stored_size` is its size on disk, or None for a pipe.
     """
     start, blocks = peek(blocks, b"")
     opening = [line.rstrip() for line in _split_lines(start.lstrip())[:10] if line.strip()]
     if first_line > 1 or _has_record_a_line(opening, is_lines):
         lines = _JsonLines(blocks, source, tolerant, first_line)
-        return ObjectReader(lines.parts(), lines.look_ahead, expected, is_pipe)
+        return ObjectReader(lines.parts(), lines.look_ahead, expected, is_pipe=stored_size is None)
+    check_size(stored_size or 0, source, _USE_LINES)
     values = _parse_document(blocks, source)
     return read_objects(_records_in(values[0]) if len(values) == 1 else values, source)
 
@@ -122,7 +125,7 @@ def _read_back(copy: IO[bytes], sizes: list[int]) -> Iterator[bytes]:
         yield from map(copy.read, sizes)
 
 
-def _decode(data: bytes | bytearray, source: str) -> str:
+def _decode(data: bytes, source: str) -> str:
     try:
         return data.decode()
     except UnicodeDecodeError:
@@ -131,12 +134,7 @@ def _decode(data: bytes | bytearray, source: str) -> str:
 
 def _parse_document(blocks: Iterable[bytes], source: str) -> list[Any]:
     """Return the values in a JSON text: one, or several in a row as `jq` prints them."""
-    data = bytearray()
-    for block in blocks:
-        data += block
-        if len(data) > MAX_DOCUMENT_BYTES:
-            raise InputError(f"{source} is over 1 GB, the limit for one JSON document. Save it as JSON Lines.")
-    text, values, position = _decode(data, source), [], 0
+    text, values, position = _decode(joined(blocks, source, _USE_LINES), source), [], 0
     while start := _VALUE_START.search(text, position):
         value, position = _parse_value(text, start.start(), 1, source)
         values.append(value)
