@@ -201,7 +201,7 @@ def _read_candidates(
     if len(candidates) < 2:
         raise UsageError("A comparison needs two different candidates or more. Give --with once for each.")
     names = list(map(str, candidates))
-    documents = [read_collection({name: own}, None, reading).texts for name, own in candidates.items()]
+    documents = [read_collection({name: own}, None, reading, labelled=False).texts for name, own in candidates.items()]
     parts = bare(Encoded.of([text for texts in documents for text in texts], tokenizer))
     known = Encoded(parts.ids, parts.offsets[np.cumsum([0, *map(len, documents)])], parts.vocabulary)
     require_enough(names, np.diff(known.offsets))
