@@ -1,6 +1,6 @@
 """Mapped arrays: bytes that kernels read where they lie in the file, so that opening costs nothing and processes share.
 
-A mapped array is cut into pages, which are scattered over the file. A kernel is given their addresses, and turns a
+A mapped array is cut into pages, which are scattered over the file. A kernel is given their `Pages`, and turns a
 position in the array into an address with `address_of`. Whatever the position, `OVERLAP` bytes can be read there, so
 a kernel that reads no further is safe on any file, however it was crafted.
 
@@ -44,9 +44,11 @@ class MappedArray:
 
 
 class Pages:
-    """The addresses of the pages of some mapped arrays, laid end to end: array k begins at position `starts[k]`.
+    """Where the pages of some mapped arrays are. They are laid end to end: array k begins at position `starts[k]`.
 
-    Give an uncompiled kernel this object, and a compiled one `all()`. The addresses last as long as this object does.
+    Item k is the *base* of page k: the address of any byte in that page, less its position.
+
+    Give an uncompiled kernel this object, and a compiled one `all()`. The pages last as long as this object does.
     Threads may share it.
     """
 
@@ -55,44 +57,43 @@ class Pages:
         self._first_pages = [0, *accumulate(array.pages for array in arrays)]
         self.starts = [page * STRIDE for page in self._first_pages[:-1]]
         #: 0 for a page that is not yet verified.
-        self._addresses = np.zeros(self._first_pages[-1], np.int64)
+        self._bases = np.zeros(self._first_pages[-1], np.int64)
         self._kept: list[Bytes] = []
         self._has_all = False
 
     def all(self, after_each: Callable[[], None] = lambda: None) -> NDArray[np.int64]:
-        """Verify every page, and return the addresses."""
+        """Verify every page, and return the bases."""
         if not self._has_all:
-            for page in np.flatnonzero(self._addresses == 0).tolist():
+            for page in np.flatnonzero(self._bases == 0).tolist():
                 self._fetch(page)
                 after_each()
             self._has_all = True
-        return self._addresses
+        return self._bases
 
     def __len__(self) -> int:
-        return len(self._addresses)
+        return len(self._bases)
 
     def __getitem__(self, page: Any) -> Any:
-        """Return the address of a page, or the addresses of an array of pages."""
+        """Return the base of a page, or the bases of an array of pages."""
         if not isinstance(page, np.ndarray):
-            return self._addresses.item(page) or self._fetch(int(page))
-        for missing in set(page[self._addresses[page] == 0].tolist()):
+            return self._bases.item(page) or self._fetch(int(page))
+        for missing in set(page[self._bases[page] == 0].tolist()):
             self._fetch(missing)
-        return self._addresses[page]
+        return self._bases[page]
 
     def _fetch(self, page: int) -> int:
         k = bisect_right(self._first_pages, page) - 1
         data = self._arrays[k].fetch(page - self._first_pages[k])
         self._kept.append(data)
-        address = self._addresses[page] = data.__array_interface__["data"][0]
-        return address
+        base = self._bases[page] = data.__array_interface__["data"][0] - page * STRIDE
+        return base
 
 
 @inline_kernel
 def address_of(pages: Any, position: Any) -> Any:
     """Return the address of the byte at a position. For one that is out of range, return some other safe address."""
     position = at_most(position, len(pages) * STRIDE - 1)
-    page = uint64(position) // uint64(STRIDE)
-    return pages[page] + (position - np.int64(page) * STRIDE)
+    return pages[uint64(position) // uint64(STRIDE)] + position
 
 
 @inline_kernel

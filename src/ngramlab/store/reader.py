@@ -175,6 +175,11 @@ class Store:
         if self._map and not self._map.is_unchanged():
             raise ModelError(f"{self.name} was overwritten while in use. Open it again, and next time use mv, not cp.")
 
+    def use_huge_pages(self) -> None:
+        """Prepare for a long job that reads all over the file, which must fit in memory."""
+        if self._map:
+            self._map.use_huge_pages()
+
     def release(self) -> None:
         """Hand back the memory of the mapped pages. They come back from the file when they are read."""
         if self._map:

@@ -10,7 +10,7 @@ from numpy import uint64
 
 from ngramlab.lm.query.scores import Score
 from ngramlab.lm.trie.predictor import Floats
-from ngramlab.lm.trie.search import LANE, LANES, NODE, View, probabilities
+from ngramlab.lm.trie.search import LANE, LANES, NODE, Nodes, View, probabilities
 from ngramlab.lm.trie.trie import Trie
 from ngramlab.runtime.compiled import borrowing_kernel, bound_to_types, inline_kernel, kernel
 from ngramlab.text.tokens.sentences import BY_EVERY_LINE, STATE_SIZE, mark_sentences
@@ -27,7 +27,7 @@ def line_scorer(trie: Trie) -> Callable[[str], Score | None]:
 
     A loop over sentences feels every tenth of a microsecond, so all the stages run in one kernel.
     """
-    model = trie.view(), trie.vocabulary.table()
+    model = trie.view(), trie.decoded_unigrams, trie.vocabulary.table()
     figures_of = partial(bound_to_types(_enter, model, b"", 0), model)
     new_score, other_fields = partial(tuple.__new__, Score), tuple(Score._field_defaults.values())
     impossible = -math.inf
@@ -65,11 +65,13 @@ def _sum(ids: Ids, probs: Floats, start: int, stop: int) -> tuple[float, int, in
 
 @borrowing_kernel
 def _enter(model: Any, padded: bytes, chars: int) -> Any:
-    return _score_line(model[0], model[1], padded, chars)
+    return _score_line(model[0], model[1], model[2], padded, chars)
 
 
 @kernel
-def _score_line(view: View, table: Any, padded: bytes, chars: int) -> tuple[float, int, int, float, int]:
+def _score_line(
+    view: View, unigrams: Nodes, table: Any, padded: bytes, chars: int
+) -> tuple[float, int, int, float, int]:
     """Return the first fields of a line's `Score`, or NaN if it has no tokens."""
     no, zero = len(padded) < 0, len(padded) * 0  # Literals would each compile the callees again.
     spans = find_spans(padded, no)
@@ -79,7 +81,7 @@ def _score_line(view: View, table: Any, padded: bytes, chars: int) -> tuple[floa
     if not len(ids):
         return math.nan, 0, 0, 0.0, 0
     probs, lanes = np.empty(len(ids)), min(len(ids), LANES)
-    probabilities(view, ids, probs, np.empty((len(view.levels) - 1, lanes + 1), NODE), np.empty(lanes, LANE))
+    probabilities(view, unigrams, ids, probs, np.empty((len(view.levels) - 1, lanes + 1), NODE), np.empty(lanes, LANE))
     if view.interpolates:
         for i in range(len(probs)):
             probs[i] = math.log2(probs[i]) * _LOG10_OF_2

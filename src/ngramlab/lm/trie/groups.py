@@ -73,8 +73,8 @@ def group_of_entry(pages: Any, level: Any, address: Any) -> tuple[Any, Any]:
 
 @inline_kernel
 def group_bytes(widths: int) -> int:
-    """Return about how long a group is."""
-    return LOW_BYTES + BASE_BYTES + 4 * ((widths + (widths >> 8) + (widths >> 16)) & 0xFF)
+    """Return about how far into a group a search may read, eight bytes at a time."""
+    return LOW_BYTES + BASE_BYTES + 8 + 4 * ((widths + (widths >> 8) + (widths >> 16)) & 0xFF)
 
 
 @inline_kernel

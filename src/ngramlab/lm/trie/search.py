@@ -62,12 +62,24 @@ NODE = np.dtype(
 Nodes = NDArray[np.void]
 
 #: How many searches advance together.
-LANES = 128
-#: One search: its index among the tokens, its range so far, and what it reads next. "listed" is a separate column,
-#: which holds the numbers of the lanes that need the next step.
-LANE = np.dtype([(name, np.int64) for name in ("index", "token", "first", "stop", "address", "widths", "listed")])
-#: How many lanes lie between the prefetch of something and its use.
-_AHEAD = 8
+LANES = 256
+LANE = np.dtype(
+    [
+        # The search's index among the tokens, its token, and the range of places in which that may still be.
+        ("index", np.int64),
+        ("token", np.int64),
+        ("first", np.int64),
+        ("stop", np.int64),
+        # What its next step reads, with the shift of those fences or the widths of that group.
+        ("address", np.int64),
+        ("shift", np.int64),
+        ("widths", np.int64),
+        # This column belongs to no one search. It lists the numbers of the lanes that need the next step.
+        ("listed", np.int64),
+    ]
+)
+#: How many lanes lie between the prefetch of a group and its use.
+_AHEAD = 24
 _CACHE_LINE = 64
 
 
@@ -103,32 +115,31 @@ def interpolate(weight: float, backoff: float, lower: float, interpolates: bool)
 
 
 @borrowing_kernel
-def probabilities(view: View, ids: Ids, out: Floats, nodes: Nodes, work: Any) -> None:
+def probabilities(view: View, unigrams: Nodes, ids: Ids, out: Floats, nodes: Nodes, work: Any) -> None:
     """Write each id's probability given those before it, as log10 in back-off form. `START` and `GAP` are certain.
 
-    `nodes` is scratch space, with a row for each order and `LANES` + 1 columns.
+    `unigrams` is `Trie.decoded_unigrams`, or empty. `nodes` is scratch space, with a row for each order and `LANES` + 1
+    columns: `nodes[k, i + 1]` is the (k + 1)-gram that ends at a batch's id i, and column 0 has those that end before.
     """
     for k in range(len(nodes)):
         set_absent(view, nodes[k, 0])
     for start in range(0, len(ids), LANES):
         some = ids[start : start + LANES]
-        locate(view, some, nodes, work)
-        combine(view, some, nodes, out[start : start + LANES])
+        if len(unigrams):
+            for i in range(len(some)):
+                nodes[0, uint64(i + 1)] = unigrams[uint64(at_most(some[i], len(unigrams) - 1))]
+        else:
+            find_unigrams(view, some, nodes[0, 1:])
+        for k in range(1, len(nodes)):
+            descend(view, k + 1, nodes[k - 1], some, nodes[k, 1:], work)
+        _combine(view, some, nodes, out[start : start + LANES])
         for k in range(len(nodes)):
             nodes[k, 0] = nodes[k, len(some)]
 
 
-@borrowing_kernel
-def locate(view: View, ids: Ids, nodes: Nodes, work: Any) -> None:
-    """Set `nodes[k, i + 1]` to the (k + 1)-gram that ends at `ids[i]`. Column 0 holds those that end before."""
-    find_unigrams(view, ids, nodes[0, 1:])
-    for k in range(1, len(nodes)):
-        descend(view, k + 1, nodes[k - 1], ids, nodes[k, 1:], work)
-
-
-@borrowing_kernel
-def combine(view: View, ids: Ids, nodes: Nodes, out: Floats) -> None:
-    """Turn what `locate` found into what `probabilities` writes."""
+@inline_kernel
+def _combine(view: View, ids: Ids, nodes: Nodes, out: Floats) -> None:
+    """Apply the back-off recursion to the nodes of a batch."""
     root_backoff = read_node(view, 0, 0)[3]
     certain = 1.0 if view.interpolates else 0.0
     for i in range(len(ids)):
@@ -161,95 +172,107 @@ def descend(view: View, n: int, contexts: Nodes, tokens: Ids, found: Nodes, work
     """Set `found[i]` to the child of `contexts[i]` that ends in `tokens[i]`. The children have order n, from 2."""
     level = view.levels[n]
     for start in range(0, len(tokens), LANES):
-        lanes, wide_lanes = _begin(view, level, contexts, tokens, found, start, work)
+        lanes = _list_searches(view, contexts, tokens, found, start, work)
+        wide_lanes = _fill_lanes(contexts, tokens, work, lanes)
         while wide_lanes:
             wide_lanes = _narrow_lanes(view, level, work, wide_lanes)
-        hits = _match_lanes(view, level, work, lanes)
-        _read_hits(view, level, work, hits, contexts, found)
+        hits = _match_lanes(view, level, work, lanes, found)
+        for k in range(hits):
+            lane = work[uint64(work[k]["listed"])]
+            index = uint64(lane["index"])
+            _set_weights(view, lane["address"], contexts[index]["scale"], found[index])
 
 
 @inline_kernel
-def _begin(
-    view: View, level: Any, contexts: Nodes, tokens: Ids, found: Nodes, start: int, work: Any
-) -> tuple[int, int]:
-    """Give a lane to each search that could succeed, and list those that span groups. Return both counts.
+def _list_searches(view: View, contexts: Nodes, tokens: Ids, found: Nodes, start: int, work: Any) -> int:
+    """Mark a batch's nodes as absent, and give a lane to each search that could succeed. Return how many.
 
     Here and below, an entry is always written to a list, and kept by counting it, so no branch depends on the data.
     """
-    lanes = wide_lanes = 0
+    lanes = 0
     for i in range(uint64(start), uint64(min(start + LANES, len(tokens)))):
         set_absent(view, found[i])
-        lane, first, stop = work[uint64(lanes)], contexts[i]["first"], contexts[i]["stop"]
-        lane["index"], lane["token"], lane["first"], lane["stop"] = i, tokens[i], first, stop
-        is_needed = (first < stop) & (tokens[i] >= 0)
-        work[uint64(wide_lanes)]["listed"] = lanes
-        wide_lanes += is_needed & _spans_groups(first, stop)
-        lanes += is_needed
-    return lanes, wide_lanes
+        work[uint64(lanes)]["index"] = i
+        lanes += (contexts[i]["first"] < contexts[i]["stop"]) & (tokens[i] >= 0)
+    return lanes
+
+
+@inline_kernel
+def _fill_lanes(contexts: Nodes, tokens: Ids, work: Any, count: int) -> int:
+    """Give the lanes their tokens and ranges. List those that span groups, and return how many."""
+    wide = 0
+    for k in range(count):
+        lane = work[k]
+        index = uint64(lane["index"])
+        first, stop = contexts[index]["first"], contexts[index]["stop"]
+        lane["token"], lane["first"], lane["stop"] = tokens[index], first, stop
+        work[uint64(wide)]["listed"] = k
+        wide += _spans_groups(first, stop)
+    return wide
 
 
 @inline_kernel
 def _narrow_lanes(view: View, level: Any, work: Any, count: int) -> int:
     """Narrow the ranges of the listed lanes. List those that still span groups, and return how many."""
-    still_wide = 0
-    for k in range(count + _AHEAD):
-        if k < count:
-            lane = work[uint64(work[uint64(k)]["listed"])]
-            lane["address"], lane["widths"] = _choose_fences(view.pages, level, lane["first"], lane["stop"])
-            prefetch_at(lane["address"])
-            prefetch_at(lane["address"] + _CACHE_LINE)
-        if k >= _AHEAD:
-            number = work[uint64(k - _AHEAD)]["listed"]
-            lane = work[uint64(number)]
-            first, stop = _narrow(lane["address"], lane["widths"], lane["first"], lane["stop"], lane["token"])
-            lane["first"], lane["stop"] = first, stop
-            work[uint64(still_wide)]["listed"] = number
-            still_wide += _spans_groups(first, stop)
-    return still_wide
+    for k in range(count):
+        lane = work[uint64(work[k]["listed"])]
+        fences, lane["shift"] = _choose_fences(view.pages, level, lane["first"], lane["stop"])
+        lane["address"] = fences
+        for offset in (0, _CACHE_LINE, 2 * _CACHE_LINE - 1):
+            prefetch_at(fences + offset)
+    for k in range(count):
+        lane = work[uint64(work[k]["listed"])]
+        lane["first"], lane["stop"] = _narrow(
+            lane["address"], lane["shift"], lane["first"], lane["stop"], lane["token"]
+        )
+    wide = 0
+    for k in range(count):  # As part of the loop above, this would make each lane wait for the one before.
+        number = work[k]["listed"]
+        work[uint64(wide)]["listed"] = number
+        wide += _spans_groups(work[uint64(number)]["first"], work[uint64(number)]["stop"])
+    return wide
 
 
 @inline_kernel
-def _match_lanes(view: View, level: Any, work: Any, count: int) -> int:
-    """Find each lane's token in its group, and leave its place in "first". List the hits, and return how many.
+def _match_lanes(view: View, level: Any, work: Any, count: int, found: Nodes) -> int:
+    """Look for each lane's token in its group. List the hits, with the addresses of their weights, and return how many.
 
-    The loop is a pipeline: it fetches one lane's directory entry and an earlier lane's group while it searches a third.
+    A hit's node gets its place and its children. Groups are what memory is slowest to give, so each is fetched while
+    earlier ones are searched.
     """
-    hits = 0
-    for k in range(count + 2 * _AHEAD):
-        if k < count:
-            lane = work[uint64(k)]
-            lane["address"] = entry_address(view.pages, level, lane["first"])
-            prefetch_at(lane["address"])
-        if _AHEAD <= k < count + _AHEAD:
-            lane = work[uint64(k - _AHEAD)]
-            group, widths = group_of_entry(view.pages, level, lane["address"])
-            lane["address"], lane["widths"] = group, widths
-            size = group_bytes(widths)
-            prefetch_at(group)
-            prefetch_at(group + (size >> 1))
-            prefetch_at(group + size)
-        if k >= 2 * _AHEAD:
-            lane = work[uint64(k - 2 * _AHEAD)]
-            place = _match(lane["address"], lane["widths"], lane["first"], lane["stop"], lane["token"])
-            lane["first"], work[uint64(hits)]["listed"] = place, k - 2 * _AHEAD
-            hits += place != NONE
+    for k in range(count):
+        work[k]["address"] = entry = entry_address(view.pages, level, work[k]["first"])
+        prefetch_at(entry)
+    hits, ahead = 0, min(_AHEAD, count)
+    for k in range(ahead):
+        _fetch_group(view, level, work[k])
+    for k in range(count):
+        if k + ahead < count:
+            _fetch_group(view, level, work[uint64(k + ahead)])
+        lane = work[k]
+        group, widths = lane["address"], lane["widths"]
+        place = _match(group, widths, lane["first"], lane["stop"], lane["token"])
+        if place != NONE:
+            lane["address"] = weights = _weights_address(view, level, group, widths, place)
+            prefetch_at(weights)
+            node = found[uint64(lane["index"])]
+            node["place"] = place
+            node["first"], node["stop"] = _children(level, group, widths, place)
+            work[uint64(hits)]["listed"] = k
+            hits += 1
     return hits
 
 
 @inline_kernel
-def _read_hits(view: View, level: Any, work: Any, count: int, contexts: Nodes, found: Nodes) -> None:
-    """Fill in the nodes of the listed lanes: first their children, and then their weights, once those have come."""
-    for k in range(count):
-        lane = work[uint64(work[k]["listed"])]
-        node, group, widths, place = found[uint64(lane["index"])], lane["address"], lane["widths"], lane["first"]
-        lane["address"] = _weights_address(view, level, group, widths, place)
-        prefetch_at(lane["address"])
-        node["place"] = place
-        node["first"], node["stop"] = _children(level, group, widths, place)
-    for k in range(count):
-        lane = work[uint64(work[k]["listed"])]
-        index = uint64(lane["index"])
-        _set_weights(view, lane["address"], contexts[index]["scale"], found[index])
+def _fetch_group(view: View, level: Any, lane: Any) -> None:
+    """Take a lane from its entry in the directory to its group, and prefetch that."""
+    group, widths = group_of_entry(view.pages, level, lane["address"])
+    lane["address"], lane["widths"] = group, widths
+    last = group + group_bytes(widths)
+    prefetch_at(group)
+    prefetch_at(group + _CACHE_LINE)
+    prefetch_at(max(last - _CACHE_LINE, group))
+    prefetch_at(last)
 
 
 @inline_kernel

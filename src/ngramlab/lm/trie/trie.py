@@ -1,6 +1,6 @@
 """A stored model made ready for queries, at one order and with one smoother.
 
-Nothing is decoded or copied: kernels read the file's pages in place. Each method runs them uncompiled if its job is
+Kernels read the file's pages in place. Each method runs them uncompiled if its job is
 short, and then verifies only the pages that it reads.
 """
 
@@ -22,7 +22,7 @@ from ngramlab.runtime.compiled import borrowing_kernel, is_short, uncompiled
 from ngramlab.runtime.compiled.addresses import all_at_once
 from ngramlab.runtime.memory import Budget
 from ngramlab.text.tokens.spans import Ids
-from ngramlab.text.tokens.vocabulary import START, Vocabulary
+from ngramlab.text.tokens.vocabulary import GAP, START, Vocabulary
 
 #: Uncompiled, about how many microseconds one search takes, one read of a range, and each n-gram in that range.
 _SEARCH_TIME, _RANGE_TIME, _GRAM_TIME = 40, 150, 0.08
@@ -31,6 +31,7 @@ _SWEPT_GRAMS = 1 << 22
 #: What a character of text then costs while its batch is scored.
 _BYTES_A_SWEPT_CHAR = 32
 _CHILDREN_AT_ONCE = 1 << 18
+_MOST_DECODED_UNIGRAMS = 1 << 20
 
 
 class Trie:
@@ -60,10 +61,18 @@ class Trie:
         """The node of the empty context."""
         return self.nodes(0, np.zeros(1, np.int64))[0]
 
+    @cached_property
+    def decoded_unigrams(self) -> Nodes:
+        """The node of each id and then an absent one, which spare long jobs a sixth of their time. Or none, if many."""
+        size = self.stored.sizes[1]
+        if size > _MOST_DECODED_UNIGRAMS:
+            return self.absent(0)
+        return self.descend(1, self.absent(0), np.append(np.arange(size, dtype=np.int32), np.int32(GAP)))
+
     def view(self, compiled: bool = True) -> View:
         """Return the trie as a kernel takes it. For a compiled one, every page is verified first."""
         self.stored.store.require_unchanged()
-        pages = self._pages.all(self.keep_to_budget) if compiled else self._pages
+        pages = self._all_pages if compiled else self._pages
         return View(pages, self._levels, self.counted, self.interpolates, self.uniform)
 
     def verify(self) -> None:
@@ -73,8 +82,11 @@ class Trie:
     def log10_probs(self, ids: Ids) -> Floats:
         """Return each id's log10 probability given those before it. `START` and `GAP` get 0."""
         if self.direct and not self._is_over_budget:
-            p, nodes = np.empty(len(ids)), np.empty((self.order, LANES + 1), NODE)
-            self._run(search.probabilities, _SEARCH_TIME * self.order * len(ids), ids, p, nodes, search.workspace())
+            p, scratch = np.empty(len(ids)), (np.empty((self.order, LANES + 1), NODE), search.workspace())
+            if is_short(_SEARCH_TIME * self.order * len(ids)):
+                uncompiled(search.probabilities)(self.view(compiled=False), self.absent(0), ids, p, *scratch)
+            else:
+                search.probabilities(self.view(), self.decoded_unigrams, ids, p, *scratch)
         else:
             p = self._probabilities_order_by_order(ids)
         if self.interpolates:
@@ -192,6 +204,12 @@ class Trie:
         with np.errstate(all="ignore"):
             taken = np.where(np.isnan(weights + lower), 0, 10**lower)
         return np.maximum(1 - np.bincount(owners, taken, len(contexts)), 1e-7)
+
+    @cached_property
+    def _all_pages(self) -> Counts:
+        if self.stored.store.size <= self.budget.spare:
+            self.stored.store.use_huge_pages()
+        return self._pages.all(self.keep_to_budget)
 
     @cached_property
     def _unigram_distribution(self) -> Floats:
