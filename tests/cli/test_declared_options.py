@@ -34,7 +34,7 @@ USES = [
     "prune -m lm.db --counts 0,1 -o new.db",
     "merge lm.db other.db",
     "mix lm.db other.db --weights 1,1",
-    "mix lm.db other.db --dev text.txt",
+    "mix lm.db other.db --dev dev.txt",
     "tune -m lm.db --dev text.txt -o new.db",
     "upgrade lm.db",
     "import lm.arpa",
@@ -71,7 +71,7 @@ USES = [
     "stats cluster seeds.csv --clusters 2",
     "stats pca seeds.csv",
     "stats bias --trials 20",
-    "stats capacity --trials 3",
+    "stats capacity --trials 4",
     "stats dimensions --points 20",
     "stats bayes-error --trials 2 --sizes 10,30",
     "stats checkerboard --trials 2",
@@ -127,7 +127,11 @@ def prepared(tmp_path_factory):
     shutil.copytree(CORPORA / "voices", folder / "voices")
     shutil.copytree(CORPORA / "tables", folder, dirs_exist_ok=True)
     shutil.copy(CORPORA / "questioned" / "patchwork.txt", folder / "text.txt")
-    for path in (folder / "text.txt", next((folder / "voices" / "sailor").iterdir())):
+    shutil.copy(CORPORA / "questioned" / "log.txt", folder / "dev.txt")
+    for name, row in (("houses.csv", '99,70,harbour,"1,212"'), ("seeds.csv", '6.8,2.9,"1,041",5.5,13.3,long')):
+        rows = (folder / name).read_text().replace(".", "")  # The decimal mark must be in doubt.
+        (folder / name).write_text(rows + row.replace(".", "") + "\n")
+    for path in (folder / "text.txt", folder / "dev.txt", next((folder / "voices" / "sailor").iterdir())):
         path.write_text(LICENCE.format(path.read_text() + "\nThe sea. The sea. The sea. The sea."))
     with pytest.MonkeyPatch.context() as patch:
         patch.chdir(folder)

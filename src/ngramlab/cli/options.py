@@ -31,9 +31,6 @@ OUTPUT = _OutputPath(dir_okay=False, readable=False)
 OUTPUT_OR_FOLDER = _OutputPath(readable=False)
 
 as_json = click.option("--json", "as_json", is_flag=True, help="Print one JSON object a line.")
-text_column = click.option(
-    "--text-column", metavar="NAME", help="The column or JSON field of text.  [default: detected]"
-)
 encoding = click.option("--encoding", metavar="NAME", help="The input's encoding.  [default: detected]")
 
 
@@ -68,9 +65,6 @@ temp_dir = click.option(
 )
 scheduler = click.option(
     "--scheduler", metavar="ADDRESS", help="Work on this Dask cluster, or on a new one if 'local'."
-)
-strip_gutenberg = click.option(
-    "--strip-gutenberg", is_flag=True, help="Leave out Project Gutenberg's header and licence."
 )
 replace = click.option("--replace", is_flag=True, help="Discard what the file holds now.")
 query_order = click.option("--order", type=click.IntRange(min=1), metavar="N", help="Use the model at a lower order.")

@@ -15,6 +15,7 @@ from pathlib import Path
 from typing import Any, TypeVar, cast
 
 from ngramlab.errors import interrupt_behind
+from ngramlab.runtime.compiled.stand_in import StandIn
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -102,7 +103,7 @@ def instruction(name: str, plain: Callable[..., Any] | None = None) -> Any:
     return Instruction("instructions", name, plain)
 
 
-class Kernel:
+class Kernel(StandIn):
     """Stands for a compiled function, to Python and to the kernels that call it."""
 
     def __init__(self, function: Callable[..., Any], **options: Any) -> None:
@@ -127,7 +128,6 @@ class Kernel:
 
     @property
     def for_numba(self) -> Any:
-        """What a compiled caller calls."""
         return self.dispatcher
 
     @cached_property
@@ -138,7 +138,7 @@ class Kernel:
         return fingerprint(self.function, self._options)
 
 
-class Instruction:
+class Instruction(StandIn):
     """Stands for a few processor instructions, which a module beside this one generates under that name.
 
     `plain` does the same in an uncompiled kernel.
@@ -154,7 +154,6 @@ class Instruction:
 
     @property
     def for_numba(self) -> Any:
-        """What a compiled caller calls."""
         return getattr(import_module(f"{__name__}.{self._module}"), self._name)
 
     @cached_property

@@ -26,7 +26,7 @@ def cached_dispatcher(function: Callable[..., Any], options: dict[str, Any], fin
     # numba names machine code and its own cache after the function, so a new version needs a new name.
     function.__qualname__ = f"{function.__name__}_{fingerprint}"
     options = {"nogil": True, "error_model": "numpy"} | options
-    if numba.version_info.short in _KNOWN_RELEASES:
+    if is_known_release():
         from ngramlab.runtime.compiled.disk_cache import DiskCache
 
         private = {"no_cfunc_wrapper": True, "_nrt": True}
@@ -38,6 +38,11 @@ def cached_dispatcher(function: Callable[..., Any], options: dict[str, Any], fin
     with suppress(RuntimeError):  # With no writable cache folder, each process compiles for itself.
         dispatcher.enable_caching()
     return dispatcher
+
+
+def is_known_release() -> bool:
+    """Tell whether the private parts that we use are known to fit the installed numba."""
+    return numba.version_info.short in _KNOWN_RELEASES
 
 
 class _Announcer(event.Listener):

@@ -8,41 +8,35 @@ from types import FunctionType
 from typing import Any
 
 import numba
-from numba.extending import typeof_impl
+from numba.extending import is_jitted, typeof_impl
 
-from ngramlab.runtime.compiled import Instruction, Kernel, caching
+from ngramlab.runtime.compiled.caching import is_known_release
+from ngramlab.runtime.compiled.stand_in import StandIn
 
 
 def compilable(function: Any) -> Callable[..., Any]:
     """Return a kernel's function as numba can compile it."""
-    if _is_known_release():
+    if is_known_release():
         return function  # The hooks below resolve its callees, and only if it has to be compiled.
     namespace = dict(function.__globals__)
     for name in function.__code__.co_names:
         callee = namespace.get(name)
-        if isinstance(callee, Kernel | Instruction) and getattr(callee, "function", None) is not function:
+        if isinstance(callee, StandIn) and getattr(callee, "function", None) is not function:
             namespace[name] = callee.for_numba
     return FunctionType(function.__code__, namespace, function.__name__, function.__defaults__, function.__closure__)
 
 
 def entry_point(dispatcher: Any, arguments: Sequence[Any]) -> Callable[..., Any]:
     """Return the quickest way to call a compiled function with arguments of exactly these types."""
-    return dispatcher.compile(tuple(map(numba.typeof, arguments))) if _is_known_release() else dispatcher
+    return dispatcher.compile(tuple(map(numba.typeof, arguments))) if is_known_release() else dispatcher
 
 
-def _is_known_release() -> bool:
-    return numba.version_info.short in caching._KNOWN_RELEASES
-
-
-@typeof_impl.register(Kernel)
-def _type_of_kernel(kernel: Kernel, context: Any) -> Any:
-    return numba.typeof(kernel.for_numba)
-
-
-@typeof_impl.register(Instruction)
-def _type_of_instruction(instruction: Instruction, context: Any) -> Any:
+@typeof_impl.register(StandIn)
+def _type_of(stand_in: StandIn, context: Any) -> Any:
     from numba.core.registry import cpu_target
 
-    intrinsic = instruction.for_numba
-    cpu_target.typing_context.refresh()
-    return cpu_target.typing_context.resolve_value_type(intrinsic)
+    callee = stand_in.for_numba
+    if is_jitted(callee):
+        return numba.typeof(callee)
+    cpu_target.typing_context.refresh()  # An instruction has only now been registered.
+    return cpu_target.typing_context.resolve_value_type(callee)
