@@ -3,6 +3,7 @@
 import gettext
 import io
 import json
+import logging
 import random
 import re
 import shutil
@@ -55,14 +56,13 @@ def start_up() -> None:
 
 def small_files() -> None:
     """Many small files, with their encoding and format found, and with both named. 73 of `20news` are not UTF-8."""
+    logging.getLogger("ngramlab").setLevel(logging.ERROR)
     for name, encoding in (("c50", "utf-8"), ("20news", "latin-1")):
         found = call(partial(read_documents, data(name)))
         named = call(partial(read_documents, data(name), encoding=encoding, format="text"))
         report(f"Read the files of {name}", found, "with --encoding and --format", named)
     ours = process(NGRAM, "train", data("c50"), "-m", FOLDER / "c50.db", "--replace", repeats=2)
-    released = process(
-        *released_ngram(), "train", data("c50"), "-m", FOLDER / "c50-released.db", "--replace", repeats=2
-    )
+    released = process(*released_ngram(), "train", data("c50"), "-m", FOLDER / "released.db", "--replace", repeats=2)
     report("Train on the files of c50", ours, "0.1.0", released)
 
 

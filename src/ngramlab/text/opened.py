@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
 from functools import cached_property
 from itertools import chain, islice
 from pathlib import Path
@@ -10,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 from ngramlab.errors import InputError
 from ngramlab.runtime.progress import log
 from ngramlab.text.batches import BATCH_CHARS, Batch, NamedBatch, Record
-from ngramlab.text.decoding import decode_whole, decoded, text_chunks
+from ngramlab.text.decoding import decode_whole, decoded, not_utf8, text_chunks
 from ngramlab.text.folders import File
 from ngramlab.text.formats import fasttext
 from ngramlab.text.formats.entities import is_escaped, unescaped
@@ -26,6 +27,8 @@ if TYPE_CHECKING:
 #: The name under which a model remembers texts that came from no file.
 PYTHON_TEXTS = "texts given in Python"
 _TEXTS_AT_ONCE = 1024
+#: A larger block has a very long line. It is decoded a line at a time, which holds one copy fewer.
+_LONG_BLOCK_BYTES = 4 << 20
 
 
 class Input(ABC):
@@ -112,16 +115,16 @@ class PlainInput(Input):
 
     def _lines_in(self, block: bytes) -> tuple[list[str], list[int]]:
         """Return the texts of whole lines, and the indices of those that are not UTF-8."""
-        try:
-            return decode_whole(block, self.name).split("\n")[:-1], []
-        except InputError:
-            if not self._tolerant:
-                raise
+        if len(block) <= _LONG_BLOCK_BYTES:
+            with suppress(InputError):
+                return decode_whole(block, self.name).split("\n")[:-1], []
         texts, unreadable = [], []
         for index, line in enumerate(block.splitlines()):
             try:
                 texts.append(line.decode())
-            except UnicodeDecodeError:
+            except UnicodeDecodeError as error:
+                if not self._tolerant:
+                    raise not_utf8(self.name, error) from None
                 texts.append("")
                 unreadable.append(index)
         return texts, unreadable

@@ -89,16 +89,18 @@ def whole_lines(blocks: Iterable[bytes], name: str) -> Iterator[bytes]:
 
     They stay bytes, so that a record can be written out exactly as it came.
     """
-    unfinished: list[bytes] = []
-    for block in blocks:
+    unfinished: list[bytes | memoryview] = []
+    for block in filter(None, blocks):
         if end := _end_of_last_line(block):
-            yield b"".join([*unfinished, memoryview(block)[:end]])
-            unfinished = []
+            unfinished.append(memoryview(block)[:end])
+            yield _drained(unfinished)
         unfinished.append(block[end:])
         if sum(map(len, unfinished)) > MAX_LINE_BYTES:
             raise InputError(f"{name} has a line of over {MAX_LINE_BYTES >> 20} MB. Give one record a line.")
-    if last := b"".join(unfinished):
-        yield last if last.endswith((b"\r", b"\n")) else last + b"\n"
+    if any(unfinished):
+        if unfinished[-1][-1:] != b"\r":
+            unfinished.append(b"\n")
+        yield _drained(unfinished)
 
 
 def with_line_feeds(block: bytes) -> bytes:
@@ -175,6 +177,13 @@ def open_file(path: Path | str) -> IO[bytes]:
         raise InputError(f"{path} does not exist. Check the path.") from None
     except OSError as error:
         raise InputError(f"{path} cannot be read: {error.strerror}. Check the path and its permissions.") from None
+
+
+def _drained(parts: list[bytes | memoryview]) -> bytes:
+    """Join the parts and empty their list, so that a very long line is not held twice."""
+    whole = b"".join(parts)
+    parts.clear()
+    return whole
 
 
 def _end_of_last_line(block: bytes) -> int:
