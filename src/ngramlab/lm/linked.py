@@ -20,6 +20,7 @@ from ngramlab.lm.trie.groups import open_group, token_in
 from ngramlab.lm.trie.search import (
     NODE,
     NONE,
+    Nodes,
     View,
     descend,
     find_child,
@@ -35,17 +36,17 @@ from ngramlab.lm.trie.writing import LOG10_ZERO, Run, write_runs
 from ngramlab.runtime.compiled import borrowing_kernel, inline_kernel, kernel, prefetch, uncompiled
 from ngramlab.runtime.memory import Arena, Budget
 from ngramlab.runtime.threads import thread_map
-from ngramlab.text.tokens.spans import Ids
+from ngramlab.text.tokens.bands import Ids
 from ngramlab.text.tokens.vocabulary import START
 
 Result = TypeVar("Result")
-#: Numbers of nodes. The n-grams of all orders are numbered together, in trie order after the empty context.
-Nodes = NDArray[np.signedinteger]
+#: The n-grams of all orders are numbered together, in trie order after the empty context.
+NodeNumbers = NDArray[np.signedinteger]
 #: Tells which of some nodes stay.
 Keep = Callable[[slice], NDArray[np.bool_]]
 
 ROOT, FIRST_UNIGRAM = 0, 1
-SPAN_NODES = 1 << 16
+BAND_NODES = 1 << 16
 _BYTES_A_NODE = 24
 _MOST_NARROW_NODES = 2**31 - 1
 _SEARCHES_AT_ONCE = 512
@@ -55,8 +56,8 @@ _NOISE = 5e-7
 _LN_10 = math.log(10)
 
 
-class Span(NamedTuple):
-    """The nodes of some consecutive contexts, and of all their children, which have order n."""
+class Band(NamedTuple):
+    """One piece of work: the nodes of some consecutive contexts, and of all their children, which have order n."""
 
     n: int
     contexts: slice
@@ -67,10 +68,10 @@ class _Arrays(NamedTuple):
     #: The first node of each order from 0, and then the end.
     starts: NDArray[np.int64]
     token: Ids
-    children: Nodes
+    children: NodeNumbers
     weight: Values
     backoff: Values
-    shorter: Nodes
+    shorter: NodeNumbers
     value: Values
 
 
@@ -99,7 +100,7 @@ class LinkedTrie:
         """Return the model of the kept n-grams, in back-off form and not yet linked. It takes a third of the budget."""
         budget, stored = Budget(self.budget.memory // 3, self.budget.temp_dir), self.trie.stored
         header = replace(stored.header, order=self.order)
-        size = sum(sum(self.each(n, lambda span: int(np.count_nonzero(keep(span.grams))))) for n in self.orders)
+        size = sum(sum(self.each(n, lambda band: int(np.count_nonzero(keep(band.grams))))) for n in self.orders)
         store = unnamed(size, budget).write(
             KIND, lambda writer: write_runs(writer, header, stored.vocabulary, self.runs(keep), "kept.")
         )
@@ -127,39 +128,39 @@ class LinkedTrie:
         """Return the nodes of one order."""
         return slice(self.starts[n], self.starts[n + 1])
 
-    def each(self, n: int, work: Callable[[Span], Result], threaded: bool = True) -> Iterator[Result]:
-        """Yield `work(span)` for spans that cover the n-grams of one order and all their contexts, in trie order."""
+    def each(self, n: int, work: Callable[[Band], Result], threaded: bool = True) -> Iterator[Result]:
+        """Yield `work(band)` for bands that cover the n-grams of one order and all their contexts, in trie order."""
         first, count = self.starts[n - 1], self.sizes[n - 1]
         offsets = self.children[first : first + count + 1]
-        by_grams = np.searchsorted(offsets, np.arange(offsets[0], offsets[-1], SPAN_NODES, dtype=offsets.dtype))
-        cuts = sorted({*by_grams.tolist(), *range(0, count, 4 * SPAN_NODES), count})
-        spans = (
-            Span(n, slice(first + a, first + b), slice(int(offsets[a]), int(offsets[b]))) for a, b in pairwise(cuts)
+        by_grams = np.searchsorted(offsets, np.arange(offsets[0], offsets[-1], BAND_NODES, dtype=offsets.dtype))
+        cuts = sorted({*by_grams.tolist(), *range(0, count, 4 * BAND_NODES), count})
+        bands = (
+            Band(n, slice(first + a, first + b), slice(int(offsets[a]), int(offsets[b]))) for a, b in pairwise(cuts)
         )
-        for result in thread_map(work, spans) if threaded else map(work, spans):
+        for result in thread_map(work, bands) if threaded else map(work, bands):
             yield result
             self.release()
 
-    def run(self, n: int, work: Callable[[Span], object], threaded: bool = True) -> None:
+    def run(self, n: int, work: Callable[[Band], object], threaded: bool = True) -> None:
         """Like `each`, for work that has no result."""
         for _ in self.each(n, work, threaded):
             pass
 
-    def link(self, span: Span, remember: bool = True) -> tuple[Values, Values]:
-        """Return p(w | h) and p(w | h') for a span, in the form of `value`. All lower orders must have been linked."""
-        size, arrays = span.grams.stop - span.grams.start, self._arrays()
-        links = self.shorter[span.grams] if remember else np.empty(size, self.shorter.dtype)
-        full = self.value[span.grams] if remember else np.empty(size, np.float32)
+    def link(self, band: Band, remember: bool = True) -> tuple[Values, Values]:
+        """Return p(w | h) and p(w | h') for a band, in the form of `value`. All lower orders must have been linked."""
+        size, arrays = band.grams.stop - band.grams.start, self._arrays()
+        links = self.shorter[band.grams] if remember else np.empty(size, self.shorter.dtype)
+        full = self.value[band.grams] if remember else np.empty(size, np.float32)
         lower = np.empty(size, np.float32)
-        if span.n <= 2:
-            links[:] = ROOT if span.n == 1 else FIRST_UNIGRAM + self.token[span.grams]
+        if band.n <= 2:
+            links[:] = ROOT if band.n == 1 else FIRST_UNIGRAM + self.token[band.grams]
         else:
             scratch = np.zeros((2, _SEARCHES_AT_ONCE), NODE), workspace()
-            suffixes, tokens = self.spread(span, self.shorter), self.token[span.grams]
-            _find_suffixes(self._view, arrays, span.n - 1, suffixes, tokens, *scratch, links)
-        _combine(self._view, arrays, span.n, span.contexts.start, span.contexts.stop, links, lower, full)
-        if not self.trie.direct and span.n < self.order:
-            self._finish_backoffs(span, links)
+            suffixes, tokens = self.spread(band, self.shorter), self.token[band.grams]
+            _find_suffixes(self._view, arrays, band.n - 1, suffixes, tokens, *scratch, links)
+        _combine(self._view, arrays, band.n, band.contexts.start, band.contexts.stop, links, lower, full)
+        if not self.trie.direct and band.n < self.order:
+            self._finish_backoffs(band, links)
         return full, lower
 
     def renormalise(self) -> None:
@@ -169,9 +170,9 @@ class LinkedTrie:
         it, as for the unigrams, the stored probabilities are scaled.
         """
 
-        def work(span: Span) -> None:
-            _, lower = self.link(span)
-            _renormalise(self._arrays(), span.contexts.start, span.contexts.stop, lower)
+        def work(band: Band) -> None:
+            _, lower = self.link(band)
+            _renormalise(self._arrays(), band.contexts.start, band.contexts.stop, lower)
 
         for n in self.orders:
             self.run(n, work)
@@ -187,15 +188,15 @@ class LinkedTrie:
         """Return values or back-offs as plain numbers."""
         return values if self.interpolates else np.exp(np.minimum(values, 30) * np.float32(_LN_10))
 
-    def spread(self, span: Span, values: NDArray[Any]) -> NDArray[Any]:
-        """Return, for each n-gram of a span, the value of its context."""
-        return np.repeat(values[span.contexts], np.diff(self.children[span.contexts.start : span.contexts.stop + 1]))
+    def spread(self, band: Band, values: NDArray[Any]) -> NDArray[Any]:
+        """Return, for each n-gram of a band, the value of its context."""
+        return np.repeat(values[band.contexts], np.diff(self.children[band.contexts.start : band.contexts.stop + 1]))
 
-    def rows(self, span: Span) -> Ids:
-        """Return a span's n-grams, a row of ids each."""
-        first, stop, no_counts = span.grams.start, span.grams.stop, np.empty(0, np.int64)
+    def rows(self, band: Band) -> Ids:
+        """Return a band's n-grams, a row of ids each."""
+        first, stop, no_counts = band.grams.start, band.grams.stop, np.empty(0, np.int64)
         branch = [Level(self.token[first:stop], no_counts)]
-        for n in range(span.n - 1, 0, -1):
+        for n in range(band.n - 1, 0, -1):
             offsets = self.children[self.starts[n] : self.starts[n + 1] + 1]
             ends = np.array([first, max(stop - 1, first)], offsets.dtype)  # Or numpy converts all the offsets.
             first_parent, last_parent = np.searchsorted(offsets, ends, "right") - 1
@@ -203,16 +204,16 @@ class LinkedTrie:
             first = self.starts[n] + first_parent
             stop = first + len(children) - 1
             branch.insert(0, Level(self.token[first:stop], no_counts, children=children))
-        return grams(branch, span.n)
+        return grams(branch, band.n)
 
     def runs(self, keep: Keep | None = None) -> Iterable[Run]:
         """Yield a linked model, or only the nodes that `keep` marks. Their contexts must be among them."""
 
-        def cut(span: Span) -> Run:
-            nodes = span.grams
+        def cut(band: Band) -> Run:
+            nodes = band.grams
             kept = np.flatnonzero(keep(nodes)) if keep else slice(None)
-            run = Run(span.n, self.token[nodes][kept], self.log10(self.value[nodes][kept]))
-            if span.n == self.order:
+            run = Run(band.n, self.token[nodes][kept], self.log10(self.value[nodes][kept]))
+            if band.n == self.order:
                 return run
             offsets = self.children[nodes.start : nodes.stop + 1]
             first, stop = offsets[:-1][kept], offsets[1:][kept]
@@ -234,15 +235,15 @@ class LinkedTrie:
         stored, first, end = self.trie.stored, self.starts[n], self.starts[n + 1]
 
         def read(start: int) -> None:
-            stop = min(start + SPAN_NODES, end)
+            stop = min(start + BAND_NODES, end)
             _read_nodes(self._view, self._arrays(), n, start, stop)
             stored.checked_tokens(n, self.token[start:stop])
 
-        def scale(span: Span) -> None:
-            scales = self.spread(span, self.value)
-            self.weight[span.grams] = uncompiled(weight_of)(self._view, self.weight[span.grams], scales)
+        def scale(band: Band) -> None:
+            scales = self.spread(band, self.value)
+            self.weight[band.grams] = uncompiled(weight_of)(self._view, self.weight[band.grams], scales)
 
-        for _ in thread_map(read, range(first, end, SPAN_NODES)):
+        for _ in thread_map(read, range(first, end, BAND_NODES)):
             self.release()
         if n < self.order:
             self.children[end] = self.starts[n + 2]
@@ -252,14 +253,14 @@ class LinkedTrie:
         if n > 0:
             self.run(n, scale)
 
-    def _finish_backoffs(self, span: Span, links: Nodes) -> None:
+    def _finish_backoffs(self, band: Band, links: NodeNumbers) -> None:
         """Katz's back-off of a context depends on the probabilities after its suffix."""
-        n, trie = span.n, self.trie
-        nodes = trie.nodes(n, np.arange(span.grams.start, span.grams.stop) - self.starts[n])
+        n, trie = band.n, self.trie
+        nodes = trie.nodes(n, np.arange(band.grams.start, band.grams.stop) - self.starts[n])
         places = links.astype(np.int64) - self.starts[n - 1]
         suffixes = np.where(places >= 0, trie.nodes(n - 1, np.maximum(places, 0)), trie.absent(1))
         trie.finish_backoffs(n, nodes, suffixes)
-        self.backoff[span.grams] = nodes["backoff"]
+        self.backoff[band.grams] = nodes["backoff"]
 
 
 @borrowing_kernel
@@ -279,10 +280,18 @@ def _read_nodes(trie: View, arrays: _Arrays, n: int, first: int, stop: int) -> N
 
 @borrowing_kernel
 def _find_suffixes(
-    trie: View, arrays: _Arrays, n: int, contexts: Nodes, tokens: Ids, nodes: Any, work: Any, links: Nodes
+    trie: View,
+    arrays: _Arrays,
+    n: int,
+    contexts: NodeNumbers,
+    tokens: Ids,
+    nodes: Nodes,
+    work: NDArray[np.void],
+    links: NodeNumbers,
 ) -> None:
     """Set each link to the n-gram of that context and token. If there is none, or the context is shorter, to `NONE`."""
-    wanted, found, children, starts = nodes[0], nodes[1], arrays.children, arrays.starts
+    wanted, found = nodes[0], nodes[1]
+    children, starts = arrays.children, arrays.starts
     for start in range(0, len(tokens), len(found)):
         some = tokens[start : start + len(found)]
         for i in range(len(some)):
@@ -299,7 +308,7 @@ def _find_suffixes(
 
 @borrowing_kernel
 def _combine(
-    trie: View, arrays: _Arrays, n: int, first: int, stop: int, links: Nodes, lower: Values, full: Values
+    trie: View, arrays: _Arrays, n: int, first: int, stop: int, links: NodeNumbers, lower: Values, full: Values
 ) -> None:
     """Fill in p(w | h') and p(w | h) for the n-grams under some contexts, and the links that are missing."""
     base = arrays.children[first]
@@ -324,7 +333,8 @@ def _back_off(trie: View, arrays: _Arrays, context: int, token: int) -> tuple[in
     Only an imported model can lack the suffix of one of its n-grams, and so come here.
     """
     no_weight, skipped = (0.0, 1.0) if trie.interpolates else (math.nan, 0.0)
-    starts, children, n, link = arrays.starts, arrays.children, len(arrays.starts) - 2, FIRST_UNIGRAM + token
+    starts, children = arrays.starts, arrays.children
+    n, link = len(starts) - 2, FIRST_UNIGRAM + token
     while context != ROOT:
         while context < starts[n - 1]:
             n -= 1
@@ -339,10 +349,12 @@ def _back_off(trie: View, arrays: _Arrays, context: int, token: int) -> tuple[in
 
 @kernel
 def _renormalise(arrays: _Arrays, first: int, stop: int, lower: Values) -> None:
+    """Set the back-offs of some contexts as `LinkedTrie.renormalise` says, and then their children's values."""
     _, token, children, weight, backoff, _, value = arrays
     base = children[first]
     for h in range(first, stop):
-        stored, free = 0.0, 0.0 if h == ROOT else 1.0
+        stored = 0.0
+        free = 0.0 if h == ROOT else 1.0  # What the shorter context gives to the tokens that h does not store.
         for hw in range(children[h], children[h + 1]):
             if token[hw] != START and not math.isnan(weight[hw]):
                 stored += math.exp(weight[hw] * _LN_10)

@@ -27,7 +27,7 @@ def stored(model, listed, order=None):
 
 @pytest.fixture(autouse=True)
 def short_spans(monkeypatch):
-    monkeypatch.setattr(linked, "SPAN_NODES", 50)
+    monkeypatch.setattr(linked, "BAND_NODES", 50)
 
 
 @pytest.mark.parametrize("smoothing", SMOOTHERS)

@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 
 from ngramlab import InputError, LanguageModel, ModelError, NgramError
 from ngramlab.lm.exchange.parsing import parse_arpa
-from ngramlab.text import streams
+from ngramlab.text import decoding, streams
 
 SMALL = """\\data\\
 ngram 1=5

@@ -1,6 +1,7 @@
 import gzip
 import json
 import math
+import tracemalloc
 from functools import partial
 from pathlib import Path
 
@@ -152,6 +153,30 @@ def test_a_long_record_is_scored_whole(ngram, model, monkeypatch):
     expected = ngram("filter", "lines.txt", "--scores", "--max-repetition", 1).stdout
     monkeypatch.setattr("ngramlab.lm.query.scoring._LONG_TEXT", 5)
     assert ngram("filter", "lines.txt", "--scores", "--max-repetition", 1).stdout == expected
+
+
+@pytest.mark.parametrize("form", ["{}\n", '{{"text": "{}"}}\n'])
+def test_a_long_record_is_held_a_few_times_at_most(ngram, model, monkeypatch, form):
+    monkeypatch.setattr("ngramlab.text.streams.BLOCK_BYTES", 1 << 16)
+    monkeypatch.setattr("ngramlab.text.decoding.BLOCK_BYTES", 1 << 16)
+    monkeypatch.setattr("ngramlab.lm.query.scoring._LONG_TEXT", 1 << 16)
+    Path("long").write_text(form.format("w1") * 2 + form.format("w1 w2 w3 w4 " * 1_000_000))
+    ngram("filter", "lines.txt", "--scores")  # Imports what it needs.
+    tracemalloc.start()
+    ngram("filter", "long", "--scores", "--max-repetition", 1, "-o", "kept")
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    size = Path("kept").stat().st_size
+    assert size > 12_000_000
+    assert peak < (3.5 if form == "{}\n" else 5.5) * size
+
+
+@pytest.mark.parametrize("against", [(), ("--against", "ngram.db")])
+def test_a_record_beyond_the_budget_is_refused_with_one_that_is_enough(ngram, model, monkeypatch, against):
+    monkeypatch.setattr("ngramlab.lm.filter.judging._BASELINE_RECORD_BYTES", 100)
+    command = ("filter", "lines.txt", "--keep", 1, *against)
+    assert "--memory 410M" in ngram(*command, "--memory", "400M", status=2).stderr
+    assert ngram(*command, "--memory", "410M").stdout == ngram(*command).stdout
 
 
 def test_order_and_smoothing_apply_to_both_models(ngram, model):

@@ -92,6 +92,15 @@ def test_bad_weights_are_refused(plain, other, weights):
         LanguageModel.mix([plain, other], weights=weights)
 
 
+def test_fitting_refuses_a_budget_that_it_cannot_keep(plain, other, sentences, tmp_path):
+    paths = tmp_path / "a.db", tmp_path / "b.db"
+    plain.save(paths[0])
+    other.save(paths[1])
+    with pytest.raises(NgramError, match="--memory 410M"):
+        LanguageModel.mix(paths, dev=sentences(50, 1), memory="400M")
+    assert sum(LanguageModel.mix(paths, dev=sentences(50, 1), memory="410M").info().weights) == pytest.approx(1)
+
+
 def test_what_cannot_be_mixed_is_refused(plain, other, characters, sentences):
     with pytest.raises(UsageError, match="two models"):
         LanguageModel.mix([plain])

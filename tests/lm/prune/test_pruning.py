@@ -22,7 +22,7 @@ def train(texts=TEXT, **settings):
 
 @pytest.fixture(autouse=True)
 def short_spans(monkeypatch):
-    monkeypatch.setattr(linked, "SPAN_NODES", 200)
+    monkeypatch.setattr(linked, "BAND_NODES", 200)
 
 
 @pytest.mark.parametrize("steps", [["0,0,1"], ["0,1", "0,2"], ["1", "1,2"], ["1", "2"]])

@@ -10,6 +10,7 @@ import click
 from ngramlab.cli import inputs, options
 from ngramlab.cli.reading import reading_options
 from ngramlab.errors import UsageError
+from ngramlab.lm.filter import DEFAULT_MAX_OOV, DEFAULT_MAX_REPETITION
 from ngramlab.runtime.progress import log
 from ngramlab.text.reading import Reading
 
@@ -24,9 +25,19 @@ if TYPE_CHECKING:
 @click.option("--min-perplexity", type=float, metavar="P", help="Keep the records at or over this perplexity.")
 @click.option("--keep", type=float, metavar="SHARE", help="Keep the best share of all records, such as 0.3.")
 @click.option("--against", type=options.FILE, help="A general model: prefer records that -m likes more than it does.")
-@click.option("--max-oov", type=float, metavar="SHARE", help="Drop records with more unknown tokens.  [default: 0.5]")
 @click.option(
-    "--max-repetition", type=float, metavar="SHARE", help="Drop records with more repeated tokens.  [default: 0.6]"
+    "--max-oov",
+    default=DEFAULT_MAX_OOV,
+    show_default=True,
+    metavar="SHARE",
+    help="Drop records with more unknown tokens.",
+)
+@click.option(
+    "--max-repetition",
+    default=DEFAULT_MAX_REPETITION,
+    show_default=True,
+    metavar="SHARE",
+    help="Drop records with more repeated tokens.",
 )
 @click.option("--scores", is_flag=True, help="Add its perplexity to each record.")
 @click.option(
@@ -75,12 +86,11 @@ def filter_command(
     if settings["replace"] and is_printed:
         raise UsageError("--replace concerns the file that -o names. Give -o, or leave it out.")
     sources = inputs.or_standard_input(paths)
-    share = Budget.of(memory).memory // (2 if against else 1)
+    share = Budget.of(memory).share(0.5 if against else 1).memory
     open_model = partial(LanguageModel.open, order=order, smoothing=smoothing, memory=share, temp_dir=temp_dir)
     model, general = open_model(model_path), open_model(against) if against else None
-    given = {name: value for name, value in settings.items() if value is not None}
     target = output if output and not is_printed else sys.stdout.buffer
-    report = filter_records(model, sources, target, against=general, **given, **reading)
+    report = filter_records(model, sources, target, against=general, **settings, **reading)
     _tell(report)
     if plot:
         from ngramlab.report.filter_plot import plot_filter

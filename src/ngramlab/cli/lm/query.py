@@ -38,9 +38,10 @@ _ROWS_AT_ONCE = 1 << 16
 @click.option("--max-chars", type=int, metavar="N", help="Fit each sample, prompt included, within N characters.")
 @click.option("--max-copy", type=int, metavar="K", help="Never copy more than K tokens in a row from the corpus.")
 @options.seed(None)
+@options.memory
 @options.as_json
 def sample_command(
-    prompt: str, model_path: Path, count: int, smoothing: str | None, as_json: bool, **settings: Any
+    prompt: str, model_path: Path, count: int, smoothing: str | None, memory: str | None, as_json: bool, **settings: Any
 ) -> None:
     """Generate text, a sentence a line, going on from PROMPT if there is one.
 
@@ -53,7 +54,7 @@ def sample_command(
     from ngramlab.lm.model import LanguageModel
 
     settings["smoothed"] |= smoothing is not None
-    for text in LanguageModel.open(model_path, smoothing=smoothing).samples(count, prompt, **settings):
+    for text in LanguageModel.open(model_path, smoothing=smoothing, memory=memory).samples(count, prompt, **settings):
         if as_json:
             print_json({"text": text})
         else:

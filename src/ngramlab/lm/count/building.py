@@ -43,11 +43,12 @@ def write_counts(
     if thresholds and thresholds[0] and frequency is not None:
         keep_token[len(SPECIAL) :] = frequency[len(SPECIAL) :] > thresholds[0]
     renumber = None if keep_token.all() else (np.cumsum(keep_token) - 1).astype(np.int32)
-    tallies = np.zeros((2, order, _TALLIED), np.int64)
+    raw_tallies, adjusted_tallies = np.zeros((2, order, _TALLIED), np.int64)
     trie = CountWriter(writer, order, prefix)
     for branch in branches:
         for n, level in enumerate(branch[1:], 1):
-            _tally(level.count, level.count if level.continuation is None else level.continuation, *tallies[:, n])
+            continuation = level.count if level.continuation is None else level.continuation
+            _tally(level.count, continuation, raw_tallies[n], adjusted_tallies[n])
         unigrams.add_continuations(branch)
         if any(thresholds):
             keep = [level.count > threshold for level, threshold in zip(branch, thresholds, strict=True)]
@@ -60,19 +61,25 @@ def write_counts(
     if earlier and order > 1:
         unigrams.continuation[:] = earlier.read("continuation", 1)
     predicted = np.arange(len(vocabulary)) != START
-    _tally(unigrams.count[predicted], unigrams.continuation[predicted], *tallies[:, 0])
+    _tally(unigrams.count[predicted], unigrams.continuation[predicted], raw_tallies[0], adjusted_tallies[0])
     unigrams.write(trie, keep_token, earlier)
     if not header.counts_of_counts:
-        header = replace(header, counts_of_counts=tallies[0].tolist(), adjusted_counts_of_counts=tallies[1].tolist())
+        header = replace(
+            header, counts_of_counts=raw_tallies.tolist(), adjusted_counts_of_counts=adjusted_tallies.tolist()
+        )
     header = replace(header, tokens=header.tokens or int(unigrams.count[predicted].sum()))
     header = replace(header, sentences=int(unigrams.count[START]))
     if any(thresholds):
         header = header.after_pruning(f"pruned at {','.join(map(str, thresholds))}")
-        gone = tallies[0].sum(axis=1) + (np.arange(order) == 0) - trie.sizes[1:]
-        for n, threshold in enumerate(thresholds):
-            if threshold and not prefix:
-                log.info("Order %d: removed %s n-grams with a count of %d or less.", n + 1, f"{gone[n]:,}", threshold)
+    if any(thresholds) and not prefix:
+        _note_removed([len(vocabulary), *raw_tallies[1:].sum(axis=1)], trie.sizes[1:], thresholds)
     trie.close(header, vocabulary if renumber is None else vocabulary.sorted(keep_token)[0])
+
+
+def _note_removed(sizes_before: Sequence[int], sizes: Sequence[int], thresholds: Sequence[int]) -> None:
+    for n, (before, after, threshold) in enumerate(zip(sizes_before, sizes, thresholds, strict=True), 1):
+        if threshold:
+            log.info("Order %d: removed %s n-grams with a count of %d or less.", n, f"{before - after:,}", threshold)
 
 
 def parse_thresholds(prune: str | int | Sequence[int] | None, order: int) -> list[int]:
@@ -129,6 +136,7 @@ class _Unigrams:
 
 @kernel
 def _tally(count: Counts, continuation: Counts, raw: Counts, kneser_ney: Counts) -> None:
+    """Add some n-grams to the counts of counts: of their raw counts, and of Kneser-Ney's adjusted ones."""
     for k in range(len(count)):
         raw[min(uint64(count[k]), uint64(_TALLIED - 1))] += 1
         kneser_ney[min(uint64(continuation[k] if continuation[k] else count[k]), uint64(_TALLIED - 1))] += 1

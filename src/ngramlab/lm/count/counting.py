@@ -13,7 +13,7 @@ import numpy as np
 from numpy import uint64
 from numpy.typing import NDArray
 
-from ngramlab.lm.count.rows import Layout, Plan, Rows, deal, merge_repeats, sort_rows
+from ngramlab.lm.count.rows import Plan, RowLayout, Rows, deal, merge_repeats, sort_rows
 from ngramlab.lm.trie.branches import Branch, Counts, Level, grams, sum_children
 from ngramlab.runtime import progress
 from ngramlab.runtime.compiled import kernel
@@ -26,6 +26,7 @@ BATCH_TOKENS = 1 << 20
 PART_ROWS = 1 << 17
 _MAX_PARTS = 1 << 13
 _SAMPLES_A_PART = 64
+#: A part with more than this many times its share of rows is merged as it is read.
 _CROWDED = 8
 
 
@@ -53,7 +54,7 @@ class Counter:
 
     def add_text(self, chunks: Iterable[Ids]) -> None:
         """Add a stream of whole sentences, in chunks that may be cut anywhere. It holds no `GAP`."""
-        margin = self.order + 1
+        margin = self.order + 1  # A batch's rows also read one id before the first of them, and `order` after the last.
         waiting, size = [np.full(1, GAP, np.int32)], 1
         for chunk in chunks:
             waiting.append(chunk)
@@ -73,12 +74,14 @@ class Counter:
         With `continuations`, the row's first token also counts as seen to the left of the rest.
         """
         n = rows.shape[1]
-        for start in range(0, len(rows), step := max(BATCH_TOKENS // 2, 1)):
+        step = max(BATCH_TOKENS // 2, 1)
+        for start in range(0, len(rows), step):
             some, their_weights = rows[start : start + step], weights[start : start + step]
+            # The n-grams become one stream of ids, with a gap on both sides of each.
             ids = np.full(len(some) * (n + 1) + 1 + self.order, GAP, np.int32)
             ids[1 : 1 + len(some) * (n + 1)].reshape(-1, n + 1)[:, :n] = some
             starts = np.arange(1, len(some) * (n + 1), n + 1, dtype=np.int32)
-            if continuations and n > 1:
+            if continuations and n > 1:  # A row of weight 0 for each suffix, which has the first token on its left.
                 starts = np.concatenate((starts, starts + 1))
                 their_weights = np.concatenate((their_weights, np.zeros(len(some), np.int64)))
             self._add(ids, starts, their_weights)
@@ -107,7 +110,7 @@ class Counter:
         """
         mapper = mapper or partial(thread_map, ahead=self._budget.tasks)
         weighted = any(batch.weights for batch in self._batches)
-        layout = Layout.of(self.order, int(renumber.max()) + 1, weighted)
+        layout = RowLayout.of(self.order, int(renumber.max()) + 1, weighted)
         parts = min(self._rows // PART_ROWS + 1, _MAX_PARTS)
         plan = Plan.of(layout, renumber, np.concatenate(self._pairs), parts)
         try:
@@ -123,6 +126,7 @@ class Counter:
             self._spool.close()
 
     def _add(self, ids: Ids, starts: Ids | None = None, weights: Counts | None = None) -> None:
+        """Spool a batch, and keep a sample of its rows' first two ids, from which the parts will be planned."""
         begins = _text_starts(ids, self.order) if starts is None else starts
         self._make_room(int(ids.max()) + 1)
         _add_frequencies(ids, begins, np.empty(0, np.int64) if weights is None else weights, self.frequency)
@@ -147,9 +151,10 @@ def _deal_batch(plan: Plan, spool: Spool | FolderSpool, batch: _Batch) -> tuple[
     return spool.put(rows), offsets
 
 
-def _count_part(layout: Layout, dealt: list[tuple[Spooled, Counts]], part: int) -> Branch:
+def _count_part(layout: RowLayout, dealt: list[tuple[Spooled, Counts]], part: int) -> Branch:
+    """Gather one part's rows from every batch, and count them. `dealt` has each batch's rows and its parts' offsets."""
     if sum(at[part + 1] - at[part] for _, at in dealt) <= _CROWDED * PART_ROWS:
-        return count_rows(np.concatenate([rows(at[part], at[part + 1]) for rows, at in dealt]), layout)
+        return _count_rows(np.concatenate([rows(at[part], at[part + 1]) for rows, at in dealt]), layout)
     # No splitter divides one bigram's rows, so a very common one is kept small by merging its repeats as they come.
     merged, waiting = np.empty((0, layout.words + 1), np.int64), []
     for number, (rows, at) in enumerate(dealt, 1):
@@ -157,10 +162,10 @@ def _count_part(layout: Layout, dealt: list[tuple[Spooled, Counts]], part: int) 
         waiting.append(some if layout.weighted else np.column_stack((some, np.ones(len(some), np.int64))))
         if sum(map(len, waiting)) > max(len(merged), 2 * PART_ROWS) or number == len(dealt):
             merged, waiting = merge_repeats(np.concatenate([merged, *waiting]), layout), []
-    return count_rows(merged, layout._replace(weighted=True))
+    return _count_rows(merged, layout._replace(weighted=True))
 
 
-def count_rows(rows: Rows, layout: Layout) -> Branch:
+def _count_rows(rows: Rows, layout: RowLayout) -> Branch:
     """Return the branch that one part's rows make."""
     rows = sort_rows(rows, layout)
     same_left = np.empty(len(rows), np.int32)
@@ -195,6 +200,7 @@ def _link_lefts(rows: Rows, word: int, shift: int, bits: int, latest: Ids, same_
         latest[left] = i + 1
 
 
+#: What a row begins at the latest level: a new run of equal fields, and a new n-gram, which "none" is not.
 _NEW_PREFIX, _NEW_GRAM = 1, 2
 
 
@@ -208,9 +214,9 @@ def _tally(
     same_left: Ids,
     begins: NDArray[np.uint8],
     token: Ids,
-    count: Any,
-    continuation: Any,
-    children: Any,
+    count: Counts,
+    continuation: Counts,
+    children: Counts,
 ) -> int:
     """Fill in one level from sorted rows, and the `children` of the level above. Return the level's size.
 
@@ -225,15 +231,16 @@ def _tally(
         is_new = differs & (field != 0)
         previous = field
         children[uint64(parents)] = size
-        parents += begins[i] >> 1
+        parents += begins[i] // _NEW_GRAM
         begins[i] = differs + _NEW_GRAM * is_new
-        token[uint64(size)], count[uint64(size)], continuation[uint64(size)] = field - 1, total, lefts
+        token[uint64(size)] = field - 1
+        count[uint64(size)], continuation[uint64(size)] = total, lefts
         size += is_new
         first_row = max(first_row, i * differs)
         total += (rows[i, rows.shape[1] - 1] if weighted else 1) * (field != 0)
-        lefts += (same_left[i] < first_row) & (field != 0)
+        lefts += (same_left[i] < first_row) & (field != 0)  # No earlier row of this n-gram has that left token.
     children[parents], count[size], continuation[size] = size, total, lefts
-    for k in range(size):
+    for k in range(size):  # From running totals to each n-gram's own figures.
         count[k] = count[uint64(k + 1)] - count[k]
         continuation[k] = continuation[uint64(k + 1)] - continuation[k]
     return size

@@ -1,4 +1,9 @@
-"""Storing a model of probabilities from a list of n-grams in any order, which the counter sorts."""
+"""Storing a model of probabilities from a list of n-grams in any order.
+
+The counter does the sorting, since it can spill to disk. Each n-gram's two float32 figures go through it as the 64 bits
+of a weight. The counter adds a weight to all the n-gram's prefixes too, wrapping round, so taking its children's sums
+from an n-gram's sum gives its own bits back exactly.
+"""
 
 from collections.abc import Iterable, Iterator
 from itertools import groupby
@@ -52,7 +57,8 @@ def write_probabilities(
     counter, given = Counter(header.order, budget), [0] * (header.order + 1)
     unigrams = []
     for rows, pairs in _batches(entries):
-        given[n := rows.shape[1]] += len(rows)
+        n = rows.shape[1]
+        given[n] += len(rows)
         if n == 1:
             unigrams.append((rows[:, 0], pairs))
         else:
@@ -87,7 +93,8 @@ def _batches(entries: Iterable[Entries]) -> Iterator[tuple[Ids, Values]]:
                 if size + len(grams[part]) > capacity:
                     yield rows[:size], pairs[:size]
                     rows, pairs, size = np.empty_like(rows), np.empty_like(pairs), 0
-                place = slice(size, size := size + len(grams[part]))
+                place = slice(size, size + len(grams[part]))
+                size = place.stop
                 rows[place] = grams[part]
                 pairs[place, 0] = np.copysign(np.minimum(log10_prob[part], 0), -1)
                 pairs[place, 1] = 0 if log10_backoff is None else log10_backoff[part]
@@ -99,7 +106,7 @@ def _batches(entries: Iterable[Entries]) -> Iterator[tuple[Ids, Values]]:
 def _sorted_runs(
     counter: Counter, unigrams: list[tuple[Ids, Values]], renumber: Ids, given: list[int]
 ) -> Iterator[Run]:
-    """Yield the model that the counter sorts. Its counts are sums of packed pairs, over an n-gram and all below."""
+    """Yield the model that the counter sorts. `given` is how many n-grams of each order went in."""
     order = counter.order
 
     def unpack(branch: Branch) -> tuple[Branch, list[Run]]:

@@ -15,10 +15,11 @@ from ngramlab.runtime.compiled import kernel
 from ngramlab.text.tokens.spans import Ids
 from ngramlab.text.tokens.vocabulary import END
 
+Integers = NDArray[np.int64]
 Rows = NDArray[np.int64]
 
 
-class Layout(NamedTuple):
+class RowLayout(NamedTuple):
     """Field j of a row lies in word j // per_word, the earlier fields in the higher bits."""
 
     order: int
@@ -28,11 +29,12 @@ class Layout(NamedTuple):
     weighted: bool
 
     @classmethod
-    def of(cls, order: int, vocabulary_size: int, weighted: bool) -> "Layout":
+    def of(cls, order: int, vocabulary_size: int, weighted: bool) -> "RowLayout":
         bits = vocabulary_size.bit_length()
         per_word = min(64 // bits, order + 1)
         words = order // per_word + 1
-        return cls(order, bits, per_word, words, weighted or words == 1)  # See `_deal_distinct`.
+        # Rows of one word are merged as they are dealt, so they need weights too.
+        return cls(order, bits, per_word, words, weighted=weighted or words == 1)
 
     def place(self, field: int) -> tuple[int, int]:
         """Return the word that holds a field, and its shift there."""
@@ -43,23 +45,24 @@ class Layout(NamedTuple):
 class Plan(NamedTuple):
     """Part p takes the rows whose first two fields, as one number, lie from `splitters[p]` up to the next."""
 
-    layout: Layout
+    layout: RowLayout
     renumber: Ids
-    splitters: NDArray[np.int64]
+    splitters: Integers
     #: For each first field, the part where its rows begin.
-    first_part: NDArray[np.int64]
+    first_part: Integers
 
     @classmethod
-    def of(cls, layout: Layout, renumber: Ids, pairs: Ids, parts: int) -> "Plan":
+    def of(cls, layout: RowLayout, renumber: Ids, pairs: Ids, parts: int) -> "Plan":
         """Choose splitters that cut a sample of neighbouring ids into about `parts` equal shares."""
         fields = np.where(pairs < 0, 0, renumber[pairs].astype(np.int64) + 1)
         keys = np.sort(fields[:, 0] << layout.bits | fields[:, 1])
-        splitters = np.unique(np.append(keys[len(keys) * np.arange(1, parts) // parts] if len(keys) else keys, 0))
+        quantiles = keys[len(keys) * np.arange(1, parts) // parts] if len(keys) else keys
+        splitters = np.unique(np.append(quantiles, 0))
         starts = np.arange(int(renumber.max()) + 3) << layout.bits
         return cls(layout, renumber, splitters, np.searchsorted(splitters, starts, "right") - 1)
 
 
-def deal(plan: Plan, ids: Ids, starts: Ids, weights: NDArray[np.int64] | None) -> tuple[Rows, NDArray[np.int64]]:
+def deal(plan: Plan, ids: Ids, starts: Ids, weights: Integers | None) -> tuple[Rows, Integers]:
     """Return the rows that begin at `starts`, grouped by part, and the offsets of the parts.
 
     `ids` must reach one place before the first start and `order` places past the last.
@@ -79,7 +82,7 @@ def deal(plan: Plan, ids: Ids, starts: Ids, weights: NDArray[np.int64] | None) -
     return rows, offsets
 
 
-def _deal_distinct(plan: Plan, fields: Ids, starts: Ids) -> tuple[Rows, NDArray[np.int64]]:
+def _deal_distinct(plan: Plan, fields: Ids, starts: Ids) -> tuple[Rows, Integers]:
     """Deal rows of one word, as characters make. They mostly repeat, and one plain sort both merges and groups them."""
     layout = plan.layout
     rows = np.empty((len(starts), 1), np.int64)
@@ -93,7 +96,7 @@ def _deal_distinct(plan: Plan, fields: Ids, starts: Ids) -> tuple[Rows, NDArray[
     return np.column_stack((distinct, np.diff(firsts, append=len(words)))), np.append(offsets, len(firsts))
 
 
-def sort_rows(rows: Rows, layout: Layout) -> Rows:
+def sort_rows(rows: Rows, layout: RowLayout) -> Rows:
     """Return the rows in order of their n-grams.
 
     Each round packs (group, the next bits, slot) of the rows that still tie into one key for numpy's vectorised sort.
@@ -102,8 +105,10 @@ def sort_rows(rows: Rows, layout: Layout) -> Rows:
     ties, groups = order.copy(), np.zeros(len(rows), np.int32)
     last_word, last_shift = layout.place(layout.order - 1)
     for word in range(last_word + 1):
-        least, high, low = 0, layout.per_word * layout.bits, last_shift if word == last_word else 0
-        if word == 0:
+        # The word's bits from `high` down to `low` are still to be sorted by, after `least` is taken from it.
+        least, high = 0, layout.per_word * layout.bits
+        low = last_shift if word == last_word else 0
+        if word == 0:  # A part's first words are close together, so their leading bits need no round.
             unsigned = rows[:, 0].view(uint64)
             least = int(unsigned.min()) >> low << low
             high = (int(unsigned.max()) - least).bit_length()
@@ -119,7 +124,7 @@ def sort_rows(rows: Rows, layout: Layout) -> Rows:
     return rows.take(order, axis=0)
 
 
-def merge_repeats(rows: Rows, layout: Layout) -> Rows:
+def merge_repeats(rows: Rows, layout: RowLayout) -> Rows:
     """Return weighted rows with those that are the same, left token included, made into one."""
     rows = sort_rows(rows, layout._replace(order=layout.order + 1))
     firsts = np.flatnonzero(np.append(True, (rows[1:, :-1] != rows[:-1, :-1]).any(axis=1)))
@@ -128,17 +133,25 @@ def merge_repeats(rows: Rows, layout: Layout) -> Rows:
 
 @kernel
 def _find_parts(
-    fields: Ids, starts: Ids, bits: int, paired: bool, splitters: Any, first_part: Any, parts: Ids, sizes: Any
+    fields: Ids,
+    starts: Ids,
+    bits: int,
+    paired: bool,
+    splitters: Integers,
+    first_part: Integers,
+    parts: Ids,
+    sizes: Integers,
 ) -> None:
+    """Find each row's part, by bisecting the splitters that its first field leaves open, and count each part's rows."""
     for k in range(len(starts)):
         first = np.int64(fields[uint64(starts[k])])
         key = first << bits | (fields[uint64(starts[k] + 1)] if paired and first != END + 1 else 0)
         part = first_part[uint64(first)]
-        span = first_part[uint64(first + 1)] - part + 1
-        while span > 1:
-            half = span >> 1
+        candidates = first_part[uint64(first + 1)] - part + 1
+        while candidates > 1:
+            half = candidates >> 1
             part += half * (splitters[uint64(part + half)] <= key)
-            span -= half
+            candidates -= half
         parts[k] = part
         sizes[uint64(part)] += 1
 
@@ -147,19 +160,20 @@ def _find_parts(
 def _pack(
     fields: Ids,
     starts: Ids,
-    weights: Any,
+    weights: Integers,
     parts: Ids,
-    free: Any,
+    free: Integers,
     rows: Rows,
     order: int,
     bits: int,
     per_word: int,
     words: int,
 ) -> None:
+    """Write the row that begins at each start into the next `free` place of its part."""
     for k in range(len(starts)):
         start, row = starts[k], uint64(free[uint64(parts[k])])
         free[uint64(parts[k])] += 1
-        live: Any = -1
+        live: Any = -1  # A mask: all ones until the sentence ends, and then 0.
         for word in range(words):
             value = 0
             first = word * per_word
@@ -182,13 +196,14 @@ def _make_keys(
     ties: Ids,
     groups: Ids,
     word: int,
-    least: Any,
+    least: np.uint64,
     shift: int,
     bits: int,
     slot_bits: int,
-    keys: Any,
+    keys: Integers,
     members: Ids,
 ) -> None:
+    """For each place that ties, note its row in `members` and make the key (group, `bits` of the row, slot)."""
     mask = (1 << bits) - 1
     for slot in range(len(ties)):
         members[slot] = order[uint64(ties[slot])]
@@ -197,7 +212,7 @@ def _make_keys(
 
 
 @kernel
-def _regroup(keys: Any, members: Ids, slot_bits: int, order: Ids, ties: Ids, groups: Ids) -> int:
+def _regroup(keys: Integers, members: Ids, slot_bits: int, order: Ids, ties: Ids, groups: Ids) -> int:
     """Apply sorted keys to `order`. Leave in `ties` and `groups` the places that still tie, and return how many."""
     size, group, ties_previous = 0, -1, False
     for k in range(len(keys)):

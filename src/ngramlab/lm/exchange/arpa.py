@@ -9,7 +9,7 @@ import numpy as np
 
 from ngramlab.errors import InputError
 from ngramlab.lm.count.probabilities import Entries
-from ngramlab.lm.exchange.parsing import Block, LineError, parse_arpa, require_utf8
+from ngramlab.lm.exchange.parsing import LineError, ParsedLines, parse_arpa, require_utf8
 from ngramlab.lm.trie.branches import MAX_ORDER
 from ngramlab.runtime.progress import log
 from ngramlab.runtime.threads import thread_map
@@ -120,7 +120,7 @@ class ArpaReader:
             raise error
         return unigrams
 
-    def _parsed(self, pieces: Iterable[_Piece]) -> Iterator[tuple[Entries, Block, int]]:
+    def _parsed(self, pieces: Iterable[_Piece]) -> Iterator[tuple[Entries, ParsedLines, int]]:
         """Yield each piece's entries, with the number of its first line."""
         try:
             for some, block in thread_map(self._parse, pieces):
@@ -134,7 +134,7 @@ class ArpaReader:
                 f"{self._name} stops at line {self._line - 1:,}, before \\end\\. Fetch or make it again."
             ) from None
 
-    def _parse(self, piece: _Piece) -> tuple[Entries, Block]:
+    def _parse(self, piece: _Piece) -> tuple[Entries, ParsedLines]:
         n, lines = piece.n, piece.lines
         if piece.is_cut_off:
             raise EOFError
@@ -180,12 +180,12 @@ def _hashes(grams: Ids) -> np.ndarray:
     return hashes
 
 
-def _line_numbers(block: Block, n: int) -> np.ndarray:
+def _line_numbers(block: ParsedLines, n: int) -> np.ndarray:
     """Return the line of each entry, counted from the block's first."""
     return np.searchsorted(np.flatnonzero(np.frombuffer(block.padded, np.uint8) == ord("\n")), block.words[::n, 0])
 
 
-def _require_unknown(block: Block, words: Ids) -> None:
+def _require_unknown(block: ParsedLines, words: Ids) -> None:
     """Raise unless these words, which got the id `UNKNOWN`, are spelled `<unk>`."""
     spelling = np.frombuffer(b"<unk>", np.uint8)
     found = np.frombuffer(block.padded, np.uint8)[words[:, :1] + np.arange(len(spelling))]

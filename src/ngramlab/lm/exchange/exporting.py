@@ -8,9 +8,9 @@ import numpy as np
 from ngramlab.errors import UsageError
 from ngramlab.lm.count.probabilities import Entries, require_probabilities
 from ngramlab.lm.exchange.formats import BLANKS, named_format
-from ngramlab.lm.exchange.formatting import Bytes, Speller
+from ngramlab.lm.exchange.formatting import Speller
 from ngramlab.lm.kinds import Model
-from ngramlab.lm.linked import LinkedTrie, Span
+from ngramlab.lm.linked import Band, LinkedTrie
 from ngramlab.lm.trie.branches import Branch, grams
 from ngramlab.lm.trie.stored import StoredModel
 from ngramlab.lm.trie.trie import Trie
@@ -18,6 +18,7 @@ from ngramlab.runtime import progress
 from ngramlab.runtime.memory import Budget
 from ngramlab.runtime.threads import thread_map
 from ngramlab.store.files import STDOUT, created
+from ngramlab.store.mapped import Bytes
 from ngramlab.text.tokens.vocabulary import START
 
 KENLM_ORDERS = range(2, 7)
@@ -52,13 +53,13 @@ def entries(trie: Trie, budget: Budget) -> Iterator[Entries]:
     require_probabilities(trie)
     linked = LinkedTrie(trie, budget)
 
-    def read(span: Span) -> Entries:
-        below_top = span.n < trie.order
-        full, _ = linked.link(span, remember=below_top)
+    def read(band: Band) -> Entries:
+        below_top = band.n < trie.order
+        full, _ = linked.link(band, remember=below_top)
         log10_prob = np.minimum(linked.log10(full), 0)
-        if span.n == 1 and trie.counted:
+        if band.n == 1 and trie.counted:
             log10_prob[START] = 0  # It is never predicted, and KenLM writes this for it.
-        return Entries(linked.rows(span), log10_prob, linked.log10(linked.backoff[span.grams]) if below_top else None)
+        return Entries(linked.rows(band), log10_prob, linked.log10(linked.backoff[band.grams]) if below_top else None)
 
     for n in linked.orders:
         yield from (some for some in linked.each(n, read) if len(some.grams))

@@ -10,9 +10,8 @@ from ngramlab.lm.count.probabilities import Entries
 from ngramlab.lm.trie.branches import Counts
 from ngramlab.lm.trie.weights import Values
 from ngramlab.runtime.compiled import borrowing_kernel, inline_kernel
+from ngramlab.store.mapped import Bytes
 from ngramlab.text.tokens.spans import Ids
-
-Bytes = NDArray[np.uint8]
 
 _TAB, _LINE_FEED, _MINUS, _POINT, _ZERO = b"\t\n-.0"
 #: The most that a number and its separator take, with the overshoot of an eight-byte store.

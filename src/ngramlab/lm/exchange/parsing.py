@@ -52,7 +52,7 @@ class LineError(InputError):
         return InputError(f"{name}, line {first_line + self.line:,}: {self}. Mend that line, or make the file again.")
 
 
-class Block(NamedTuple):
+class ParsedLines(NamedTuple):
     """Parsed lines. `words` holds the spans in `padded` of all their tokens."""
 
     padded: bytes
@@ -79,17 +79,17 @@ def require_utf8(lines: bytes) -> None:
         raise LineError(_FAULTS[_ENCODING], lines, error.start) from None
 
 
-def parse_arpa(lines: bytes, n: int) -> tuple[Block, Values, Values]:
+def parse_arpa(lines: bytes, n: int) -> tuple[ParsedLines, Values, Values]:
     """Return the entries of order n in some lines, with their log10 probabilities and back-offs."""
     padded, spans = split(lines)
     log10_prob, log10_backoff = np.empty((2, len(spans) // (n + 2) + 1), np.float32)
     size, count, fault, place = _arpa_fields(padded, spans, n, log10_prob, log10_backoff)
     if fault:
         raise LineError(_FAULTS[fault].format(n="1 token" if n == 1 else f"{n} tokens"), padded, place)
-    return Block(padded, spans[: size * n], count), log10_prob[:size], log10_backoff[:size]
+    return ParsedLines(padded, spans[: size * n], count), log10_prob[:size], log10_backoff[:size]
 
 
-def parse_counts(lines: bytes) -> tuple[Block, Ids, Counts]:
+def parse_counts(lines: bytes) -> tuple[ParsedLines, Ids, Counts]:
     """Return the entries in some lines of a count file, with their orders and counts."""
     require_utf8(lines)
     padded, spans = split(lines)
@@ -97,7 +97,7 @@ def parse_counts(lines: bytes) -> tuple[Block, Ids, Counts]:
     size, count, fault, place = _count_fields(padded, spans, orders, counts)
     if fault:
         raise LineError(_FAULTS[fault], padded, place)
-    return Block(padded, spans[: orders[:size].sum()], count), orders[:size], counts[:size]
+    return ParsedLines(padded, spans[: orders[:size].sum()], count), orders[:size], counts[:size]
 
 
 @kernel

@@ -9,9 +9,10 @@ from pathlib import Path
 from typing import IO, Unpack
 
 from ngramlab.errors import UsageError
-from ngramlab.lm.filter.judging import DEFAULT_MAX_OOV, DEFAULT_MAX_REPETITION, Criteria, Judge
+from ngramlab.lm.filter import DEFAULT_MAX_OOV, DEFAULT_MAX_REPETITION
+from ngramlab.lm.filter.judging import Criteria, Judge
 from ngramlab.lm.filter.output import Output
-from ngramlab.lm.filter.passes import Mapper, Shaped, judged_earlier, judged_now, shaped_batches, write_kept
+from ngramlab.lm.filter.passes import Mapper, WithForm, batches_with_forms, judged_earlier, judged_now, write_kept
 from ngramlab.lm.filter.ranking import all_verdicts, cutoff_of
 from ngramlab.lm.filter.report import FilterReport, Tally
 from ngramlab.lm.model import LanguageModel
@@ -46,7 +47,7 @@ def filter_records(
     if not (criteria.limits_perplexity or keep is not None or against or scores):
         raise UsageError("Say what to keep, with --max-perplexity, --keep or --against.")
     judge = Judge(model, against, criteria)
-    figures = [name for name, wanted in (("perplexity", scores), ("difference", scores and against)) if wanted]
+    figures = [] if not scores else ["perplexity", "difference"] if against else ["perplexity"]
     target = Path(output) if isinstance(output, str | os.PathLike) else output
     stream = RecordStream(
         _with_paths(inputs),
@@ -71,23 +72,23 @@ def filter_records(
 
 def _filter_stream(stream: RecordStream, judge: Judge, output: Output, mapper: Mapper) -> Tally:
     """Filter all inputs into one file. To keep a share, an input that cannot be read again waits on disk."""
-    budget, share = judge.model.budget, judge.criteria.keep
+    budget, share = judge.budget, judge.criteria.keep
     with task("Filtering", stream.stored_bytes) as advance:
-        judged = judged_now(shaped_batches(stream.inputs(advance), output), judge, mapper)
+        judged = judged_now(batches_with_forms(stream.inputs(advance), output), judge, mapper)
         if share is None:
             return write_kept(judged, output)
         with budget.temporary_file() as stored, budget.temporary_file() as waiting:
             can_reread = stream.can_reread
-            for shape, batch, verdicts in judged:
+            for form, batch, verdicts in judged:
                 stored.write(verdicts.tobytes())
                 if not can_reread:
-                    pickle.dump((shape, batch), waiting)
+                    pickle.dump((form, batch), waiting)
             cutoff = cutoff_of(partial(all_verdicts, stored), share)
-            batches = shaped_batches(stream.open_each(), output) if can_reread else _read_back(waiting)
+            batches = batches_with_forms(stream.open_each(), output) if can_reread else _read_back(waiting)
             return write_kept(judged_earlier(batches, stored, cutoff), output)
 
 
-def _read_back(file: IO[bytes]) -> Iterator[Shaped]:
+def _read_back(file: IO[bytes]) -> Iterator[WithForm]:
     file.seek(0)
     with suppress(EOFError):
         while True:

@@ -6,26 +6,28 @@ same, since otherwise the one that knows fewer words would favour it.
 """
 
 import math
+import sys
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from enum import IntEnum
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from ngramlab.errors import ModelError, UsageError
+from ngramlab.lm.filter import DEFAULT_MAX_OOV, DEFAULT_MAX_REPETITION
 from ngramlab.lm.filter.repetition import WINDOWS, repeated_shares
 from ngramlab.lm.model import LanguageModel
 from ngramlab.lm.query.scores import Scores
+from ngramlab.runtime.memory import BASELINE_BYTES
 from ngramlab.text.tokens.vocabulary import UNKNOWN
 
 #: A row for each record: its `bits` a token, its `rank` (lower is better), and its `Outcome`.
-Verdicts = NDArray[Any]
+Verdicts = NDArray[np.void]
 VERDICT = np.dtype([("bits", np.float64), ("rank", np.float64), ("outcome", np.uint8)])
 
-DEFAULT_MAX_OOV = 0.5
-DEFAULT_MAX_REPETITION = 0.6
+#: The baseline of every budget has this much room for the record at hand.
+_BASELINE_RECORD_BYTES = 120 * 10**6
 
 
 class Outcome(IntEnum):
@@ -70,6 +72,10 @@ class Judge:
     def __init__(self, model: LanguageModel, against: LanguageModel | None, criteria: Criteria) -> None:
         self.model, self.against, self.criteria = model, against, criteria
         self.models = [model, against] if against else [model]
+        #: The whole job's budget. Each model has a share of it, with the baseline.
+        self.budget = replace(
+            model.budget, memory=BASELINE_BYTES + sum(one.budget.memory - BASELINE_BYTES for one in self.models)
+        )
         if not all(one.predictor.normalised for one in self.models):
             raise ModelError("Stupid back-off gives no perplexity. Choose another with --smoothing.")
         floors = [-math.log10(len(one.vocabulary)) for one in self.models]
@@ -83,14 +89,15 @@ class Judge:
     def __call__(self, batch: tuple[list[str], Sequence[int]]) -> Verdicts:
         """Judge some texts, given with the indices of those that could not be read."""
         texts, unreadable = batch
-        own, repetition = _scores(self.model, texts)
+        self._require_room(max(texts, key=len, default=""))
+        own, ids, offsets = self.model.scorer.score_and_encode(texts)
         verdicts = np.zeros(len(texts), VERDICT)
         bits_per_log10 = -math.log2(10) / np.maximum(own.tokens, 1)
         known = _known_log10_prob(own)
         verdicts["bits"] = bits_per_log10 * (known + np.minimum(own.oov_log10_prob, own.oov * self._unknown))
         verdicts["rank"] = verdicts["bits"]
         if self.against:
-            other, _ = _scores(self.against, texts)
+            other = self.against.scorer.score_and_encode(texts)[0]
             with np.errstate(invalid="ignore"):  # A text may be impossible under both models.
                 difference = known - _known_log10_prob(other) + (own.oov - other.oov) * self._unknown
             verdicts["rank"] = np.nan_to_num(bits_per_log10 * difference, nan=np.inf, posinf=np.inf)
@@ -98,11 +105,18 @@ class Judge:
         outcomes = verdicts["outcome"]
         is_empty = np.array([not text or text.isspace() for text in texts], bool)
         is_unknown = own.oov > self.criteria.max_oov * (own.tokens - 1)
+        repetition = repeated_shares(ids, offsets, WINDOWS[self.model.tokenizer.unit])
         outcomes[~self._in_range(verdicts)] = Outcome.DROPPED
         outcomes[repetition > self.criteria.max_repetition] = Outcome.REPETITIVE
         outcomes[is_empty | is_unknown | (verdicts["rank"] == np.inf)] = Outcome.HOPELESS
         outcomes[list(unreadable)] = Outcome.UNREADABLE
         return verdicts
+
+    def _require_room(self, text: str) -> None:
+        """A record is scored in pieces, but it stays in memory until it is written: as text, and as it was stored."""
+        needed = sys.getsizeof(text) + len(text) - _BASELINE_RECORD_BYTES
+        if needed > 0:
+            self.budget.require(needed, f"A record of {len(text):,} characters")
 
     def _in_range(self, verdicts: Verdicts) -> NDArray[np.bool_]:
         criteria = self.criteria
@@ -110,12 +124,6 @@ class Judge:
             return verdicts["rank"] < 0
         least, most = math.log2(criteria.min_perplexity or 1), math.log2(criteria.max_perplexity or math.inf)
         return (least <= verdicts["bits"]) & (verdicts["bits"] <= most)
-
-
-def _scores(model: LanguageModel, texts: list[str]) -> tuple[Scores, NDArray[np.float64]]:
-    """Return the texts' scores, and the share of each that is repeated."""
-    scores, ids, offsets = model.scorer.score_and_encode(texts)
-    return scores, repeated_shares(ids, offsets, WINDOWS[model.tokenizer.unit])
 
 
 def _known_log10_prob(scores: Scores) -> NDArray[np.float64]:

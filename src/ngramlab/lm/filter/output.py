@@ -23,7 +23,7 @@ _TABLE_NAME = "kept"
 _MOST_BITS = 1000
 
 
-class Shape(NamedTuple):
+class Form(NamedTuple):
     """The form in which one input's records are written: rows with these columns, or else lines."""
 
     source: str
@@ -39,7 +39,7 @@ class Output:
     def __init__(self, target: Path | IO[bytes], overwrite: bool, figures: Sequence[str] = ()) -> None:
         self._target, self._overwrite, self._figures = target, overwrite, figures
         self._format = _named_format(target) if isinstance(target, Path) else None
-        self._first: Shape | None = None
+        self._first: Form | None = None
         self._stack = ExitStack()
 
     def __enter__(self) -> "Output":
@@ -53,46 +53,46 @@ class Output:
     def __exit__(self, *error: object) -> None:
         self._stack.__exit__(*error)  # type: ignore[arg-type]
 
-    def shape_of(self, opened: Input) -> Shape:
+    def form_of(self, opened: Input) -> Form:
         """Settle how an input is written. Call this before its records are taken."""
         table = opened.table
         if table is None:
-            return Shape(opened.name, Layout(self._format), ("text",)) if self._format else Shape(opened.name)
+            return Form(opened.name, Layout(self._format), ("text",)) if self._format else Form(opened.name)
         if table.sample.stored is not None and self._format in (None, "jsonl", "json"):
-            return Shape(opened.name, is_json=True)
+            return Form(opened.name, is_json=True)
         is_delimited = opened.format in ("csv", "tsv")
         layout = Layout(self._format or (opened.format if is_delimited else "jsonl"))
         if layout.format == opened.format and is_delimited:
             layout = replace(layout, delimiter=table.delimiter, header=table.has_header, verbatim=True)
-        return Shape(opened.name, layout, tuple(table.complete_names()))
+        return Form(opened.name, layout, tuple(table.complete_names()))
 
-    def write(self, shape: Shape, batch: Batch, verdicts: Verdicts) -> None:
+    def write(self, form: Form, batch: Batch, verdicts: Verdicts) -> None:
         """Write those of a batch's records that were kept."""
-        self._start(shape)
+        self._start(form)
         rows = np.flatnonzero(verdicts["outcome"] == Outcome.KEPT).tolist()
         figures = self._figures_of(verdicts[rows])
-        if shape.layout:
-            self._write_rows(beside_own(_own_columns(batch, rows, shape.layout), figures))
+        if form.layout:
+            self._write_rows(beside_own(_own_columns(batch, rows, form.layout), figures))
             return
         stored = batch.stored()
         lines = [stored[i] for i in rows] if stored else [_as_line(batch.texts[i]) for i in rows]
         if figures:
             own_figures = (dict(zip(figures, values, strict=True)) for values in zip(*figures.values(), strict=True))
-            lines = [_annotated(line, shape.is_json, own) for line, own in zip(lines, own_figures, strict=True)]
+            lines = [_annotated(line, form.is_json, own) for line, own in zip(lines, own_figures, strict=True)]
         self._file.write(b"".join(lines))
 
-    def _start(self, shape: Shape) -> None:
+    def _start(self, form: Form) -> None:
         """The first input settles the file's form, and each later one must fit it."""
         first = self._first
         if first is None:
-            self._first = shape
-            if shape.layout and isinstance(self._target, Path) and self._format == "sqlite":
+            self._first = form
+            if form.layout and isinstance(self._target, Path) and self._format == "sqlite":
                 self._write_rows = self._stack.enter_context(created_table(self._target, _TABLE_NAME, self._overwrite))
-            elif shape.layout:
-                self._write_rows = self._stack.enter_context(table_writer(self._file, _TABLE_NAME, shape.layout))
-        elif shape.columns != first.columns:
+            elif form.layout:
+                self._write_rows = self._stack.enter_context(table_writer(self._file, _TABLE_NAME, form.layout))
+        elif form.columns != first.columns:
             raise UsageError(
-                f"{shape.source} and {first.source} have different columns, so one file cannot hold both. "
+                f"{form.source} and {first.source} have different columns, so one file cannot hold both. "
                 "Give -o a folder, such as kept/."
             )
 
@@ -139,8 +139,9 @@ def _as_line(text: str) -> bytes:
 
 def _annotated(line: bytes, is_json: bool, figures: dict[str, float]) -> bytes:
     """Return a line with figures added: as its last keys in JSON, and otherwise after tabs."""
-    body = line.rstrip(b"\r\n")
-    line_end = line[len(body) :]
+    end = len(line.rstrip(b"\r\n"))
     if is_json:
-        return body.rstrip().removesuffix(b"}") + b"," + json_text(figures).removeprefix(b"{") + line_end
-    return b"\t".join([body, *(b"%.6g" % value for value in figures.values())]) + line_end
+        cut, added = line.rindex(b"}"), b"," + json_text(figures).removeprefix(b"{")
+    else:
+        cut, added = end, b"".join(b"\t%.6g" % value for value in figures.values())
+    return b"".join((memoryview(line)[:cut], added, line[end:]))  # A long line is copied only once.

@@ -21,7 +21,7 @@ import xxhash
 from ngramlab.errors import ModelError, UsageError
 from ngramlab.lm.filter.judging import Judge, Verdicts
 from ngramlab.lm.filter.output import Output, writable_name
-from ngramlab.lm.filter.passes import Mapper, judged_earlier, judged_now, shaped_batches, write_kept
+from ngramlab.lm.filter.passes import Mapper, batches_with_forms, judged_earlier, judged_now, write_kept
 from ngramlab.lm.filter.ranking import all_verdicts, apply_cutoff, cutoff_of
 from ngramlab.lm.filter.report import Tally
 from ngramlab.runtime.cluster import Cluster
@@ -161,7 +161,7 @@ def _judge_ahead(job: _Job, shards: list[_Shard], run: Mapper, split: bool) -> N
 
 def _judge_piece(job: _Job, piece: tuple[File, Path]) -> None:
     file, path = piece
-    batches = shaped_batches(job.reader.of_files([file]).open_each(), None)
+    batches = batches_with_forms(job.reader.of_files([file]).open_each(), None)
     with created(path, replace=True) as stored:
         for _, _, verdicts in judged_now(batches, job.judge, job.mapper):
             stored.write(verdicts.tobytes())
@@ -195,7 +195,7 @@ def _write_shard(job: _Job, shard_and_cutoff: tuple[_Shard, Cutoff | None]) -> t
     replaces = _stamp(shard.path) if shard.path.exists() else ""
     with ExitStack() as stack:
         output = stack.enter_context(Output(shard.path, True, job.figures))
-        batches = shaped_batches(inputs, output)
+        batches = batches_with_forms(inputs, output)
         if shard.verdicts.exists():
             judged = judged_earlier(batches, stack.enter_context(shard.verdicts.open("rb")), cutoff)
         else:

@@ -26,10 +26,13 @@ from ngramlab.text.tokens.spans import Ids
 from ngramlab.text.tokens.tokenizer import Tokenizer
 from ngramlab.text.tokens.vocabulary import START, Vocabulary
 
-Weights = str | Sequence[float] | None
+#: The memory that fitting the weights takes.
+_BYTES_A_HELD_OUT_TOKEN, _BYTES_A_TOKEN_AND_MODEL = 40, 24
 
 
-def mix(models: Sequence[Model], weights: Weights, dev: Corpus | None, target: Destination) -> Store:
+def mix(
+    models: Sequence[Model], weights: str | Sequence[float] | None, dev: Corpus | None, target: Destination
+) -> Store:
     """Write the mixture of these models, with the given weights, or those that suit `dev`, or else equal ones."""
     _require_mixable(models)
     if weights is not None and dev is not None:
@@ -41,7 +44,10 @@ def mix(models: Sequence[Model], weights: Weights, dev: Corpus | None, target: D
     components = [{"name": _name(model), "order": model.order, "smoothing": str(model.smoother)} for model in models]
     record: dict[str, Any] = {"components": components}
     if dev is not None:
-        P = _probabilities(mixture, read_dev(dev, tokenizer, vocabulary, sources))
+        ids = read_dev(dev, tokenizer, vocabulary, sources)
+        needed = len(ids) * (_BYTES_A_HELD_OUT_TOKEN + _BYTES_A_TOKEN_AND_MODEL * len(models))
+        models[0].budget.require(needed, "Fitting weights to this --dev text")
+        P = _probabilities(mixture, ids)
         mixture.weights = fit_weights(P)
         record["perplexity"] = perplexity(mixture.weights @ P)
         for component, p in zip(components, P, strict=True):
@@ -70,7 +76,7 @@ def mix(models: Sequence[Model], weights: Weights, dev: Corpus | None, target: D
     return target.write(KIND, fill)
 
 
-def parse_weights(weights: Weights, count: int) -> Floats:
+def parse_weights(weights: str | Sequence[float] | None, count: int) -> Floats:
     """Return weights that sum to one, from a setting such as "0.7,0.3" or "7,3"."""
     if weights is None:
         return np.full(count, 1 / count)

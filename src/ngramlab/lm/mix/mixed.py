@@ -19,7 +19,7 @@ from ngramlab.runtime.memory import Budget
 
 MAX_NESTING = 20
 #: Opens a stored model of any kind, at an order and with a smoother.
-Opener = Callable[[StoredModel, int, Smoother, Budget], Model]
+OpenMember = Callable[[StoredModel, int, Smoother, Budget], Model]
 
 
 class Share(NamedTuple):
@@ -45,7 +45,7 @@ class MixedModel(Model):
     has_chain = False
 
     def __init__(
-        self, stored: StoredModel, order: int, smoother: Smoother, budget: Budget, open_member: Opener
+        self, stored: StoredModel, order: int, smoother: Smoother, budget: Budget, open_member: OpenMember
     ) -> None:
         super().__init__(stored, order, smoother, budget)
         self._open_member = open_member

@@ -10,7 +10,7 @@ from collections.abc import Iterator
 import numpy as np
 from numpy.typing import NDArray
 
-from ngramlab.lm.linked import FIRST_UNIGRAM, SPAN_NODES, Keep, LinkedTrie, Nodes, Span
+from ngramlab.lm.linked import BAND_NODES, FIRST_UNIGRAM, Band, Keep, LinkedTrie, NodeNumbers
 from ngramlab.lm.trie.weights import Values
 from ngramlab.runtime.compiled import kernel, prefetch
 from ngramlab.runtime.selection import smallest
@@ -20,14 +20,14 @@ _TINY = 1e-30
 _MAX_LOSS, _ABOVE_ANY_LOSS = 1e37, 1e38
 
 
-def losses(model: LinkedTrie, span: Span, frequency: NDArray[np.floating], p: Values, lower: Values) -> Values:
-    """Return Stolcke's relative entropy, in nats, of dropping each n-gram hw of a span alone.
+def losses(model: LinkedTrie, band: Band, frequency: NDArray[np.floating], p: Values, lower: Values) -> Values:
+    """Return Stolcke's relative entropy, in nats, of dropping each n-gram hw of a band alone.
 
-    D = f(h) [p(w | h) log(p(w | h) / (a' p(w | h'))) + l(h) log(a / a')], where f is the `frequency` of the span's
+    D = f(h) [p(w | h) log(p(w | h) / (a' p(w | h'))) + l(h) log(a / a')], where f is the `frequency` of the band's
     contexts, l is the mass that h leaves to unstored tokens, and a and a' are its back-off with and without hw.
     """
     out = np.empty(len(p), np.float32)
-    _losses(model.children[span.contexts.start : span.contexts.stop + 1], frequency, p, lower, out)
+    _losses(model.children[band.contexts.start : band.contexts.stop + 1], frequency, p, lower, out)
     return out
 
 
@@ -37,11 +37,11 @@ def stolcke_losses(model: LinkedTrie, lower: Values) -> Values:
     chained[model.nodes(1)] = model.linear(model.value[model.nodes(1)])
     chained[FIRST_UNIGRAM + START] = chained[FIRST_UNIGRAM + END]
 
-    def work(span: Span) -> None:
-        p = model.linear(model.value[span.grams])
-        loss[span.grams] = losses(model, span, chained[span.contexts], p, lower[span.grams])
-        if span.n < model.order:
-            chained[span.grams] = p * model.spread(span, chained)
+    def work(band: Band) -> None:
+        p = model.linear(model.value[band.grams])
+        loss[band.grams] = losses(model, band, chained[band.contexts], p, lower[band.grams])
+        if band.n < model.order:
+            chained[band.grams] = p * model.spread(band, chained)
 
     for n in range(2, model.order + 1):
         model.run(n, work)
@@ -57,8 +57,8 @@ class Ranking:
     def __init__(self, model: LinkedTrie, loss: Values) -> None:
         self._model, self._worth = model, loss
 
-        def work(span: Span) -> None:
-            _pass_down(model.children, model.shorter, loss, span.contexts.start, span.contexts.stop)
+        def work(band: Band) -> None:
+            _pass_down(model.children, model.shorter, loss, band.contexts.start, band.contexts.stop)
 
         for n in range(model.order, 2, -1):
             model.run(n, work, threaded=False)
@@ -93,7 +93,7 @@ class Ranking:
         return nodes.start + int(ties[n - 1])
 
     def _slices(self) -> Iterator[slice]:
-        step = 4 * SPAN_NODES
+        step = 4 * BAND_NODES
         for n in range(1, self._model.order + 1):
             nodes = self._model.nodes(n)
             for start in range(nodes.start, nodes.stop, step):
@@ -102,7 +102,7 @@ class Ranking:
 
 
 @kernel
-def _losses(children: Nodes, frequency: NDArray[np.floating], p: Values, lower: Values, out: Values) -> None:
+def _losses(children: NodeNumbers, frequency: NDArray[np.floating], p: Values, lower: Values, out: Values) -> None:
     for h in range(len(frequency)):
         first, stop = children[h] - children[0], children[h + 1] - children[0]
         # What the stored tokens leave to the others, after h and after h'. Their ratio is the back-off.
@@ -121,7 +121,7 @@ def _losses(children: Nodes, frequency: NDArray[np.floating], p: Values, lower: 
 
 
 @kernel
-def _pass_down(children: Nodes, shorter: Nodes, worth: Values, first: int, stop: int) -> None:
+def _pass_down(children: NodeNumbers, shorter: NodeNumbers, worth: Values, first: int, stop: int) -> None:
     """Make the context and the suffix of each of these contexts' children worth at least as much as that child."""
     for h in range(first, stop):
         for hw in range(children[h], children[h + 1]):

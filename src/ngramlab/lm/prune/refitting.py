@@ -12,14 +12,14 @@ from typing import NamedTuple
 import numpy as np
 from numpy import uint64
 
-from ngramlab.lm.linked import FIRST_UNIGRAM, ROOT, Keep, LinkedTrie, Nodes, Span
+from ngramlab.lm.linked import FIRST_UNIGRAM, ROOT, Band, Keep, LinkedTrie, NodeNumbers
 from ngramlab.lm.prune.ranking import losses
 from ngramlab.lm.trie.predictor import Floats
 from ngramlab.lm.trie.stored import StoredModel
 from ngramlab.lm.trie.weights import Values
 from ngramlab.lm.trie.writing import LOG10_ZERO
 from ngramlab.runtime.compiled import inline_kernel, kernel, prefetch
-from ngramlab.text.tokens.spans import Ids
+from ngramlab.text.tokens.bands import Ids
 from ngramlab.text.tokens.vocabulary import END, START
 
 # The first four were chosen on held-out novels and on the Penn Treebank's validation text.
@@ -37,8 +37,8 @@ _SETTLED, _MAX_STEPS = 1e-3, 40
 class _Tallies(NamedTuple):
     """Arrays over the nodes of the pruned model. Below, g is any stored context whose longest stored suffix is h."""
 
-    children: Nodes
-    shorter: Nodes
+    children: NodeNumbers
+    shorter: NodeNumbers
     #: T(hw) and N(h).
     count: Floats  # type: ignore[assignment]
     context: Floats
@@ -71,14 +71,14 @@ class ExpectedCounts:
         model = self._model
         loss, marginal = model.zeros(np.float32), model.zeros(np.float32, model.order - 1)
 
-        def work(span: Span) -> None:
-            count = self._count[span.grams]
-            p = _ratios(count, model.spread(span, self._context))
-            if span.n < model.order:
-                marginal[span.grams] = p
-            lower = marginal.take(model.shorter[span.grams])
-            loss[span.grams] = losses(model, span, self._context[span.contexts], p, lower)
-            _discount(loss[span.grams], count, _ORDER_PENALTY ** (span.n - 2))
+        def work(band: Band) -> None:
+            count = self._count[band.grams]
+            p = _ratios(count, model.spread(band, self._context))
+            if band.n < model.order:
+                marginal[band.grams] = p
+            lower = marginal.take(model.shorter[band.grams])
+            loss[band.grams] = losses(model, band, self._context[band.contexts], p, lower)
+            _discount(loss[band.grams], count, _ORDER_PENALTY ** (band.n - 2))
 
         for n in range(1, model.order + 1):
             model.run(n, work)
@@ -97,14 +97,14 @@ class ExpectedCounts:
         marginal = new.zeros(np.float64)
         tallies = _Tallies(new.children, new.shorter, count, context, *(new.zeros(np.float64) for _ in range(3)))
 
-        def tally(span: Span) -> None:
-            new.link(span)
-            marginal[span.grams] = count[span.grams] / np.maximum(new.spread(span, context), 1e-300)
-            if span.n > 1:
-                _tally_suffixes(tallies, marginal, span.contexts.start, span.contexts.stop)
+        def tally(band: Band) -> None:
+            new.link(band)
+            marginal[band.grams] = count[band.grams] / np.maximum(new.spread(band, context), 1e-300)
+            if band.n > 1:
+                _tally_suffixes(tallies, marginal, band.contexts.start, band.contexts.stop)
 
-        def estimate(span: Span) -> None:
-            _estimate(tallies, new.token, new.weight, span.contexts.start, span.contexts.stop)
+        def estimate(band: Band) -> None:
+            _estimate(tallies, new.token, new.weight, band.contexts.start, band.contexts.stop)
 
         for n in range(1, new.order + 1):
             new.run(n, tally, threaded=False)
@@ -116,9 +116,9 @@ class ExpectedCounts:
     def _from_training_counts(self, stored: StoredModel) -> None:
         model = self._model
 
-        def read(span: Span) -> None:
-            first = model.starts[span.n]
-            self._count[span.grams] = stored.read("count", span.n, span.grams.start - first, span.grams.stop - first)
+        def read(band: Band) -> None:
+            first = model.starts[band.n]
+            self._count[band.grams] = stored.read("count", band.n, band.grams.start - first, band.grams.stop - first)
 
         for n in range(1, model.order):
             model.run(n, read)
@@ -142,12 +142,12 @@ class ExpectedCounts:
         self._count[FIRST_UNIGRAM + START] = self._count[FIRST_UNIGRAM + END]
         self._arrivals[ROOT] = self._context[ROOT]
 
-        def work(span: Span) -> None:
-            if span.n < top:
-                going_on = model.token[span.grams] != END
-                np.multiply(self._count[span.grams], going_on, out=self._context[span.grams])
-                self._arrivals[span.grams] = self._context[span.grams]
-            self._count[span.grams] = 0
+        def work(band: Band) -> None:
+            if band.n < top:
+                going_on = model.token[band.grams] != END
+                np.multiply(self._count[band.grams], going_on, out=self._context[band.grams])
+                self._arrivals[band.grams] = self._context[band.grams]
+            self._count[band.grams] = 0
 
         for n in range(1, top):
             model.run(n, work)
@@ -156,17 +156,17 @@ class ExpectedCounts:
         """Count one token drawn after each context, as n-grams of every order up to `top`."""
         model = self._model
 
-        def back_off(span: Span) -> tuple[Nodes, Floats]:
+        def back_off(band: Band) -> tuple[NodeNumbers, Floats]:
             """A suffix's N includes the draws that start here, and of those only the ones that back off reach it."""
-            h = span.grams
+            h = band.grams
             backing_off = self._arrivals[h] * model.linear(model.backoff[h])
             return model.shorter[h], backing_off - self._context[h]
 
-        def emit(span: Span) -> tuple[Nodes, Floats]:
-            h, hw = span.contexts, span.grams
+        def emit(band: Band) -> tuple[NodeNumbers, Floats]:
+            h, hw = band.contexts, band.grams
             offsets = model.children[h.start : h.stop + 1]
             backoff, p = model.linear(model.backoff[h]), model.linear(model.value[hw])
-            count, is_top = self._count[hw], span.n == top
+            count, is_top = self._count[hw], band.n == top
             passed = _emit(offsets, self._arrivals[h], backoff, p, self._lower[hw], model.token[hw], count, is_top)
             return model.shorter[hw], passed
 
@@ -183,7 +183,7 @@ class ExpectedCounts:
         kept = new.zeros(np.float64, order)
         for n in range(1, order + 1):
             place = new.starts[n]
-            for some in self._model.each(n, lambda span: values[span.grams][keep(span.grams)]):
+            for some in self._model.each(n, lambda band: values[band.grams][keep(band.grams)]):
                 kept[place : place + len(some)] = some
                 place += len(some)
                 new.release()
@@ -205,7 +205,7 @@ def _discount(loss: Values, count: Floats, penalty: float) -> None:
 
 
 @kernel
-def _add_at(totals: Floats, nodes: Nodes, values: Floats) -> None:
+def _add_at(totals: Floats, nodes: NodeNumbers, values: Floats) -> None:
     for k in range(len(nodes)):
         prefetch(totals, nodes[uint64(min(k + 32, len(nodes) - 1))])
         totals[uint64(nodes[k])] += values[k]
@@ -213,7 +213,14 @@ def _add_at(totals: Floats, nodes: Nodes, values: Floats) -> None:
 
 @kernel
 def _emit(
-    children: Nodes, arrivals: Floats, backoff: Values, p: Values, lower: Values, token: Ids, count: Floats, top: bool
+    children: NodeNumbers,
+    arrivals: Floats,
+    backoff: Values,
+    p: Values,
+    lower: Values,
+    token: Ids,
+    count: Floats,
+    top: bool,
 ) -> Floats:
     """Complete each count, which holds what longer n-grams passed down. Return what it passes to its suffix."""
     # Most contexts have one or two children, so one loop over all the n-grams is quicker than one for each context.

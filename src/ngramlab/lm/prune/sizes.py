@@ -8,7 +8,7 @@ from typing import NamedTuple, TypeVar
 from ngramlab.errors import UsageError
 from ngramlab.runtime.memory import parse_bytes
 
-Model = TypeVar("Model")
+Pruned = TypeVar("Pruned")
 
 #: A model that fills this share of the limit ends the search.
 _CLOSE_ENOUGH = 0.98
@@ -44,7 +44,7 @@ class Size(NamedTuple):
         return cls(amount, Unit.NGRAMS)
 
 
-def largest_within(limit: int, fewest: int, most: int, make: Callable[[int], tuple[Model, int]]) -> Model:
+def largest_within(limit: int, fewest: int, most: int, make: Callable[[int], tuple[Pruned, int]]) -> Pruned:
     """Return a model of `fewest` to `most` n-grams that nearly fills `limit` bytes.
 
     `make(count)` gives the model of that many n-grams, and its bytes. Each trial aims a little under the limit, at

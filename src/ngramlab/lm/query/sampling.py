@@ -24,8 +24,10 @@ MAX_SAMPLE_TOKENS = 1_000_000
 _SAMPLES_AT_ONCE = 1 << 13
 #: How many tries each round gives to a sample that is not yet good. The last two forbid ending too early.
 _ROUNDS = (1, 1, 1, 2, 4, 16, 40)
-#: A round has fewer tries if its walks would be more than this, could be longer than this, or must be longer than this.
-_WALKS_A_ROUND, _MOST_TOKENS_A_ROUND, _LEAST_TOKENS_A_ROUND = 1 << 15, 1 << 24, 1 << 17
+#: A round has fewer tries if it would have more walks than this,
+_WALKS_A_ROUND = 1 << 15
+#: or if `max_tokens` or `min_tokens`, added up over its walks, would be more than these.
+_MOST_TOKENS_A_ROUND, _LEAST_TOKENS_A_ROUND = 1 << 24, 1 << 17
 #: Drawing again after an unknown token is what keeps samples exact, so where they must be that is tried for longer.
 _PATIENCE, _PATIENCE_WHEN_EXACT = 8, 200
 #: A sample counts as a copy if more tokens in a row than this, or than this share of it, may be one.
@@ -50,7 +52,8 @@ class Limits:
 
     def token_range(self, tokenizer: Tokenizer, choosy: bool) -> tuple[int, int]:
         """Fill in the usual lengths: short enough to read, or, where the model must be followed, out of the way."""
-        least, most = int(choosy) if self.min_tokens is None else self.min_tokens, self.max_tokens
+        least = int(choosy) if self.min_tokens is None else self.min_tokens
+        most = self.max_tokens
         if most is None:
             words = 60 if choosy or tokenizer.split == "none" else 1000
             tokens_a_word = 5 if tokenizer.unit == "char" else 1.5 if tokenizer.subwords else 1
@@ -92,13 +95,13 @@ class Sampler:
         smoothed = smoothed or not model.has_chain
         if smoothed:
             order = order or model.order
-            walker = self._smoothed_walker(
-                model.using(order).predictor if order < model.order else model.predictor, shape
-            )
+            used = model.using(order) if order < model.order else model
+            walker = self._smoothed_walker(used.predictor, shape)
         else:
             order = order or chain_order(model.stored.header, model.order)
             walker = self._trie_walker(self._chain, shape, False, model.budget)
-        return _Job(walker, model.tokenizer, order, prompt, limits, not (smoothed or plain), seed).samples(count)
+        choosy = not (smoothed or plain)
+        return _Job(walker, model.tokenizer, order, prompt, limits, choosy, seed).samples(count)
 
     def _smoothed_walker(self, predictor: Predictor, shape: Shape) -> Walker:
         if not isinstance(predictor, Trie):
@@ -228,12 +231,11 @@ class _Job:
     def _failure(self) -> ModelError:
         wanted, options = f"{self._min_tokens} or more tokens", "--min-tokens"
         if self._limits.max_chars:
-            wanted, options = f"{wanted} within {self._limits.max_chars} characters", f"{options} or --max-chars"
+            wanted += f" within {self._limits.max_chars} characters"
+            options += " or --max-chars"
         if self._limits.max_copy:
-            wanted, options = (
-                f"{wanted} that copies at most {self._limits.max_copy} in a row",
-                f"{options} or --max-copy",
-            )
+            wanted += f" that copies at most {self._limits.max_copy} in a row"
+            options += " or --max-copy"
         return ModelError(
             f"This model gives no sample of {wanted}. Ask for less with {options}, or train on more text."
         )

@@ -125,7 +125,9 @@ class TrieWalker:
         steps, view = uncompiled(_take_steps) if short else _take_steps, self.trie.view(compiled=not short)
         with self._lock:
             self._grow_pool(chance.size)
-            return steps(view, self._chain, rules, walks, live, chance)
+            live = steps(view, self._chain, rules, walks, live, chance)
+        self.trie.keep_to_budget()
+        return live
 
     def _grow_pool(self, draws: int) -> None:
         """Start again with more slots if these draws might fill the present ones, and the budget has room."""

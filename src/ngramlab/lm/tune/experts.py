@@ -81,7 +81,7 @@ class PanelView(NamedTuple):
     emission: Singles
 
 
-class Scratch(NamedTuple):
+class Workspace(NamedTuple):
     """Room for one part to look up some tokens."""
 
     #: The n-gram that ends at token i is in column `MAX_ORDER` + i, after absent ones. Orders take the rows in turn.
@@ -158,10 +158,10 @@ class Panel:
         U, M = np.empty((2, self.expert_count, tokens), np.float32)
         return Experts(U, M, features)
 
-    def scratch(self, tokens: int, rows: int = 2) -> Scratch:
+    def scratch(self, tokens: int, rows: int = 2) -> Workspace:
         nodes = np.empty((rows, MAX_ORDER + tokens), NODE)
         emission, reach = np.empty((2, tokens), np.float32)
-        return Scratch(nodes, np.empty(tokens, np.int32), emission, reach, workspace())
+        return Workspace(nodes, np.empty(tokens, np.int32), emission, reach, workspace())
 
     def _spread(self, contexts: list[dict[int, np.void]], g: Floats) -> Floats:
         """Add up what each expert gives every token, given each part's context of each order, and their weights."""
@@ -198,7 +198,7 @@ def _plans(parts: Sequence[Part]) -> NDArray[np.void]:
 
 
 @borrowing_kernel
-def consult_parts(panel: PanelView, ids: Ids, scratch: Scratch, experts: Experts) -> None:
+def consult_parts(panel: PanelView, ids: Ids, scratch: Workspace, experts: Experts) -> None:
     """Fill in the experts' first columns, one for each id.
 
     Each order of each part takes all the ids in turn, so that its most used pages stay in the processor's cache.
@@ -208,7 +208,7 @@ def consult_parts(panel: PanelView, ids: Ids, scratch: Scratch, experts: Experts
 
 
 @borrowing_kernel
-def _consult_part(panel: PanelView, part: int, ids: Ids, scratch: Scratch, experts: Experts) -> None:
+def _consult_part(panel: PanelView, part: int, ids: Ids, scratch: Workspace, experts: Experts) -> None:
     """Fill in one part's rows: with weights and back-offs going up its orders, and then with u and m coming down."""
     trie, plan, size = panel.tries[part], panel.plans[part], len(ids)
     order, classes = plan["order"], scratch.classes[:size]

@@ -15,7 +15,7 @@ from ngramlab.runtime.compiled import borrowing_kernel, inline_kernel, prefetch
 from ngramlab.runtime.threads import thread_map
 from ngramlab.text.tokens.spans import Ids
 
-Rows = NDArray[np.int64]
+Indices = NDArray[np.int64]
 
 #: The strengths of the Gaussian prior that are tried.
 _PRIORS = (10.0, 100.0)
@@ -42,7 +42,7 @@ class Examples(NamedTuple):
         return examples
 
 
-def fit_gate(examples: Examples, tokens: Rows, constant: Floats) -> Network:
+def fit_gate(examples: Examples, tokens: Indices, constant: Floats) -> Network:
     """Learn the gate from some of the examples, starting from constant weights. Their features are used up.
 
     A fifth of the text first chooses the prior, so that too little text gives constant weights rather than wild ones.
@@ -67,14 +67,14 @@ def fit_gate(examples: Examples, tokens: Rows, constant: Floats) -> Network:
     return Network.of(hidden, output)
 
 
-def mean_gradient(gate: Network, examples: Examples, tokens: Rows) -> Floats:
+def mean_gradient(gate: Network, examples: Examples, tokens: Indices) -> Floats:
     """Return the gradient of the mean of -ln p over some of the tokens, laid out as `Network.vector` is."""
     total = Network.zeros(len(gate.hidden) - 1, len(gate.output_by_expert))
     _add_gradients(gate, Activations.of(gate), examples, tokens, total)
     return total.vector() / len(tokens)
 
 
-def _standardise(X: Singles, tokens: Rows) -> tuple[Floats, Floats]:
+def _standardise(X: Singles, tokens: Indices) -> tuple[Floats, Floats]:
     """Shift and scale each column in place, by its mean and spread over some rows. Return those."""
     mean = np.array([column[tokens].mean(dtype=float) for column in X.T])
     spread = np.array([column[tokens].std(dtype=float) for column in X.T]) + 0.1
@@ -83,7 +83,7 @@ def _standardise(X: Singles, tokens: Rows) -> tuple[Floats, Floats]:
     return mean, spread
 
 
-def _fit(examples: Examples, tokens: Rows, output: Floats, prior: float) -> Network:
+def _fit(examples: Examples, tokens: Indices, output: Floats, prior: float) -> Network:
     """Minimise -sum of ln p + prior (|A|² + |B|²) / 2 by SGD, for a fixed number of epochs."""
     features = examples.features.shape[1] - 1
     hidden = np.zeros((HIDDEN, features + 1))
@@ -93,21 +93,21 @@ def _fit(examples: Examples, tokens: Rows, output: Floats, prior: float) -> Netw
         matrix[:, -1] = 0  # The prior leaves the biases free.
     decay = Network.of(*is_weight).vector() * prior / len(tokens)
 
-    def gradient(parameters: Floats, batch: Rows) -> Floats:
+    def gradient(parameters: Floats, batch: Indices) -> Floats:
         return mean_gradient(Network.from_vector(parameters, features), examples, tokens[batch]) + decay * parameters
 
     solver = SGD(_LEARNING_RATE, _BATCH_TOKENS, _EPOCHS, momentum=0.9, tol=1e6)
     return Network.from_vector(solver.minimise(gradient, Network.of(hidden, output).vector(), len(tokens)), features)
 
 
-def _log_likelihood(gate: Network, examples: Examples, tokens: Rows) -> float:
+def _log_likelihood(gate: Network, examples: Examples, tokens: Indices) -> float:
     g = weights(gate, examples.features[tokens].T)
     p = np.einsum("ei,ie->i", g, examples.U[tokens]) / np.einsum("ei,ie->i", g, examples.M[tokens])
     return float(np.log(p + 1e-30).sum(dtype=float))
 
 
 @borrowing_kernel
-def _add_gradients(gate: Network, values: Activations, examples: Examples, tokens: Rows, total: Network) -> None:
+def _add_gradients(gate: Network, values: Activations, examples: Examples, tokens: Indices, total: Network) -> None:
     """Taking g for exp(z), the derivative of -ln p by a score is g m / (g . m) - g u / (g . u)."""
     for k in range(len(tokens)):
         _fetch(examples, tokens[min(k + _AHEAD, len(tokens) - 1)])

@@ -19,7 +19,7 @@ from ngramlab.lm.trie.smoothing import Smoother
 from ngramlab.lm.trie.stored import StoredModel
 from ngramlab.lm.trie.trie import Trie
 from ngramlab.lm.tune import gate
-from ngramlab.lm.tune.experts import Experts, Panel, PanelView, Part, Scratch, consult_parts
+from ngramlab.lm.tune.experts import Experts, Panel, PanelView, Part, Workspace, consult_parts
 from ngramlab.lm.tune.gate import weigh
 from ngramlab.lm.tune.patterns import MAX_PARTS, SKIP, WORD, Pattern
 from ngramlab.lm.tune.report import Tuning
@@ -140,7 +140,7 @@ class Tuned:
 class _Room(NamedTuple):
     """What scoring works in."""
 
-    scratch: Scratch
+    scratch: Workspace
     experts: Experts
     values: Activations
     #: For the tokens being weighed: g, g . u and g . m.
