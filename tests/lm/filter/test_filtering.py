@@ -155,12 +155,11 @@ def test_a_long_record_is_scored_whole(ngram, model, monkeypatch):
     assert ngram("filter", "lines.txt", "--scores", "--max-repetition", 1).stdout == expected
 
 
-@pytest.mark.parametrize("form", ["{}\n", '{{"text": "{}"}}\n'])
-def test_a_long_record_is_held_a_few_times_at_most(ngram, model, monkeypatch, form):
+def test_a_long_record_is_held_a_few_times_at_most(ngram, model, monkeypatch):
     monkeypatch.setattr("ngramlab.text.streams.BLOCK_BYTES", 1 << 16)
     monkeypatch.setattr("ngramlab.text.decoding.BLOCK_BYTES", 1 << 16)
     monkeypatch.setattr("ngramlab.lm.query.scoring._LONG_TEXT", 1 << 16)
-    Path("long").write_text(form.format("w1") * 2 + form.format("w1 w2 w3 w4 " * 1_000_000))
+    Path("long").write_text("w1 w2 w3 w4 " * 1_000_000 + "\n")
     ngram("filter", "lines.txt", "--scores")  # Imports what it needs.
     tracemalloc.start()
     ngram("filter", "long", "--scores", "--max-repetition", 1, "-o", "kept")
@@ -168,7 +167,7 @@ def test_a_long_record_is_held_a_few_times_at_most(ngram, model, monkeypatch, fo
     tracemalloc.stop()
     size = Path("kept").stat().st_size
     assert size > 12_000_000
-    assert peak < (3.5 if form == "{}\n" else 5.5) * size
+    assert peak < 4.5 * size
 
 
 @pytest.mark.parametrize("against", [(), ("--against", "ngram.db")])

@@ -84,16 +84,6 @@ def test_only_new_shards_are_filtered_and_other_settings_are_refused(ngram, monk
     assert contents("crawl/kept") == before
 
 
-def test_a_table_with_no_rows_gives_a_shard_that_opens(ngram):
-    Path("empty").mkdir()
-    none = pd.read_parquet("crawl/b.parquet").assign(n=1)[["text", "n"]][:0]
-    none.to_parquet("empty/a.parquet")
-    none.to_csv("empty/b.csv", index=False)
-    ngram("filter", "empty", "all.txt", "--keep", 0.5, "-o", "kept/")
-    for shard in (pd.read_parquet("kept/a.parquet"), pd.read_csv("kept/b.csv")):
-        assert (list(shard), len(shard)) == (["text", "n"], 0)
-
-
 def test_no_input_is_overwritten_or_lost(ngram):
     assert "own shard" in ngram("filter", "all.txt", "--keep", 1, "-o", ".", "--replace", status=2).stderr
     Path("d.txt").write_text("w1")

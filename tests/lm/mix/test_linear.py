@@ -96,7 +96,7 @@ def test_fitting_refuses_a_budget_that_it_cannot_keep(plain, other, sentences, t
     paths = tmp_path / "a.db", tmp_path / "b.db"
     plain.save(paths[0])
     other.save(paths[1])
-    with pytest.raises(NgramError, match="--memory 410M"):
+    with pytest.raises(UsageError, match="--memory 410M"):
         LanguageModel.mix(paths, dev=sentences(50, 1), memory="400M")
     assert sum(LanguageModel.mix(paths, dev=sentences(50, 1), memory="410M").info().weights) == pytest.approx(1)
 
