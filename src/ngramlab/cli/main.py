@@ -39,9 +39,9 @@ COMMANDS = {
         "authors": ("authors.commands", "Find out who wrote a text."),
     },
     "Search and measurement": {
-        "corpus": ("corpus.commands", "Search a corpus: phrases, concordances, overlap, keywords."),
+        "corpus": ("corpus.commands", "Search a corpus for phrases, overlap and keywords."),
         "entropy": ("stats.entropy", "Measure the entropy and mutual information of text."),
-        "stats": ("stats.commands", "Estimate, regress, classify and cluster on a table; run experiments."),
+        "stats": ("stats.commands", "Describe, regress, classify or cluster a table; experiment."),
     },
 }
 
