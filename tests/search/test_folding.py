@@ -19,6 +19,7 @@ REWRITINGS = {
     "TeX": lambda text: text.replace('"I', "``I").replace('"t', "``t").replace('"', "''"),
     "spaced": lambda text: text.replace(",", " ,").replace(" ", " \t ").replace("--", " -- "),
     "soft hyphens": lambda text: text.replace("cap", "cap\xad"),
+    "wrapped and unwrapped": lambda text: text.replace("l-k", "l- k").replace("t-a", "t-\n\n\xa0a"),
     "wrapped": lambda text: textwrap.fill(text, 15, subsequent_indent="  ").replace("\n", "\r\n"),
 }
 
@@ -58,6 +59,12 @@ def test_case_can_be_kept_and_pretokenized_text_keeps_all_else():
     assert CorpusIndex.build(["İzmir ve Ankara"]).find("izmir *")[0].match == "İzmir ve"
     index = CorpusIndex.build(["He said, “ it\xa0is ' so '"], pretokenized=True)
     assert index.count_many(["he", "said", "said,", "'", '"', "it", "it\xa0is"]).tolist() == [1, 0, 1, 2, 0, 0, 1]
+
+
+@pytest.mark.parametrize("space", [" ", "\n"])
+def test_a_hanging_hyphen_hides_no_word(build_in_pieces, space):
+    index = build_in_pieces([f"Pre-{space}and post-war cat-{space}and-mouse, Ein-{space}UND Ausgang"], keep_case=True)
+    assert index.count_many(["and", "Pre- and post-war", "cat-and-mouse", "UND Ausgang"]).tolist() == [1, 1, 1, 1]
 
 
 def test_wildcards_follow_the_tokeniser():

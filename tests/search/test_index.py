@@ -82,7 +82,7 @@ def test_a_count_is_the_same_once_its_words_are_remembered():
     index = CorpusIndex.build(["“Well-known,” he said. Well- known."])
     phrases = ['"well-known," HE', "well-\n known", "well- known", "he  said", "said.", "", "unseen he"]
     for _ in range(50):
-        assert list(map(index.count, phrases)) == [1, 1, 1, 1, 1, 0, 0]
+        assert list(map(index.count, phrases)) == [1, 2, 2, 1, 1, 0, 0]
     with ThreadPoolExecutor(4) as pool:
         assert list(pool.map(index.count, [f"new{k}" if k % 2 else "he" for k in range(200)])) == [1, 0] * 100
 

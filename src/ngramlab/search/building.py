@@ -16,11 +16,11 @@ from ngramlab.runtime.cluster import Cluster, connect
 from ngramlab.runtime.compiled import kernel
 from ngramlab.runtime.memory import Budget, FolderSpool, Spool, Spooled
 from ngramlab.runtime.threads import thread_map
-from ngramlab.search.comparing import Ints
 from ngramlab.search.folding import Folding
 from ngramlab.search.sections import Sections, read_sections
-from ngramlab.search.shards import SORTING_BYTES, ReadTokens, sort_shard
 from ngramlab.search.stored import KIND, SIGNPOST_STEP, Numbers, widths_for
+from ngramlab.search.suffixes.comparing import Ints
+from ngramlab.search.suffixes.shards import SORTING_BYTES, ReadTokens, sort_shard
 from ngramlab.store.files import beside
 from ngramlab.store.packed import PackedWriter
 from ngramlab.store.reader import Store

@@ -3,7 +3,10 @@
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import cache, lru_cache
+from itertools import groupby
+from operator import itemgetter
+from typing import NamedTuple
 
 import numpy as np
 
@@ -38,13 +41,21 @@ class Concordance(Rows[Hit]):
     documents: int
 
 
+class _Place(NamedTuple):
+    """Where a token is written: the characters from `start` up to `stop` of a section."""
+
+    section: int
+    start: int
+    stop: int
+
+
 def concordance(
-    index: StoredIndex, phrase: str, positions: Numbers, length: int, width: int, sort: Sort, top: int | None
+    index: StoredIndex, phrase: str, positions: Numbers, length: int, *, width: int, sort: Sort, top: int | None
 ) -> Concordance:
-    """Show matches of `length` tokens at these positions, with `width` characters on each side."""
+    """Show matches of `length` tokens at these rising positions, with `width` characters on each side."""
     documents = np.count_nonzero(np.diff(index.document_at(positions), prepend=-1))
     chosen = positions[:top] if sort == "text" else _sorted(index, positions, length, sort, top)
-    in_text_order = np.sort(chosen)  # So that each section is looked through once.
+    in_text_order = np.sort(chosen)  # So that the text is read from start to end.
     hits = dict(zip(in_text_order.tolist(), _hits(index, in_text_order, length, width), strict=True))
     return Concordance([hits[position] for position in chosen.tolist()], phrase, len(positions), int(documents))
 
@@ -54,10 +65,9 @@ def _sorted(index: StoredIndex, positions: Numbers, length: int, side: Sort, top
     offsets = range(length, length + _SORTED_TOKENS) if side == "right" else range(-1, -1 - _SORTED_TOKENS, -1)
     groups = np.zeros(len(positions), np.int64)  # Hits that are alike so far have the same number.
     for offset in offsets:
-        documents, neighbours = index.document_at(positions), positions + offset
-        inside = (neighbours >= index.document_starts[documents]) & (
-            neighbours < index.document_starts[documents + 1] - 1
-        )
+        first, stop = index.document_bounds(positions)
+        neighbours = positions + offset
+        inside = (first <= neighbours) & (neighbours < stop)
         keys = groups * (index.document_end + 1)
         keys[inside] += index.tokens.take(neighbours[inside]) + 1
         if top is not None and top < len(keys):
@@ -68,37 +78,40 @@ def _sorted(index: StoredIndex, positions: Numbers, length: int, side: Sort, top
 
 
 def _hits(index: StoredIndex, positions: Numbers, length: int, width: int) -> Iterator[Hit]:
+    """Yield the hit at each of some rising positions."""
     text_of, name_of = lru_cache(8)(index.section_text), lru_cache(1)(index.document_name)
-
-    def sections_of(tokens: Numbers) -> list[tuple[int, int]]:
-        """Return the section that each token is in, and how many tokens come before it there."""
-        sections = np.searchsorted(index.section_starts, tokens, side="right") - 1
-        return list(zip(sections.tolist(), (tokens - index.section_starts[sections]).tolist(), strict=True))
-
-    firsts, lasts = sections_of(positions), sections_of(positions + length - 1)
-    last_needed = dict(sorted(firsts + lasts))
-
-    @lru_cache(4)
-    def places_in(section: int) -> list[tuple[int, int]]:
-        start = int(index.section_starts[section])
-        ids = index.tokens.read(start, start + last_needed[section] + 1).astype(np.int32)
-        return index.folding.places(text_of(section), index.vocabulary.spell(ids))
-
-    edges = zip(index.document_at(positions).tolist(), firsts, lasts, strict=True)
-    for document, (first, first_token), (last, last_token) in edges:
+    places = _locate(index, np.concatenate((positions, positions + length - 1)))
+    firsts, lasts = places[: len(positions)], places[len(positions) :]
+    for document, first, last in zip(index.document_at(positions).tolist(), firsts, lasts, strict=True):
         own_first, own_stop = index.document_sections[document : document + 2].tolist()
-        start, stop = places_in(first)[first_token][0], places_in(last)[last_token][1]
-        before, after = text_of(first)[:start], text_of(last)[stop:]
-        whole = "".join(map(text_of, range(first, last + 1)))
-        earlier = map(text_of, range(first - 1, own_first - 1, -1))
-        later = map(text_of, range(last + 1, own_stop))
+        before, after = text_of(first.section)[: first.start], text_of(last.section)[last.stop :]
+        whole = "".join(map(text_of, range(first.section, last.section + 1)))
+        earlier = map(text_of, range(first.section - 1, own_first - 1, -1))
+        later = map(text_of, range(last.section + 1, own_stop))
+        earlier_lines = int(index.section_lines[first.section] - index.section_lines[own_first])
         yield Hit(
             source=name_of(document),
-            line=int(index.section_lines[first] - index.section_lines[own_first]) + before.count("\n") + 1,
-            left=_context(before[::-1], (text[::-1] for text in earlier), width)[::-1],
-            match=_WHITE_SPACE.sub(" ", whole[start : len(whole) - len(after)]),
+            line=earlier_lines + before.count("\n") + 1,
+            left=_context(before[::-1], (text[::-1] for text in earlier), width)[::-1],  # Read backwards.
+            match=_WHITE_SPACE.sub(" ", whole[first.start : len(whole) - len(after)]),
             right=_context(after, later, width),
         )
+
+
+def _locate(index: StoredIndex, positions: Numbers) -> list[_Place]:
+    """Return where the tokens at some positions are written. Each section is looked through once."""
+    distinct, inverse = np.unique(positions, return_inverse=True)
+    sections = np.searchsorted(index.section_starts, distinct, side="right") - 1
+    tokens_before = distinct - index.section_starts[sections]
+    spell = cache(index.vocabulary.__getitem__)
+    places = []
+    for section, pairs in groupby(zip(sections.tolist(), tokens_before.tolist(), strict=True), itemgetter(0)):
+        wanted = [number for _, number in pairs]
+        start = int(index.section_starts[section])
+        ids = index.tokens.read(start, start + wanted[-1] + 1)
+        found = index.folding.places(index.section_text(section), list(map(spell, ids.tolist())))
+        places += [_Place(section, *found[number]) for number in wanted]
+    return [places[k] for k in inverse.tolist()]
 
 
 def _context(text: str, further: Iterator[str], width: int) -> str:

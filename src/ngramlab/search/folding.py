@@ -1,8 +1,8 @@
 """Folding: removing from text the differences that must not hide a match, before it is tokenised.
 
 Case goes, unless it is kept. Every quotation mark, or run of them, becomes one straight double quote, and an
-apostrophe inside a word becomes a straight one. A line end after a word's hyphen goes, since wrapping puts it there.
-Pretokenized text loses only its case.
+apostrophe inside a word becomes a straight one. White space after a word's hyphen goes, since wrapping puts a line end
+there and unwrapping leaves a space. Pretokenized text loses only its case.
 """
 
 import re
@@ -26,7 +26,9 @@ _SWAPS = {
 _LETTER = rf"[[\p{{L}}\p{{M}}\p{{N}}]--[{UNSPACED}]]"
 _SINGLE_QUOTE = rf"'(?:(?!{_LETTER})|(?<!{_LETTER}'))"
 _QUOTES = re.compile('""+')
-_WRAPPED_HYPHEN = re.compile(r"-(?<=\w-)[ \t]*\r?\n[ \t]*(?=\w)")
+#: A hyphen before one of these words is left hanging on purpose: "pre- and post-war", "Ein- und Ausgang".
+_CONJUNCTION = r"(?i:and|or|to|und|oder|bis|sowie|en|of|och|og|eller|ja|tai)(?![\w-])"
+WRAPPED_HYPHEN = re.compile(rf"-(?<=\w-)\s+(?=\w)(?!{_CONJUNCTION})")
 _UNUSUAL_SPACE = re.compile(r"\s\s+|[^\S ]")
 _OUTER_SPACE = re.compile(r"\A[ \xad]+| \xad*\Z")
 
@@ -44,13 +46,10 @@ class Folding:
 
     def fold(self, text: str) -> str:
         """Return the text that the tokeniser is given."""
-        folded = self._fold_in_place(text)
-        if self.tokenizer.pretokenized:
-            return folded
-        return self._prefix + unicodedata.normalize("NFC", folded.replace(_REMOVED, ""))
+        return self._closed_up(self._fold_in_place(text))
 
     def fold_each(self, texts: Sequence[str]) -> list[str]:
-        """Fold many texts, which is quickest if they are joined. One character beyond ASCII would slow all down."""
+        """Fold many texts, joined for speed. ASCII ones are joined apart, since Python handles ASCII much faster."""
         plain = list(filter(str.isascii, texts))
         if len(plain) == len(texts):
             return self._fold_joined(plain)
@@ -60,9 +59,9 @@ class Folding:
 
     def places(self, text: str, tokens: Sequence[str]) -> list[tuple[int, int]]:
         """Return the characters at which a text's tokens, or its first ones, start and stop as it is written."""
-        folded = self.fold(text)
-        found = self._subword_places(folded) if self.tokenizer.subwords else _word_places(folded, tokens)
         in_place = self._fold_in_place(text)
+        folded = self._closed_up(in_place)
+        found = self._subword_places(folded) if self.tokenizer.subwords else _word_places(folded, tokens)
         if folded == in_place:
             return found
         origins = [0] * len(self._prefix) + _origins(in_place)
@@ -86,15 +85,21 @@ class Folding:
             for mark, plain in _SWAPS.items():
                 text = text.replace(mark, plain)
         if "'" in text:
-            text = compiled(_SINGLE_QUOTE).sub('"', text, concurrent=True)
+            text = compiled(_SINGLE_QUOTE).sub('"', text, concurrent=False)  # Threads would queue at each match.
         if '"' in text:
             text = _QUOTES.sub(_first_character, text)
         if "-" in text:
-            text = _WRAPPED_HYPHEN.sub(_first_character, text)
+            text = WRAPPED_HYPHEN.sub(_first_character, text)
         if self.tokenizer.subwords:  # White space is part of a subword, so it must be the same everywhere.
             text = _UNUSUAL_SPACE.sub(lambda space: " ".ljust(len(space[0]), _REMOVED), text)
             text = _OUTER_SPACE.sub(lambda space: _REMOVED * len(space[0]), text)
         return text
+
+    def _closed_up(self, in_place: str) -> str:
+        """Finish folding, with the steps that move characters."""
+        if self.tokenizer.pretokenized:
+            return in_place
+        return self._prefix + unicodedata.normalize("NFC", in_place.replace(_REMOVED, ""))
 
     @cached_property
     def _prefix(self) -> str:
@@ -108,11 +113,12 @@ class Folding:
 
 
 def _first_character(found: re.Match[str]) -> str:
+    """Keep a match's first character, and mark the others as removed."""
     return found[0][0].ljust(len(found[0]), _REMOVED)
 
 
 def _word_places(folded: str, tokens: Sequence[str]) -> list[tuple[int, int]]:
-    """Only white space lies between two words, so each is the first of its kind after the one before."""
+    """Return where each token starts and stops. Only white space parts tokens, so a search finds each in turn."""
     places, stop = [], 0
     for token in tokens:
         start = max(folded.find(token, stop), stop)

@@ -1,4 +1,4 @@
-"""`CorpusIndex`: the one face of a suffix index."""
+"""`CorpusIndex`: the public interface of a suffix index. It checks arguments, and other modules do the work."""
 
 import os
 from collections.abc import Iterable, Iterator
@@ -28,10 +28,10 @@ from ngramlab.search.concordance import Concordance, concordance
 from ngramlab.search.folding import Folding
 from ngramlab.search.matching import ranks_of
 from ngramlab.search.neighbours import Collocates, NextTokens
-from ngramlab.search.overlap import Overlap, Overlaps, OverlapSummary, measure
+from ngramlab.search.overlap import Overlap, Overlaps, OverlapSummary, find_overlaps
 from ngramlab.search.phrases import Phrases, SingleCounter, positions_of
 from ngramlab.search.rows import require_positive
-from ngramlab.search.stored import KIND, Numbers, StoredIndex
+from ngramlab.search.stored import KIND, Numbers, Ranks, StoredIndex
 from ngramlab.store.reader import Store
 from ngramlab.text.reading import Reading
 from ngramlab.text.tokens.encoder import batched
@@ -127,9 +127,11 @@ class CorpusIndex:
 
     @property
     def pretokenized(self) -> bool:
+        """Whether tokens are just what white space separates."""
         return self._stored.folding.tokenizer.pretokenized
 
     def info(self) -> IndexInfo:
+        """Return what the index holds."""
         stored, store = self._stored, self._stored.store
         with store.verifying():
             sources = [str(source["name"]) for source in store.meta("sources")]
@@ -142,7 +144,7 @@ class CorpusIndex:
             documents=stored.documents,
             tokens=len(stored.tokens) - stored.documents,
             distinct_tokens=int(np.count_nonzero(stored.frequency)),
-            shards=len(stored.shards) - 1,
+            shards=stored.shard_count,
         )
 
     def check(self) -> None:
@@ -156,8 +158,7 @@ class CorpusIndex:
     def count_many(self, phrases: Iterable[str]) -> Numbers:
         """Return how often each phrase occurs."""
         counts = [np.empty(0, np.int64)]
-        for lows, highs in thread_map(self._ranks, _batches_of(phrases)):
-            counts.append((highs - lows).sum(axis=1))
+        counts += [ranks.counts() for ranks in thread_map(self._ranks, _batches_of(phrases))]
         return np.concatenate(counts)
 
     def count_documents(self, phrases: Iterable[str]) -> Numbers:
@@ -166,8 +167,8 @@ class CorpusIndex:
         for batch in _batches_of(phrases):
             distinct = list(dict.fromkeys(batch))
             with self._stored.store.verifying():
-                holders, _ = self._stored.holders(*self._ranks(distinct))
-            found = dict(zip(distinct, np.bincount(holders, minlength=len(distinct)).tolist(), strict=True))
+                held, _ = self._stored.holders(self._ranks(distinct))
+            found = dict(zip(distinct, np.bincount(held, minlength=len(distinct)).tolist(), strict=True))
             counts.append(np.array([found[phrase] for phrase in batch], np.int64))
         return np.concatenate(counts)
 
@@ -182,7 +183,7 @@ class CorpusIndex:
         pattern = self._phrases.pattern(phrase)
         with self._stored.store.verifying():
             positions = positions_of(self._stored, pattern)
-            return concordance(self._stored, phrase, positions, len(pattern), width, sort, top)
+            return concordance(self._stored, phrase, positions, len(pattern), width=width, sort=sort, top=top)
 
     def next(self, context: str, *, top: int | None = 10) -> NextTokens:
         """Return the `top` likeliest next tokens, or all, after the longest end of the context that occurs."""
@@ -213,7 +214,16 @@ class CorpusIndex:
         pattern = self._phrases.pattern(phrase)
         with self._stored.store.verifying():
             positions = positions_of(self._stored, pattern)
-            return neighbours.collocates(self._stored, positions, len(pattern), window, side, measure, min_count, top)
+            return neighbours.collocates(
+                self._stored,
+                positions,
+                len(pattern),
+                window=window,
+                side=side,
+                measure=measure,
+                min_count=min_count,
+                top=top,
+            )
 
     def overlap(self, text: str | Path, *, min_tokens: int = MIN_TOKENS) -> Overlap:
         """Return what one text, or the file at a `Path`, shares with the corpus, and where its `matches` are."""
@@ -248,7 +258,8 @@ class CorpusIndex:
 
         def measured(batch: "Batch") -> "tuple[Batch, list[Overlap]]":
             with self._stored.store.verifying():
-                return batch, measure(self._stored, self._phrases, batch.names(), batch.texts, min_tokens, matches)
+                found = find_overlaps(self._stored, self._phrases, batch.names(), batch.texts, min_tokens, matches)
+            return batch, found
 
         return thread_map(measured, batches)
 
@@ -263,7 +274,7 @@ class CorpusIndex:
             raise ModelError("An index in memory cannot go to another process. Save it, and open the file.")
         return _Unpickled, (store.path, store.digest)
 
-    def _ranks(self, phrases: list[str]) -> tuple[Numbers, Numbers]:
+    def _ranks(self, phrases: list[str]) -> Ranks:
         ids, offsets = self._phrases.encode(phrases)
         return ranks_of(self._stored, ids, offsets[:-1], offsets[1:])
 

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from ngramlab.runtime.compiled import borrowing_kernel, bound_to_types, is_short, kernel, uncompiled
 from ngramlab.runtime.threads import thread_map
-from ngramlab.search.stored import SIGNPOST_STEP, Numbers, StoredIndex
+from ngramlab.search.stored import SIGNPOST_STEP, Numbers, Ranks, StoredIndex
 from ngramlab.store.packed import PackedArray, value_at
 from ngramlab.text.tokens.spans import Ids
 
@@ -38,12 +38,9 @@ class Arrays(NamedTuple):
     shards: Numbers
 
 
-def ranks_of(index: StoredIndex, ids: Ids, starts: Numbers, stops: Numbers) -> tuple[Numbers, Numbers]:
-    """Return `lows` and `highs`: the phrase `ids[starts[i]:stops[i]]` has the ranks between them in each shard.
-
-    For a phrase that does not occur, both are the rank at which it would stand.
-    """
-    shape = (len(starts), len(index.shards) - 1)
+def ranks_of(index: StoredIndex, ids: Ids, starts: Numbers, stops: Numbers) -> Ranks:
+    """Search for the phrases `ids[starts[i]:stops[i]]`. One that is absent gets an empty range where it would stand."""
+    shape = (len(starts), index.shard_count)
     lows, highs = np.empty(shape, np.int64), np.empty(shape, np.int64)
     find, arrays = _prepared(_find_ranks, index, len(starts), int((stops - starts).sum()))
 
@@ -52,15 +49,15 @@ def ranks_of(index: StoredIndex, ids: Ids, starts: Numbers, stops: Numbers) -> t
         find(arrays, ids, starts[part], stops[part], lows[part], highs[part])
 
     list(thread_map(find_from, range(0, len(starts), _PHRASES_A_TASK)))
-    return lows, highs
+    return Ranks(lows, highs)
 
 
-def ranks_before(index: StoredIndex, ids: Ids, following: range) -> tuple[Numbers, Numbers]:
+def ranks_before(index: StoredIndex, ids: Ids, following: range) -> Ranks:
     """Like `ranks_of`, for one phrase where it is followed by any id in a range that is not empty."""
     first_and_last = np.concatenate((ids, [following[0]], ids, [following[-1]])).astype(np.int32)
     edges = np.arange(3) * (len(ids) + 1)
     lows, highs = ranks_of(index, first_and_last, edges[:-1], edges[1:])
-    return lows[:1], np.maximum(highs[1:], lows[:1])
+    return Ranks(lows[:1], np.maximum(highs[1:], lows[:1]))
 
 
 def longest_matches(index: StoredIndex, ids: Ids, offsets: Numbers) -> Numbers:
@@ -89,7 +86,7 @@ def bound_counter(index: StoredIndex) -> Callable[[bytes], int]:
 def _prepared(function: Callable[..., None], index: StoredIndex, searches: int, compared: int) -> tuple[Any, Arrays]:
     """Return a kernel, and the arrays for it, in the form that suits so many searches and compared tokens."""
     index.store.require_unchanged()
-    if is_short((searches * _SEARCH_MICROSECONDS + compared * _TOKEN_MICROSECONDS) * (len(index.shards) - 1)):
+    if is_short((searches * _SEARCH_MICROSECONDS + compared * _TOKEN_MICROSECONDS) * index.shard_count):
         return uncompiled(function), _arrays(index, compiled=False)
     return function, _arrays(index, compiled=True)
 
@@ -129,8 +126,11 @@ def _count_one(arrays: Arrays, ids: bytes) -> int:
 def _find_longest(arrays: Arrays, ids: Ids, offsets: Numbers, longest: Numbers) -> None:
     """Write the length of each text's longest match, going through the text from right to left.
 
-    If the match at `at` stops at some token, no match holds both `at` and that token. So an earlier one that beats
-    the best must start well before `at`, and the places between are skipped.
+    If the match at `at` has `length` tokens, no match that holds `at` reaches beyond them. So one that beats `best`
+    must start more than `best - length` tokens before `at`, and the places between are skipped.
+
+    A periodic stretch of the text is skipped too, since it only repeats phrases that were searched. It is noticed as in
+    Brent's cycle detection: `at` is compared with an `anchor`, which moves after 1, 2, 4, 8... searches.
     """
     for k in range(len(longest)):
         text = ids[offsets[k] : offsets[k + 1]]
@@ -142,7 +142,6 @@ def _find_longest(arrays: Arrays, ids: Ids, offsets: Numbers, longest: Numbers) 
                 more = _match_leftwards(arrays, shard, text, at, length)
                 at, length = at - more, length + more
             best = max(best, length)
-            # Repeats in the text need no second search. To notice any period, `anchor` moves ever more rarely.
             searches += 1
             if searches & (searches - 1) == 0:
                 anchor = at
@@ -220,6 +219,7 @@ def _ranks(arrays: Arrays, shard: int, phrase: Ids) -> tuple[int, int]:
 @borrowing_kernel
 def _between_signposts(arrays: Arrays, shard: int, phrase: Ids) -> tuple[int, int]:
     """Return a range of a shard's ranks that holds the phrase's occurrences and the suffix on each side of them."""
+    # The signposts of the suffixes that begin with the phrase lie from `least` to `most`.
     least, spare_bits = 0, arrays.signpost_width
     for token in phrase[: arrays.signpost_width // arrays.token_width]:
         if token == ABSENT:
@@ -229,6 +229,7 @@ def _between_signposts(arrays: Arrays, shard: int, phrase: Ids) -> tuple[int, in
         least |= int(token) << spare_bits
     most = least + (1 << spare_bits) - 1
 
+    # Bisect for the shard's last signpost below `least`, and then gallop to one above `most`.
     start, stop = int(arrays.shards[shard]), int(arrays.shards[shard + 1])
     low, end = -(-start // SIGNPOST_STEP), -(-stop // SIGNPOST_STEP)
     size = end - low

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from ngramlab.search import Measure, Side
 from ngramlab.search.matching import ranks_before
 from ngramlab.search.rows import Rows
-from ngramlab.search.stored import Numbers, StoredIndex, spread
+from ngramlab.search.stored import Numbers, Ranks, StoredIndex, expand_ranges
 from ngramlab.text.tokens.spans import Ids
 
 
@@ -55,17 +55,16 @@ class Collocates(Rows[Collocate]):
 def next_tokens(index: StoredIndex, context: Ids, top: int | None) -> NextTokens:
     """Predict from the longest end of the context that some token follows: the infinity-gram (Liu and others, 2024)."""
 
-    def ranks_from(start: int) -> tuple[Numbers, Numbers]:
+    def ranks_from(start: int) -> Ranks:
         return ranks_before(index, context[start:], range(index.document_end))
 
     def is_followed(start: int) -> bool:
-        lows, highs = ranks_from(start)
-        return bool((highs > lows).any())
+        return bool(ranks_from(start).counts()[0])
 
     length = len(context) - bisect_left(range(len(context)), True, key=is_followed)
     counts = index.frequency
     if length:
-        found = index.occurrences(*ranks_from(len(context) - length))
+        found = index.occurrences(ranks_from(len(context) - length))
         counts = _count_tokens(index, (positions + length for _, positions in found))
     seen = np.flatnonzero(counts)
     chosen = seen[np.argsort(-counts[seen], kind="stable")][:top]
@@ -78,6 +77,7 @@ def collocates(
     index: StoredIndex,
     positions: Numbers,
     length: int,
+    *,
     window: int,
     side: Side,
     measure: Measure,
@@ -86,12 +86,11 @@ def collocates(
 ) -> Collocates:
     """Rank the words that are commoner near matches of `length` tokens at these positions than in the whole corpus."""
     starts, stops = _windows(index, positions, length, window, side)
-    near = _count_tokens(index, (positions for _, positions in spread(starts, stops)))
+    near = _count_tokens(index, (positions for _, positions in expand_ranges(starts, stops)))
     if (near > index.frequency).any():
         raise ValueError("a token occurs more often than it is counted")
-    attracted = np.flatnonzero(
-        (near >= min_count) & (near * float(index.frequency.sum()) > index.frequency * float(near.sum()))
-    )
+    is_above_chance = near * float(index.frequency.sum()) > index.frequency * float(near.sum())
+    attracted = np.flatnonzero(is_above_chance & (near >= min_count))
     rows: Iterable[Collocate] = ()
     if len(attracted):
         scores = _scores(measure, near, index.frequency, len(positions))
@@ -106,6 +105,7 @@ def collocates(
 
 
 def is_word(token: str) -> bool:
+    """Tell whether a token has a letter or a digit."""
     return any(map(str.isalnum, token))
 
 
@@ -115,11 +115,13 @@ def _shown(index: StoredIndex, ids: Numbers) -> list[str]:
 
 def _windows(index: StoredIndex, positions: Numbers, length: int, window: int, side: Side) -> tuple[Numbers, Numbers]:
     """Return ranges of positions that hold every token in a window once, even where windows overlap."""
-    documents = index.document_at(positions)
+    first, stop = index.document_bounds(positions)
     window = min(window, len(index.tokens))
-    left = np.maximum(positions - window, index.document_starts[documents]), positions
-    right = positions + length, np.minimum(positions + length + window, index.document_starts[documents + 1] - 1)
+    left = np.maximum(positions - window, first), positions
+    right = positions + length, np.minimum(positions + length + window, stop)
     starts, stops = np.hstack({"left": [left], "right": [right], "both": [left, right]}[side])
+
+    # Go through the windows from left to right, and let each start where the earlier ones stop.
     order = np.argsort(starts, kind="stable")
     starts, stops = starts[order], np.maximum.accumulate(stops[order])
     starts[1:] = np.maximum(starts[1:], stops[:-1])

@@ -1,7 +1,8 @@
 """How much of a text occurs in the corpus, and in which documents.
 
 A window is a phrase of `min_tokens` tokens of the text. A token is covered if a window that holds it occurs in the
-corpus, which is the same as lying in a match of at least that length.
+corpus, which is the same as lying in a match of at least that length. A stretch is a run of such windows, each of which
+shares a token with the one before.
 """
 
 from collections.abc import Iterable, Iterator, Sequence
@@ -15,7 +16,7 @@ from ngramlab.display import Displayed
 from ngramlab.search.matching import longest_matches, matching_windows, ranks_of
 from ngramlab.search.phrases import Phrases
 from ngramlab.search.rows import Rows, column_names
-from ngramlab.search.stored import Numbers, StoredIndex, spread, tally
+from ngramlab.search.stored import Numbers, Ranks, StoredIndex, expand_ranges
 from ngramlab.text.tokens.spans import Ids
 
 #: A stock phrase may be in a million documents. Only the first so many of them are named for any one window.
@@ -103,7 +104,7 @@ class Overlaps(Rows[Overlap]):
     summary: OverlapSummary
 
 
-def measure(
+def find_overlaps(
     index: StoredIndex, phrases: Phrases, names: list[str], texts: list[str], min_tokens: int, with_matches: bool
 ) -> list[Overlap]:
     """Return the overlap of each text of a batch."""
@@ -112,7 +113,7 @@ def measure(
     matched = np.flatnonzero(longest >= min_tokens)
     windows = matching_windows(index, ids, offsets[matched], offsets[matched + 1], min_tokens)
 
-    # Windows that share a token make one stretch, so a stretch never runs from one text into the next.
+    # Windows of two texts share no token, so a stretch never runs from one text into the next.
     opens_stretch = np.diff(windows, prepend=-min_tokens) >= min_tokens
     starts, stops = windows[opens_stretch], windows[np.roll(opens_stretch, -1)] + min_tokens
     stretch_of_window = np.cumsum(opens_stretch) - 1
@@ -149,12 +150,16 @@ def measure(
 def _held_windows(
     index: StoredIndex, ids: Ids, windows: Numbers, size: int, stretch_of_window: Numbers
 ) -> tuple[Numbers, Numbers, Numbers]:
-    """Return pairs of a stretch and a document, which may repeat, and how many windows of the one the other holds."""
+    """Return three columns: a stretch, a document, and how many of the stretch's windows the document holds.
+
+    A pair may have several rows, whose counts add up.
+    """
     pairs, counts = [np.empty(0, np.int64)], [np.empty(0, np.int64)]
-    step = max(_SEARCHES_AT_ONCE // (len(index.shards) - 1), 1)
+    step = max(_SEARCHES_AT_ONCE // index.shard_count, 1)
     for first in range(0, len(windows), step):
         for numbers, documents in _holders_of_windows(index, ids, windows[first : first + step], size):
-            found, times = tally(stretch_of_window[first + numbers] * index.documents + documents)
+            keys = stretch_of_window[first + numbers] * index.documents + documents
+            found, times = np.unique(keys, return_counts=True)
             pairs.append(found)
             counts.append(times)
     return *np.divmod(np.concatenate(pairs), index.documents), np.concatenate(counts)
@@ -165,15 +170,18 @@ def _holders_of_windows(index: StoredIndex, ids: Ids, windows: Numbers, size: in
     lows, highs = ranks_of(index, ids, windows, windows + size)
     # Equal windows have the same ranks. Their occurrences are gone through once, however repetitive the text.
     _, distinct, phrase_of_window = np.unique(lows.sum(axis=1), return_index=True, return_inverse=True)
-    phrases, documents = index.holders(lows[distinct], highs[distinct])
+    phrases, documents = index.holders(Ranks(lows[distinct], highs[distinct]))
     edges = np.searchsorted(phrases, np.arange(len(distinct) + 1))
     starts, stops = edges[:-1], np.minimum(edges[1:], edges[:-1] + MOST_DOCUMENTS)
-    for numbers, holders in spread(starts[phrase_of_window], stops[phrase_of_window]):
+    for numbers, holders in expand_ranges(starts[phrase_of_window], stops[phrase_of_window]):
         yield numbers, documents[holders]
 
 
 def _ranked_names(index: StoredIndex, owners: Numbers, documents: Numbers, held: Numbers) -> dict[int, list[str]]:
-    """Return the names of each owner's documents, by how many windows they hold and then in the corpus's order."""
+    """Return the names of the documents for each owner, which is a text or a stretch.
+
+    The document that holds most of its windows comes first, and ties are in the corpus's order.
+    """
     pairs, inverse = np.unique(owners * index.documents + documents, return_inverse=True)
     owners, documents = np.divmod(pairs, index.documents)
     order = np.argsort(-np.bincount(inverse, held), kind="stable")

@@ -9,8 +9,9 @@ from time import monotonic
 import numpy as np
 
 from ngramlab.errors import UsageError
+from ngramlab.search.folding import WRAPPED_HYPHEN
 from ngramlab.search.matching import ABSENT, bound_counter, ranks_before, ranks_of
-from ngramlab.search.stored import Numbers, StoredIndex
+from ngramlab.search.stored import Numbers, Ranks, StoredIndex
 from ngramlab.text.tokens.encoder import Encoder, not_a_text
 from ngramlab.text.tokens.spans import Ids
 from ngramlab.text.tokens.vocabulary import SPECIAL, UNKNOWN
@@ -20,6 +21,7 @@ Pattern = list[range]
 
 _REMEMBERED_TOKENS = 1 << 20
 _CALLS_BEFORE_REMEMBERING = 200
+#: For so long after a check, the file is taken to be unchanged.
 _TRUSTED_SECONDS = 0.001
 _WILDCARD = re.compile(r"(?<!\\)\*")
 #: A letter that is put in a wildcard's place, to see which tokens the tokeniser joins it to.
@@ -90,9 +92,11 @@ class Phrases:
         return self.spell(text), ""
 
     def _exactly(self, tokens: list[str]) -> Pattern:
+        """Return the pattern that matches just these tokens. An absent one has an empty range."""
         return [range(0) if id_ == ABSENT else range(id_, id_ + 1) for id_ in self._ids_of(tokens).tolist()]
 
     def _ids_of(self, tokens: list[str]) -> Ids:
+        """Return the index's id for each token, or `ABSENT`."""
         ids = self._index.vocabulary.ids(tokens)
         for at in np.flatnonzero(ids == UNKNOWN).tolist():
             if tokens[at] != SPECIAL[UNKNOWN]:
@@ -109,7 +113,7 @@ class Phrases:
 class SingleCounter:
     """Counts one phrase a call, where the tokeniser's overhead would be ten times the search.
 
-    Once it has been called often, it remembers the ids of what stands between two spaces, and looks those up instead.
+    Once it has been called often, it remembers the ids of each run, which is what stands between two spaces.
     """
 
     def __init__(self, index: StoredIndex, phrases: Phrases) -> None:
@@ -120,7 +124,9 @@ class SingleCounter:
         self._count: Callable[[bytes], int] | None = None
 
     def __call__(self, phrase: str) -> int:
-        if self._count is None or type(phrase) is not str or "\n" in phrase:  # Folding may join words across lines.
+        if self._count is None or type(phrase) is not str:
+            return self._count_plainly(phrase)
+        if "-" in phrase and WRAPPED_HYPHEN.search(phrase):  # Folding joins two runs into one word.
             return self._count_plainly(phrase)
         if monotonic() > self._trusted_until:  # Asking the file system each time would double the cost.
             self._index.store.require_unchanged()
@@ -132,17 +138,17 @@ class SingleCounter:
             return self._count(b"".join(self._remember(runs)))
 
     def _count_plainly(self, phrase: str) -> int:
+        """Count through the tokeniser. After enough calls, prepare the quick way."""
         self._calls += 1
         if self._calls == _CALLS_BEFORE_REMEMBERING and not self._index.folding.tokenizer.subwords:
             commonest = np.argsort(-self._index.frequency)[: _REMEMBERED_TOKENS // 8]
             self._remember(self._index.vocabulary.spell(commonest.astype(np.int32)))
             self._count = bound_counter(self._index)
         ids, offsets = self._phrases.encode([phrase])
-        lows, highs = ranks_of(self._index, ids, offsets[:-1], offsets[1:])
-        return int((highs - lows).sum())
+        return int(ranks_of(self._index, ids, offsets[:-1], offsets[1:]).counts()[0])
 
     def _remember(self, runs: list[str]) -> list[bytes]:
-        """Return the ids of each run, as bytes."""
+        """Return the ids of each run as bytes, and keep them for later calls."""
         ids, offsets = self._phrases.encode(runs)
         data = ids.tobytes()
         found = [data[start:stop] for start, stop in pairwise((offsets * ids.itemsize).tolist())]
@@ -157,9 +163,9 @@ def positions_of(index: StoredIndex, pattern: Pattern) -> Numbers:
     found = [np.empty(0, np.int64)]
     if not all(pattern):
         return found[0]
-    lookups = {part: _look_up(index, pattern[part.start : part.stop]) for part in _searchable_parts(pattern)}
-    rarest = min(lookups, key=lambda part: (lookups[part][1] - lookups[part][0]).sum())
-    for _, positions in index.occurrences(*lookups[rarest]):
+    ranks = {part: _look_up(index, pattern[part.start : part.stop]) for part in _searchable_parts(pattern)}
+    rarest = min(ranks, key=lambda part: ranks[part].counts()[0])
+    for _, positions in index.occurrences(ranks[rarest]):
         starts = positions - rarest.start
         starts = starts[(starts >= 0) & (starts + len(pattern) <= len(index.tokens))]
         for offset, allowed in enumerate(pattern):
@@ -176,5 +182,6 @@ def _searchable_parts(pattern: Pattern) -> list[range]:
     return [range(start, stop) for start, stop in pairwise([0, *sorted(stops)])]
 
 
-def _look_up(index: StoredIndex, part: Pattern) -> tuple[Numbers, Numbers]:
+def _look_up(index: StoredIndex, part: Pattern) -> Ranks:
+    """Search for a part of a pattern, in which only the last token may be a wildcard."""
     return ranks_before(index, np.array([allowed.start for allowed in part[:-1]], np.int32), part[-1])

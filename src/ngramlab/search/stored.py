@@ -13,6 +13,7 @@ It is small enough to stay in the processor's cache, and takes a search most of 
 
 from collections.abc import Iterator
 from functools import cached_property, lru_cache
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -33,6 +34,17 @@ SIGNPOST_STEP = 32
 _PORTION = 1 << 17
 
 
+class Ranks(NamedTuple):
+    """Where some phrases occur: in shard s, phrase i has the ranks from `lows[i, s]` up to `highs[i, s]`."""
+
+    lows: Numbers
+    highs: Numbers
+
+    def counts(self) -> Numbers:
+        """Return how often each phrase occurs."""
+        return (self.highs - self.lows).sum(axis=1)
+
+
 class StoredIndex:
     """The arrays of an index, each read when it is first needed and checked so that any use of it is safe."""
 
@@ -46,6 +58,8 @@ class StoredIndex:
             self.folding = Folding(Tokenizer.restored(settings["tokenizer"]), bool(settings["keep_case"]))
             #: Where each shard starts, and then the length of `tokens`.
             self.shards = _checked_starts(np.array(settings["shards"], np.int64), len(self.tokens))
+            self.shard_count = len(self.shards) - 1
+            #: The id that follows each document. It is also the size of the vocabulary.
             self.document_end = store.length("frequency")
             self.documents = store.length("document.token") - 1
             if self.folding.tokenizer.unit != "word" or self.folding.tokenizer.alphabet:
@@ -107,6 +121,11 @@ class StoredIndex:
         """Return the number of the document that holds each position."""
         return np.searchsorted(self.document_starts, positions, side="right") - 1
 
+    def document_bounds(self, positions: Numbers) -> tuple[Numbers, Numbers]:
+        """Return where the tokens of each position's document start, and where they stop."""
+        documents = self.document_at(positions)
+        return self.document_starts[documents], self.document_starts[documents + 1] - 1
+
     def document_name(self, document: int) -> str:
         start, stop = self._name_bytes[document : document + 2].tolist()
         return self._names.read(start, stop).tobytes().decode()
@@ -115,23 +134,20 @@ class StoredIndex:
         start, stop = self._section_bytes[section : section + 2].tolist()
         return self._text.read(start, stop).tobytes().decode()
 
-    def occurrences(self, lows: Numbers, highs: Numbers) -> Iterator[tuple[Numbers, Numbers]]:
-        """Yield, in portions, which phrase each occurrence is of and its position.
+    def occurrences(self, ranks: Ranks) -> Iterator[tuple[Numbers, Numbers]]:
+        """Yield, in portions, two arrays: the number of each occurrence's phrase, and its position."""
+        for ranges, each_rank in expand_ranges(ranks.lows.ravel(), ranks.highs.ravel()):
+            yield ranges // self.shard_count, self.suffixes.take(each_rank)
 
-        Phrase i has the ranks from `lows[i, s]` up to `highs[i, s]` in shard s.
-        """
-        for ranges, ranks in spread(lows.ravel(), highs.ravel()):
-            yield ranges // lows.shape[1], self.suffixes.take(ranks)
-
-    def holders(self, lows: Numbers, highs: Numbers) -> tuple[Numbers, Numbers]:
+    def holders(self, ranks: Ranks) -> tuple[Numbers, Numbers]:
         """Return each pair of a phrase and a document that holds it, once, sorted by phrase and then by document."""
 
         def pairs_in(portion: tuple[Numbers, Numbers]) -> Numbers:
             phrases, positions = portion
-            return tally(phrases * self.documents + self.document_at(positions))[0]
+            return _distinct(phrases * self.documents + self.document_at(positions))
 
-        found = [np.empty(0, np.int64), *thread_map(pairs_in, self.occurrences(lows, highs))]
-        return np.divmod(tally(np.concatenate(found))[0], self.documents)
+        found = [np.empty(0, np.int64), *thread_map(pairs_in, self.occurrences(ranks))]
+        return np.divmod(_distinct(np.concatenate(found)), self.documents)
 
     def check(self) -> None:
         """Verify every checksum, and that the arrays agree with each other."""
@@ -156,8 +172,8 @@ def widths_for(document_end: int, positions: int) -> tuple[int, int, int]:
     return token_width, positions.bit_length(), min(MAX_WIDTH // token_width, 4) * token_width
 
 
-def spread(starts: Numbers, stops: Numbers) -> Iterator[tuple[Numbers, Numbers]]:
-    """Yield, in portions, all the numbers in some ranges: which range each is in, and the number."""
+def expand_ranges(starts: Numbers, stops: Numbers) -> Iterator[tuple[Numbers, Numbers]]:
+    """Yield, in portions, two arrays for the numbers in all these ranges: which range each is in, and the number."""
     ends = np.cumsum(stops - starts)
     total = int(ends[-1]) if len(ends) else 0
     for first in range(0, total, _PORTION):
@@ -168,9 +184,9 @@ def spread(starts: Numbers, stops: Numbers) -> Iterator[tuple[Numbers, Numbers]]
         yield ranges, np.arange(first, last) - ends[ranges] + stops[ranges]
 
 
-def tally(numbers: Numbers) -> tuple[Numbers, Numbers]:
-    """Return the distinct numbers in order, and how often each occurs."""
-    return np.unique(numbers, return_counts=True)
+def _distinct(numbers: Numbers) -> Numbers:
+    """Return the distinct numbers in order. Asked for counts, numpy sorts, which is far quicker than its hash table."""
+    return np.unique(numbers, return_counts=True)[0]
 
 
 def _remembering(array: MappedArray) -> MappedArray:
@@ -179,6 +195,7 @@ def _remembering(array: MappedArray) -> MappedArray:
 
 
 def _checked_starts(starts: Numbers, total: int) -> Numbers:
+    """Return offsets, after checking that they run from 0 to `total` and never fall."""
     if starts.ndim != 1 or len(starts) < 2 or starts[0] != 0 or starts[-1] != total or (starts[1:] < starts[:-1]).any():
         raise ValueError("offsets are out of order")
     return starts

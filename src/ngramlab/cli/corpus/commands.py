@@ -91,7 +91,7 @@ def index_command(
 @queries.top(20, "How many words for each side")
 @keep_case
 @token_options.pretokenized
-@reading_options(lines=True)
+@reading_options()
 @options.plot
 @table_options("keywords")
 def keywords_command(

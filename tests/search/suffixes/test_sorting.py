@@ -2,8 +2,8 @@ import numpy as np
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from ngramlab.search.shards import sort_shard
-from ngramlab.search.sorting import sort_suffixes
+from ngramlab.search.suffixes.shards import sort_shard
+from ngramlab.search.suffixes.sorting import sort_suffixes
 
 # Repeats of short runs are what makes suffixes hard to tell apart.
 RUNS = st.tuples(st.lists(st.integers(0, 3), min_size=1, max_size=4), st.integers(1, 12))

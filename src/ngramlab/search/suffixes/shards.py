@@ -12,8 +12,8 @@ from numpy import uint64
 from numpy.typing import NDArray
 
 from ngramlab.runtime.compiled import kernel
-from ngramlab.search.comparing import Ints
-from ngramlab.search.sorting import sort_suffixes
+from ngramlab.search.suffixes.comparing import Ints
+from ngramlab.search.suffixes.sorting import sort_suffixes
 
 #: Returns the tokens from one position up to another, or up to the stream's end if that comes first.
 ReadTokens = Callable[[int, int], Ints]

@@ -18,7 +18,7 @@ from numpy.typing import NDArray
 
 from ngramlab.runtime.compiled import inline_kernel, kernel, prefetch
 from ngramlab.runtime.threads import thread_map
-from ngramlab.search.comparing import AHEAD, Ints, sort_buckets
+from ngramlab.search.suffixes.comparing import AHEAD, Ints, sort_buckets
 
 _SUFFIXES_A_TASK = 1 << 16
 
