@@ -216,10 +216,8 @@ def _narrow_lanes(view: View, level: Any, work: Any, count: int) -> int:
     """Narrow the ranges of the listed lanes. List those that still span groups, and return how many."""
     for k in range(count):
         lane = work[uint64(work[k]["listed"])]
-        fences, lane["shift"] = _choose_fences(view.pages, level, lane["first"], lane["stop"])
-        lane["address"] = fences
-        for offset in (0, _CACHE_LINE, 2 * _CACHE_LINE - 1):
-            prefetch_at(fences + offset)
+        lane["address"], lane["shift"] = _choose_fences(view.pages, level, lane["first"], lane["stop"])
+        _prefetch_fences(lane["address"])
     for k in range(count):
         lane = work[uint64(work[k]["listed"])]
         lane["first"], lane["stop"] = _narrow(
@@ -245,16 +243,17 @@ def _match_lanes(view: View, level: Any, work: Any, count: int, found: Nodes) ->
         prefetch_at(entry)
     hits, ahead = 0, min(_AHEAD, count)
     for k in range(ahead):
-        _fetch_group(view, level, work[k])
+        _open_lane(view, level, work[k])
     for k in range(count):
         if k + ahead < count:
-            _fetch_group(view, level, work[uint64(k + ahead)])
+            _open_lane(view, level, work[uint64(k + ahead)])
         lane = work[k]
         group, widths = lane["address"], lane["widths"]
         place = _match(group, widths, lane["first"], lane["stop"], lane["token"])
         if place != NONE:
             lane["address"] = weights = _weights_address(view, level, group, widths, place)
             prefetch_at(weights)
+            prefetch_at(weights + 8)
             node = found[uint64(lane["index"])]
             node["place"] = place
             node["first"], node["stop"] = _children(level, group, widths, place)
@@ -264,10 +263,22 @@ def _match_lanes(view: View, level: Any, work: Any, count: int, found: Nodes) ->
 
 
 @inline_kernel
-def _fetch_group(view: View, level: Any, lane: Any) -> None:
+def _open_lane(view: View, level: Any, lane: Any) -> None:
     """Take a lane from its entry in the directory to its group, and prefetch that."""
     group, widths = group_of_entry(view.pages, level, lane["address"])
     lane["address"], lane["widths"] = group, widths
+    _prefetch_group(group, widths)
+
+
+@inline_kernel
+def _prefetch_fences(fences: int) -> None:
+    prefetch_at(fences)
+    prefetch_at(fences + _CACHE_LINE)
+    prefetch_at(fences + 2 * _CACHE_LINE - 1)
+
+
+@inline_kernel
+def _prefetch_group(group: int, widths: int) -> None:
     last = group + group_bytes(widths)
     prefetch_at(group)
     prefetch_at(group + _CACHE_LINE)
@@ -400,8 +411,20 @@ def advance(view: View, before: Any, token: int, after: Any) -> tuple[float, int
                 first, stop, numerator, own_backoff, _ = read_node(view, n, place)
                 weight, length = weight_of(view, numerator, scale), n
                 matters = first < stop or own_backoff != neutral_backoff
+                if first < stop and n < order:
+                    _prefetch_children(view, view.levels[n + 1], first, stop)
         p = interpolate(np.float64(weight), backoff, p, view.interpolates)
         if n < order:
             context = before[n - 1]
             after[n - 1] = place if matters else NONE
     return p, length
+
+
+@inline_kernel
+def _prefetch_children(view: View, level: Any, first: int, stop: int) -> None:
+    """Fetch what the next token's search will read first, while the caller's Python runs."""
+    if _spans_groups(first, stop):
+        _prefetch_fences(_choose_fences(view.pages, level, first, stop)[0])
+    else:
+        group, widths = open_group(view.pages, level, first)
+        _prefetch_group(group, widths)
