@@ -19,7 +19,7 @@ FOLDER = SCRATCH / "filter"
 PEERS = Path(__file__).with_name("filter_peers.py")
 SHARDS, SHARD_CHARS = 8, 125_000_000
 #: About half of the records pass.
-MOST_PERPLEXITY = 37
+MOST_PERPLEXITY = 150
 
 
 def crawl(suffix):
