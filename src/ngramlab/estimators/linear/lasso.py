@@ -11,6 +11,8 @@ from ngramlab.estimators.linear.regression import LinearRegressor
 from ngramlab.estimators.numerics.scatter import BLOCK_CELLS, triangle
 from ngramlab.runtime.compiled import fast_math_kernel
 
+_SWEEPS_A_ROUND = 10
+
 
 @dataclass(eq=False)
 class Lasso(LinearRegressor):
@@ -40,28 +42,34 @@ class Lasso(LinearRegressor):
         return self
 
 
-@fast_math_kernel
 def _descend(columns: Array, y: Array, penalty: float, allowed_gap: float, max_iter: int) -> tuple[Array, int, bool]:
-    """Minimise over one coefficient at a time. Return the coefficients, the sweeps made and whether they converged."""
-    d, n = columns.shape
-    w, squared_lengths, residuals = np.zeros(d), np.zeros(d), y.copy()
-    for j in range(d):
-        squared_lengths[j] = _dot(columns[j], columns[j])
-    for sweep in range(max_iter):
-        # Between sweeps over all the columns, nine visit only those in use.
-        is_full_sweep = sweep % 10 == 0
-        for j in range(d):
-            if squared_lengths[j] > 0 and (is_full_sweep or w[j] != 0):
+    """Return the coefficients, the sweeps made and whether they converged.
+
+    This loop is not compiled, so that Ctrl-C can stop a long fit.
+    """
+    w, residuals = np.zeros(len(columns)), y.copy()
+    squared_lengths = np.einsum("ji,ji->j", columns, columns)
+    for done in range(0, max_iter, _SWEEPS_A_ROUND):
+        sweeps = min(_SWEEPS_A_ROUND, max_iter - done)
+        _sweep(columns, squared_lengths, penalty, sweeps, w, residuals)
+        if _duality_gap(columns, y, w, residuals, penalty) <= allowed_gap:
+            return w, done + sweeps, True
+    return w, max_iter, False
+
+
+@fast_math_kernel
+def _sweep(columns: Array, squared_lengths: Array, penalty: float, sweeps: int, w: Array, residuals: Array) -> None:
+    """Minimise over one coefficient at a time. The first sweep visits every column, and the rest only those in use."""
+    for sweep in range(sweeps):
+        for j in range(len(columns)):
+            if squared_lengths[j] > 0 and (sweep == 0 or w[j] != 0):
                 correlation = _dot(columns[j], residuals) + squared_lengths[j] * w[j]
                 thresholded = np.sign(correlation) * max(abs(correlation) - penalty, 0.0)
                 change = thresholded / squared_lengths[j] - w[j]
                 if change != 0:
                     w[j] += change
-                    for i in range(n):
+                    for i in range(len(residuals)):
                         residuals[i] -= change * columns[j, i]
-        if is_full_sweep and _duality_gap(columns, y, w, residuals, penalty) <= allowed_gap:
-            return w, sweep + 1, True
-    return w, max_iter, False
 
 
 @fast_math_kernel
