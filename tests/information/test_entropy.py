@@ -209,3 +209,9 @@ def test_the_bigram_table_holds_the_pairs_relative_frequencies():
     table = measure_entropy(["abacab"]).bigrams()
     assert table.probability(first="a", second="b") == pytest.approx(2 / 5)
     assert table.observe(first="a").probability(second="b") == pytest.approx(2 / 3)
+
+
+def test_the_bigram_table_pools_rare_symbols_so_that_its_conditionals_stay_true():
+    table = measure_entropy(["abacadab"]).bigrams(top=2)
+    assert table.states["second"] == ["a", "b", "all others"]
+    assert table.observe(first="a").p == pytest.approx([0, 2 / 4, 2 / 4])

@@ -59,10 +59,18 @@ class EntropyReport(Displayed):
         return self.pairs.ties(top)
 
     def bigrams(self, top: int = 30) -> ProbabilityTable:
-        """Return the joint probabilities of the `top` commonest symbols as neighbours, named "first" and "second"."""
+        """Return the joint probabilities of neighbours, named "first" and "second".
+
+        Symbols beyond the `top` commonest are pooled as "all others", so marginals and conditionals are the text's own.
+        """
         shown = self.pairs.commonest(check_count("top", top))
         names = self.pairs.names[shown].tolist()
-        counts = self.pairs.joint[shown][:, shown].toarray()
+        if len(shown) < np.count_nonzero(self.pairs.counts):
+            names.append("all others")
+        state_of = np.full(len(self.pairs.names), len(shown))
+        state_of[shown] = np.arange(len(shown))
+        cells, counts = self.pairs.joint.tocoo(), np.zeros((len(names), len(names)))
+        np.add.at(counts, (state_of[cells.row], state_of[cells.col]), cells.data)
         return ProbabilityTable.from_counts(counts, {"first": names, "second": names})
 
     def as_dict(self) -> dict[str, object]:
