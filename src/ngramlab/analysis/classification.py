@@ -155,7 +155,8 @@ def _target(loaded: LoadedTable, choice: Choice | None) -> Column:
         return any(cells) and 2 * len(set(cells)) <= len(cells)
 
     repeating = [column for column in reversed(loaded.columns) if not column.is_numeric and repeats(column)]
-    found, *_ = *loaded.named((*LABEL_NAMES, "y")), *repeating, loaded.columns[-1]
+    candidates = loaded.named((*LABEL_NAMES, "y")) + repeating
+    found = candidates[0] if candidates else loaded.columns[-1]
     log.info("The labels are in column %r. Choose another with --target.", found.name)
     return found
 
@@ -173,7 +174,7 @@ def _check_classes(column: Column, classes: Array, sizes: Array, least: int) -> 
     if len(classes) > MAX_CLASSES or 2 * len(classes) > sizes.sum():
         advice = "For a number, use `ngram stats regress`" if column.is_numeric else "Give another --target"
         raise InputError(f"Column {name!r} has {len(classes):,} labels in {sizes.sum():,} rows: too many. {advice}.")
-    second = sizes.argsort(kind="stable")[-2]
+    second = sizes.argsort(kind="stable")[-2]  # At least two classes must be large enough.
     if sizes[second] < least:
         raise InputError(f"Class {classes[second]!r} of column {name!r} has too few rows to test on. Give it {least}.")
     if lone:

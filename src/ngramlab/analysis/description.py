@@ -122,12 +122,8 @@ def _describe_numbers(column: Column, level: float, resamples: int | None, seed:
     varies = ordered[0] < ordered[-1]
     if not varies:
         log.warning("Column %r is constant.", column.name)
-        value = float(x[0])
-        if len(x) > 1:
-            mean, deviation = moments.Estimate(value, 0.0, value, value), moments.Estimate(0.0, 0.0, 0.0, 0.0)
-        else:
-            mean, deviation = moments.Estimate(value, None, None, None), moments.Estimate(None, None, None, None)
-        median = mean
+        mean = median = _exact(float(x[0]), len(x))
+        deviation = _exact(0.0 if len(x) > 1 else None, len(x))
     elif resamples is not None and len(x) > 2:
         statistics = np.mean, partial(np.std, ddof=1), np.median
         mean, deviation, median = (bootstrap(x, statistic, resamples, level, seed=seed) for statistic in statistics)
@@ -136,6 +132,7 @@ def _describe_numbers(column: Column, level: float, resamples: int | None, seed:
         median = moments.estimate_median(ordered, level)
     biased = moments.variance(x, unbiased=False) if varies else 0.0
     z = (x - mean.estimate) / (biased**0.5 or 1)
+    # np.quantile would partition the values again.
     lower, upper = np.interp(np.array([0.25, 0.75]) * (len(x) - 1), np.arange(len(x), dtype=float), ordered).tolist()
     return NumberSummary(
         name=column.name,
@@ -158,6 +155,13 @@ def _describe_numbers(column: Column, level: float, resamples: int | None, seed:
         level=level,
         values=x,
     )
+
+
+def _exact(value: float | None, count: int) -> moments.Estimate:
+    """Return a figure of a constant column. It has no error, but one value alone cannot show that."""
+    if count == 1:
+        return moments.Estimate(value, standard_error=None, low=None, high=None)
+    return moments.Estimate(value, standard_error=0.0, low=value, high=value)
 
 
 def _describe_text(column: Column, level: float) -> TextSummary:

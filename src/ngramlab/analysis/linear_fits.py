@@ -9,7 +9,7 @@ import numpy as np
 from ngramlab import estimators
 from ngramlab.analysis.penalties import PenaltySearch
 from ngramlab.estimators.checks import Array
-from ngramlab.estimators.inference.moments import normal_reach, tails
+from ngramlab.estimators.inference.moments import normal_interval, tails
 from ngramlab.runtime.progress import log
 
 #: The robust fit names a row as an outlier when it lies this many of the errors' scales from the fit.
@@ -36,31 +36,43 @@ class Coefficient:
     p_value: float | None = None
 
 
+class _Figures(NamedTuple):
+    """The fields of `Coefficient`, with a value for each term. The intercept comes first, if there is one."""
+
+    estimate: Array
+    standard_error: Array | None = None
+    low: Array | None = None
+    high: Array | None = None
+    p_value: Array | None = None
+
+
 class Fit:
-    """A fitted `model`, and the unfitted one that is `judged` by cross-validation."""
+    """A fitted `model`, and the one of which each fold of the cross-validation fits a copy."""
 
     model: Any
-    judged: Any
+    fold_model: Any
 
     def held_out(self, X: Array, y: Array, folds: int, seed: int) -> Array:
         """Return each row's prediction by a model that did not see it."""
-        return estimators.cross_predict(self.judged, X, y, folds, seed=seed)
+        return estimators.cross_predict(self.fold_model, X, y, folds, seed=seed)
 
     def coefficients(self, names: list[str], level: float) -> list[Coefficient]:
-        """Return the coefficients of these names: the slopes, after the intercept if that is named too."""
-        figures = self._figures(level).T[-len(names) :].tolist()
-        return [Coefficient(name, *row) for name, row in zip(names, figures, strict=True)]
+        """Return each term's coefficient, given the terms' names."""
+        known = {figure: values for figure, values in self._figures(level)._asdict().items() if values is not None}
+        return [
+            Coefficient(name, **{figure: float(values[term]) for figure, values in known.items()})
+            for term, name in enumerate(names)
+        ]
 
-    def prediction_intervals(self, X: Array, level: float) -> Array:
-        """Return a (low, high) row for a new observation at each row, or empty rows if the method has none."""
-        return np.empty((len(X), 0))
+    def prediction_intervals(self, X: Array, level: float) -> Array | None:
+        """Return a (low, high) row for a new observation at each row, if the method has intervals."""
+        return None
 
     def details(self, lines: Array) -> dict[str, Any]:
         """Return the figures that only this method has."""
         raise NotImplementedError
 
-    def _figures(self, level: float) -> Array:
-        """Return a row for each field of `Coefficient` that is known, from `estimate` on."""
+    def _figures(self, level: float) -> _Figures:
         raise NotImplementedError
 
 
@@ -68,7 +80,7 @@ class LeastSquaresFit(Fit):
     def __init__(self, X: Array, y: Array, settings: Settings) -> None:
         self.model = estimators.LeastSquares(settings.intercept).fit(X, y)
         # The same fit, but it survives a fold that lacks a rare category.
-        self.judged = estimators.Ridge(0, settings.intercept)
+        self.fold_model = estimators.Ridge(0, settings.intercept)
         if not self.model.degrees_of_freedom_:
             log.warning(
                 "%d rows cannot settle %d coefficients and their errors. These are the smallest that fit best.",
@@ -83,34 +95,33 @@ class LeastSquaresFit(Fit):
         X = estimators.Standardiser().fit_transform(X) if self.model.fit_intercept else X / np.abs(X).max(axis=0)
         return super().held_out(X, y, folds, seed)
 
-    def prediction_intervals(self, X: Array, level: float) -> Array:
-        if not self.model.degrees_of_freedom_:
-            return super().prediction_intervals(X, level)
-        return self.model.predict_interval(X, level)
+    def prediction_intervals(self, X: Array, level: float) -> Array | None:
+        return self.model.predict_interval(X, level) if self.model.degrees_of_freedom_ else None
 
     def details(self, lines: Array) -> dict[str, Any]:
         freedom = self.model.degrees_of_freedom_
         return {"residual_std": self.model.residual_std_ if freedom else None, "degrees_of_freedom": freedom}
 
-    def _figures(self, level: float) -> Array:
+    def _figures(self, level: float) -> _Figures:
         from scipy.special import stdtr
 
         model = self.model
+        estimates, errors = model.coef_, model.standard_errors_
+        if model.fit_intercept:
+            estimates, errors = np.r_[model.intercept_, estimates], np.r_[model.intercept_standard_error_, errors]
         if not model.degrees_of_freedom_:
-            return np.r_[model.intercept_, model.coef_][None]
-        intervals = model.confidence_intervals(level)
-        estimates = np.r_[model.intercept_, model.coef_][-len(intervals) :]
-        errors = np.r_[model.intercept_standard_error_, model.standard_errors_][-len(intervals) :]
+            return _Figures(estimates)
+        low, high = model.confidence_intervals(level).T
         t = np.divide(np.abs(estimates), errors, out=np.where(estimates, np.inf, 0), where=errors > 0)
-        return np.vstack([estimates, errors, intervals.T, 2 * stdtr(model.degrees_of_freedom_, -t)])
+        return _Figures(estimates, errors, low, high, p_value=2 * stdtr(model.degrees_of_freedom_, -t))
 
 
 class StandardisedFit(Fit):
     """A model of z-scores, so that its penalty or prior treats the columns alike whatever their units."""
 
     def _fit(self, last: Any, X: Array, y: Array) -> None:
-        self.judged = estimators.Chain([estimators.Standardiser(), last])
-        self.model = estimators.clone(self.judged).fit(X, y)
+        self.fold_model = estimators.Chain([estimators.Standardiser(), last])
+        self.model = estimators.clone(self.fold_model).fit(X, y)
         self.scaling, last = self.model.steps_
         self.linear = getattr(last, "estimator_", last)
         self.origin = np.zeros((1, X.shape[1]))
@@ -125,8 +136,9 @@ class StandardisedFit(Fit):
     def details(self, lines: Array) -> dict[str, Any]:
         return {"penalty": self.linear.alpha}
 
-    def _figures(self, level: float) -> Array:
-        return np.r_[self.model.predict(self.origin), self.linear.coef_ / self.scaling.scale_][None]
+    def _figures(self, level: float) -> _Figures:
+        intercept = self.model.predict(self.origin)
+        return _Figures(np.r_[intercept, self.linear.coef_ / self.scaling.scale_])
 
 
 class RidgeFit(StandardisedFit):
@@ -146,23 +158,23 @@ class BayesFit(StandardisedFit):
 
     def prediction_intervals(self, X: Array, level: float) -> Array:
         means, deviations = self.linear.predictive(self.scaling.transform(X))
-        return _normal_intervals(means, deviations, level).T
+        return normal_interval(means, deviations, level).T
 
     def details(self, lines: Array) -> dict[str, Any]:
         noise = self.linear.noise_precision_
         return {"residual_std": noise**-0.5, "penalty": self.linear.prior_precision_ / noise}
 
-    def _figures(self, level: float) -> Array:
-        estimates = super()._figures(level)[0]
-        at_origin = self.linear.predictive(self.scaling.transform(self.origin), noise=False)[1]
-        errors = np.r_[at_origin, self.linear.standard_errors_ / self.scaling.scale_]
-        return np.vstack([estimates, errors, _normal_intervals(estimates, errors, level)])
+    def _figures(self, level: float) -> _Figures:
+        estimates = super()._figures(level).estimate
+        _, intercept_error = self.linear.predictive(self.scaling.transform(self.origin), noise=False)
+        errors = np.r_[intercept_error, self.linear.standard_errors_ / self.scaling.scale_]
+        return _Figures(estimates, errors, *normal_interval(estimates, errors, level))
 
 
 class RobustFit(Fit):
     def __init__(self, X: Array, y: Array, settings: Settings) -> None:
         self.model = estimators.RobustRegression(settings.intercept, settings.steps, seed=settings.seed).fit(X, y)
-        self.judged = replace(self.model, steps=0)
+        self.fold_model = replace(self.model, steps=0)
         self.chains, self.seed = self.model.chains(), settings.seed
         self.is_outlier = np.abs(y - self.model.predict(X)) > _OUTLIER_SCALES * self.model.scale_
 
@@ -188,9 +200,10 @@ class RobustFit(Fit):
             "acceptance": self.chains.acceptance,
         }
 
-    def _figures(self, level: float) -> Array:
+    def _figures(self, level: float) -> _Figures:
         found = self.chains.summary(level)
-        return np.vstack([found.estimate, found.standard_error, found.low, found.high])[:, :-2]
+        terms = slice(0 if self.model.fit_intercept else 1, -2)  # The last two are the errors' scale and freedom.
+        return _Figures(found.estimate[terms], found.standard_error[terms], found.low[terms], found.high[terms])
 
 
 FITS: dict[str, Callable[[Array, Array, Settings], Fit]] = {
@@ -200,7 +213,3 @@ FITS: dict[str, Callable[[Array, Array, Settings], Fit]] = {
     "bayes": BayesFit,
     "robust": RobustFit,
 }
-
-
-def _normal_intervals(means: Array, deviations: Array, level: float) -> Array:
-    return means + np.outer([-1, 1], normal_reach(level) * deviations)

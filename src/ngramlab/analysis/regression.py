@@ -20,6 +20,8 @@ from ngramlab.text.tables.writing import Columns
 
 MAX_CELLS = 100_000_000
 _CURVE_POINTS = 200
+#: From rows of the table's columns to their predictions and, if the method has them, their intervals.
+_Forecast = Callable[[Array], tuple[Array, Array | None]]
 
 
 @dataclass(frozen=True)
@@ -28,6 +30,18 @@ class Prediction:
     prediction: float
     low: float | None = None
     high: float | None = None
+
+
+@dataclass(frozen=True)
+class FittedCurve:
+    """The fit along the only column, for a picture."""
+
+    column: str
+    observed_x: Array
+    x: Array
+    prediction: Array
+    #: A (low, high) row for each of `x`, if the method has intervals.
+    interval: Array | None
 
 
 @dataclass(frozen=True)
@@ -49,8 +63,7 @@ class Regression(Displayed):
     predictions: list[Prediction]
     observed: Array = field(repr=False)
     fitted: Array = field(repr=False)
-    #: For a single numeric predictor: its name, its values, and rows of (x, prediction), with (low, high) if known.
-    curve: tuple[str, Array, Array] | None = field(repr=False)
+    curve: FittedCurve | None = field(repr=False)
     predicted_rows: UsedRows | None = field(repr=False)
 
     def as_columns(self) -> Columns:
@@ -110,9 +123,9 @@ def regress(
     new = None if predict is None else design.encode(predict)
     held_out_error = None if held_out is None else estimators.mean_squared_error(y, held_out)
 
-    def forecast(rows: Array) -> Array:
-        terms = _expand(design, rows, degree)[0]
-        return np.column_stack([fit.model.predict(terms), fit.prediction_intervals(terms, level)])
+    def forecast(rows: Array) -> tuple[Array, Array | None]:
+        terms, _ = _expand(design, rows, degree)
+        return fit.model.predict(terms), fit.prediction_intervals(terms, level)
 
     return Regression(
         target=outcome.name,
@@ -166,13 +179,14 @@ def _held_out(fit: Fit, X: Array, y: Array, folds: int, seed: int) -> Array | No
         return None
 
 
-def _predictions(new: Design, forecast: Callable[[Array], Array]) -> list[Prediction]:
-    lines, forecasts = new.rows.lines.tolist(), forecast(new.X).tolist()
-    return [Prediction(line, *figures) for line, figures in zip(lines, forecasts, strict=True)]
+def _predictions(new: Design, forecast: _Forecast) -> list[Prediction]:
+    predictions, intervals = forecast(new.X)
+    ends = [] if intervals is None else intervals.T.tolist()
+    return list(map(Prediction, new.rows.lines.tolist(), predictions.tolist(), *ends))
 
 
-def _curve(design: Design, forecast: Callable[[Array], Array]) -> tuple[str, Array, Array] | None:
+def _curve(design: Design, forecast: _Forecast) -> FittedCurve | None:
     if design.X.shape[1] > 1 or design.variables[0].categories:
         return None
-    grid = np.linspace(design.X.min(), design.X.max(), _CURVE_POINTS)[:, None]
-    return design.terms[0], design.X[:, 0], np.hstack([grid, forecast(grid)])
+    x = np.linspace(design.X.min(), design.X.max(), _CURVE_POINTS)
+    return FittedCurve(design.terms[0], design.X[:, 0], x, *forecast(x[:, None]))

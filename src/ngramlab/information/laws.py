@@ -39,11 +39,12 @@ def fit_heaps(counts: Array, words: Array | None) -> PowerLaw | None:
     total = int(counts.sum())
     sizes = _spaced(_HEAPS_FROM, total)
     if words is None:
-        values, times = np.unique(counts[counts > 0], return_counts=True)
-        return _fit(sizes, (1 - (1 - sizes[:, None] / total) ** values) @ times)
-    first = np.full(len(counts), total)
-    np.minimum.at(first, words, np.arange(total))
-    return _fit(sizes, np.searchsorted(np.sort(first), sizes))
+        frequencies, words_with_frequency = np.unique(counts[counts > 0], return_counts=True)
+        chance_of_being_met = 1 - (1 - sizes[:, None] / total) ** frequencies
+        return _fit(sizes, chance_of_being_met @ words_with_frequency)
+    first_positions = np.full(len(counts), total)
+    np.minimum.at(first_positions, words, np.arange(total))
+    return _fit(sizes, np.searchsorted(np.sort(first_positions), sizes))
 
 
 def _spaced(low: int, high: int) -> Array:
@@ -55,5 +56,9 @@ def _fit(x: Array, y: Array, sign: int = 1) -> PowerLaw | None:
         return None
     line = LeastSquares().fit(np.log(x)[:, None], np.log(y))
     return PowerLaw(
-        sign * float(line.coef_[0]), float(np.exp(line.intercept_)), line.r_squared_, x.tolist(), y.tolist()
+        exponent=sign * float(line.coef_[0]),
+        coefficient=float(np.exp(line.intercept_)),
+        r_squared=line.r_squared_,
+        x=x.tolist(),
+        y=y.tolist(),
     )

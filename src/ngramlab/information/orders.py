@@ -49,30 +49,39 @@ class OrderEntropy:
 def entropy_by_order(stored: StoredModel, order: int, held_out: list[Array]) -> list[OrderEntropy]:
     """Return the entropies of a model's counts up to `order`, and its cross-entropies on the held-out pieces."""
     held_out = [piece.astype(np.int32) for piece in held_out]
-    one_stream = stored.header.tokenizer.split == "none"
-    scored = [(piece != START) & ((piece != END) | (not one_stream)) for piece in held_out]
 
     def measure(n: int) -> OrderEntropy | None:
-        counts, tokens = stored.read("count", n), stored.tokens(n, 0, stored.sizes[n])
-        counts *= (tokens != START) & ((tokens != END) | (not one_stream))
-        total = counts.sum()
-        if not total or (not held_out and n > 2 and np.count_nonzero(counts == 1) > TRUSTED_UNSEEN_SHARE * total):
+        counts = stored.read("count", n) * _is_symbol(stored, stored.tokens(n, 0, stored.sizes[n]))
+        is_sparse = n > 2 and np.count_nonzero(counts == 1) > TRUSTED_UNSEEN_SHARE * counts.sum()
+        if not counts.any() or (is_sparse and not held_out):
             return None
         contexts = sum_children(counts, stored.children(n - 1, 0, stored.sizes[n - 1]))
         plug_in, corrected = (max(entropy(counts, c) - entropy(contexts, c), 0.0) for c in (None, CORRECTION))
         if not held_out:
             return OrderEntropy(n, plug_in, corrected)
-        trie = Trie(stored, n, Smoother(), Budget.of())
-        logs = [trie.log10_probs(piece)[kept] for piece, kept in zip(held_out, scored, strict=True)]
-        bits = -math.log2(10) * np.concatenate(logs)
-        mean, blocks = float(bits.mean()), min(max(len(logs), FEWEST_BLOCKS) if len(logs) > 1 else BLOCKS, len(bits))
-        if blocks < 2:
-            return OrderEntropy(n, plug_in, corrected, mean)
-        spread = estimate_mean([block.mean() for block in np.array_split(bits, blocks)])
-        margin = (spread.high - spread.low) / 2
-        return OrderEntropy(n, plug_in, corrected, mean, max(mean - margin, 0.0), mean + margin)
+        return OrderEntropy(n, plug_in, corrected, *_cross_entropy(stored, n, held_out))
 
     return [row for row in thread_map(measure, range(1, order + 1), ahead=2) if row]
+
+
+def _is_symbol(stored: StoredModel, ids: Array) -> Array:
+    """Tell which ids are predicted: never a sentence's start, and its end only if the text was split."""
+    if stored.header.tokenizer.split == "none":
+        return (ids != START) & (ids != END)
+    return ids != START
+
+
+def _cross_entropy(stored: StoredModel, order: int, pieces: list[Array]) -> tuple[float, float | None, float | None]:
+    """Return the mean bits a symbol of the pieces, and the ends of an interval from its spread between blocks."""
+    trie = Trie(stored, order, Smoother(), Budget.of())
+    bits = -math.log2(10) * np.concatenate([trie.log10_probs(piece)[_is_symbol(stored, piece)] for piece in pieces])
+    mean = float(bits.mean())
+    if len(bits) < 2:
+        return mean, None, None
+    blocks = BLOCKS if len(pieces) == 1 else max(len(pieces), FEWEST_BLOCKS)
+    spread = estimate_mean([block.mean() for block in np.array_split(bits, min(blocks, len(bits)))])
+    margin = (spread.high - spread.low) / 2
+    return mean, max(mean - margin, 0.0), mean + margin
 
 
 def hold_out(ids: Array) -> tuple[list[Array], list[Array]]:
@@ -100,7 +109,12 @@ def count_stretches(stretches: list[Array], vocabulary: Vocabulary, tokenizer: T
 def _whole_sentences(stretches: Iterable[Array]) -> Iterator[Ids]:
     """Yield the ids in chunks, with the sentences that a stretch cuts made whole."""
     for stretch in stretches:
-        ids = stretch[int(stretch[0] == END) : len(stretch) - int(stretch[-1] == START)]
-        yield np.array([START] * int(ids[0] != START), np.int32)
-        yield from (ids[start : start + BATCH_TOKENS].astype(np.int32) for start in range(0, len(ids), BATCH_TOKENS))
-        yield np.array([END] * int(ids[-1] != END), np.int32)
+        ids = stretch[1:] if stretch[0] == END else stretch
+        if ids[-1] == START:
+            ids = ids[:-1]
+        if ids[0] != START:
+            yield np.array([START], np.int32)
+        for start in range(0, len(ids), BATCH_TOKENS):
+            yield ids[start : start + BATCH_TOKENS].astype(np.int32)
+        if ids[-1] != END:
+            yield np.array([END], np.int32)

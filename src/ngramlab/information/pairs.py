@@ -15,7 +15,7 @@ from scipy.sparse import csr_array
 from ngramlab.errors import InputError
 from ngramlab.estimators.checks import Array
 from ngramlab.estimators.inference import information
-from ngramlab.estimators.inference.moments import estimate_mean, normal_reach
+from ngramlab.estimators.inference.moments import critical_z, estimate_mean
 from ngramlab.lm.trie.stored import StoredModel
 from ngramlab.runtime.threads import thread_map
 from ngramlab.text.tokens.vocabulary import END, START, Vocabulary
@@ -84,12 +84,7 @@ class Pairs:
         blocks = [block for block in blocks if len(block.pairs)]
         if not blocks:
             raise InputError("There are no two neighbouring symbols to measure. Give more text, or a wider --alphabet.")
-        pairs = np.sort(np.concatenate([block.pairs for block in blocks]))
-        pairs = pairs[np.diff(pairs, prepend=-1) > 0]  # Quicker than np.unique, which hashes.
-        placed = list(thread_map(lambda block: (np.searchsorted(pairs, block.pairs), block.counts), blocks))
-        pair_counts = np.zeros(len(pairs), np.int64)
-        for places, times in placed:
-            pair_counts[places] += times
+        pairs, pair_counts, placed = _merged(blocks)
         first, second = np.divmod(pairs, size)
         first[first == START] = END
         self.joint = csr_array((pair_counts, (first, second)), (size, size))
@@ -173,17 +168,28 @@ class Pairs:
         return information.pointwise_information(self.joint)
 
 
+def _merged(blocks: list[_Block]) -> tuple[Array, Array, list[tuple[Array, Array]]]:
+    """Return the distinct pairs of all blocks, their total counts, and each block as indices into them and counts."""
+    pairs = np.sort(np.concatenate([block.pairs for block in blocks]))
+    pairs = pairs[np.diff(pairs, prepend=-1) > 0]  # Quicker than np.unique, which hashes.
+    placed = list(thread_map(lambda block: (np.searchsorted(pairs, block.pairs), block.counts), blocks))
+    totals = np.zeros(len(pairs), np.int64)
+    for indices, counts in placed:
+        totals[indices] += counts
+    return pairs, totals, placed
+
+
 def _half_widths(firsts: Array, seconds: Array, together: Array, blocks: list[tuple[Array, Array]]) -> Array:
     """Return half the width of each figure's interval, given the counts of each pair's two symbols and of the pair.
 
-    A block is the places of its pairs and their counts. If there is only one, positions count as independent.
+    A block is the indices of its pairs and their counts. If there is only one, positions count as independent.
     """
     total = together.sum()
     x, y, xy = (-np.log2(counts / total) for counts in (firsts, seconds, together))
     values = np.column_stack((y, xy, xy - x, x + y - xy))  # Their means are H(Y), H(X, Y), H(Y | X) and I(X; Y).
     if len(blocks) == 1:
         p = together / total
-        return normal_reach(0.95) * np.sqrt(p @ (values - p @ values) ** 2 / total)
+        return critical_z(0.95) * np.sqrt(p @ (values - p @ values) ** 2 / total)
     means = [times / times.sum() @ values.take(places, axis=0) for places, times in blocks]
     return np.array([(mean.high - mean.low) / 2 for mean in map(estimate_mean, np.transpose(means))])
 
@@ -191,5 +197,7 @@ def _half_widths(firsts: Array, seconds: Array, together: Array, blocks: list[tu
 def _without_edges(block: _Block, size: int, one_stream: bool) -> _Block:
     """Leave out the pair that joins two sentences and, in one stream, those with an edge."""
     first, second = np.divmod(block.pairs, size)
-    kept = (first != END) & ~(((first == START) | (second == END)) & one_stream)
+    kept = first != END
+    if one_stream:
+        kept &= (first != START) & (second != END)
     return _Block(block.pairs[kept], block.counts[kept])

@@ -11,6 +11,7 @@ from matplotlib.figure import Figure
 from ngramlab.estimators.checks import Array
 from ngramlab.information.pairs import TIE_MIN_COUNT, Pairs
 from ngramlab.information.results import EntropyReport
+from ngramlab.report.panels import BLACK, GREEN, GREY
 from ngramlab.report.style import COLOURS, MARKERS, SEQUENTIAL, label, picture
 
 SHOWN_SYMBOLS = 30
@@ -21,14 +22,14 @@ def plot_entropy(reports: EntropyReport | Sequence[EntropyReport], path: Path | 
     if isinstance(reports, EntropyReport):
         reports = [reports]
     laws = [law for law in ("zipf", "heaps") if any(getattr(report, law) for report in reports)]
-    with picture(path, 14, 4.6 * len(reports) + 3.2) as figure:
-        heights = [4.6] * len(reports) + [3.2]
+    with picture(path, 12.5, 4.4 * len(reports) + 2.6) as figure:
+        heights = [4.4] * len(reports) + [2.6]
         *rows, last = figure.subfigures(len(heights), squeeze=False, height_ratios=heights)[:, 0]
         panels = []
         for row, report in zip(rows, reports, strict=True):
             row.suptitle(label(report.source), x=0.005, ha="left", fontweight="bold")
-            axes = row.subplot_mosaic([["map", "conditional", "after"], ["map", "conditional", "share"]])
-            _bigram_tables(axes["map"], axes["conditional"], report.pairs)
+            axes = row.subplot_mosaic([["joint", "conditional", "after"], ["joint", "conditional", "share"]])
+            _bigram_tables(axes["joint"], axes["conditional"], report.pairs)
             _bars(axes["after"], axes["share"], report)
             panels.append(axes)
         _share_scales(panels)
@@ -41,7 +42,7 @@ def plot_entropy(reports: EntropyReport | Sequence[EntropyReport], path: Path | 
 
 def _share_scales(panels: list[dict[str, Axes]]) -> None:
     """Make a colour, and a bar's height, mean the same for every text."""
-    images = [axes["map"].images[0] for axes in panels]
+    images = [axes["joint"].images[0] for axes in panels]
     limits = np.array([image.get_clim() for image in images])
     for image in images:
         image.set_clim(limits.min(), limits.max())
@@ -57,7 +58,7 @@ def _bigram_tables(joint: Axes, conditional: Axes, pairs: Pairs) -> None:
     colours = matplotlib.colormaps[SEQUENTIAL].with_extremes(bad="white")
     image = joint.imshow(np.ma.log10(counts / pairs.joint.sum()), cmap=colours, aspect="auto")
     never_first, never_second = np.nonzero(counts == 0)
-    joint.scatter(never_second, never_first, s=8, marker="x", color=COLOURS[-1], linewidths=0.6)
+    joint.scatter(never_second, never_first, s=8, marker="x", color=GREY, linewidths=0.6)
     joint.figure.colorbar(image, ax=joint, shrink=0.8, pad=0.02)
     joint.set_title("Joint: log₁₀ P(first, second) (×: never seen)")
     followed = np.maximum(pairs.joint.sum(axis=1)[shown], 1)
@@ -82,10 +83,10 @@ def _shown_symbols(pairs: Pairs) -> Array:
 def _bars(after: Axes, share: Axes, report: EntropyReport) -> None:
     rows = sorted(report.symbols[:SHOWN_SYMBOLS], key=lambda row: -row.entropy_after_bits)
     after.bar(range(len(rows)), [row.entropy_after_bits for row in rows])
-    after.axhline(report.conditional_entropy.plug_in, color=COLOURS[-2], linewidth=0.8)
-    after.set(title="Entropy after each symbol (line: mean)", ylabel="bits")
-    share.bar(range(len(rows)), [row.information_bits for row in rows], color=COLOURS[2])
-    share.set(title=f"Share of the mutual information, {report.mutual_information_bits:.3f} bits", ylabel="bits")
+    after.axhline(report.conditional_entropy.plug_in, color=BLACK, linewidth=0.8)
+    after.set(title="Entropy after each (line: mean)", ylabel="bits")
+    share.bar(range(len(rows)), [row.information_bits for row in rows], color=GREEN)
+    share.set(title=f"Mutual information, {report.mutual_information_bits:.3f} bits in all", ylabel="bits")
     for axis in (after, share):
         _ticks(axis, [_name(row.symbol) for row in rows])
 
@@ -97,7 +98,9 @@ def _curves(axis: Axes, reports: Sequence[EntropyReport]) -> None:
             [[row.order, row.plug_in_bits, row.held_out_bits, row.low, row.high] for row in rows], float
         ).T
         axis.plot(orders, plug_in, ":", color=colour)
-        axis.plot(orders, held_out, marker=MARKERS[k % len(MARKERS)], color=colour, label=f" {label(report.source)}")
+        axis.plot(
+            orders, held_out, marker=MARKERS[k % len(MARKERS)], color=colour, label=f" {label(report.source, 60)}"
+        )
         axis.fill_between(orders, low, high, color=colour, alpha=0.15, linewidth=0)
     axis.set(title="By order (dotted: plug-in; solid: held out)", xlabel="order", ylabel="bits a symbol")
     axis.set_xticks(range(1, max(len(report.by_order) for report in reports) + 1))

@@ -20,8 +20,10 @@ from ngramlab.report.style import COLOURS, MARKERS, label, picture
 
 BLUE, RED, GREEN, PINK, ORANGE, SKY, BLACK, GREY = COLOURS
 #: The most points, names and characters of a name that a panel shows.
-MOST_POINTS, MOST_NAMES, LONGEST_NAME = 5000, 30, 24
-_MOST_BARS = 20
+MOST_POINTS, MOST_NAMES, LONGEST_NAME = 5000, 32, 24
+_MOST_BARS, _MOST_IN_LEGEND = 20, 12
+#: In inches. A wider row of panels would have text too small to read on a slide.
+_WIDEST_ROW = 11.0
 
 
 class Panel(NamedTuple):
@@ -35,13 +37,13 @@ def panel_row(path: Path | str | None, panels: Sequence[Panel], height: float = 
     if len(panels) == 3:
         *stacked, widest = sorted(panels, key=lambda panel: panel.width)
         stacked.sort(key=panels.index)
-        with picture(path, stacked[0].width + widest.width, 7.4) as figure:
+        with picture(path, stacked[0].width + widest.width, 7) as figure:
             axes = figure.subplot_mosaic("AC;BC", width_ratios=[stacked[0].width, widest.width])
             for name, panel in zip("ABC", [*stacked, widest], strict=True):
                 panel.draw(axes[name])
         return figure
     widths = [panel.width for panel in panels]
-    with picture(path, max(sum(widths), 6.5), height) as figure:
+    with picture(path, float(np.clip(sum(widths), 6.5, _WIDEST_ROW)), height) as figure:
         row = figure.subplots(1, len(panels), squeeze=False, width_ratios=widths)[0]
         for own_axes, panel in zip(row, panels, strict=True):
             panel.draw(own_axes)
@@ -72,10 +74,13 @@ def in_plane(points: Array) -> Array:
     return np.column_stack([points[:, :2], np.zeros(len(points))])[:, :2]
 
 
-def draw_points(axes: Axes, points: Array, values: ArrayLike | None = None, groups: ArrayLike | None = None) -> None:
+def draw_points(
+    axes: Axes, points: Array, values: ArrayLike | None = None, groups: ArrayLike | None = None, meaning: str = ""
+) -> None:
     """Draw points in the plane, shaded by `values` if those are measurements, and else marked by them as labels.
 
-    `groups` lists the labels in the order of their colours. By default they are the commonest, sorted.
+    `groups` lists the labels in the order of their colours. By default they are the commonest, sorted. `meaning` names
+    the measurements.
     """
     shown = some_rows(len(points))
     x, y = in_plane(points[shown]).T
@@ -85,21 +90,27 @@ def draw_points(axes: Axes, points: Array, values: ArrayLike | None = None, grou
         return
     values = np.asarray(values)[shown]
     if groups is None and values.dtype.kind in "fi" and len(np.unique(values)) > 10:
-        axes.figure.colorbar(axes.scatter(x, y, s=size, c=values, linewidths=0), ax=axes, shrink=0.8)
+        dots = axes.scatter(x, y, s=size, c=values, linewidths=0)
+        axes.figure.colorbar(dots, ax=axes, shrink=0.8, label=short(meaning))
         return
     if groups is None:
         groups = sorted(name for name, _ in Counter(values.tolist()).most_common(len(MARKERS)))
     names = np.asarray(groups).tolist()
-    dots, look = [], {"s": size, "edgecolors": "white", "linewidths": 0.4 if size > 15 else 0}
+    outline = 0.4 if size > 15 else 0
     for code, name in enumerate(names):
-        own, marker = values == name, MARKERS[(code + code // len(MARKERS)) % len(MARKERS)]
-        dots.append(axes.scatter(x[own], y[own], color=group_colour(code), marker=marker, **look))  # type: ignore[arg-type]
+        own = values == name
+        marker = MARKERS[(code + code // len(MARKERS)) % len(MARKERS)]  # A colour comes round again with a new shape.
+        dots = axes.scatter(x[own], y[own], size, group_colour(code), marker=marker, edgecolors="white", lw=outline)
+        if code < _MOST_IN_LEGEND:
+            dots.set_label(legend_entry(name))
     if (rest := ~np.isin(values, names)).any():
-        dots.append(axes.scatter(x[rest], y[rest], s=size / 2, color=GREY, linewidths=0, zorder=0.9))
-        names.append("others")
-    for dot, name in zip(dots[:12], names, strict=False):
-        dot.set_label(f" {short(name)}")  # matplotlib would leave out a label that starts with an underscore.
+        axes.scatter(x[rest], y[rest], s=size / 2, color=GREY, linewidths=0, zorder=0.9, label="others")
     legend_below(axes)
+
+
+def legend_entry(name: object) -> str:
+    """Return a user's name for a legend. The space keeps matplotlib from hiding one that starts with an underscore."""
+    return f" {short(name)}"
 
 
 def legend_below(axes: Axes, columns: int = 4) -> None:

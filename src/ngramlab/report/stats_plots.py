@@ -22,7 +22,8 @@ def plot_result(
 ) -> Figure:
     """Draw a result or a fitted estimator, and save it to `path` (.png, .svg or .pdf) if there is one.
 
-    An estimator can be drawn with examples `X`, their labels or values `y`, and the `names` of their columns.
+    An estimator can be drawn with examples `X`, their labels or values `y`, and the `names` of their columns
+    and then, if wished, of `y`. Markov chains take the `names` of their parameters.
     """
     if path is not None and not isinstance(path, str | Path):
         raise UsageError("The second argument is the file to save. Name the examples: plot_result(model, X=X, y=y).")

@@ -68,6 +68,21 @@ def test_a_joint_table_with_its_marginals_and_conditionals_on_paper():
 def test_traces_are_the_chains_draws():
     chains = est.Chains.of(SAMPLE.reshape(2, 25, 2), 0.5)
     assert np.array_equal([line.get_ydata() for line in plot_result(chains).axes[2].lines], chains.draws[:, :, 1])
+    assert plot_result(chains, names=["mean", "spread"]).axes[2].get_ylabel() == "spread"
+
+
+def test_a_contour_of_the_belief_about_a_mean_and_a_variance_has_one_density():
+    belief = est.NormalInverseGamma(mean=1, weight=4, shape=8, scale=6)
+    shading = plot_result(belief).axes[0].collections[0]
+    mean, variance = shading.allsegs[-1][0].T  # The edge of the highest band.
+    density = stats.norm(1, np.sqrt(variance / 4)).pdf(mean) * stats.invgamma(8, scale=6).pdf(variance)
+    assert np.allclose(density, shading.levels[-2], rtol=0.01)
+
+
+def test_a_simulated_means_error_lies_on_the_cramer_rao_bound():
+    study = est.simulate(np.mean, est.Normal.known(0, 4), "mean", (2, 20), 2000)
+    error, bound = plot_result(study).axes[1].lines
+    assert follows(bound, lambda n: 4 / n) and follows(error, lambda n: 4 / n, rtol=0.1)
 
 
 @pytest.mark.parametrize(

@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 import scipy.sparse as sp
 from matplotlib.contour import ContourSet
+from scipy import stats
 from sklearn import linear_model, svm
 
 from ngramlab import InputError, ModelError, UsageError, analysis
@@ -94,6 +95,35 @@ def test_a_mixtures_ellipses_lie_at_one_and_two_standard_deviations():
     for line, deviations in zip(plot_result(model).axes[0].lines, (1, 2), strict=True):
         d = line.get_xydata() - X[:, :2].mean(axis=0)
         assert np.allclose((d @ np.linalg.inv(np.cov(X[:, :2].T, ddof=0)) * d).sum(axis=1), deviations**2, rtol=1e-4)
+
+
+def test_a_mixtures_components_on_a_line_are_weighted_normals_that_sum_to_its_density():
+    model = est.GaussianMixture(2).fit(X[:, :1])
+    *components, whole = plot_result(model).axes[0].lines
+    normals = stats.norm(model.means_, np.sqrt(model.covariances_[:, 0]))
+    expected = model.weights_[:, None] * normals.pdf(whole.get_xdata())
+    assert np.allclose([line.get_ydata() for line in components], expected)
+    assert np.allclose(whole.get_ydata(), expected.sum(axis=0))
+
+
+def test_a_missing_value_is_a_line_and_is_filled_in_by_regression_on_the_other():
+    axes = plot_result(est.GaussianMixture(floor=0).fit(X[:, :2]), X=[[1.5, np.nan], [0, 0]]).axes[0]
+    line = stats.linregress(X[:, 0], X[:, 1])
+    assert list(labelled(axes, "one value is missing").get_xdata()) == [1.5, 1.5]
+    assert np.allclose(labelled(axes, "filled in").get_offsets(), [[1.5, line.intercept + 1.5 * line.slope]])
+
+
+def test_principal_axes_are_the_covariances_eigenvectors_at_two_standard_deviations():
+    arrows = plot_result(est.PCA().fit(X[:, :2])).axes[0].texts[::2]
+    variances, directions = np.linalg.eigh(np.cov(X[:, :2].T))
+    drawn = np.array([arrow.xy for arrow in arrows]) - X[:, :2].mean(axis=0)
+    assert np.allclose(np.abs(drawn), np.abs(2 * np.sqrt(variances) * directions).T[::-1])
+
+
+def test_y_is_named_by_a_last_name_or_by_its_series():
+    model = est.Ridge().fit(X[:, :1], VALUES)
+    assert plot_result(model, X=X[:, :1], y=VALUES, names=["hours", "marks"]).axes[0].get_ylabel() == "marks"
+    assert plot_result(model, X=X[:, :1], y=pd.Series(VALUES, name="price")).axes[0].get_ylabel() == "price"
 
 
 def test_curves_show_their_numbers():

@@ -41,7 +41,6 @@ class CheckerboardExperiment(Displayed):
     trials: int
     boards: list[Board]
     #: One training set on one of the boards, and the colours over the whole board: true, and as each learner has them.
-    example_side: int = field(repr=False)
     X: Array = field(repr=False)
     y: Array = field(repr=False)
     colourings: dict[str, Array] = field(repr=False)
@@ -71,7 +70,7 @@ def checkerboard_experiment(
     grid = np.dstack(np.meshgrid(middles, middles)).reshape(-1, 2)
     colourings = {"truth": _colours(grid, side), **_predictions(X, y, side, grid)}
     images = {name: colours.reshape(_PICTURE_SIDE, -1) for name, colours in colourings.items()}
-    return CheckerboardExperiment(rows, trials, boards, side, X, y, images)
+    return CheckerboardExperiment(rows, trials, boards, X, y, images)
 
 
 def _trial(side: int, rows: int, random: np.random.Generator) -> list[float]:

@@ -89,7 +89,7 @@ _LEARNERS: dict[str, Learner] = {
 
 def _bit_strings(length: int) -> Array:
     """Return all strings of that many bits, a row each, in the order of the numbers that they spell."""
-    return np.arange(2**length)[:, None] >> np.arange(length) & 1
+    return (np.arange(2**length)[:, None] >> np.arange(length)) & 1
 
 
 def _as_numbers(strings: Array) -> Array:

@@ -192,7 +192,7 @@ def cluster(path: Path, layout: dict[str, Any], **settings: Any) -> object:
 
     \b
     Example:
-      ngram stats cluster seeds.csv --method mixture --plot clusters.png -o clustered.csv
+      ngram stats cluster seeds.csv --method mixture --clusters 3 --plot clusters.png -o clustered.csv
     """
     return analysis.cluster(_open(path, layout), **settings)
 

@@ -87,11 +87,11 @@ def lloyd(points: Points, start: Array, least_movement: float, max_iter: int, th
     def move_to_nearest(rows: Array) -> None:
         _move_rows(starts, indices, values, points.weights, rows, bounds.nearest, *clusters)
 
-    all_rows = rows_in_doubt = np.arange(n)
+    all_rows = stale_rows = np.arange(n)
     steps, converged = 0, False
     while steps < max_iter and not converged:
-        measure(rows_in_doubt)
-        move_to_nearest(rows_in_doubt)
+        measure(stale_rows)
+        move_to_nearest(stale_rows)
         if clusters.sizes.min() == 0:
             measure(all_rows)
             # An empty cluster takes the row furthest from its centre, among those that can be spared.
@@ -101,7 +101,7 @@ def lloyd(points: Points, start: Array, least_movement: float, max_iter: int, th
                 bounds.upper[furthest] = bounds.lower[furthest] = 0
                 move_to_nearest(np.array([furthest]))
         squared_moves = _move_centres(clusters.sums, clusters.weights, centres, centre_squares)
-        rows_in_doubt = _loosen_bounds(np.sqrt(squared_moves), clusters.labels, bounds.upper, bounds.lower)
+        stale_rows = _loosen_bounds(np.sqrt(squared_moves), clusters.labels, bounds.upper, bounds.lower)
         converged = squared_moves.sum() <= least_movement
         steps += 1
     measure(all_rows)

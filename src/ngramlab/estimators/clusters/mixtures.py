@@ -15,7 +15,7 @@ from ngramlab.errors import InputError
 from ngramlab.estimators.checks import Array, ColumnError, Matrix, check_choice, check_count, check_number
 from ngramlab.estimators.clusters.kmeans import KMeans
 from ngramlab.estimators.contract import Estimator
-from ngramlab.estimators.inference.gaps import Completion, complete
+from ngramlab.estimators.inference.gaps import complete
 
 
 @dataclass(eq=False)
@@ -96,10 +96,9 @@ class GaussianMixture(Estimator):
     def impute(self, X: Matrix) -> Array:
         """Return the rows with each NaN replaced by its expected value, given the rest of its row."""
         X = self._input(X)
-        completions = list(self._completions(X, self.full_covariances()))
-        shares, _ = self._posterior(np.array([completion.log_densities for completion in completions]))
-        expected = np.einsum("ci,cij->ij", shares, np.array([completion.rows for completion in completions]))
-        return np.where(np.isnan(X), expected, X)
+        rows, log_densities = self._complete(X, self.full_covariances())
+        shares, _ = self._posterior(log_densities)
+        return np.where(np.isnan(X), np.einsum("ci,cij->ij", shares, rows), X)
 
     def denoise(self, X: Matrix, noise_std: float) -> Array:
         """Return the expected clean row behind each row, to which normal noise of this deviation was added.
@@ -108,10 +107,10 @@ class GaussianMixture(Estimator):
         """
         X, clean = self._input(X), self.full_covariances()
         noisy = clean + check_number("noise_std", noise_std) ** 2 * np.eye(X.shape[1])
-        completions = list(self._completions(X, noisy))
-        shares, _ = self._posterior(np.array([completion.log_densities for completion in completions]))
-        deviations = np.array([completion.rows for completion in completions]) - self.means_[:, None]
-        expected = self.means_[:, None] + deviations @ np.linalg.solve(noisy, clean)
+        rows, log_densities = self._complete(X, noisy)
+        shares, _ = self._posterior(log_densities)
+        means = self.means_[:, None]
+        expected = means + (rows - means) @ np.linalg.solve(noisy, clean)
         return np.einsum("ci,cij->ij", shares, expected)
 
     def full_covariances(self) -> Array:
@@ -154,7 +153,7 @@ class GaussianMixture(Estimator):
         self.covariances_ = variances if self.covariance == "diagonal" else variances.mean(axis=1)
 
     def _maximise_with_gaps(self, X: Array, shares: Array, floor: Array) -> None:
-        """Do the same with the missing values as each component expects them, allowing for its doubt about them."""
+        """Fit each component to the rows as it fills them in, and add the conditional covariance of what it filled."""
         totals = shares.sum(axis=1) + 1e-14
         covariances = self.full_covariances().copy()
         for c, share in enumerate(shares):
@@ -169,8 +168,8 @@ class GaussianMixture(Estimator):
     def _expect(self, X: Array) -> tuple[Array, Array]:
         """Return each component's share in each row (a row a component), and each row's log density."""
         if np.isnan(X).any():
-            completions = self._completions(X, self.full_covariances())
-            return self._posterior(np.array([completion.log_densities for completion in completions]))
+            _, log_densities = self._complete(X, self.full_covariances())
+            return self._posterior(log_densities)
         with _refusing_a_collapse():
             squares, log_determinants = self._mahalanobis(X.T)
         squares += (X.shape[1] * np.log(2 * np.pi) + log_determinants)[:, None]
@@ -186,11 +185,11 @@ class GaussianMixture(Estimator):
         shares /= totals
         return shares, highest + np.log(totals)
 
-    def _completions(self, X: Array, covariances: Array) -> Iterator[Completion]:
-        for mean, covariance in zip(self.means_, covariances, strict=True):
-            with _refusing_a_collapse():
-                completion = complete(X, mean, covariance)
-            yield completion
+    def _complete(self, X: Array, covariances: Array) -> tuple[Array, Array]:
+        """Return, for each component, the rows as it fills them in and its log density at their seen values."""
+        with _refusing_a_collapse():
+            found = [complete(X, mean, covariance) for mean, covariance in zip(self.means_, covariances, strict=True)]
+        return np.array([one.rows for one in found]), np.array([one.log_densities for one in found])
 
     def _mahalanobis(self, columns: Array) -> tuple[Array, Array]:
         """Return each example's squared distance in each component's units, and the covariances' log determinants."""

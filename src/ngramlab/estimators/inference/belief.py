@@ -43,11 +43,12 @@ def propagate_beliefs(log_nodes: ArrayLike, log_edges: ArrayLike, edges: ArrayLi
     pairs = np.arange(n - 1)[:, None] + np.arange(2) if edges is None else _checked_edges(edges, n)
     if tables.shape not in ((k, k), (len(pairs), k, k)):
         raise InputError(f"log_edges has shape {tables.shape}. Give {(k, k)}, or {(len(pairs), k, k)}.")
-    order, parent, link = _peel(pairs, n)
-    if len(order) < n:
-        raise InputError("The edges form a loop, and belief propagation is exact only on trees. Remove an edge.")
+    order, parent = _rooted(pairs, n)
     # Table 2e is edge e from its first node to its second, and 2e + 1 the way back.
     tables = np.ascontiguousarray(np.stack([tables, tables.swapaxes(-1, -2)], axis=-3).reshape(-1, k, k))
+    link = np.zeros(n, np.int64)  # Each node's table towards its parent.
+    is_child = parent[pairs] == pairs[:, ::-1]
+    link[pairs[is_child]] = np.flatnonzero(is_child)
     link %= max(len(tables), 1)  # Where all edges share one table, only the direction is left.
     tops = tables.max(axis=(1, 2), initial=-1e300)
     beliefs = nodes.copy()
@@ -64,39 +65,32 @@ def _checked_edges(edges: ArrayLike, n: int) -> Array:
     return np.array(pairs, np.int64, order="C")
 
 
-@kernel
-def _peel(pairs: Array, n: int) -> tuple[Array, Array, Array]:
-    """Remove leaves one by one. Return them in that order, each node's parent (-1: a root), and its table to it.
+def _rooted(pairs: Array, n: int) -> tuple[Array, Array]:
+    """Return the nodes with every child before its parent, and each node's parent, which is -1 for a tree's root."""
+    from scipy.sparse import coo_array, csgraph
 
-    Half-edge 2e is edge e at its first node, and 2e + 1 at its second, so h ^ 1 is the other end of h. A node keeps
-    the XOR of its remaining half-edges, which names the last one when it becomes a leaf.
-    """
-    degree, link, parent = np.zeros(n, np.int64), np.zeros(n, np.int64), np.full(n, -1)
-    for half in range(2 * len(pairs)):
-        node = pairs[half // 2, half % 2]
-        degree[node] += 1
-        link[node] ^= half
-    order, count = np.empty(n, np.int64), 0
-    for first in range(n):
-        node = first
-        while 0 <= node <= first and 0 <= degree[node] <= 1:
-            order[count] = node
-            count += 1
-            if degree[node] == 1:
-                back = link[node] ^ 1
-                parent[node] = pairs[back // 2, back % 2]
-                degree[parent[node]] -= 1
-                link[parent[node]] ^= back
-            degree[node] = -1
-            node = parent[node]
-    return order[:count], parent, link
+    def graph(edges: Array) -> coo_array:
+        return coo_array((np.ones(len(edges)), tuple(edges.T)), (n + 1, n + 1))
+
+    # An extra node, n, is joined to the last node of each tree, so that one search reaches the whole forest.
+    pieces, piece_of = csgraph.connected_components(graph(pairs), directed=False)
+    if len(pairs) + pieces > n + 1:
+        raise InputError("The edges form a loop, and belief propagation is exact only on trees. Remove an edge.")
+    roots = np.zeros(pieces, np.int64)
+    np.maximum.at(roots, piece_of, np.arange(n + 1))
+    joined = np.vstack([pairs, np.column_stack([roots, np.full(pieces, n)])])
+    order, parent = csgraph.breadth_first_order(graph(joined), n, directed=False)
+    return order[:0:-1].astype(np.int64), np.where(parent == n, -1, parent)[:n].astype(np.int64)
 
 
 @kernel
 def _sum_product(
     beliefs: Array, tables: Array, scaled: Array, tops: Array, order: Array, parent: Array, link: Array
 ) -> float:
-    """Turn `beliefs` from log potentials into marginals, and return the log partition."""
+    """Turn `beliefs` from log potentials into marginals, and return the log partition.
+
+    `scaled` holds exp(table - top) for each table, where `tops` holds its largest entry.
+    """
     n, k = beliefs.shape
     upward, weights, others, message = np.empty((n, k)), np.empty(k), np.empty(k), np.empty(k)
     total = 0.0
@@ -116,7 +110,7 @@ def _sum_product(
             for s in range(k):  # What the parent believes without this node's own message.
                 others[s] = beliefs[parent[i], s] - upward[i, s] if upward[i, s] > -np.inf else -np.inf
             _exponentiate(others, weights)
-            back = link[i] ^ 1
+            back = link[i] ^ 1  # The other table of the pair 2e, 2e + 1.
             _send(others, weights, tables[back], scaled[back], tops[back], message)
             for s in range(k):
                 beliefs[i, s] += message[s]

@@ -69,6 +69,7 @@ def effective_size(draws: ArrayLike) -> Array:
 
 
 def _split_variances(draws: ArrayLike) -> tuple[Array, Array, Array]:
+    """Return the chains cut in halves, and each parameter's variance within those halves and over them all."""
     draws = np.atleast_3d(draws)
     n = draws.shape[1] // 2
     if n < 2 or not np.isfinite(draws).all():

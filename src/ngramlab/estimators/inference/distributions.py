@@ -112,7 +112,7 @@ class Categorical(Distribution):
 
     def _log_density(self, X: ArrayLike) -> Array:
         x = check_labels(X, name="X")
-        index = np.searchsorted(self.classes_, x) % len(self.classes_)
+        index = np.minimum(np.searchsorted(self.classes_, x), len(self.classes_) - 1)
         with np.errstate(divide="ignore"):
             return np.where(self.classes_[index] == x, np.log(self.probabilities_)[index], -np.inf)
 
@@ -217,24 +217,26 @@ class StudentT(Distribution):
         options = {"maxiter": check_count("max_iter", self.max_iter), "ftol": 1e-14, "gtol": 1e-8}
         start = [0, 0, np.clip(math.log(5), *bounds[2])]
         found = minimize(_t_loss, start, ((x - centre) / unit,), "L-BFGS-B", jac=True, bounds=bounds, options=options)
-        if found.x[1] < -12:
+        location, log_scale, log_freedom = found.x
+        if log_scale < -12:
             raise InputError("So many values are equal that Student's t shrinks onto them. Give a higher `freedom`.")
-        self.location_, self.scale_ = float(centre + unit * found.x[0]), float(unit * math.exp(found.x[1]))
-        self.freedom_, self.n_rows_ = float(self.freedom or math.exp(found.x[2])), len(x)
+        self.location_, self.scale_ = float(centre + unit * location), float(unit * math.exp(log_scale))
+        self.freedom_, self.n_rows_ = float(self.freedom or math.exp(log_freedom)), len(x)
         self._note_convergence(found.success or np.abs(found.jac[:2]).max() < 1e-6, found.nit, "Raise max_iter.")
         return self
 
     def variance_bounds(self) -> dict[str, Any]:
-        """Invert the Fisher information of Lange, Little and Taylor (1989)."""
+        """Invert the Fisher information I of Lange, Little and Taylor (1989)."""
         from scipy.special import polygamma
 
         v, s2 = self.freedom_, self.scale_**2
-        scale_scale = 2 * v / ((v + 3) * s2)
-        bounds = {"location": s2 * (v + 3) / (v + 1), "scale": 1 / scale_scale}
-        if self.freedom is None:
-            cross = -2 / ((v + 1) * (v + 3) * self.scale_)
-            v_v = (polygamma(1, v / 2) - polygamma(1, (v + 1) / 2)) / 4 - (v + 5) / (2 * v * (v + 1) * (v + 3))
-            bounds |= {"scale": 1 / (scale_scale - cross**2 / v_v), "freedom": 1 / (v_v - cross**2 / scale_scale)}
+        I_scale = 2 * v / ((v + 3) * s2)
+        bounds = {"location": s2 * (v + 3) / (v + 1), "scale": 1 / I_scale}
+        if self.freedom is None:  # The scale and the freedom are then estimated together: invert their 2 × 2 block.
+            I_cross = -2 / ((v + 1) * (v + 3) * self.scale_)
+            I_freedom = (polygamma(1, v / 2) - polygamma(1, (v + 1) / 2)) / 4 - (v + 5) / (2 * v * (v + 1) * (v + 3))
+            bounds["scale"] = 1 / (I_scale - I_cross**2 / I_freedom)
+            bounds["freedom"] = 1 / (I_freedom - I_cross**2 / I_scale)
         return bounds
 
     def _log_density(self, X: ArrayLike) -> Array:
@@ -267,13 +269,14 @@ def _t_loss(point: Array, x: Array) -> tuple[float, Array]:
     """Return the mean negative log density at (location, ln scale, ln freedom), and its gradient."""
     from scipy.special import digamma
 
-    scale, v = np.exp(point[1:])
-    z = (x - point[0]) / scale
+    location, log_scale, log_freedom = point
+    scale, v = math.exp(log_scale), math.exp(log_freedom)
+    z = (x - location) / scale
     mean_log, peak = float(t_log_likelihood(z, v)) / len(z), t_log_likelihood(np.zeros(1), v)
     influence = (v + 1) * z / (v + z * z)
     spread = float((influence * z).mean())
     by_freedom = v / 2 * (digamma((v + 1) / 2) - digamma(v / 2)) + (spread - 1) / 2 + (mean_log - peak) * v / (v + 1)
-    return point[1] - mean_log, -np.array([influence.mean() / scale, spread - 1, by_freedom])
+    return log_scale - mean_log, -np.array([influence.mean() / scale, spread - 1, by_freedom])
 
 
 def _varying(X: ArrayLike) -> Array:

@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 
 from ngramlab.display import Displayed
 from ngramlab.errors import InputError
-from ngramlab.estimators.checks import check_count, check_number, check_vector
+from ngramlab.estimators.checks import Array, check_count, check_number, check_vector
 
 
 @dataclass(frozen=True)
@@ -52,7 +52,7 @@ def estimate_deviation(x: ArrayLike, level: float = 0.95) -> Estimate:
     ln s² has the variance (kurtosis - (n - 3)/n) / (n - 1). The chi-squared interval assumes a kurtosis of 3.
     """
     x = check_vector(x, name="x")
-    n, s, z = len(x), math.sqrt(variance(x)), normal_reach(level)
+    n, s, z = len(x), math.sqrt(variance(x)), critical_z(level)
     if s == 0:
         return Estimate(0.0, 0.0, 0.0, 0.0)
     if n <= max(4, z):
@@ -80,21 +80,27 @@ def estimate_median(x: ArrayLike, level: float = 0.95) -> Estimate:
         return Estimate(median, None, None, None)
     k = int(bdtrik(tail, n, 0.5))
     low, high = float(x[k]), float(x[n - 1 - k])
-    return Estimate(median, (high - low) / (2 * normal_reach(level)), low, high)
+    return Estimate(median, (high - low) / (2 * critical_z(level)), low, high)
 
 
 def estimate_proportion(successes: int, trials: int, level: float = 0.95) -> Estimate:
     """Return a proportion with Wilson's interval, which stays inside 0 to 1 and is sound near both."""
     n = check_count("trials", trials)
-    p, z = check_count("successes", successes, 0, n) / n, normal_reach(level)
+    p, z = check_count("successes", successes, 0, n) / n, critical_z(level)
     centre, half = p + z * z / (2 * n), z * math.sqrt(p * (1 - p) / n + (z / (2 * n)) ** 2)
     low, high = ((centre + side * half) / (1 + z * z / n) for side in (-1, 1))
     return Estimate(p, math.sqrt(p * (1 - p) / n), low if p > 0 else 0.0, high if p < 1 else 1.0)
 
 
-def normal_reach(level: float) -> float:
-    """Return how many standard deviations a normal's central interval reaches on each side."""
+def critical_z(level: float) -> float:
+    """Return the critical value of a normal's central interval: 1.96 for the level 0.95."""
     return NormalDist().inv_cdf(tails(level)[1])
+
+
+def normal_interval(means: Array, deviations: Array, level: float) -> Array:
+    """Return the low ends of these normals' central intervals, and the high ends, as two rows."""
+    half_widths = critical_z(level) * deviations
+    return np.array([means - half_widths, means + half_widths])
 
 
 def tails(level: float) -> tuple[float, float]:

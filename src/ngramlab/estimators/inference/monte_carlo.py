@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Callable
-from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -10,7 +9,7 @@ from numpy.typing import ArrayLike
 from ngramlab.errors import InputError
 from ngramlab.estimators.checks import Array, check_count, check_matrix, check_vector
 from ngramlab.estimators.inference.diagnostics import MIN_EFFECTIVE_SIZE, Chains
-from ngramlab.estimators.inference.moments import Estimate, normal_reach
+from ngramlab.estimators.inference.moments import Estimate, critical_z
 from ngramlab.estimators.inference.probability import check_logs, log_posterior
 from ngramlab.estimators.inference.simulation import Population, sampler
 from ngramlab.runtime.progress import log, task
@@ -20,10 +19,10 @@ _WARMUP_STAGES = (0.1, 0.15, 0.25, 0.35, 0.15)
 
 
 def expectation(
-    function: Callable[[Array], Any],
+    function: Callable[[Array], ArrayLike],
     source: Population,
     draws: int = 100_000,
-    log_weight: Callable[[Array], Any] | None = None,
+    log_weight: Callable[[Array], ArrayLike] | None = None,
     level: float = 0.95,
     seed: int = 0,
 ) -> Estimate:
@@ -35,15 +34,16 @@ def expectation(
     x = sampler(source)(np.random.default_rng(seed), check_count("draws", draws, 2))
     f = check_vector(function(x), draws, "The function")
     w = np.full(draws, 1 / draws) if log_weight is None else np.exp(log_posterior(log_weight(x)))
-    if log_weight is not None and 1 / (w @ w) < MIN_EFFECTIVE_SIZE:
-        log.warning("The weights leave %.0f effective draws. Draw from nearer the target.", 1 / (w @ w))
+    effective_draws = 1 / (w @ w)
+    if log_weight is not None and effective_draws < MIN_EFFECTIVE_SIZE:
+        log.warning("The weights leave %.0f effective draws. Draw from nearer the target.", effective_draws)
     mean = float(w @ f)
     error = float(np.linalg.norm(w * (f - mean)))
-    return Estimate(mean, error, mean - error * normal_reach(level), mean + error * normal_reach(level))
+    return Estimate(mean, error, mean - error * critical_z(level), mean + error * critical_z(level))
 
 
 def metropolis(
-    log_density: Callable[[Array], Any],
+    log_density: Callable[[Array], ArrayLike],
     start: ArrayLike,
     steps: int = 5000,
     *,
@@ -67,10 +67,12 @@ def metropolis(
         raise InputError(f"scale does not span the {d} parameters. Give each of them a positive spread.")
 
     def density(points: Array) -> Array:
-        return check_logs(log_density(points) if batched else list(map(log_density, points)), "log_density").ravel()
+        values = log_density(points) if batched else np.array([log_density(point) for point in points])
+        return check_logs(values, "log_density").ravel()
 
     random = np.random.default_rng(seed)
-    points = _starting_points(density, start, random.standard_normal((check_count("chains", chains), d)) @ root.T)
+    offsets = random.standard_normal((check_count("chains", chains), d)) @ root.T
+    points = _starting_points(density, start, offsets)
     size = best_size = 2.38 / math.sqrt(d)  # The best step on a normal target, in units of its own spread.
     with task("Sampling", warmup + steps) as advance:
         for stage, share in enumerate(_WARMUP_STAGES if warmup >= 20 else ()):
@@ -114,11 +116,11 @@ def independent_metropolis(
 
 def _starting_points(density: Callable[[Array], Array], start: Array, offsets: Array) -> Array:
     """Return a point near `start` for each chain, drawing in those that fall where the density is zero."""
-    if not np.isfinite(density(start + 0 * offsets)).all():
+    if not np.isfinite(density(np.tile(start, (len(offsets), 1)))).all():
         raise InputError("The density is zero at the start. Start from a possible point.")
     for _ in range(30):
         outside = np.isinf(density(start + offsets))
-        offsets[outside] /= -2
+        offsets[outside] /= -2  # Try the other side, at half the distance.
         if not outside.any():
             break
     return start + offsets * ~outside[:, None]
@@ -137,7 +139,7 @@ def _walk(
     """Return the draws, the share accepted and the step size, which `tune` steers towards the best acceptance."""
     chains, d = points.shape
     moves = random.standard_normal((steps, chains, d)) @ root.T
-    thresholds = -random.standard_exponential((steps, chains))
+    thresholds = -random.standard_exponential((steps, chains))  # Distributed as the logarithm of a uniform.
     best_acceptance = 0.234 + 0.2 / d
     draws, current, accepted = np.empty((chains, steps, d)), density(points), 0
     for step in range(steps):
@@ -160,6 +162,6 @@ def _reshaped(root: Array, draws: Array) -> Array:
     """Return a root of the draws' covariance, shrunk towards the last proposal while the draws are few."""
     d = len(root)
     recent = draws[:, draws.shape[1] // 4 :].reshape(-1, d)
-    white = np.linalg.solve(root, (recent - recent.mean(axis=0)).T)
+    whitened = np.linalg.solve(root, (recent - recent.mean(axis=0)).T)
     prior = 10 * d * d  # The last proposal counts for this many draws.
-    return root @ np.linalg.cholesky((white @ white.T + prior * np.eye(d)) / (len(recent) + prior))
+    return root @ np.linalg.cholesky((whitened @ whitened.T + prior * np.eye(d)) / (len(recent) + prior))

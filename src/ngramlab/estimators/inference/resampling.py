@@ -13,6 +13,9 @@ from ngramlab.estimators.checks import Array, check_choice, check_count
 from ngramlab.estimators.inference.moments import Estimate, tails
 from ngramlab.runtime.threads import thread_map
 
+#: A function of a sample, such as `np.median`.
+Statistic = Callable[..., Array | float | np.number]
+
 #: Resamples are drawn this many values at a time, which bounds memory.
 BATCH_VALUES = 1 << 17
 #: Above this many rows, the jackknife leaves out random groups of rows instead of single ones.
@@ -29,7 +32,7 @@ class Bootstrap(Estimate):
 
 def bootstrap(
     data: ArrayLike | tuple[ArrayLike, ...],
-    statistic: Callable[..., Any] = np.mean,
+    statistic: Statistic = np.mean,
     resamples: int = 2000,
     level: float = 0.95,
     method: str = "bca",
@@ -69,10 +72,11 @@ def bootstrap(
     ends = ends.reshape(2, *estimate.shape)
     low, high = 2 * estimate - ends[::-1] if method == "basic" else ends
     error, bias = replicates.std(axis=0, ddof=1), replicates.mean(axis=0) - estimate
-    return Bootstrap(estimate[()], error, low, high, bias, replicates)
+    estimate = estimate[()]  # An array without axes becomes a number.
+    return Bootstrap(estimate=estimate, standard_error=error, low=low, high=high, bias=bias, replicates=replicates)
 
 
-def takes_axis(statistic: Callable[..., Any]) -> bool:
+def takes_axis(statistic: Statistic) -> bool:
     """Whether a statistic can work on many samples in one call, as numpy's do."""
     try:
         return "axis" in inspect.signature(statistic).parameters
@@ -80,11 +84,12 @@ def takes_axis(statistic: Callable[..., Any]) -> bool:
         return False
 
 
-def _jackknife(arrays: list[Array], statistic: Callable[..., Any], seed: int) -> Array:
+def _jackknife(arrays: list[Array], statistic: Statistic, seed: int) -> Array:
     n = len(arrays[0])
     groups = min(n, JACKKNIFE_GROUPS)
     group = np.random.default_rng(seed).permutation(n) % groups
-    return _finite([statistic(*(part[group != g] for part in arrays)) for g in range(groups)]).reshape(groups, -1)
+    values = np.array([statistic(*(part[group != g] for part in arrays)) for g in range(groups)])
+    return _finite(values).reshape(groups, -1)
 
 
 def _bca_levels(replicates: Array, estimate: Array, jackknife: Array, quantiles: Array) -> Array:
@@ -94,8 +99,9 @@ def _bca_levels(replicates: Array, estimate: Array, jackknife: Array, quantiles:
     below = ((replicates < estimate).mean(axis=0) + (replicates <= estimate).mean(axis=0)) / 2
     z0 = ndtri(below.clip(0.5 / len(replicates), 1 - 0.5 / len(replicates)))
     influence = jackknife.mean(axis=0) - jackknife
-    length = np.linalg.norm(influence, axis=0) * (np.ptp(jackknife, axis=0) > 0)
-    a = ((influence / np.where(length > 0, length, np.inf)) ** 3).sum(axis=0) / 6
+    length = np.linalg.norm(influence, axis=0)
+    varies = (np.ptp(jackknife, axis=0) > 0) & (length > 0)  # Equal values differ from their rounded mean.
+    a = (np.divide(influence, length, out=np.zeros_like(influence), where=varies) ** 3).sum(axis=0) / 6
     z = z0 + ndtri(quantiles)[:, None]
     return ndtr(z0 + z / np.maximum(1 - a * z, 1e-9))
 

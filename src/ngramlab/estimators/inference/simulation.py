@@ -13,7 +13,7 @@ from ngramlab.errors import InputError, UsageError
 from ngramlab.estimators.checks import Array, check_choice, check_count, check_matrix, check_number, check_vector
 from ngramlab.estimators.contract import Estimator, clone
 from ngramlab.estimators.inference.distributions import Distribution
-from ngramlab.estimators.inference.resampling import BATCH_VALUES, takes_axis
+from ngramlab.estimators.inference.resampling import BATCH_VALUES, Statistic, takes_axis
 
 Sampler = Callable[[np.random.Generator, int], Array]
 
@@ -66,7 +66,7 @@ class Simulation(Displayed):
 
     @property
     def _last_step(self) -> list[int]:
-        """The largest size, after the last that is far enough below it to show a trend."""
+        """The indices of two sizes that show the trend: the last that is at most a quarter of the largest, and that."""
         if len(self.sizes) < 2:
             raise UsageError("A trend needs two sample sizes. Give more `sizes`.")
         return [max(int((4 * self.sizes <= self.sizes[-1]).sum()) - 1, 0), -1]
@@ -90,7 +90,7 @@ class Decomposition(Displayed):
 
 
 def simulate(
-    statistic: Callable[..., Any],
+    statistic: Statistic,
     source: Population,
     truth: float | str,
     sizes: Sequence[int] = (10, 100, 1000),
@@ -114,12 +114,21 @@ def simulate(
     if estimates.ndim != 2 or not np.isfinite(estimates).all():
         raise InputError("The statistic did not give one finite number for each sample. Check it, or raise the sizes.")
     bias, variance = estimates.mean(axis=1) - truth, estimates.var(axis=1)
-    return Simulation(truth, ordered, bias, np.sqrt(variance / trials), variance, bias**2 + variance, bound, estimates)
+    return Simulation(
+        truth=truth,
+        sizes=ordered,
+        bias=bias,
+        bias_error=np.sqrt(variance / trials),
+        variance=variance,
+        mean_squared_error=bias**2 + variance,
+        bound=bound,
+        estimates=estimates,
+    )
 
 
 def bias_variance(
     model: Estimator,
-    function: Callable[[Array], Any],
+    function: Callable[[Array], ArrayLike],
     X: ArrayLike | Callable[[np.random.Generator], ArrayLike],
     test: ArrayLike,
     noise_std: float,
@@ -166,11 +175,16 @@ def sampler(source: Population) -> Sampler:
     return (lambda random, count: source.sample(count, random)) if hasattr(source, "sample") else source
 
 
-def _estimates(statistic: Callable[..., Any], draw: Sampler, n: int, trials: int, seed: int) -> Array:
-    random, batch, at_once = np.random.default_rng([seed, n]), max(1, BATCH_VALUES // n), takes_axis(statistic)
+def _estimates(statistic: Statistic, draw: Sampler, n: int, trials: int, seed: int) -> Array:
+    """Return the statistic of each of `trials` samples of size `n`."""
+    random = np.random.default_rng([seed, n])
+    batch, at_once = max(1, BATCH_VALUES // n), takes_axis(statistic)
     found = []
     for first in range(0, trials, batch):
         draws = np.asarray(draw(random, min(batch, trials - first) * n))
         samples = draws.reshape(-1, n, *draws.shape[1:])
-        found.append(statistic(samples, axis=1) if at_once and draws.ndim == 1 else list(map(statistic, samples)))
+        if at_once and draws.ndim == 1:
+            found.append(np.asarray(statistic(samples, axis=1)))
+        else:
+            found.append(np.array([statistic(sample) for sample in samples]))
     return np.concatenate(found)

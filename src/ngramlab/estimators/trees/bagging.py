@@ -56,12 +56,12 @@ class BaggingClassifier(_Bagging, Classifier):
     def predict_proba(self, X: Matrix) -> Array:
         X, codes = self._input(X), np.arange(len(self.classes_))
 
-        def opinion(member: Any) -> Array:
+        def probabilities(member: Any) -> Array:
             if hasattr(member, "predict_proba"):
                 return in_columns(member.predict_proba(X), member.classes_, codes)
             return member.predict(X)[:, None] == codes
 
-        return np.divide(sum(map(opinion, self.estimators_)), len(self.estimators_))
+        return np.divide(sum(map(probabilities, self.estimators_)), len(self.estimators_))
 
 
 class BaggingRegressor(_Bagging, Regressor):

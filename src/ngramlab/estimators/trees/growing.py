@@ -50,9 +50,10 @@ def _split_all(
     gains = np.zeros(d)
     goes_left, spare = np.zeros(n, np.bool_), np.empty(n, np.int64)
     sums = np.empty(outputs), np.empty(outputs), np.empty(outputs)
-    node, count = -1, 1
-    while node + 1 < count:
-        node += 1
+    count = 1
+    for node in range(2 * n):
+        if node == count:  # Every node made so far has been split or left as a leaf.
+            break
         start, end = starts[node], ends[node]
         if depths[node] == max_depth or end - start < 2 * min_leaf or _is_pure(order[0, start:end], targets):
             continue

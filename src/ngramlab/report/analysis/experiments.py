@@ -11,12 +11,13 @@ from ngramlab.analysis.experiments.bias import BiasExperiment
 from ngramlab.analysis.experiments.capacity import Capacity, CapacityExperiment
 from ngramlab.analysis.experiments.dimensions import DimensionsExperiment, log10_ball_volume
 from ngramlab.estimators import Normal
-from ngramlab.report.panels import BLACK, BLUE, GREY, ORANGE, RED, SKY, some_rows, whole_ticks
+from ngramlab.report.panels import BLACK, BLUE, GREY, ORANGE, RED, SKY, legend_below, some_rows, whole_ticks
 from ngramlab.report.style import MARKERS, picture
 
 
 def plot_bias(result: BiasExperiment, path: Path | str | None = None) -> Figure:
-    with picture(path, 12, 4) as figure:
+    """Draw the two estimates of a variance, every estimator's error, and means that turn normal."""
+    with picture(path, 10.5, 4.8) as figure:
         bessel, consistency, limit = figure.subplots(1, 3)
         n = np.geomspace(result.sizes[0], result.sizes[-1])
         bessel.plot(n, 1 - 1 / n, color=GREY, linewidth=1, label="(n - 1) / n")
@@ -29,17 +30,18 @@ def plot_bias(result: BiasExperiment, path: Path | str | None = None) -> Figure:
         consistency.set(title="Consistency", xlabel="sample size n", ylabel="mean squared error")
         for means in result.central_limit[:3]:
             heights, edges = np.histogram(means.z_scores, np.linspace(-4, 4, 33))
-            limit.stairs(heights * 4 / result.trials, edges, linewidth=1.5, label=f"mean of {means.size}")
+            limit.stairs(heights / np.diff(edges) / result.trials, edges, linewidth=1.5, label=f"mean of {means.size}")
         z = np.linspace(-4, 4, 200)
         limit.plot(z, np.exp(Normal.known().log_density(z)), color=BLACK, linestyle=":", label="normal")
-        limit.set(title="Central limit theorem", xlabel="standardised mean of exponential draws", ylabel="density")
+        limit.set(title="Central limit theorem", xlabel="z-score of a mean of skewed draws", ylabel="density")
         for axes in figure.axes:
-            axes.legend()
+            legend_below(axes, 2)
     return figure
 
 
 def plot_capacity(result: CapacityExperiment, path: Path | str | None = None) -> Figure:
-    with picture(path, 11, 7) as figure:
+    """Draw the fits of three degrees, above the parts of the error by degree and by penalty."""
+    with picture(path, 10.5, 5.9) as figure:
         top, bottom = figure.subfigures(2, 1, squeeze=False, height_ratios=[9, 10])[:, 0]
         examples = result.by_degree[0], result.by_degree[result.best_degree - 1], result.by_degree[-1]
         kinds = "the simplest", "the best", "the most flexible"
@@ -51,15 +53,15 @@ def plot_capacity(result: CapacityExperiment, path: Path | str | None = None) ->
             )
             truth = axes.plot(result.x, result.truth, color=BLACK, linestyle="--")
             axes.set(title=f"Degree {model.degree}, {kind}", ylim=(-2, 2), xticks=[-1, 0, 1])
-        names = ["truth", "one data set", "its fit", "fits to other data sets"]
-        top.legend([truth[0], data[0], fit[0], fits[0]], names, loc="outside lower center", ncols=4)
+        names = ["truth", "one data set", "its fit", "fits to other sets"]
+        top.legend([truth[0], data[0], fit[0], fits[0]], names, loc="outside right center")
         degrees, penalties = bottom.subplots(1, 2, sharey=True)
         _draw_errors(degrees, [model.degree for model in result.by_degree], result.by_degree)
         _draw_errors(penalties, [model.penalty for model in result.by_penalty], result.by_penalty)
         degrees.set(title="By degree", xlabel="degree", ylabel="mean squared error")
         degrees.set_ylim(0, 1.5 * max(model.expected_error for model in result.by_degree[:2] + result.by_penalty[:1]))
         whole_ticks(degrees)
-        degrees.legend(loc="upper center")
+        bottom.legend(*degrees.get_legend_handles_labels(), loc="outside right center")
         penalties.set(title=f"By ridge penalty, at degree {examples[-1].degree}", xscale="log")
         penalties.set(xlabel="penalty, weakening to the right")
         penalties.invert_xaxis()
@@ -75,10 +77,11 @@ def _draw_errors(axes: Axes, x: list[float], models: list[Capacity]) -> None:
 
 
 def plot_dimensions(result: DimensionsExperiment, path: Path | str | None = None) -> Figure:
+    """Draw the ball's volume, its shell and the spread of distances, above flat views of points in it."""
     found = result.by_dimension
     first = 1 if len(found) > 4 else 0  # The lowest is usually one dimension, which shows little.
     shown = [found[i] for i in np.unique(np.linspace(first, len(found) - 1, 4).round().astype(int))]
-    with picture(path, 11.5, 6.4) as figure:
+    with picture(path, 10, 5.6) as figure:
         top, bottom = figure.subfigures(2, 1, squeeze=False, height_ratios=[11, 10])[:, 0]
         volume, shell, distances = top.subplots(1, 3)
         d = np.linspace(1, 25, 200)

@@ -16,6 +16,7 @@ from ngramlab.report.style import MARKERS, picture
 
 
 def plot_bayes_error(result: BayesErrorExperiment, path: Path | str | None = None) -> Figure:
+    """Draw one data set, and each learner's error as the data grows."""
     with picture(path, 10, 4.6) as figure:
         plane, errors = figure.subplots(1, 2, width_ratios=[4, 6])
         draw_points(plane, result.X, result.y)
@@ -31,8 +32,9 @@ def plot_bayes_error(result: BayesErrorExperiment, path: Path | str | None = Non
 
 
 def plot_free_lunch(result: FreeLunchExperiment, path: Path | str | None = None) -> Figure:
+    """Draw each learner's mean accuracy, and how its scores are spread over all the targets."""
     places = np.arange(len(result.learners))
-    with picture(path, 10, 4.4) as figure:
+    with picture(path, 10, 5) as figure:
         means, spread = figure.subplots(1, 2, width_ratios=[5, 4])
         on_all, on_simple = np.array([[one.on_all_targets, one.on_simple_targets] for one in result.learners]).T
         everything = means.barh(places - 0.2, on_all, 0.4, color=GREY, label=f"all {result.targets:,} targets")
@@ -67,6 +69,7 @@ def plot_shattering(result: ShatteringExperiment, path: Path | str | None = None
 
 
 def plot_checkerboard(result: CheckerboardExperiment, path: Path | str | None = None) -> Figure:
+    """Draw one board as it is and as each learner has it, above their accuracies on every board."""
     titles = {"nearest_neighbour": "nearest neighbour", "rbf_svm": "RBF SVM", "periodic": "periodic"}
     colours = ListedColormap([pale(BLUE, 0.35), pale(RED, 0.35)])
     with picture(path, 10.5, 6) as figure:
@@ -97,7 +100,8 @@ def _draw_labelling(axes: Axes, found: Labellings, number: int) -> None:
         axes.text(0, 0, "none", ha="center", va="center", fontweight="bold")
     else:
         ends = np.array([-1.4, 1.4])
-        scores = line[0] * ends + line[1] * ends[:, None] + line[2]
+        w0, w1, b = line
+        scores = w0 * ends + w1 * ends[:, None] + b
         axes.contourf(ends, ends, scores, [-10, 0, 10], colors=[pale(BLUE), pale(RED)])
         if scores.min() < 0 < scores.max():
             axes.contour(ends, ends, scores, [0], colors=BLACK, linewidths=1)

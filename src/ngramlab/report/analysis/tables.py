@@ -41,9 +41,9 @@ _MOST_PANELS = 24
 def plot_description(summaries: Sequence[NumberSummary | TextSummary], path: Path | str | None = None) -> Figure:
     """Draw a histogram of each column of numbers, and the commonest values of each column of text."""
     shown = summaries[:_MOST_PANELS]
-    across = min(len(shown), 3 if len(shown) <= 9 else 4)
+    across = min(math.ceil(math.sqrt(len(shown))), 4)
     down = math.ceil(len(shown) / across)
-    with picture(path, max(3.6 * across, 5), 2.8 * down + 0.3) as figure:
+    with picture(path, max(4 * across, 5), 2.4 * down + 0.3) as figure:
         first = f"The first {len(shown)} columns. " if len(summaries) > len(shown) else ""
         figure.suptitle(f"{first}Means and shares, with {100 * shown[0].level:g}% intervals", fontsize=11)
         for number, summary in enumerate(shown, 1):
@@ -66,16 +66,16 @@ def plot_regression(result: Regression, path: Path | str | None = None) -> Figur
     """Draw the fitted curve or, for several columns, the fitted values against the observed; and the residuals."""
     shown, target = some_rows(result.rows), short(result.target)
     dots: dict[str, Any] = {"s": 14 if result.rows > 50 else 30, "alpha": 0.6, "linewidths": 0}
-    with picture(path, 10, 4.2) as figure:
+    with picture(path, 9, 4.4) as figure:
         fit, residuals = figure.subplots(1, 2)
         if result.curve:
-            name, x, line = result.curve
-            fit.scatter(x[shown], result.observed[shown], **dots)
-            fit.plot(line[:, 0], line[:, 1], color=RED, label="fit")
-            if line.shape[1] > 2:
+            curve = result.curve
+            fit.scatter(curve.observed_x[shown], result.observed[shown], **dots)
+            fit.plot(curve.x, curve.prediction, color=RED, label="fit")
+            if curve.interval is not None:
                 band = f"{100 * result.level:g}% prediction interval"
-                fit.fill_between(line[:, 0], line[:, 2], line[:, 3], color=RED, alpha=0.15, linewidth=0, label=band)
-            fit.set(xlabel=short(name), ylabel=target)
+                fit.fill_between(curve.x, *curve.interval.T, color=RED, alpha=0.15, linewidth=0, label=band)
+            fit.set(xlabel=short(curve.column), ylabel=target)
             fit.legend()
         else:
             fit.scatter(result.fitted[shown], result.observed[shown], **dots)
@@ -115,8 +115,8 @@ def plot_components(result: Components, path: Path | str | None = None) -> Figur
         draw_points(axes, result.plain_coordinates, values)
         axes.set(title="Plain PCA", xlabel="PC1", ylabel="PC2")
 
-    first = Panel(draw_plain, 5.6) if result.kernel else Panel(partial(draw_shares, shares=shares), 4)
-    return panel_row(path, [first, Panel(draw_rows, 5.6)], 4.6)
+    first = Panel(draw_plain, 5) if result.kernel else Panel(partial(draw_shares, shares=shares), 4)
+    return panel_row(path, [first, Panel(draw_rows, 5)], 4.6)
 
 
 def plot_clusters(result: RowClusters, path: Path | str | None = None) -> Figure:
@@ -133,6 +133,7 @@ def _draw_histogram(axes: Axes, summary: NumberSummary) -> None:
     axes.hist(summary.values, np.unique(edges).tolist(), color=SKY)
     axes.axvline(summary.mean, color=RED)
     axes.xaxis.set_major_locator(MaxNLocator(5))
+    axes.yaxis.set_major_locator(MaxNLocator(5, integer=True))
     low, high = summary.mean_interval
     if low is not None and high is not None:
         axes.axvspan(low, high, color=RED, alpha=0.25, linewidth=0)

@@ -19,6 +19,7 @@ from ngramlab.report.panels import (
     Panel,
     draw_bars,
     draw_confusion,
+    legend_entry,
     panel_row,
     short,
     whole_ticks,
@@ -62,11 +63,12 @@ def plot_path(result: PenaltyPath, path: Path | str | None = None) -> Figure:
         axes.axhline(0, color=BLACK, linewidth=0.6)
         axes.set(title=f"{result.model} path", xlabel="penalty", ylabel="coefficient")
         axes.set_xscale("log" if result.penalties[0] > 0 else "linear")
-        figure.legend(lines, [f" {short(result.names[j])}" for j in np.sort(named)], loc="outside right center")
+        figure.legend(lines, [legend_entry(result.names[j]) for j in np.sort(named)], loc="outside right center")
     return figure
 
 
 def plot_confusion(table: Confusion, path: Path | str | None = None) -> Figure:
+    """Draw how the rows of each true class were classified."""
     title = f"Accuracy {table.counts.trace() / table.counts.sum():.1%}"
     draw = partial(draw_confusion, counts=table.counts, classes=table.classes.tolist(), title=title)
     return panel_row(path, [Panel(draw)], height=5)

@@ -32,6 +32,7 @@ from ngramlab.report.panels import (
 from ngramlab.report.style import MARKERS, picture
 
 _POINTS = 500
+_EDGE = 1e-3
 
 
 def plot_distribution(model: Distribution, path: Path | str | None = None, *, X: ArrayLike | None = None) -> Figure:
@@ -58,9 +59,9 @@ def plot_belief(belief: est.Beta | est.NormalMean, path: Path | str | None = Non
     # Each gets points of its own, since a posterior may be far narrower than its prior.
     x = np.unique([np.linspace(low, high, _POINTS) for low, high in (one.interval(0.9995) for one in beliefs)])
     if isinstance(belief, est.Beta):
-        x = np.union1d(
-            x.clip(1e-3, 1 - 1e-3) if min(belief.a, belief.b) < 1 else x, np.linspace(1e-3, 1 - 1e-3, _POINTS)
-        )
+        x = np.union1d(x, np.linspace(_EDGE, 1 - _EDGE, _POINTS))
+        if min(belief.a, belief.b) < 1:  # The density is then infinite at an end.
+            x = x[(x >= _EDGE) & (x <= 1 - _EDGE)]
     log_densities = [one.log_density(x) for one in beliefs]
     density, (low, high) = np.exp(log_densities[-1]), belief.interval()
     with picture(path, 7, 4.2) as figure:
@@ -85,6 +86,7 @@ def plot_belief(belief: est.Beta | est.NormalMean, path: Path | str | None = Non
 def plot_dirichlet(belief: est.Dirichlet, path: Path | str | None = None) -> Figure:
     """Draw the belief about each category's probability, and dashed, the prior."""
     shown = np.sort(np.argsort(-belief.alpha, kind="stable")[: len(MARKERS)]).tolist()
+    priors_agree = belief.prior is not None and np.ptp(belief.prior.alpha) == 0
     with picture(path, 7, 4.2) as figure:
         axes = figure.subplots()
         x = np.linspace(0, min(1.3 * belief.interval(0.999)[shown].max(), 1), 2 * _POINTS)[1:-1]
@@ -92,7 +94,7 @@ def plot_dirichlet(belief: est.Dirichlet, path: Path | str | None = None) -> Fig
             own, colour = belief.marginal(category), group_colour(place)
             axes.plot(x, np.exp(own.log_density(x)), color=colour, linewidth=2, label=f"category {category}")
             if own.prior is not None:
-                axes.plot(x, np.exp(own.prior.log_density(x)), "--", color=colour, linewidth=1)
+                axes.plot(x, np.exp(own.prior.log_density(x)), "--", color=GREY if priors_agree else colour, lw=1)
         title = "Dirichlet" if belief.prior is None else "From prior (dashed) to posterior"
         axes.set(title=title, xlabel="the category's probability", ylabel="density")
         axes.set_ylim(bottom=0)
@@ -116,7 +118,7 @@ def plot_mean_and_variance(belief: est.NormalInverseGamma, path: Path | str | No
         axes.plot(*belief.mode, "X", color=RED, markersize=9, label="mode")
         title = "Belief" if belief.prior is None else "From prior (dashed) to posterior"
         axes.set(title=title, xlabel="mean", ylabel="variance")
-        axes.legend()
+        legend_below(axes)
     return figure
 
 
@@ -127,17 +129,22 @@ def _draw_chances(axes: Axes, names: Array, chances: Array, observations: ArrayL
     axes.set_xticks(range(len(shown)), labels, rotation=90 if max(map(len, labels)) > 2 and len(shown) > 6 else 0)
     if observations is not None:
         shares = (np.reshape(observations, (-1, 1)) == names[shown]).mean(axis=0)
-        axes.plot(shares, "o", color=RED, label="observed share")
-        axes.legend()
+        axes.plot(shares, "o", color=RED, clip_on=False, label="observed share")
+        legend_below(axes)
     axes.set(title=f"Entropy {est.entropy(chances):.3f} bits", ylabel="probability")
 
 
 def _draw_coin_entropy(axes: Axes, p: float) -> None:
     chances = np.linspace(0, 1, _POINTS + 1)
     axes.plot(chances, est.entropy(np.column_stack([chances, 1 - chances]), axis=1), color=BLUE, linewidth=2)
-    axes.plot(p, est.entropy([p, 1 - p]), "o", color=RED, markersize=9, clip_on=False, label="this coin")
-    axes.set(title="The entropy of a coin", xlabel="probability of a 1", ylabel="bits", xlim=(0, 1), ylim=(0, 1.05))
-    axes.legend(loc="lower center")
+    axes.plot(p, est.entropy([p, 1 - p]), "o", color=RED, markersize=9, clip_on=False)
+    axes.set(
+        title="The entropy of a coin (dot: this one)",
+        xlabel="probability of a 1",
+        ylabel="bits",
+        xlim=(0, 1),
+        ylim=(0, 1.05),
+    )
 
 
 def _draw_density(axes: Axes, model: Any, observations: ArrayLike | None) -> None:

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from numpy.typing import ArrayLike
 
@@ -14,7 +15,7 @@ from ngramlab.errors import UsageError
 from ngramlab.estimators.checks import Matrix, dense
 from ngramlab.estimators.trees.decision import Tree
 from ngramlab.report.estimators import parameters, predictions, structure
-from ngramlab.report.estimators.examples import Examples, steps_of
+from ngramlab.report.estimators.examples import Examples, kind_of, steps_of
 from ngramlab.report.estimators.trees import draw_tree
 from ngramlab.report.panels import Panel, draw_bars, draw_shares, panel_row, some_rows
 
@@ -46,7 +47,8 @@ def model_panels(
     panels = _behaviour(model, examples)
     inner_names = _names_after(transformers, examples.names)
     # A picture of the whole line or plane says all that the parameters would.
-    if not (panels and len(examples.ranges)) or isinstance(last, Tree | est.PCA | est.KernelPCA):
+    shows_whole_space = bool(panels) and len(examples.ranges) > 0
+    if not shows_whole_space or isinstance(last, Tree | est.PCA | est.KernelPCA):
         panels += _parameters(last, inner_names)
     if len(losses := getattr(last, "loss_curve_", np.empty(0))):
         panels.append(Panel(partial(parameters.draw_loss_curve, losses=losses), 5.8))
@@ -89,9 +91,10 @@ def _coordinates(model: Any, examples: Examples) -> list[Panel]:
         points = last.embedding_
     else:
         return []
-    return [
-        Panel(partial(structure.draw_coordinates, coordinates=points, values=values, title=type(last).__name__), 5.6)
-    ]
+    draw = partial(
+        structure.draw_coordinates, coordinates=points, values=values, meaning=examples.y_name, title=kind_of(model)
+    )
+    return [Panel(draw, 5.6)]
 
 
 def _parameters(model: Any, names: Sequence[str]) -> list[Panel]:
@@ -103,7 +106,7 @@ def _parameters(model: Any, names: Sequence[str]) -> list[Panel]:
 
     match model:
         case Tree():
-            return [Panel(partial(draw_tree, tree=model, names=names), 7.6)]
+            return [Panel(partial(draw_tree, tree=model, names=names), 8)]
         case est.KernelSVM():
             return [Panel(partial(parameters.draw_support, model=model))]
         case est.PCA() | est.KernelPCA():
@@ -135,7 +138,7 @@ def _members(members: list[Any], names: Sequence[str]) -> list[Panel]:
         return model_panels(members[0])
     importances = np.mean([tree.feature_importances_ for tree in members], axis=0)
 
-    def draw(axes: Any) -> None:
+    def draw(axes: Axes) -> None:
         draw_bars(axes, names, importances)
         axes.set(title=f"Importance in {len(members)} trees", xlabel="share of the fall in error")
 

@@ -8,13 +8,13 @@ from matplotlib.colors import ListedColormap
 
 from ngramlab.estimators.checks import Array, dense
 from ngramlab.estimators.contract import class_scores
-from ngramlab.estimators.inference.moments import normal_reach
+from ngramlab.estimators.inference.moments import normal_interval
 from ngramlab.estimators.kernel.svm import KernelSVM
 from ngramlab.estimators.linear.bayesian import BayesianRegression
 from ngramlab.estimators.linear.regression import LeastSquares
 from ngramlab.estimators.linear.svm import LinearSVM
 from ngramlab.estimators.metrics import confusion, r_squared
-from ngramlab.report.estimators.examples import Examples, Grid, as_last_step_sees, steps_of
+from ngramlab.report.estimators.examples import Examples, Grid, as_last_step_sees, kind_of, steps_of
 from ngramlab.report.panels import (
     BLACK,
     BLUE,
@@ -23,6 +23,7 @@ from ngramlab.report.panels import (
     draw_points,
     group_colour,
     legend_below,
+    legend_entry,
     pale,
     short,
     some_rows,
@@ -41,18 +42,21 @@ def draw_regions(axes: Axes, model: Any, examples: Examples) -> None:
         draw_points(axes, examples.X, examples.y, None if examples.y is None else model.classes_)
     if examples.y is None:
         for code, name in enumerate(model.classes_[:12]):
-            axes.fill([], [], color=group_colour(code), alpha=0.3, label=f" {short(name)}")
+            axes.fill([], [], color=group_colour(code), alpha=0.3, label=legend_entry(name))
     if isinstance(last, KernelSVM | LinearSVM):
-        for code in range(len(model.classes_)):  # Of two classes, each one's score is minus the other's.
-            colour = BLACK if len(model.classes_) == 2 else group_colour(code)
-            axes.contour(*grid.of(scores[:, code]), levels=[1], colors=colour, linestyles="--", linewidths=0.9)
-        axes.plot([], [], "--", color=BLACK, linewidth=0.9, label="margin")
-        if len(ringed := _support_vectors(model, examples)):
-            x, y = ringed[some_rows(len(ringed))].T
-            size = float(np.clip(1500 / np.sqrt(len(examples.X if examples.X is not None else ringed)), 25, 130))
-            axes.scatter(x, y, s=size, facecolors="none", edgecolors=BLACK, linewidths=0.6, label="support vector")
-    axes.set(title="Decision regions", xlabel=short(examples.names[0]), ylabel=short(examples.names[1]))
+        _draw_margin(axes, model, examples, grid, scores)
+    incomplete = examples.incomplete_rows()
+    if len(incomplete):
+        draw_gaps(axes, incomplete, [group_colour(code) for code in class_scores(model, incomplete).argmax(axis=1)])
+    examples.name_axes(axes, f"Decision regions of {kind_of(model)}")
     legend_below(axes, 5)
+
+
+def draw_gaps(axes: Axes, rows: Array, colours: list[str]) -> None:
+    """Draw each row that lacks one of its two values as the line on which it must lie."""
+    for number, ((x, y), colour) in enumerate(zip(rows, colours, strict=True)):
+        line = axes.axvline(x) if np.isnan(y) else axes.axhline(y)
+        line.set(color=colour, linestyle=":", linewidth=2, label="" if number else "one value is missing")
 
 
 def shade_regions(axes: Axes, grid: Grid, scores: Array) -> None:
@@ -73,13 +77,14 @@ def draw_class_curves(axes: Axes, model: Any, examples: Examples) -> None:
     x, has_probabilities = examples.along(0), hasattr(model, "predict_proba")
     curves = model.predict_proba(x[:, None]) if has_probabilities else class_scores(model, x[:, None])
     for code, name in enumerate(model.classes_[:12]):
-        axes.plot(x, curves[:, code], color=group_colour(code), label=f" {short(name)}")
+        axes.plot(x, curves[:, code], color=group_colour(code), label=legend_entry(name))
         if examples.X is not None and examples.y is not None:
             own = examples.X[examples.y == name, 0]
             own = own[some_rows(len(own))]
             row = np.full(len(own), 0.02 + 0.03 * code)
             axes.plot(own, row, "|", color=group_colour(code), transform=axes.get_xaxis_transform())
-    axes.set(title="Classes", xlabel=short(examples.names[0]), ylabel="probability" if has_probabilities else "score")
+    examples.name_axes(axes, f"Classes by {kind_of(model)}")
+    axes.set_ylabel("probability" if has_probabilities else "score")
     axes.margins(y=0.12)
     legend_below(axes)
 
@@ -88,39 +93,32 @@ def draw_curve(axes: Axes, model: Any, examples: Examples) -> None:
     """Draw a regression on one column, with its bands if it knows its own uncertainty."""
     x = examples.along(0)
     fit = model.predict(x[:, None])
-    for name, low, high, alpha in _bands(model, x[:, None]):
-        axes.fill_between(x, low, high, color=RED, alpha=alpha, linewidth=0, label=name)
-    axes.plot(x, fit, color=RED, label="fit")
+    axes.plot(x, fit, color=RED, linewidth=2, zorder=4, label="fit")
+    if bands := _bands(model, x[:, None]):
+        for (low, high), name, opacity in zip(bands, ("a new value", "the curve"), (0.12, 0.25), strict=True):
+            axes.fill_between(x, low, high, color=RED, alpha=opacity, linewidth=0, label=f"{name} ({_LEVEL:.0%})")
+        legend_below(axes, 3)
     if examples.X is not None and examples.y is not None:
         shown = some_rows(len(examples.y))
-        axes.scatter(examples.X[shown, 0], examples.y[shown], s=22, color=BLUE, linewidths=0, alpha=0.8, zorder=3)
+        axes.scatter(examples.X[shown, 0], examples.y[shown], s=30, color=BLUE, linewidths=0, alpha=0.8, zorder=3)
         if spread := float(np.ptp(examples.y)):  # A wild fit must not squeeze the data into a line.
             bottom, top = axes.get_ylim()
             axes.set_ylim(max(bottom, examples.y.min() - spread), min(top, examples.y.max() + spread))
-    axes.set(title="The fit", xlabel=short(examples.names[0]), ylabel="y", xlim=(x[0], x[-1]))
-    legend_below(axes, 3)
+    examples.name_axes(axes, f"The fit of {kind_of(model)}")
+    axes.set_xlim(x[0], x[-1])
 
 
 def draw_surface(axes: Axes, model: Any, examples: Examples) -> None:
     """Shade the plane by a regression's prediction, and the examples by their own values."""
     grid = examples.grid()
     shading = axes.contourf(*grid.of(model.predict(grid.points)), levels=14)
-    axes.figure.colorbar(shading, ax=axes, label="prediction", shrink=0.8)
+    axes.figure.colorbar(shading, ax=axes, label=f"predicted {short(examples.y_name)}", shrink=0.8)
     if examples.X is not None and examples.y is not None:
         shown = some_rows(len(examples.y))
         x, y = examples.X[shown].T
-        low, high = shading.get_clim()
-        axes.scatter(
-            x,
-            y,
-            s=20,
-            c=examples.y[shown],
-            vmin=low,
-            vmax=high,
-            edgecolors="white",
-            linewidths=0.4,
-        )
-    axes.set(title="The fit", xlabel=short(examples.names[0]), ylabel=short(examples.names[1]))
+        dots = axes.scatter(x, y, s=20, c=examples.y[shown], edgecolors="white", linewidths=0.4)
+        dots.set_clim(shading.get_clim())
+    examples.name_axes(axes, f"The fit of {kind_of(model)}")
 
 
 def draw_errors(axes: Axes, model: Any, examples: Examples) -> None:
@@ -136,6 +134,20 @@ def draw_errors(axes: Axes, model: Any, examples: Examples) -> None:
     ends = [predicted.min(), predicted.max()]
     axes.plot(ends, ends, color=RED)
     axes.set(title=f"R² = {r_squared(examples.y, predicted):.3f} on these rows", xlabel="predicted", ylabel="observed")
+
+
+def _draw_margin(axes: Axes, model: Any, examples: Examples, grid: Grid, scores: Array) -> None:
+    """Draw where each class's score is 1, and a ring round each support vector."""
+    for code in range(len(model.classes_)):  # Of two classes, each one's score is minus the other's.
+        colour = BLACK if len(model.classes_) == 2 else group_colour(code)
+        axes.contour(*grid.of(scores[:, code]), levels=[1], colors=colour, linestyles="--", linewidths=0.9)
+    axes.plot([], [], "--", color=BLACK, linewidth=0.9, label="margin")
+    vectors = _support_vectors(model, examples)
+    if len(vectors):
+        x, y = vectors[some_rows(len(vectors))].T
+        points = len(vectors if examples.X is None else examples.X)
+        size = float(np.clip(1500 / np.sqrt(points), 25, 130))
+        axes.scatter(x, y, s=size, facecolors="none", edgecolors=BLACK, linewidths=0.6, label="support vector")
 
 
 def _support_vectors(model: Any, examples: Examples) -> Array:
@@ -156,17 +168,11 @@ def _support_vectors(model: Any, examples: Examples) -> Array:
     return examples.X[(signs * class_scores(model, examples.X)).min(axis=1) <= 1]
 
 
-def _bands(model: Any, X: Array) -> list[tuple[str, Array, Array, float]]:
-    """Return the name, ends and opacity of the band for a new observation, and of the band for the curve itself."""
+def _bands(model: Any, X: Array) -> list[Array]:
+    """Return the (low, high) ends of the band for a new value and of that for the curve, if the model has bands."""
     last, rows = steps_of(model)[-1], as_last_step_sees(model, X)
     if isinstance(last, BayesianRegression):
-        predictions = last.predictive(rows), last.predictive(rows, noise=False)
-        outer, inner = (mean + np.outer([-1, 1], normal_reach(_LEVEL) * deviation) for mean, deviation in predictions)
-    elif isinstance(last, LeastSquares) and last.degrees_of_freedom_:
-        outer, inner = (last.predict_interval(rows, _LEVEL, kind).T for kind in ("prediction", "confidence"))
-    else:
-        return []
-    return [
-        (f"a new value ({_LEVEL:.0%})", outer[0], outer[1], 0.12),
-        (f"the curve ({_LEVEL:.0%})", inner[0], inner[1], 0.25),
-    ]
+        return [normal_interval(*last.predictive(rows, noise=noise), _LEVEL) for noise in (True, False)]
+    if isinstance(last, LeastSquares) and last.degrees_of_freedom_:
+        return [last.predict_interval(rows, _LEVEL, kind).T for kind in ("prediction", "confidence")]
+    return []

@@ -1,34 +1,42 @@
 """Pictures of what sampling shows: Markov chains, the bootstrap, an estimator's behaviour, and an interval."""
 
+import math
+from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
 from matplotlib.figure import Figure
 
+from ngramlab.errors import InputError
 from ngramlab.estimators.inference.diagnostics import Chains
 from ngramlab.estimators.inference.moments import Estimate
 from ngramlab.estimators.inference.resampling import Bootstrap
 from ngramlab.estimators.inference.simulation import Simulation
-from ngramlab.report.panels import BLACK, BLUE, RED, SKY
+from ngramlab.report.panels import BLACK, BLUE, RED, SKY, short
 from ngramlab.report.style import picture
 
 _MOST_PARAMETERS, _MOST_STEPS = 6, 2000
 
 
-def plot_chains(chains: Chains, path: Path | str | None = None) -> Figure:
+def plot_chains(chains: Chains, path: Path | str | None = None, *, names: Sequence[str] | None = None) -> Figure:
     """Draw each parameter's trace in every chain, beside each chain's histogram. Good chains look alike."""
     _, steps, parameters = chains.draws.shape
-    shown, drawn_steps = min(parameters, _MOST_PARAMETERS), np.arange(0, steps, -(-steps // _MOST_STEPS))
+    if names is None:
+        names = [f"parameter {j}" for j in range(parameters)]
+    if len(names) != parameters:
+        raise InputError(f"There are {len(names)} names for {parameters} parameters. Give one for each.")
+    shown = min(parameters, _MOST_PARAMETERS)
+    drawn_steps = np.arange(0, steps, math.ceil(steps / _MOST_STEPS))
     with picture(path, 9.5, 2 + 1.4 * shown) as figure:
         rows = figure.subplots(shown, 2, sharex="col", sharey="row", squeeze=False, width_ratios=[4, 1])
         for j, (trace, histogram) in enumerate(rows):
             draws = chains.draws[:, :, j]
             trace.plot(drawn_steps, draws[:, drawn_steps].T, linewidth=0.6, alpha=0.8)
-            edges = np.histogram_bin_edges(draws, 40)
+            edges = np.histogram_bin_edges(draws, 20)
             for chain in draws:
-                histogram.stairs(np.histogram(chain, edges)[0], edges, orientation="horizontal")
+                histogram.plot(np.histogram(chain, edges)[0], (edges[:-1] + edges[1:]) / 2)
             title = f"R-hat {chains.r_hat[j]:.3f}, worth {chains.effective_size[j]:,.0f} independent draws"
-            trace.set(title=title, ylabel=f"parameter {j}", xlim=(0, steps))
+            trace.set(title=title, ylabel=short(names[j]), xlim=(0, steps))
         trace.set_xlabel("step")
         histogram.set_xlabel("draws")
     return figure
@@ -43,7 +51,7 @@ def plot_bootstrap(result: Bootstrap, path: Path | str | None = None) -> Figure:
             axes.hist(replicates[j], 40, color=SKY)
             axes.axvspan(lows[j], highs[j], color=RED, alpha=0.12, linewidth=0, zorder=0, label="interval")
             axes.axvline(estimates[j], color=RED, label="estimate")
-            axes.set(title=f"{estimates[j]:.4g} ({lows[j]:.4g} to {highs[j]:.4g})", ylabel="resamples")
+            axes.set(title=f"Bootstrap: {estimates[j]:.4g} ({lows[j]:.4g} to {highs[j]:.4g})", ylabel="resamples")
             axes.set_xlabel("statistic" if len(estimates) == 1 else f"statistic {j}")
         figure.axes[0].legend()
     return figure
@@ -65,7 +73,7 @@ def plot_estimate(result: Estimate, path: Path | str | None = None) -> Figure:
 
 def plot_simulation(study: Simulation, path: Path | str | None = None) -> Figure:
     """Draw how the estimates close in on the truth as samples grow, and how fast."""
-    with picture(path, 10, 4.2) as figure:
+    with picture(path, 9, 4.4) as figure:
         spread, errors = figure.subplots(1, 2)
         low, high = np.quantile(study.estimates, [0.025, 0.975], axis=1)
         spread.fill_between(study.sizes, low, high, color=BLUE, alpha=0.15, linewidth=0, label="95% of estimates")

@@ -11,7 +11,7 @@ from ngramlab.estimators.clusters.mixtures import GaussianMixture
 from ngramlab.estimators.decomposition.pca import PCA
 from ngramlab.estimators.inference.distributions import Normal
 from ngramlab.report.estimators.examples import Examples, steps_of
-from ngramlab.report.estimators.predictions import shade_regions
+from ngramlab.report.estimators.predictions import draw_gaps, shade_regions
 from ngramlab.report.panels import BLACK, GREY, RED, draw_points, group_colour, in_plane, legend_below, short, some_rows
 
 
@@ -27,7 +27,7 @@ def draw_clusters(axes: Axes, model: Any, examples: Examples) -> None:
         if examples.y is None:
             draw_points(axes, points, model.predict(rows), np.arange(count))
         else:
-            draw_points(axes, points, examples.y[shown])
+            draw_points(axes, points, examples.y[shown], meaning=examples.y_name)
     if not is_own_plane:
         axes.set(title="Clusters", xlabel="principal component 1", ylabel="principal component 2")
         return
@@ -37,11 +37,24 @@ def draw_clusters(axes: Axes, model: Any, examples: Examples) -> None:
     if isinstance(model, KMeans):
         draw_centres(axes, model.centres_)
     if isinstance(model, GaussianMixture):
-        for code, (mean, covariance) in enumerate(zip(model.means_, model.full_covariances(), strict=True)):
-            draw_ellipses(axes, mean, covariance, group_colour(code))
-        draw_centres(axes, model.means_)
+        _draw_components(axes, model, examples)
     title = "Components, at 1 and 2 standard deviations" if isinstance(model, GaussianMixture) else "Clusters"
-    axes.set(title=title, xlabel=short(examples.names[0]), ylabel=short(examples.names[1]))
+    examples.name_axes(axes, title)
+
+
+def _draw_components(axes: Axes, model: GaussianMixture, examples: Examples) -> None:
+    """Draw a mixture's ellipses, and where it fills in the examples that lack a value."""
+    for code, (mean, covariance) in enumerate(zip(model.means_, model.full_covariances(), strict=True)):
+        # If `y` colours the examples, a coloured ellipse would seem to belong to one of its values.
+        draw_ellipses(axes, mean, covariance, group_colour(code) if examples.y is None else GREY)
+    if examples.y is None:
+        draw_centres(axes, model.means_)
+    incomplete = examples.incomplete_rows()
+    if len(incomplete):
+        draw_gaps(axes, incomplete, [GREY] * len(incomplete))
+        x, y = model.impute(incomplete).T
+        axes.scatter(x, y, s=260, marker="*", color=RED, edgecolors=BLACK, zorder=5, label="filled in")
+        legend_below(axes)
 
 
 def draw_mixture_curve(axes: Axes, model: GaussianMixture, examples: Examples) -> None:
@@ -61,22 +74,22 @@ def draw_mixture_curve(axes: Axes, model: GaussianMixture, examples: Examples) -
 def draw_principal_axes(axes: Axes, model: PCA, examples: Examples) -> None:
     """Draw the components of two columns as arrows, each two standard deviations long."""
     if examples.X is not None:
-        draw_points(axes, examples.X, examples.y)
+        draw_points(axes, examples.X, examples.y, meaning=examples.y_name)
     for number, (direction, variance) in enumerate(zip(model.components_, model.explained_variance_, strict=True), 1):
         tip = model.mean_ + 2 * np.sqrt(variance) * direction
-        axes.annotate(
-            "", tip, tuple(model.mean_), arrowprops={"arrowstyle": "-|>", "color": RED, "lw": 2, "shrinkA": 0}
-        )
-        axes.annotate(f"PC{number}", tip, (4, 4), textcoords="offset points", color=RED, fontweight="bold")
+        arrow = {"arrowstyle": "-|>", "color": RED, "lw": 2, "shrinkA": 0}
+        axes.annotate("", tip, tuple(model.mean_), arrowprops=arrow)
+        name = axes.annotate(f"PC{number}", tip, tuple(16 * direction), textcoords="offset points")
+        name.set(color=RED, fontweight="bold", ha="center", va="center")
         axes.update_datalim([tip, 2 * model.mean_ - tip])
     axes.plot(*model.mean_, "o", color=RED)
     axes.autoscale_view()
     axes.set_aspect("equal", "datalim")
-    axes.set(title="Principal components", xlabel=short(examples.names[0]), ylabel=short(examples.names[1]))
+    examples.name_axes(axes, "Principal components")
 
 
-def draw_coordinates(axes: Axes, coordinates: Array, values: Array | None, title: str) -> None:
-    draw_points(axes, coordinates, values)
+def draw_coordinates(axes: Axes, coordinates: Array, values: Array | None, meaning: str, title: str) -> None:
+    draw_points(axes, coordinates, values, meaning=meaning)
     axes.set(title=title, xlabel="coordinate 1", ylabel="coordinate 2" if coordinates.shape[1] > 1 else "")
 
 

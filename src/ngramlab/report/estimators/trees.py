@@ -17,6 +17,7 @@ def draw_tree(axes: Axes, tree: Tree, names: Sequence[str]) -> None:
     """Draw each node as a box. A row that passes a box's test goes left."""
     opened = _opened_nodes(tree)
     places = _places(tree, opened)
+    font_size = 10 if len(opened) + 1 < _MOST_LEAVES else 9
     for node, (x, y) in places.items():
         if node in opened:
             for child, answer in ((tree.left_[node], "yes"), (tree.left_[node] + 1, "no")):
@@ -27,7 +28,7 @@ def draw_tree(axes: Axes, tree: Tree, names: Sequence[str]) -> None:
                     axes.text((x + child_x) / 2, (y + child_y) / 2, answer, ha="center", va="center", bbox=gap)
         box = {"boxstyle": "round,pad=0.3", "facecolor": _colour(tree, node), "edgecolor": GREY, "linewidth": 0.8}
         text = _text(tree, node, node in opened, names)
-        axes.text(x, y, text, ha="center", va="center", fontsize=9, bbox=box)
+        axes.text(x, y, text, ha="center", va="center", fontsize=font_size, bbox=box)
     x, y = np.array(list(places.values())).T
     axes.set(xlim=(-0.6, x.max() + 0.6), ylim=(y.max() + 0.45, -0.45))
     leaves = int((tree.feature_ < 0).sum())
@@ -59,7 +60,7 @@ def _places(tree: Tree, opened: set[int]) -> dict[int, tuple[float, int]]:
             left = int(tree.left_[node])
             x = (place(left, depth + 1) + place(left + 1, depth + 1)) / 2
         else:
-            x = len(places.keys() - opened)
+            x = len(places.keys() - opened)  # The lowest boxes placed so far.
         places[node] = x, depth
         return x
 
