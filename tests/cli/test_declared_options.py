@@ -50,10 +50,10 @@ USES = [
     "authors train voices --method delta",
     "authors attribute text.txt -m names.db",
     "authors verify text.txt -m names.db --author sailor",
-    "authors verify text.txt --known voices/sailor",
+    "authors verify text.txt --known voices/sailor --background voices/detective",
     "authors segment text.txt -m names.db",
     "authors compare text.txt --with voices/sailor --with voices/detective",
-    "authors evaluate voices -m names.db",
+    "authors evaluate questioned -m names.db",
     "authors evaluate voices --folds 2 --method delta",
     "authors tree voices",
     "corpus index voices",
@@ -79,7 +79,7 @@ USES = [
     "stats shatter --points 4",
 ]
 #: These promise something about a run, and need not change its result.
-PROMISES = {"--replace", "--check", "--seed"}
+PROMISES = {"--replace", "--check", "--seed", "--details"}
 #: Values to try, by option or else by type. A senseless one shows that the command looks at the option, if only to
 #: refuse it.
 VALUES = {
@@ -127,6 +127,10 @@ def prepared(tmp_path_factory):
     shutil.copytree(CORPORA / "voices", folder / "voices")
     shutil.copytree(CORPORA / "tables", folder, dirs_exist_ok=True)
     shutil.copy(CORPORA / "questioned" / "patchwork.txt", folder / "text.txt")
+    (folder / "questioned").mkdir()
+    for author, name in (("sailor", "log.txt"), ("detective", "report.txt"), ("naturalist", "patchwork.txt")):
+        text = (CORPORA / "questioned" / name).read_text()
+        (folder / "questioned" / f"{author}_{name}").write_text(LICENCE.format(text))
     shutil.copy(CORPORA / "questioned" / "log.txt", folder / "dev.txt")
     for name, row in (("houses.csv", '99,70,harbour,"1,212"'), ("seeds.csv", '6.8,2.9,"1,041",5.5,13.3,long')):
         rows = (folder / name).read_text().replace(".", "")  # The decimal mark must be in doubt.

@@ -14,7 +14,7 @@ from ngramlab.runtime.progress import some_of
 from ngramlab.text.documents import Collection, Documents, read_documents
 from ngramlab.text.formats.gutenberg import has_boilerplate, without_boilerplate
 from ngramlab.text.inputs import one_text
-from ngramlab.text.reading import ColumnName, Reading
+from ngramlab.text.reading import ColumnName, Reading, refuse_unused, settings_used_by
 from ngramlab.text.records import Inputs, Record, RecordStream
 
 #: A table's column of authors is looked for under these names first.
@@ -69,6 +69,17 @@ def whole_work(text: Inputs, reading: Reading) -> Record:
     stream = RecordStream(one_or_many(text), passages=True, **_stream_settings(reading))
     record = _only((opened.record() for opened in stream.inputs()) if stream.files else stream.records())
     return record._replace(text=_stripped(record.text, reading))
+
+
+def refuse_unused_settings(paths: list[Path], reading: Reading) -> None:
+    """Refuse a setting that bears on none of these files and folders, which are read in separate groups.
+
+    A pipe cannot be looked at beforehand, so with one among them nothing is refused.
+    """
+    stream = RecordStream(paths, shared=True, **_stream_settings(reading))
+    if stream.reading and stream.can_reread:
+        used = [settings_used_by(opened.format, from_file=True) for opened in stream.open_each()]
+        refuse_unused(set(stream.reading).difference(*used), some_of(stream.names))
 
 
 def one_or_many(inputs: Inputs) -> Inputs:

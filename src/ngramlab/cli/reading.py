@@ -68,7 +68,7 @@ _OPTIONS = {
 
 
 def reading_options(
-    *, labels: bool = False, several_labels: bool = False, lines: bool = False
+    *, labels: bool = False, several_labels: bool = False, lines: bool = False, gutenberg: bool = True
 ) -> Callable[[Command], Command]:
     """Add the options for reading text, and pass those that were given as `reading`, a `text.reading.Reading`.
 
@@ -76,6 +76,7 @@ def reading_options(
     documents gets that one. The record stream refuses an option that applies to none of the inputs.
     """
     wanted = {"label_column": labels or several_labels, "label_separator": several_labels, "lines": lines}
+    wanted["strip_gutenberg"] = gutenberg
     names = [name for name in _OPTIONS if wanted.get(name, name != "decimal")]
     return _gathered(names, "reading", checked)
 

@@ -64,7 +64,9 @@ def compare(
     from ngramlab.cli.authors.printing import show
 
     _refuse_unseen_details(results)
-    found = comparison.compare(_questioned(arguments, texts), candidates, **settings, **reading)
+    questioned = _questioned(arguments, texts)
+    _refuse_unused_reading([*questioned, *candidates], reading)
+    found = comparison.compare(questioned, candidates, **settings, **reading)
     _write_page(html, found, None, {"candidates": [path.name for path in candidates]} | settings | dict(reading))
     show(found, results, details)
 
@@ -173,6 +175,8 @@ def verify(
         if len(authors) > 1:
             raise UsageError("The --known texts are by one author. Give --author once, or leave it out.")
     questioned = _questioned(arguments, texts)
+    if known:
+        _refuse_unused_reading([*questioned, *known, *background], reading)
     name = authors[0] if authors else default_name(known)
 
     to_judge, to_show = tee(questioned_records(questioned, reading, fields=not results.as_json, shared=bool(known)))
@@ -239,6 +243,12 @@ def _questioned(arguments: tuple[str, ...], texts: tuple[str, ...]) -> "list[Pat
 
     found = enumerate(inputs.resolve(arguments, texts, passages=True), 1)
     return [item if isinstance(item, Path) else Record(f"text {number}", item) for number, item in found]
+
+
+def _refuse_unused_reading(sources: "list[Path | Record]", reading: Reading) -> None:
+    from ngramlab.authorship.reading import refuse_unused_settings
+
+    refuse_unused_settings([source for source in sources if isinstance(source, Path)], reading)
 
 
 def _refuse_unseen_details(results: Results) -> None:

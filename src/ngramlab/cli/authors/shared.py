@@ -31,18 +31,19 @@ background = click.option(
 
 
 def reading(*, labels: bool = False, lines: bool = False) -> options.Decorator:
-    """Add the usual options for reading, and one to keep Project Gutenberg's licence, which is otherwise left out."""
+    """Add the usual options for reading. Here Project Gutenberg's licence is left out unless it is asked for."""
+    gutenberg = click.option(
+        "--strip-gutenberg/--keep-gutenberg",
+        default=True,
+        help="Whether to leave out Project Gutenberg's header and licence.  [default: strip]",
+    )
 
     def decorate(command: Callable[..., Any]) -> Callable[..., Any]:
         @wraps(command)
-        def with_reading(reading: Reading, keep_gutenberg: bool, **arguments: Any) -> Any:
-            if keep_gutenberg and reading.get("strip_gutenberg"):
-                raise UsageError("--keep-gutenberg and --strip-gutenberg contradict each other. Give one.")
-            return command(reading=reading | {"strip_gutenberg": not keep_gutenberg}, **arguments)
+        def with_reading(reading: Reading, strip_gutenberg: bool, **arguments: Any) -> Any:
+            return command(reading=reading | {"strip_gutenberg": strip_gutenberg}, **arguments)
 
-        help = "Keep Project Gutenberg's header and licence, which are left out by default."
-        keep = click.option("--keep-gutenberg", is_flag=True, help=help)
-        return reading_options(labels=labels, lines=lines)(keep(with_reading))
+        return reading_options(labels=labels, lines=lines, gutenberg=False)(gutenberg(with_reading))
 
     return decorate
 
