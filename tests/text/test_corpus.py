@@ -49,6 +49,32 @@ def test_the_parts_of_a_large_file_give_its_tokens_and_its_fingerprint(save, nam
     assert shared.sources == sources_of(path)
 
 
+@pytest.mark.parametrize(
+    "tokenizer", [Tokenizer(), Tokenizer(pretokenized=True), Tokenizer("char", split="none")], ids=str
+)
+def test_small_files_read_together_give_what_each_gives_when_streamed(save, tmp_path, monkeypatch, tokenizer):
+    contents = [
+        "One. Two three\nfour.",
+        "",
+        " ",
+        "a\r\n\r\nb",
+        saving.as_jsonl(["x y", "", "z"]),
+        "\n",
+        *["No end"] * 2,
+    ]
+    for number, content in enumerate(contents):
+        save(f"{number}.txt", content)
+
+    def read():
+        corpus, encoder = Corpus(tmp_path), Encoder(tokenizer)
+        ids = np.concatenate(list(corpus.read(encoder)))
+        return encoder.vocabulary.spell(ids), corpus.sources
+
+    together = read()
+    monkeypatch.setattr("ngramlab.text.corpus._SMALL_BYTES", 0)
+    assert together == read()
+
+
 @pytest.mark.parametrize("saved", [saving.as_lines, saving.as_jsonl, saving.as_csv])
 @pytest.mark.parametrize("format_1", [False, True])
 def test_a_log_that_has_grown_gives_only_its_new_lines(save, monkeypatch, saved, format_1):

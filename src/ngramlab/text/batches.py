@@ -1,12 +1,13 @@
 """What the record stream gives: single records, and batches of them for work that must be quick."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from types import MappingProxyType
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
 if TYPE_CHECKING:
     from ngramlab.text.tables.batch import TableBatch
 
+Item = TypeVar("Item")
 Labels = tuple[str, ...]
 
 #: A batch holds about this many characters.
@@ -100,12 +101,17 @@ class NamedBatch(Batch):
         return map(Record, self.names(), self.texts, [None] * len(self), self.labels or [()] * len(self))
 
 
-def in_batches(records: Iterable[Record], chars: int = BATCH_CHARS, most: int = 1 << 16) -> Iterator[list[Record]]:
-    """Yield lists of about `chars` characters, and of `most` records at most."""
+def in_batches(
+    items: Iterable[Item],
+    chars: int = BATCH_CHARS,
+    most: int = 1 << 16,
+    length: Callable[[Any], int] = lambda record: len(record.text),
+) -> Iterator[list[Item]]:
+    """Yield lists of about `chars` characters, and of `most` items at most. `length` measures one item."""
     batch, size = [], 0
-    for record in records:
-        batch.append(record)
-        size += len(record.text)
+    for item in items:
+        batch.append(item)
+        size += length(item)
         if size >= chars or len(batch) >= most:
             yield batch
             batch, size = [], 0

@@ -1,8 +1,10 @@
 """A training corpus: the record stream as token ids, with a fingerprint of each source."""
 
 import copy
+from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import asdict, replace
+from itertools import chain, groupby
 from pathlib import Path
 from typing import Any, Unpack
 
@@ -12,6 +14,7 @@ from ngramlab.errors import InputError
 from ngramlab.runtime import progress
 from ngramlab.runtime.threads import thread_map
 from ngramlab.text import pieces
+from ngramlab.text.batches import in_batches
 from ngramlab.text.fingerprints import Fingerprint, Source, as_text, origin, possible_starts, without_path
 from ngramlab.text.folders import File
 from ngramlab.text.opened import PYTHON_TEXTS, DocumentInput, Input, TableInput, filled
@@ -22,7 +25,8 @@ from ngramlab.text.tokens.spans import Ids
 from ngramlab.text.tokens.tokenizer import Tokenizer
 from ngramlab.text.tokens.vocabulary import END, START
 
-_SMALL_FILE_BYTES = 4 << 20
+#: A smaller file is read whole.
+_SMALL_BYTES = 1 << 20
 
 
 class Corpus:
@@ -56,18 +60,20 @@ class Corpus:
 
     def read_part(self, encoder: Encoder) -> Iterator[Ids]:
         """Like `read`, for one of the `parts` of a corpus."""
-
-        def prepare(opened: Input) -> tuple[_SourceReader, Iterable[Ids]]:
-            """Small files are read here, a thread each. Others are streamed, and their chunks shared out."""
-            reader = _SourceReader(opened, encoder.tokenizer, self._counted)
-            ids = reader.ids(None if self._fingerprint_only else encoder)
-            return reader, list(ids) if reader.is_small else ids
-
         self.stream.opener.pretokenized = encoder.tokenizer.pretokenized
         with progress.task("Reading", self.stream.stored_bytes) as advance:
-            for reader, ids in thread_map(prepare, self.stream.open_each(advance)):
+            readers = (
+                _SourceReader(opened, encoder.tokenizer, self._counted) for opened in self.stream.open_each(advance)
+            )
+            if self._fingerprint_only:
+                for reader in readers:
+                    reader.skip()
+                    self._remember(reader)
+                return
+            for group, ids in thread_map(lambda group: (group, _encoded(group, encoder)), _grouped(readers)):
                 yield from ids
-                self._remember(reader)
+                for reader in group:
+                    self._remember(reader)
         self._misplaced_markers += encoder.misplaced_markers
 
     def finish(self) -> None:
@@ -127,29 +133,34 @@ class _SourceReader:
         self.tokens, self.has_words = 0, False
         file = opened.file
         self._origin = origin(file.real_path) if file else {"name": PYTHON_TEXTS, "place": ""}
-        self.is_small = bool(
-            file and self._origin["place"] and stored_size(file) < _SMALL_FILE_BYTES and not is_compressed(file.path)
-        )
-        start, self._portions = self._look_at_start(tokenizer)
+        start, portions = self._look_at_start(tokenizer)
         self.split = _split(opened, tokenizer, start)
         self.candidates = possible_starts(counted, self._origin["name"], start) if file and not file.piece else []
+        self._new_text = self.fingerprint.new_text(portions, self.candidates)
+        #: A small file's new text, as its rows or as one document. It is read at once, so that the file is closed.
+        self.whole: list[str] | None = None
+        if file and self._origin["place"] and stored_size(file) < _SMALL_BYTES and not is_compressed(file.path):
+            new = list(self._new_text)
+            self.whole = list(chain.from_iterable(new)) if opened.has_rows else list(filter(None, ["".join(new)]))
 
-    def ids(self, encoder: Encoder | None) -> Iterator[Ids]:
-        """Yield the ids of the text that is new. With no encoder, only take the fingerprint."""
-        portions = self.fingerprint.new_text(self._portions, self.candidates)
-        if encoder is None:
-            for _ in portions:
-                pass
-            return
-        mapper: Any = map if self.is_small else thread_map
+    def streamed(self, encoder: Encoder) -> Iterator[Ids]:
+        """Yield the ids of the text that is new, with its chunks shared among the threads."""
         if self.opened.has_rows:
-            chunks = mapper(lambda texts: encoder.documents(texts, self.split)[0], portions)
+            chunks = thread_map(lambda texts: encoder.documents(texts, self.split)[0], self._new_text)
         else:
-            chunks = encoder.document(portions, self.split, mapper)
+            chunks = encoder.document(self._new_text, self.split, thread_map)
         for ids in chunks:
-            self.tokens += int(np.count_nonzero(ids != START))
-            self.has_words = self.has_words or bool(((ids != START) & (ids != END)).any())
+            self.tally(ids)
             yield ids
+
+    def skip(self) -> None:
+        """Read the text only for its fingerprint."""
+        deque(self._new_text, maxlen=0)
+
+    def tally(self, ids: Ids) -> None:
+        """Add some of its ids to `tokens` and `has_words`."""
+        self.tokens += int(np.count_nonzero(ids != START))
+        self.has_words = self.has_words or bool(((ids != START) & (ids != END)).any())
 
     def source(self) -> Source:
         """Return what a model remembers of it, once it has been read."""
@@ -181,6 +192,31 @@ class _SourceReader:
             portions = filter(None, (filled(batch.texts) for batch in opened.batches()))
         first, portions = peek(portions, "")
         return as_text(first), portions
+
+
+def _grouped(readers: Iterable[_SourceReader]) -> Iterator[list[_SourceReader]]:
+    """Yield neighbouring small files together, since encoding has a cost for each call. Any other source is alone."""
+    for is_small, neighbours in groupby(readers, key=lambda reader: reader.whole is not None):
+        if is_small:
+            yield from in_batches(neighbours, length=lambda reader: reader.fingerprint.chars)
+        else:
+            yield from ([reader] for reader in neighbours)
+
+
+def _encoded(group: list[_SourceReader], encoder: Encoder) -> Iterable[Ids]:
+    """Return the ids of one of the groups. Small files are encoded now, and another source as its ids are taken."""
+    if group[0].whole is None:
+        return group[0].streamed(encoder)
+    chunks = []
+    for split, same_split in groupby(group, key=lambda reader: reader.split):
+        texts_of = {reader: reader.whole or [] for reader in same_split}
+        ids, offsets = encoder.documents(list(chain.from_iterable(texts_of.values())), split)
+        first = 0
+        for reader, texts in texts_of.items():
+            reader.tally(ids[offsets[first] : offsets[first + len(texts)]])
+            first += len(texts)
+        chunks.append(ids)
+    return [ids for ids in chunks if len(ids)]
 
 
 def _split(opened: Input, tokenizer: Tokenizer, start: str) -> str:

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 from ngramlab.errors import InputError
 from ngramlab.runtime.progress import log
-from ngramlab.text.batches import BATCH_CHARS, Batch, NamedBatch, Record
+from ngramlab.text.batches import Batch, NamedBatch, Record, in_batches
 from ngramlab.text.decoding import decode_whole, decoded, not_utf8, text_chunks
 from ngramlab.text.folders import File
 from ngramlab.text.formats import fasttext
@@ -211,7 +211,7 @@ class TextsInput(Input):
         if isinstance(self._values, list):
             values = self._values
             return (values[start : start + _TEXTS_AT_ONCE] for start in range(0, len(values), _TEXTS_AT_ONCE))
-        return _cut_by_size(self._values)
+        return in_batches(self._values, length=_length_of)
 
 
 class TableInput(Input):
@@ -286,16 +286,8 @@ def filled(texts: Iterable[str]) -> list[str]:
     return [text for text in texts if text and not text.isspace()]
 
 
-def _cut_by_size(values: Iterable[Any]) -> Iterator[list[Any]]:
-    portion, size = [], 0
-    for value in values:
-        portion.append(value)
-        size += 1 + len(value if isinstance(value, str) else getattr(value, "text", ""))
-        if size >= BATCH_CHARS:
-            yield portion
-            portion, size = [], 0
-    if portion:
-        yield portion
+def _length_of(value: object) -> int:
+    return len(value if isinstance(value, str) else getattr(value, "text", ""))
 
 
 def _as_record(value: Any, number: int) -> Record:

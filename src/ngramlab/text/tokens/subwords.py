@@ -167,4 +167,4 @@ def _library(name: str) -> ModuleType:
     try:
         return import_module(name)
     except ImportError:
-        raise UsageError(f"Subwords need the package {name}. Run: pip install 'ngramlab[subword]'") from None
+        raise UsageError(f"Subwords need the package {name}. Run: pip install {name}") from None
