@@ -1,34 +1,35 @@
 """The features of one short text, for use inside a kernel.
 
 `Features.transform` prepares tables for each batch's own vocabulary, which takes a millisecond however small the batch.
-Here the same kernels run on the text's tokens directly.
+Here each run of non-space bytes is cut and looked up once, and remembered as its items: pairs (block, value). A block
+of words has an item for each token, whose value is the token's id. A block of parts of words has one for each of its
+n-grams in the run, whose value is the n-gram's node. Most runs recur, so most of a text's items are known already.
 """
 
-from functools import lru_cache
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
+from numba.typed import List
 
 from ngramlab.documents.features.bags import Bag
 from ngramlab.documents.features.index import find_nodes
+from ngramlab.documents.features.matrix import Features
 from ngramlab.documents.features.tallies import Weighting, blank_counts, tally, weigh
 from ngramlab.estimators.checks import Array
-from ngramlab.runtime.compiled import kernel
+from ngramlab.runtime.compiled import bound_to_types, inline_kernel, kernel
 from ngramlab.text.tokens.cutting import cut
 from ngramlab.text.tokens.spans import PADDING, Ids, find_spans
-from ngramlab.text.tokens.tokenizer import Tokenizer
 from ngramlab.text.tokens.vocabulary import END, GAP, START, UNKNOWN, find_ids
 
 #: A longer text is left to `Features.transform`.
 _MOST_CHARS = 20_000
-_REMEMBERED_RUNS = 1 << 17
+#: Runs of up to so many bytes are remembered, and all are forgotten once there are this many.
+_LONGEST_RUN, _MOST_RUNS = 32, 1 << 17
 
 
 class Block(NamedTuple):
-    """A `Bag` of words or of parts of words, as `row_of` takes it. `running` is scratch, for one thread at a time."""
+    """A `Bag` of words or of parts of words, as kernels take it. `running` is scratch, for one thread at a time."""
 
-    vocabulary: tuple[Array, Array, Array]
-    vocabulary_size: int
     slots: Ids
     order: int
     column_of: Ids
@@ -40,8 +41,6 @@ class Block(NamedTuple):
     @classmethod
     def of(cls, bag: Bag, first_column: int) -> "Block":
         return cls(
-            vocabulary=bag.index.vocabulary.table(),
-            vocabulary_size=len(bag.index.vocabulary),
             slots=bag.index.slots,
             order=bag.index.order,
             column_of=bag.column_of,
@@ -52,50 +51,87 @@ class Block(NamedTuple):
         )
 
 
-class TextCutter:
-    """Cuts short texts into tokens. Most runs between spaces recur, so the token patterns see each only once."""
+class _LiteralMarkerError(Exception):
+    """A run holds `<s>` or the like, whose meaning depends on its place in the text."""
 
-    def __init__(self, tokenizer: Tokenizer) -> None:
-        self._tokens_of_run = lru_cache(_REMEMBERED_RUNS)(lambda run: cut(run.decode() + "\n", tokenizer)[:-1])
 
-    def tokens(self, text: str) -> bytes | None:
-        """Return the tokens as `row_of` takes them, or None for a text that needs the whole encoder."""
+class RunItems(dict[bytes, bytes]):
+    """The items of each run that has been met, as the bytes of an array. Looking up a new run finds them."""
+
+    def __init__(self, features: Features) -> None:
+        self.blocks = tuple(map(Block.of, features.bags, features.offsets))
+        vocabularies = tuple((*bag.index.vocabulary.table(), len(bag.index.vocabulary)) for bag in features.bags)
+        self._tokenizer, self._held = features.blocks[0].tokenizer, hold((self.blocks, vocabularies))
+        self._items_of_tokens = bound_to_types(_items_of_tokens, PADDING, self._held)
+
+    def of_text(self, text: str) -> bytes | None:
+        """Return a text's items as `row_of` takes them, or None for a text that needs the whole encoder."""
         if len(text) > _MOST_CHARS:
             return None
         try:
-            tokens = b"\r".join(map(self._tokens_of_run, text.encode().split()))
-        except UnicodeEncodeError:
+            return b"".join(map(self.__getitem__, text.encode().split()))
+        except (UnicodeEncodeError, _LiteralMarkerError):
             return None
-        has_markers = "<" in text and (b"s>" in tokens or b"<unk>" in tokens)
-        return None if has_markers else tokens + PADDING
+
+    def __missing__(self, run: bytes) -> bytes:
+        tokens = cut(run.decode() + "\n", self._tokenizer)[:-1]
+        if b"s>" in tokens or b"<unk>" in tokens:
+            raise _LiteralMarkerError
+        items = self._items_of_tokens(tokens + PADDING, self._held).tobytes()
+        if len(self) >= _MOST_RUNS:
+            self.clear()
+        if len(run) <= _LONGEST_RUN:
+            self[run] = items
+        return items
 
 
 @kernel
-def row_of(padded: bytes, blocks: tuple[Block, ...]) -> tuple[Ids, Array]:
-    """Return the columns and values of one text's row."""
-    words = find_spans(padded, False)
-    tallies, size = [], 0
+def hold(arrays: Any) -> Any:
+    """Return a tuple of arrays in a list of numba's own, which a kernel takes without converting every array again."""
+    held = List()
+    held.append(arrays)
+    return held
+
+
+@inline_kernel
+def row_of(items: Ids, blocks: tuple[Block, ...]) -> tuple[Ids, Array]:
+    """Return the columns and values of one text's row. Its `items` lie flat: block, value, block, value."""
+    most = 0
     for block in blocks:
-        opening = words[: block.most_tokens]
-        spans = _letters(padded, opening) if block.within_words else _enclosed(opening)
-        ids = _ids(block.vocabulary, block.vocabulary_size, padded, spans)
-        nodes = find_nodes(block.slots, ids, block.order)
-        tallies.append(tally(nodes, np.array([0, len(spans)]), block.column_of, block.running))
-        size += len(tallies[-1].columns)
-    free, columns, values = np.zeros(1, np.int64), np.empty(size, np.int32), np.empty(size, np.float32)
+        most = max(most, block.order * len(items) // 2)
+    free, columns, values = np.zeros(1, np.int64), np.empty(most, np.int32), np.empty(most, np.float32)
+    own, offsets = np.empty(len(items) // 2 + 2, np.int32), np.zeros(2, np.int64)
     for b, block in enumerate(blocks):
-        weigh(tallies[b], block.weighting, free, columns, values)
-    return columns, values
+        size = 0  # The block's values go to `own` from place 1, as `tally` takes nodes.
+        for k in range(0, len(items), 2):
+            own[size + 1] = items[k + 1]
+            size += items[k] == b
+        if block.within_words:
+            nodes = own[: size + 1].reshape(1, -1)
+        else:
+            size = min(size, block.most_tokens)
+            nodes = find_nodes(block.slots, own[1 : size + 1], block.order)
+        offsets[1] = size
+        weigh(tally(nodes, offsets, block.column_of, block.running), block.weighting, free, columns, values)
+    return columns[: free[0]], values[: free[0]]
 
 
 @kernel
-def _enclosed(words: Ids) -> Ids:
-    """Return the spans between the marks -`START` and -`END`."""
-    spans = np.zeros((len(words) + 2, 2), np.int32)
-    spans[0, 1], spans[-1, 1] = -START, -END
-    for k in range(len(words)):
-        spans[k + 1, 0], spans[k + 1, 1] = words[k, 0], words[k, 1]
-    return spans
+def _items_of_tokens(padded: bytes, held: Any) -> Ids:
+    """Return the items of one run's tokens, flat."""
+    blocks, vocabularies = held[0]
+    words = find_spans(padded, False)
+    items = []
+    for b, block in enumerate(blocks):
+        if block.within_words:
+            letters = _ids(vocabularies[b], padded, _letters(padded, words))
+            for node in find_nodes(block.slots, letters, block.order).ravel():
+                if block.column_of[node] < len(block.weighting.scales):  # Other nodes have the column past the last.
+                    items.extend((np.int32(b), node))
+        else:
+            for token in _ids(vocabularies[b], padded, words):
+                items.extend((np.int32(b), token))
+    return np.array(items, np.int32)
 
 
 @kernel
@@ -116,10 +152,10 @@ def _letters(padded: bytes, words: Ids) -> Ids:
 
 
 @kernel
-def _ids(vocabulary: tuple[Array, Array, Array], size: int, padded: bytes, spans: Ids) -> Ids:
-    """Return the spans' ids in the block's vocabulary: `GAP` for one that it lacks, and `START` or `END` for a mark."""
+def _ids(vocabulary: tuple[Array, Array, Array, int], padded: bytes, spans: Ids) -> Ids:
+    """Return the spans' ids in a block's vocabulary: `GAP` for one that it lacks, and `START` or `END` for a mark."""
     ids = np.empty(len(spans), np.int32)
-    slots, text, offsets = vocabulary
+    slots, text, offsets, size = vocabulary
     find_ids(slots, text, offsets, size, padded, spans, ids, False)
     for k in range(len(ids)):
         ids[k] = GAP if ids[k] == UNKNOWN else abs(ids[k])

@@ -2,7 +2,7 @@
 
 Each problem has a lane, with its own signs y, costs c and squared feature scales s. It minimises
 
-    (|w|² + (b - prior)²) / 2 + Σ_i c_i loss(m_i),    with the margins m_i = y_i (w·(√s x_i) + b),
+    (|w|² + (b - prior)² / freedom) / 2 + Σ_i c_i loss(m_i),    with the margins m_i = y_i (w·(√s x_i) + b),
 
 where the loss is the squared hinge max(0, 1 - m)², or the logistic ln(1 + e^-m). The dual has one variable a_i ≥ 0 a
 row, and keeps v = s Σ a_i y_i x_i. That v is w with the scales folded in, so no scaled copy of the data is made. One
@@ -23,6 +23,8 @@ from ngramlab.runtime.compiled import inline_kernel, kernel, prefetch
 
 #: Going past each minimum, as in successive over-relaxation, saves about a quarter of the sweeps.
 OVERSHOOT = 1.3
+#: Sweeps 1, 3, 9 and so on visit every row.
+_INTERVAL_GROWTH = 3
 
 
 @dataclass(frozen=True)
@@ -31,7 +33,8 @@ class Descent:
 
     logistic: bool = False
     is_gram: bool = False
-    has_intercept: bool = True
+    #: How far the intercept may stray from its prior, compared with a weight. At 0 it stays there.
+    intercept_freedom: float = 1.0
     intercept_prior: float = 0.0
     max_iter: int = 1000
     seed: int = 0
@@ -39,8 +42,8 @@ class Descent:
     def solve(self, X: Matrix, signed_costs: Array, scales: Array | None, tol: float, used: Array) -> Solution:
         """Sweep the `used` rows in random order until every margin is within `tol` of its optimality condition.
 
-        `signed_costs` holds y_i c_i, a column a lane, with 0 for a row that the lane leaves out. A row that lies well
-        beyond the margin in every lane is skipped until the rest have converged, and then all are checked again.
+        `signed_costs` holds y_i c_i, a column a lane, with 0 for a row that the lane leaves out. Most sweeps visit
+        only the rows that have weight in some lane. All are visited at growing intervals, and before it stops.
         """
         rows, lanes = signed_costs.shape
         arrays, width = csr_arrays(X), (0,) * lanes
@@ -56,10 +59,12 @@ class Descent:
         else:
             _scaled_lengths(*arrays, scales, used, state.diagonal, width)
         random = np.random.default_rng(self.seed)
-        active, worst = used, np.inf
+        rules = _Rules(self.logistic, self.is_gram, float(self.intercept_freedom), negligible=tol / 2)
+        active, next_full_sweep = used, 1
         for epoch in range(1, self.max_iter + 1):
+            if epoch == next_full_sweep:
+                active, next_full_sweep = used, _INTERVAL_GROWTH * epoch
             order = random.permutation(active)
-            rules = _Rules(self.logistic, self.is_gram, float(self.has_intercept), far=worst, negligible=tol / 2)
             worst, kept = _sweep(*arrays, scales, state, order, rules, width)
             if worst <= tol and len(active) == len(used):
                 return Solution(state.V, state.b, epoch, True)
@@ -80,10 +85,7 @@ class _State(NamedTuple):
 class _Rules(NamedTuple):
     logistic: bool
     is_gram: bool
-    #: The value of the feature whose weight is the intercept: 1, or 0 for none.
-    constant: float
-    #: A row with no weight is dropped from later sweeps if it lies this far beyond the margin.
-    far: float
+    intercept_freedom: float
     #: A violation this small is not worth a step.
     negligible: float
 
@@ -103,23 +105,23 @@ def _sweep(
     for i in order:
         first, end = starts[i], starts[i + 1]
         store(scores, 0, row_times(indices, values, first, end, V, width))
-        row_violation, is_near = 0.0, rules.logistic
+        row_violation, is_active = 0.0, rules.logistic
         for lane in range(lanes):
             steps[lane] = 0
             if signed_costs[i, lane] == 0:
                 continue
             y, cost = np.sign(signed_costs[i, lane]), abs(signed_costs[i, lane])
-            margin, length = y * (scores[lane] + b[lane]), diagonal[i, lane] + rules.constant
+            margin, length = y * (scores[lane] + b[lane]), diagonal[i, lane] + rules.intercept_freedom
             if rules.logistic:
                 change, violation = _logistic_step(margin, a[i, lane], cost, length)
             else:
                 change, violation = _hinge_step(margin, a[i, lane], cost, length)
-                is_near |= a[i, lane] > 0 or margin - 1 < rules.far
+                is_active |= a[i, lane] > 0 or violation > 0
             if a[i, lane] > 0 or violation > rules.negligible:  # This keeps the solution sparse.
                 steps[lane] = y * change
             row_violation = max(row_violation, violation)
         worst = max(worst, row_violation)
-        if is_near:
+        if is_active:
             order[kept] = i
             kept += 1
         if row_violation <= rules.negligible:
@@ -127,7 +129,7 @@ def _sweep(
         for lane in range(lanes):
             moved = a[i, lane] + steps[lane] * np.sign(signed_costs[i, lane])
             a[i, lane] = moved if moved > 1e-6 * a[i, lane] else 0.0  # A rounded step to zero must end at zero.
-            b[lane] += rules.constant * steps[lane]
+            b[lane] += rules.intercept_freedom * steps[lane]
         step = load(steps, 0, width)
         if rules.is_gram:
             store(V, i * lanes, plus(step, load(V, i * lanes, width)))

@@ -3,20 +3,20 @@
 They go to `dual_descent` in blocks, which share each pass over the rows. No part of the matrix is copied.
 """
 
-import copy
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from ngramlab.estimators.checks import Array, Matrix, is_sparse
+from ngramlab.estimators.checks import Array, Matrix
 from ngramlab.estimators.linear.dual_descent import Descent
 from ngramlab.estimators.numerics.lanes import NARROW, WIDE, aligned_zeros
 from ngramlab.estimators.numerics.newton import Solution
-from ngramlab.estimators.numerics.products import column_means, product, transposed_product
+from ngramlab.estimators.numerics.products import column_of, csr_arrays, product
+from ngramlab.runtime.compiled import kernel
 from ngramlab.runtime.progress import task
 from ngramlab.runtime.threads import thread_map
 
@@ -122,36 +122,63 @@ class OneAgainstRest:
             own = self.scales if len(self.scales) == 1 else self.scales[block[:, 1]]
             squared[:, : len(block)] = own.T**2
             return squared
-        member_weights = np.zeros((self.X.shape[0], lanes), self.X.dtype)
+        fit_of_lane, totals = np.ascontiguousarray(block[:, 0]), self._totals
+        among_members = np.empty(len(block))
         for lane, (fit, output) in enumerate(block):
-            member_weights[self.members[output], lane] = self.fits[fit].row_weights[self.members[output]]
-        rows = np.unique(np.concatenate([self.members[output] for _, output in block]))
-        p = transposed_product(_presence(self.X[rows]), member_weights[rows])
-        # Multiplying by a matrix of zeros and ones is the quickest way to give each lane its fit's totals.
-        fit_of_lane = np.zeros((len(self.fits), lanes), p.dtype)
-        fit_of_lane[block[:, 0], np.arange(len(block))] = 1
-        q = np.matmul(self._rows_with_feature, fit_of_lane, out=squared)
-        q -= p
-        np.maximum(q, 0, out=q)
-        p += self.smoothing
-        q += self.smoothing
-        p *= (column_means(q) / column_means(p)).astype(p.dtype)
-        ratio = np.divide(p, q, out=squared)
-        return np.abs(np.log(ratio, out=ratio), out=ratio)
+            weights = self.fits[fit].row_weights
+            among_members[lane] = _count_features(*self._arrays, self.members[output], weights, squared, lane)
+        added = self.smoothing * self.X.shape[1]
+        log_sum_ratios = np.log((among_members + added) / (totals.sums[fit_of_lane] - among_members + added))
+        _to_log_ratios(squared, totals, fit_of_lane, float(self.smoothing), log_sum_ratios)
+        return squared
 
     @cached_property
-    def _rows_with_feature(self) -> Array:
-        """For each feature and fit, the total weight of the rows that have it."""
-        return transposed_product(_presence(self.X), np.column_stack([fit.row_weights for fit in self.fits]))
+    def _arrays(self) -> tuple[Array, Any, Array]:
+        return csr_arrays(self.X)
+
+    @cached_property
+    def _totals(self) -> "_Totals":
+        counts, sums = np.zeros((self.X.shape[1], len(self.fits)), self.X.dtype), np.empty(len(self.fits))
+        for k, fit in enumerate(self.fits):
+            sums[k] = _count_features(*self._arrays, np.flatnonzero(fit.row_weights), fit.row_weights, counts, k)
+        return _Totals(counts, sums, -np.log1p(counts / self.smoothing))
 
 
-def _presence(X: Matrix) -> Matrix:
-    """Return 1 for each entry that is not zero. scipy's own comparison would first sort a sparse matrix."""
-    if not is_sparse(X):
-        return (X != 0).astype(X.dtype)
-    ones = copy.copy(X)
-    ones.data = (X.data != 0).astype(X.dtype)
-    return ones
+class _Totals(NamedTuple):
+    """For each feature and fit, the weight of the rows that have the feature, and for each fit the sum of those."""
+
+    counts: Array
+    sums: Array
+    #: ln(smoothing / (count + smoothing)), which serves for the many features that no member has.
+    absent_log_ratios: Array
+
+
+@kernel
+def _count_features(
+    starts: Array, indices: Any, values: Array, rows: Array, weights: Array, counts: Array, column: int
+) -> float:
+    """Add each row's weight to a `column` of `counts`, for each feature that it has. Return all that was added."""
+    total = 0.0
+    for i in rows:
+        for p in range(starts[i], starts[i + 1]):
+            weight = weights[i] if values[np.uint64(p)] != 0 else 0.0
+            counts[np.uint64(column_of(indices, p, starts[i])), column] += weight
+            total += weight
+    return total
+
+
+@kernel
+def _to_log_ratios(counts: Array, totals: _Totals, fit_of_lane: Array, smoothing: float, log_sum_ratios: Array) -> None:
+    """Replace the members' counts by |ln(p / q)|: the log ratio of two smoothed counts, less that of their sums."""
+    all_counts, _, absent_log_ratios = totals
+    for j in range(len(counts)):
+        for lane in range(len(fit_of_lane)):
+            own, fit = counts[j, lane], np.uint64(fit_of_lane[lane])
+            if own == 0:
+                log_ratio = absent_log_ratios[j, fit]
+            else:
+                log_ratio = math.log((own + smoothing) / (max(all_counts[j, fit] - own, 0) + smoothing))
+            counts[j, lane] = abs(log_ratio - log_sum_ratios[lane])
 
 
 def _by_fit(block: Array, solution: Solution) -> Iterator[Solved]:

@@ -143,7 +143,8 @@ class LinearSVM(LinearClassifier):
         return (is_sparse(X) or d > FEW_COLUMNS) and self.C * squared_lengths(X).mean() <= 10
 
     def _dual(self, data: Matrix, is_gram: bool, members: list[Array], fits: list[Fit]) -> Iterator[Solved]:
-        descent = Descent(is_gram=is_gram, has_intercept=self.fit_intercept, max_iter=self.max_iter, seed=self.seed)
+        freedom = 1.0 if self.fit_intercept else 0.0
+        descent = Descent(is_gram=is_gram, intercept_freedom=freedom, max_iter=self.max_iter, seed=self.seed)
         scales, smoothing = None, None
         if isinstance(self.class_scaling, str):
             check_choice("class_scaling", self.class_scaling, ("naive_bayes",))

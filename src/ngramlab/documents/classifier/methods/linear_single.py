@@ -7,16 +7,14 @@ import threading
 from typing import Any, NamedTuple
 
 import numpy as np
-from numba.typed import List
 
 from ngramlab.documents.classifier.calibration import Calibration, OneLabel
 from ngramlab.documents.classifier.methods.linear import LinearScorer
-from ngramlab.documents.features.single import Block, TextCutter, row_of
+from ngramlab.documents.features.single import Block, RunItems, hold, row_of
 from ngramlab.estimators.checks import Array
 from ngramlab.estimators.numerics.products import column_of, csr_arrays
 from ngramlab.estimators.selection.calibration import softmax_of_curve
 from ngramlab.runtime.compiled import bound_to_types, kernel
-from ngramlab.text.tokens.spans import PADDING
 
 
 class _Model(NamedTuple):
@@ -33,38 +31,29 @@ class SinglePredictor:
     """Threads may share one."""
 
     def __init__(self, scorer: LinearScorer, calibration: Calibration) -> None:
-        features, (matrix, intercepts) = scorer.features, scorer.weights
-        blocks = tuple(map(Block.of, features.bags, features.offsets))
+        self._items, (matrix, intercepts) = RunItems(scorer.features), scorer.weights
         curve = (
             (calibration.knots, calibration.tempered_slopes) if isinstance(calibration, OneLabel) else np.empty((2, 0))
         )
-        self._held = _hold(_Model(blocks, csr_arrays(matrix), intercepts, *curve))
-        self._answer = bound_to_types(_answer, PADDING, self._held)
+        self._held = hold(_Model(self._items.blocks, csr_arrays(matrix), intercepts, *curve))
+        self._answer = bound_to_types(_answer, b"", self._held)
         self._calibrate = None if isinstance(calibration, OneLabel) else calibration.probabilities
-        self._cutter, self._lock = TextCutter(features.blocks[0].tokenizer), threading.Lock()
+        self._lock = threading.Lock()
 
     def probabilities(self, text: str) -> Array | None:
         """Return a matrix of one row, or None if the text is no short plain one, or holds nothing that is known."""
-        tokens = self._cutter.tokens(text)
-        if tokens is None:
+        items = self._items.of_text(text)
+        if items is None:
             return None
         with self._lock:  # The blocks hold scratch arrays.
-            answer = self._answer(tokens, self._held)
+            answer = self._answer(items, self._held)
         return self._calibrate(answer) if self._calibrate and answer is not None else answer
 
 
 @kernel
-def _hold(model: _Model) -> Any:
-    """Return the model in a list of numba's own, which a kernel takes without converting every array again."""
-    held = List()
-    held.append(model)
-    return held
-
-
-@kernel
-def _answer(padded: bytes, held: Any) -> Array | None:
+def _answer(items: bytes, held: Any) -> Array | None:
     model = held[0]
-    columns, values = row_of(padded, model.blocks)
+    columns, values = row_of(np.frombuffer(items, np.int32), model.blocks)
     if not len(columns):
         return None
     scores = model.intercepts.copy()

@@ -13,15 +13,18 @@ from ngramlab.documents.features.matrix import Features
 from ngramlab.estimators.checks import Array, Matrix
 from ngramlab.estimators.linear.classifiers import class_weights
 from ngramlab.estimators.linear.dual_descent import Descent
-from ngramlab.estimators.linear.one_against_rest import Fit, OneAgainstRest, Solved
+from ngramlab.estimators.linear.one_against_rest import Fit, OneAgainstRest
+from ngramlab.estimators.numerics.newton import Solution
 from ngramlab.estimators.numerics.products import product
 
 #: The logistic loss needs a cost this many times the squared hinge's to fit the training documents as closely.
 _LOGISTIC_COST = 25
 #: Accuracy settles long before the solver converges, so a large matrix gets only so many sweeps.
-_HELD_OUT_SWEEPS, _FINAL_SWEEPS = 6, 10
+_HELD_OUT_SWEEPS, _FINAL_SWEEPS = 4, 6
 #: A small one gets more, until its entries times its outputs and sweeps come to this much work.
 _SMALL_WORK, _MOST_SWEEPS = 80_000_000, 100
+#: Every row moves the intercept, so a freer one would swing about and delay the solver.
+_INTERCEPT_FREEDOM = 0.1
 #: Beyond this many labels nearly every answer is no, so the intercepts are drawn towards that and not towards 0.
 _MANY_LABELS = 64
 #: Beyond this many, each label is trained against a shortlist of the other documents, and in two forms at most.
@@ -41,6 +44,10 @@ class Form(NamedTuple):
 #: Naive-Bayes scaling stresses the n-grams peculiar to a label, which suits lasting topics. Where those do not last, as
 #: with writers whose subjects change, plain features do better, and then the bare wording often does better still.
 _TOPICS, _PLAIN, _WORDING = Form(2.0, smoothing=0.25), Form(4.0), Form(4.0, block_lengths=(1.0, 0.1, 0.1))
+
+
+#: The number of a choice of training rows, some outputs, and their solution.
+_Solved = tuple[int, Array, Solution]
 
 
 class Weights(NamedTuple):
@@ -83,19 +90,25 @@ class _Problem:
         self.has_two_classes = len(task.targets.labels) == 2 and not task.targets.several
         self.members = task.targets.members[1:] if self.has_two_classes else task.targets.members
         self.outputs = len(self.members)
+        # Outputs are solved in blocks, largest first. A block of rare labels has few rows near its margins.
+        self.by_size = np.argsort([-len(members) for members in self.members], kind="stable")
 
-    def solve(self, form: Form, row_choices: list[Array], sweeps: int) -> Iterator[Solved]:
-        """Yield the solutions for each choice of training rows."""
+    def solve(self, form: Form, row_choices: list[Array], sweeps: int) -> Iterator[_Solved]:
+        """Yield the solutions for each choice of training rows, some outputs at a time."""
         cost = self.recipe.cost or form.cost * (_LOGISTIC_COST if self.is_logistic else 1)
         descent = Descent(
             logistic=self.is_logistic,
+            intercept_freedom=_INTERCEPT_FREEDOM,
             intercept_prior=self._intercept_prior(),
             max_iter=max(sweeps, min(_SMALL_WORK // (self.X.nnz * max(self.outputs, 16)), _MOST_SWEEPS)),
             seed=self.recipe.seed,
         )
         fits = [self._fit(rows, cost) for rows in row_choices]
         scales, shortlist = self._scales(form), self.outputs > _VERY_MANY_LABELS
-        return OneAgainstRest(self.X, self.members, fits, descent, scales, form.smoothing, shortlist).solve()
+        members = [self.members[output] for output in self.by_size]
+        problems = OneAgainstRest(self.X, members, fits, descent, scales, form.smoothing, shortlist)
+        for fit, places, solution in problems.solve():
+            yield fit, self.by_size[places], solution
 
     def _intercept_prior(self) -> float:
         if self.is_logistic:
@@ -112,7 +125,7 @@ class _Problem:
             return Fit(row_weights, own_costs=cost * balance[1:], rest_costs=cost * balance[:1], tol=tol)
         if self.targets.several:  # Labels do not compete, so a common one need not give way.
             balance = np.maximum(balance, 1)
-        return Fit(row_weights, own_costs=cost * balance, rest_costs=np.full(self.outputs, cost), tol=tol)
+        return Fit(row_weights, own_costs=cost * balance[self.by_size], rest_costs=np.full(self.outputs, cost), tol=tol)
 
     def _scales(self, form: Form) -> Array | None:
         if form.block_lengths is None:
@@ -121,16 +134,18 @@ class _Problem:
         return factors[self.features.blocks_of][None]
 
 
-def _gathered(solved: Iterator[Solved], features: int, outputs: int) -> Weights:
+def _gathered(solved: Iterator[_Solved], features: int, outputs: int) -> Weights:
     intercepts = np.empty(outputs)
     if features * outputs <= _MOST_DENSE_WEIGHTS:
         matrix = np.empty((features, outputs), np.float32)
         for _, columns, solution in solved:
             matrix[:, columns], intercepts[columns] = solution.weights, solution.intercepts
         return Weights(matrix, intercepts)
-    parts = []
+    parts, solved_outputs = [], []
     for _, columns, solution in solved:
         kept = np.nonzero(np.abs(solution.weights) > _NEGLIGIBLE_WEIGHT)
         parts.append(sparse.csc_array((solution.weights[kept], kept), shape=solution.weights.shape))
+        solved_outputs.append(columns)
         intercepts[columns] = solution.intercepts
-    return Weights(sparse.hstack(parts, format="csc").tocsr(), intercepts)
+    in_order = np.argsort(np.concatenate(solved_outputs))
+    return Weights(sparse.hstack(parts, format="csc")[:, in_order].tocsr(), intercepts)
