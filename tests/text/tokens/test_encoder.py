@@ -100,13 +100,14 @@ def tokens_with_and_without_isolation(text, tokenizer):
     return tokens(), plain
 
 
+@pytest.mark.parametrize("split", ["auto", "none"])
 @pytest.mark.parametrize("rules", [1, 2])
-def test_cutting_punctuation_off_early_changes_no_token(rules):
+def test_cutting_punctuation_off_early_changes_no_token(rules, split):
     pieces = [*string.punctuation, *"a1ksD\n”’—ℓé\u0301\u0338Σ", *'   ,!?;:."', "<s>", "<unk>", "Mr.", "e.g", "messrs"]
-    pieces += ["lengthy", "lengthy", "http://", "www.", ".com", "a@b.c", ":)"]
+    pieces += ["lengthy", "lengthy", "http://", "www.", ".com", "a@b.c", ":)", "a.de/", ":-", *"3OPpw\xad"]
     text = "".join(random.Random(0).choices(pieces, k=60_000))
     assert isolate(text.encode(), Tokenizer()).count(b"\r") > 100
-    quick, plain = tokens_with_and_without_isolation(text, Tokenizer(rules=rules))
+    quick, plain = tokens_with_and_without_isolation(text, Tokenizer(split=split, rules=rules))
     assert quick == plain
 
 

@@ -4,6 +4,7 @@ This changes no token. It leaves far fewer distinct runs, which are all that the
 """
 
 from functools import cache
+from string import ascii_letters, ascii_lowercase, digits
 
 import numpy as np
 from numpy import uint64
@@ -15,13 +16,29 @@ from ngramlab.text.tokens.tokenizer import Tokenizer
 
 Bytes = NDArray[np.uint8]
 
-_SEPARATOR, _FULL_STOP = b"\r."
+_SEPARATOR, _FULL_STOP, _SPACE = b"\r. "
 _UNSPACED, _UNSPACED_LETTER = 1, 2
 #: Text with fewer bytes than this to a space has short runs already.
 _LONG_RUN_BYTES = 16
 #: A shorter text repeats too little to gain.
 _LEAST_BYTES = 1 << 12
 _NEVER = 255
+_ALPHANUMERIC = ascii_letters + digits
+#: These symbols are tokens of their own outside links, unless one of the first characters stands before them or one of
+#: the second after them. Then they may be part of a number, a word, an emoticon or a marker.
+_JOINERS = {
+    '!"$?\\`{}~': ("", ""),
+    ",": (digits, ""),
+    "()*[]|": (":;='-()", ""),
+    "'": (":;=" + _ALPHANUMERIC, ""),
+    ";=": (">", "'-()*/DOPp[]|"),
+    "<": ("_.", "/3su"),
+    ">": ("sk", ":;=_."),
+}
+#: A link holds none of those before it has one of these, as in http://, www.X and example.com.
+_LINK_STARTS = ((ascii_letters, ":", "/"), ("wW", ".", _ALPHANUMERIC), (_ALPHANUMERIC, ".", ascii_lowercase))
+#: The lowest bit of `_symbol_tables`. Each higher one stands for one of the `_LINK_STARTS`.
+_STANDS_ALONE = 1
 
 
 def isolate(data: bytes, tokenizer: Tokenizer) -> bytes:
@@ -34,6 +51,8 @@ def isolate(data: bytes, tokenizer: Tokenizer) -> bytes:
         data = _cut_unspaced(data, _kinds()).tobytes()
     if tokenizer.unit == "word":
         data = _cut_punctuation(data, _letters_needed()).tobytes()
+    if tokenizer.unit == "word" and not tokenizer.splits_sentences:  # A sentence's end depends on the whole run.
+        data = _cut_symbols(data, *_symbol_tables()).tobytes()
     return data
 
 
@@ -46,6 +65,21 @@ def _letters_needed() -> Bytes:
     needed[np.ix_(list(b";:"), spaces)] = 1
     needed[_FULL_STOP, spaces + quotes[:1]] = LONGEST_ABBREVIATION + 1
     return needed
+
+
+@cache
+def _symbol_tables() -> tuple[Bytes, Bytes]:
+    """Return bits for a byte b at [byte before, b], and at [b, byte after]. Those that both tables have are true."""
+    by_before, by_after = np.zeros((2, 256, 256), np.uint8)
+    for symbols, (before, after) in _JOINERS.items():
+        for symbol in symbols.encode():
+            by_before[:128, symbol] = by_after[symbol, :128] = _STANDS_ALONE
+            by_before[list(before.encode()), symbol] = by_after[symbol, list(after.encode())] = 0
+    beyond_ascii = list(range(128, 256))  # Such a character may vanish or change before the patterns see it.
+    for bit, (before, symbol, after) in enumerate(_LINK_STARTS, 1):
+        by_before[[*before.encode(), *beyond_ascii], ord(symbol)] |= 1 << bit
+        by_after[ord(symbol), [*after.encode(), *beyond_ascii]] |= 1 << bit
+    return by_before, by_after
 
 
 @cache
@@ -78,6 +112,23 @@ def _cut_punctuation(data: bytes, letters_needed: Bytes) -> Bytes:
         size += 1
         is_letter = int(uint64((byte | 0x20) - 0x61) < 26)
         letters = (letters + 1) * is_letter
+    return out[:size]
+
+
+@kernel
+def _cut_symbols(data: bytes, by_before: Bytes, by_after: Bytes) -> Bytes:
+    """Put separators round each symbol that stands alone, up to the first place in its run where a link may start."""
+    out = np.empty(3 * len(data) + 3, np.uint8)
+    size, before, in_link = 0, _SEPARATOR, False
+    for i in range(len(data)):
+        byte, after = data[uint64(i)], data[uint64(min(i + 1, len(data) - 1))]
+        shown = by_before[uint64(before), uint64(byte)] & by_after[uint64(byte), uint64(after)]
+        in_link = (in_link | (shown > _STANDS_ALONE)) & (byte > _SPACE)
+        is_alone = (shown == _STANDS_ALONE) & (not in_link)
+        out[uint64(size)] = _SEPARATOR
+        out[uint64(size + is_alone)] = byte
+        out[uint64(size + is_alone + 1)] = _SEPARATOR
+        size, before = size + 1 + 2 * is_alone, byte
     return out[:size]
 
 

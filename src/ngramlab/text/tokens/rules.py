@@ -78,8 +78,8 @@ _TOKENS = {
 #: Line feeds and marks pass through. The usual cases of every version come next, for speed.
 _FIRST = (
     rf"[\n{MARKS}]",
-    r"""[a-zA-Z]++(?:['\-][a-zA-Z]++)*+(?=[\n!"(),;?]|--)""",
-    rf"""(?:[!"'(),?]|-{{2,}}+|\.(?!\.))(?=[\x00-\x7f{MARKS}])""",
+    r"""[a-zA-Z0-9]++(?:['\-][a-zA-Z]++)*+(?=[\n!"();<=>?^]|--|,(?!\d))""",
+    rf"""(?:[!"%&'()+,/?_]|-{{2,}}+|\.(?!\.))(?=[\x00-\x7f{MARKS}])""",
 )
 
 _CLOSERS = r"""[\p{Pe}\p{Pf}\p{Pi}"'_*]"""
