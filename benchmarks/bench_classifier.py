@@ -5,7 +5,10 @@ import json
 import shutil
 import subprocess
 import sys
+from functools import partial
 from itertools import islice
+
+import numpy as np
 
 from benchmarks.bench_documents import split
 from benchmarks.harness import NGRAM, SCRATCH, Run, call, data, process, report
@@ -21,11 +24,20 @@ labels, probabilities = model.predict(open(sys.argv[2]).read().splitlines(), k=1
 ranked = [enumerate(zip(*row)) for row in zip(labels, probabilities)]
 print(json.dumps([[name.removeprefix("__label__") for k, (name, p) in row if p >= 0.5 or not k] for row in ranked]))
 """
+#: The same job as fastText's: one process, which saves no model.
+OURS_ON_TAGS = """
+import json, sys, pathlib, ngramlab
+model = ngramlab.DocumentClassifier.train(sys.argv[1])
+print(json.dumps([verdict.labels for verdict in model.predict_many(pathlib.Path(sys.argv[2]), top=1)]))
+"""
 
 
 def for_fasttext(text):
     """Lower the case and set punctuation apart, as its manual advises."""
-    return " ".join(text.lower().translate({ord(mark): f" {mark} " for mark in ".!?,'/()\":;"}).split())
+    text = text.lower()
+    for mark in ".!?,'/()\":;":
+        text = text.replace(mark, f" {mark} ")
+    return text.replace("\n", " ")
 
 
 def fasttext_lines(name, labels, texts):
@@ -54,34 +66,47 @@ def several_labels():
     peer = process(sys.executable, "-c", FASTTEXT_ON_TAGS, known, new)
     ours = Run(training.seconds + predicting.seconds, max(training.peak_mb, predicting.peak_mb))
     note = f"micro / macro F1 {f1(given)} against {f1(json.loads(peer.output))}; training is {training.seconds:.2f} s"
-    report("r90, train and predict", ours, "fastText", peer, note)
+    report("r90, two commands", ours, "fastText", peer, note)
+    one = process(sys.executable, "-c", OURS_ON_TAGS, *paths, repeats=2)
+    report("r90, one Python process", one, "fastText", peer, f"micro / macro F1 {f1(json.loads(one.output))}")
 
 
-def predicting():
-    """Times are for one text. fastText's texts are prepared beforehand, and it gives its likeliest label alone."""
+def _fasttext_model(name, train):
     import fasttext
 
-    for name in ("sms", "20news"):
-        train, test = split(name)
-        model = DocumentClassifier.train(train)
-        lines = fasttext_lines(f"{name}.train", zip(train.labels), train.texts)
-        peer = fasttext.train_supervised(str(lines), **FASTTEXT | {"epoch": 2})  # Epochs do not change its speed here.
-        texts, prepared = test.texts, list(map(for_fasttext, test.texts))
-        model.predict("Load the kernels, s’il vous plaît.")
+    lines = fasttext_lines(f"{name}.train", zip(train.labels), train.texts)
+    return fasttext.train_supervised(
+        str(lines), **FASTTEXT | {"epoch": 1}
+    )  # Epochs do not change how fast it predicts.
 
-        def compare(job, ours, theirs, count=len(texts), repeats=5, name=name):  # noqa: B008
-            times = [Run(call(function, repeats).seconds / count) for function in (ours, theirs)]
-            report(f"{name}, {job}", times[0], "fastText", times[1])
 
-        if name == "sms":
-            singly = (lambda: list(map(model.predict, texts)), lambda: list(map(peer.predict, prepared)))  # noqa: B023
-            compare("one call each, the first time", *singly, repeats=1)
-            compare("one call each, with its words met before", *singly, repeats=15)
-            every, all_prepared = texts + train.texts, prepared + list(map(for_fasttext, train.texts))
-            batch = (lambda: list(model.predict_many(every, top=1)), lambda: peer.predict(all_prepared))  # noqa: B023
-            compare(f"a batch of {len(every):,}", *batch, count=len(every))
-        batch = (lambda: list(model.predict_many(texts, top=1)), lambda: peer.predict(prepared))  # noqa: B023
-        compare(f"a batch of {len(texts):,}", *batch, repeats=3)
+def _compare(job, texts, ours, theirs, repeats):
+    """Report the time for one text. fastText gives its likeliest label alone, and its texts are prepared beforehand."""
+    prepared = list(map(for_fasttext, texts))
+    functions = partial(ours, texts), partial(theirs, prepared), lambda: list(map(for_fasttext, texts))
+    rounds = [[call(function, 1).seconds / len(texts) for function in functions] for _ in range(repeats)]
+    own, peer, preparing = np.min(rounds, axis=0)
+    note = f"{(peer + preparing) / own:.1f}x if preparing its text is counted ({preparing * 1e6:.1f} µs)"
+    report(job, Run(own), "fastText", Run(peer), note)
+
+
+def single_calls():
+    train, test = split("sms")
+    model, peer = DocumentClassifier.train(train), _fasttext_model("sms", train)
+    ours, theirs = (lambda texts: list(map(model.predict, texts))), (lambda texts: list(map(peer.predict, texts)))
+    ours(["Load the kernels, s’il vous plaît.", ""])
+    _compare("sms, one call each, a model's first 4,460", train.texts, ours, theirs, repeats=1)
+    _compare("sms, one call each, the next 1,114", test.texts, ours, theirs, repeats=1)
+    _compare("sms, one call each, with every word met before", test.texts, ours, theirs, repeats=15)
+
+
+def batches(name):
+    """A batch remembers nothing from earlier ones."""
+    train, test = split(name)
+    model, peer = DocumentClassifier.train(train), _fasttext_model(name, train)
+    texts = test.texts + train.texts if name == "sms" else test.texts
+    job = f"{name}, a batch of {len(texts):,}"
+    _compare(job, texts, lambda texts: list(model.predict_many(texts, top=1)), peer.predict, repeats=3)
 
 
 def many_labels():
@@ -131,7 +156,9 @@ def spreadsheets():
 
 JOBS = {
     "several-labels": several_labels,
-    "predicting": predicting,
+    "single": single_calls,
+    "short-batch": partial(batches, "sms"),
+    "long-batch": partial(batches, "20news"),
     "many-labels": many_labels,
     "spreadsheets": spreadsheets,
 }

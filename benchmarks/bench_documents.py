@@ -9,6 +9,7 @@ import numpy as np
 
 from benchmarks.bench_collections import findings
 from benchmarks.harness import NGRAM, SCRATCH, Run, call, data, process, report
+from benchmarks.release import released_ngram
 from ngramlab.documents.choices import ASPECTS, KERNELS, METHODS
 from ngramlab.documents.classifier.model import DocumentClassifier
 from ngramlab.documents.clustering import cluster_documents
@@ -70,6 +71,24 @@ def speed(job):
     report(f"20news, {job}, two commands", both, "scikit-learn", peer, note)
     one = process(sys.executable, "-c", IN_PYTHON, train, test, job, repeats=2)
     report(f"20news, {job}, one Python process", one, "scikit-learn", peer)
+
+
+def beside_the_release():
+    train, test, stored = data("20news") / "train", data("20news") / "test", ("-m", SCRATCH / "classifier.db")
+    commands = {
+        "train": ("classify", "train", train, *stored, "--replace"),
+        "predict": ("classify", "predict", test, *stored),
+        "train --words 1": ("classify", "train", train, *stored, "--replace", "--words", 1),
+        "predict --words 1": ("classify", "predict", test, *stored),
+        "map": ("map", train, "--json"),
+        "cluster": ("cluster", test, "--json"),
+    }
+    runs = []
+    for ngram in ((NGRAM,), released_ngram()):
+        stored[1].unlink(missing_ok=True)
+        runs.append([process(*ngram, *command, *LATIN, repeats=2) for command in commands.values()])
+    for title, ours, released in zip(commands, *runs, strict=True):
+        report(f"20news, {title}", ours, "0.1.0", released)
 
 
 def kernel_pca():
@@ -153,6 +172,7 @@ JOBS = {
     "logistic": logistic,
     "recipe": partial(speed, "words"),
     "unigrams": partial(speed, "unigrams"),
+    "release": beside_the_release,
     "map": kernel_pca,
     "map-agreement": kernel_pca_agreement,
     "large-map": large_map,

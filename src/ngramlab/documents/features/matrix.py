@@ -7,10 +7,10 @@ The columns are learnt from training texts:
     features.transform(other_texts), features.names([0, 1])
 """
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import asdict, dataclass
 from itertools import accumulate
-from typing import Any, Self
+from typing import Any, Self, TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -35,6 +35,8 @@ __all__ = ["Features", "Grams"]
 Texts = Iterable[str] | Encoded | Sequence[Encoded]
 
 MAX_ENTRIES = 2**31 - 1
+
+Result = TypeVar("Result")
 
 
 @dataclass(eq=False)
@@ -66,6 +68,24 @@ class Features(Transformer):
     def transform(self, texts: Texts) -> Matrix:
         self._check_fitted()
         return self._matrix(self.encode(texts))
+
+    def map_parts(self, function: Callable[[Matrix], Result], texts: Texts) -> Iterator[Result]:
+        """Yield `function(X)` for the matrix of each run of texts, in order. The runs are shared among threads."""
+        streams = self.encode(texts)
+        counters = [bag.counter(stream) for bag, stream in zip(self.bags, streams, strict=True)]
+        weightings = list(map(Bag.weighting, self.bags, self.offsets))
+
+        def of_part(rows: slice) -> Result:
+            tallies = [count(rows) for count in counters]
+            starts = np.sum([found.starts for found in tallies], axis=0)
+            free, indices, values = starts[:-1].copy(), np.empty(starts[-1], np.int32), np.empty(starts[-1], np.float32)
+            for found, weighting in zip(tallies, weightings, strict=True):
+                weigh(found, weighting, free, indices, values)
+            _check_entries(len(values))
+            return function(csr_array((values, indices, starts.astype(np.int32)), shape=(len(free), len(self))))
+
+        longest = max(streams, key=lambda stream: len(stream.ids))
+        return thread_map(of_part, longest.parts())
 
     def __sklearn_is_fitted__(self) -> bool:
         return bool(self.bags)
@@ -140,24 +160,12 @@ class Features(Transformer):
         return features
 
     def _matrix(self, streams: list[Encoded], entries: int | None = None) -> Matrix:
-        """Build the rows a part at a time. Given the number of `entries`, the matrix is never in memory twice."""
-        counters = [bag.counter(stream) for bag, stream in zip(self.bags, streams, strict=True)]
-        weightings = list(map(Bag.weighting, self.bags, self.offsets))
-
-        def part_of(rows: slice) -> tuple[Array, Array, Array]:
-            tallies = [count(rows) for count in counters]
-            starts = np.sum([found.starts for found in tallies], axis=0)
-            free, indices, values = starts[:-1].copy(), np.empty(starts[-1], np.int32), np.empty(starts[-1], np.float32)
-            for found, weighting in zip(tallies, weightings, strict=True):
-                weigh(found, weighting, free, indices, values)
-            return starts, indices, values
-
-        longest = max(streams, key=lambda stream: len(stream.ids))
-        parts: Iterable[tuple[Array, Array, Array]] = thread_map(part_of, longest.parts())
+        """Join the parts. Given the number of `entries`, the matrix is never in memory twice."""
+        parts: Iterable[Matrix] = self.map_parts(lambda part: part, streams)
         if entries is None:
             parts = list(parts)
-            entries = sum(len(indices) for _, indices, _ in parts)
-        return csr_array(_joined(parts, len(longest), entries), shape=(len(longest), len(self)))
+            entries = sum(part.nnz for part in parts)
+        return csr_array(_joined(parts, len(streams[0]), entries), shape=(len(streams[0]), len(self)))
 
 
 def text_list(texts: Iterable[Any]) -> list[Any]:
@@ -169,18 +177,22 @@ def text_list(texts: Iterable[Any]) -> list[Any]:
     return list(texts)
 
 
-def _joined(parts: Iterable[tuple[Array, Array, Array]], rows: int, entries: int) -> tuple[Array, Array, Array]:
-    """Return the values, indices and row starts of CSR parts that follow one another."""
+def _check_entries(entries: int) -> None:
     if entries > MAX_ENTRIES:
         raise InputError(f"The features have {entries:,} entries, over {MAX_ENTRIES:,}. Give less text or fewer.")
+
+
+def _joined(parts: Iterable[Matrix], rows: int, entries: int) -> tuple[Array, Array, Array]:
+    """Return the values, indices and row starts of CSR parts that follow one another."""
+    _check_entries(entries)
     starts, indices, values = np.zeros(rows + 1, np.int32), np.empty(entries, np.int32), np.empty(entries, np.float32)
     row = 0
     with progress.task("Finding features", rows) as advance:
-        for part_starts, part_indices, part_values in parts:
-            first, count = int(starts[row]), len(part_starts) - 1
-            indices[first : first + len(part_indices)] = part_indices
-            values[first : first + len(part_values)] = part_values
-            starts[row : row + count + 1] = part_starts + first
+        for part in parts:
+            first, count = int(starts[row]), part.shape[0]
+            indices[first : first + part.nnz] = part.indices
+            values[first : first + part.nnz] = part.data
+            starts[row : row + count + 1] = part.indptr + first
             row += count
             advance(count)
     return values, indices, starts

@@ -12,7 +12,7 @@ from ngramlab.documents.classifier.recipes import Recipe
 from ngramlab.documents.classifier.trials import Task, Trial
 from ngramlab.documents.features.encoded import Encoded
 from ngramlab.documents.features.matrix import Features
-from ngramlab.estimators.checks import Array, dense
+from ngramlab.estimators.checks import Array, Matrix, dense
 from ngramlab.store.reader import Store
 from ngramlab.store.writer import Writer
 
@@ -45,8 +45,11 @@ class LinearScorer(ClassScorer):
         writer.append(_INTERCEPTS, self.weights.intercepts)
 
     def scores(self, texts: Encoded) -> tuple[Array, Array]:
-        X, (matrix, intercepts) = self.features.transform(texts), self.weights
-        return for_each_label(dense(X @ matrix) + intercepts), np.diff(X.indptr) > 0
+        def of_part(X: Matrix) -> tuple[Array, Array]:
+            return dense(X @ self.weights.matrix) + self.weights.intercepts, np.diff(X.indptr) > 0
+
+        scores, is_known = zip(*self.features.map_parts(of_part, texts), strict=True)
+        return for_each_label(np.concatenate(scores)), np.concatenate(is_known)
 
     def word_weights(self, label: int) -> Array:
         """Return a label's weights for the first block of features."""

@@ -13,8 +13,7 @@ from ngramlab.documents.features.matrix import Features
 from ngramlab.estimators.checks import Array, Matrix
 from ngramlab.estimators.linear.classifiers import class_weights
 from ngramlab.estimators.linear.dual_descent import Descent
-from ngramlab.estimators.linear.one_against_rest import Fit, OneAgainstRest
-from ngramlab.estimators.numerics.newton import Solution
+from ngramlab.estimators.linear.one_against_rest import Fit, OneAgainstRest, Solved
 from ngramlab.estimators.numerics.products import product
 
 #: The logistic loss needs a cost this many times the squared hinge's to fit the training documents as closely.
@@ -31,6 +30,7 @@ _MANY_LABELS = 64
 _VERY_MANY_LABELS = 400
 #: A model with more weights than this keeps only those that are not negligible, in a sparse matrix.
 _MOST_DENSE_WEIGHTS, _NEGLIGIBLE_WEIGHT = 80_000_000, 0.005
+_CACHED_WEIGHTS = 1 << 16
 
 
 class Form(NamedTuple):
@@ -44,10 +44,6 @@ class Form(NamedTuple):
 #: Naive-Bayes scaling stresses the n-grams peculiar to a label, which suits lasting topics. Where those do not last, as
 #: with writers whose subjects change, plain features do better, and then the bare wording often does better still.
 _TOPICS, _PLAIN, _WORDING = Form(2.0, smoothing=0.25), Form(4.0), Form(4.0, block_lengths=(1.0, 0.1, 0.1))
-
-
-#: The number of a choice of training rows, some outputs, and their solution.
-_Solved = tuple[int, Array, Solution]
 
 
 class Weights(NamedTuple):
@@ -64,7 +60,8 @@ def train_weights(recipe: Recipe, features: Features, X: Matrix, task: Task) -> 
 
     def held_out_scores(form: Form) -> list[Array]:
         scores = [np.empty((rows.shape[0], problem.outputs)) for rows in unseen]
-        for fold, outputs, solution in problem.solve(form, [train for train, _ in task.folds], _HELD_OUT_SWEEPS):
+        for fold, places, solution in problem.solve(form, [train for train, _ in task.folds], _HELD_OUT_SWEEPS):
+            outputs = problem.by_size[places]
             scores[fold][:, outputs] = product(unseen[fold], solution.weights) + solution.intercepts
         return list(map(for_each_label, scores))
 
@@ -73,7 +70,7 @@ def train_weights(recipe: Recipe, features: Features, X: Matrix, task: Task) -> 
         forms.append(_WORDING)
     form, trial = task.choose(forms, held_out_scores, default=_PLAIN)
     solved = problem.solve(form, [np.arange(X.shape[0])], _FINAL_SWEEPS)
-    return _gathered(solved, X.shape[1], problem.outputs), trial
+    return _gathered(solved, X.shape[1], np.argsort(problem.by_size)), trial
 
 
 def for_each_label(scores: Array) -> Array:
@@ -93,8 +90,8 @@ class _Problem:
         # Outputs are solved in blocks, largest first. A block of rare labels has few rows near its margins.
         self.by_size = np.argsort([-len(members) for members in self.members], kind="stable")
 
-    def solve(self, form: Form, row_choices: list[Array], sweeps: int) -> Iterator[_Solved]:
-        """Yield the solutions for each choice of training rows, some outputs at a time."""
+    def solve(self, form: Form, row_choices: list[Array], sweeps: int) -> Iterator[Solved]:
+        """Yield the solutions for each choice of training rows, with the outputs in the order `by_size`."""
         cost = self.recipe.cost or form.cost * (_LOGISTIC_COST if self.is_logistic else 1)
         descent = Descent(
             logistic=self.is_logistic,
@@ -106,9 +103,7 @@ class _Problem:
         fits = [self._fit(rows, cost) for rows in row_choices]
         scales, shortlist = self._scales(form), self.outputs > _VERY_MANY_LABELS
         members = [self.members[output] for output in self.by_size]
-        problems = OneAgainstRest(self.X, members, fits, descent, scales, form.smoothing, shortlist)
-        for fit, places, solution in problems.solve():
-            yield fit, self.by_size[places], solution
+        return OneAgainstRest(self.X, members, fits, descent, scales, form.smoothing, shortlist).solve()
 
     def _intercept_prior(self) -> float:
         if self.is_logistic:
@@ -134,18 +129,19 @@ class _Problem:
         return factors[self.features.blocks_of][None]
 
 
-def _gathered(solved: Iterator[_Solved], features: int, outputs: int) -> Weights:
-    intercepts = np.empty(outputs)
-    if features * outputs <= _MOST_DENSE_WEIGHTS:
-        matrix = np.empty((features, outputs), np.float32)
-        for _, columns, solution in solved:
-            matrix[:, columns], intercepts[columns] = solution.weights, solution.intercepts
-        return Weights(matrix, intercepts)
-    parts, solved_outputs = [], []
-    for _, columns, solution in solved:
+def _gathered(solved: Iterator[Solved], features: int, place_of_output: Array) -> Weights:
+    """Join the solutions, and put their columns in the order of the outputs."""
+    intercepts = np.empty(len(place_of_output))
+    if features * len(place_of_output) <= _MOST_DENSE_WEIGHTS:
+        matrix = np.empty((features, len(place_of_output)), np.float32)
+        for _, places, solution in solved:
+            matrix[:, places], intercepts[places] = solution.weights, solution.intercepts
+        for rows in np.array_split(matrix, 1 + matrix.size // _CACHED_WEIGHTS):  # In parts, to need no second matrix.
+            rows[:] = rows.take(place_of_output, axis=1)
+        return Weights(matrix, intercepts[place_of_output])
+    parts = []
+    for _, places, solution in solved:
         kept = np.nonzero(np.abs(solution.weights) > _NEGLIGIBLE_WEIGHT)
         parts.append(sparse.csc_array((solution.weights[kept], kept), shape=solution.weights.shape))
-        solved_outputs.append(columns)
-        intercepts[columns] = solution.intercepts
-    in_order = np.argsort(np.concatenate(solved_outputs))
-    return Weights(sparse.hstack(parts, format="csc")[:, in_order].tocsr(), intercepts)
+        intercepts[places] = solution.intercepts
+    return Weights(sparse.hstack(parts, format="csc")[:, place_of_output].tocsr(), intercepts[place_of_output])
