@@ -9,6 +9,7 @@ from ngramlab import CorpusIndex
 
 INDEX, RAW_INDEX = SCRATCH / "index.db", SCRATCH / "index-words.db"
 PEER_IDS, PEER_TABLE, PEER_WORDS = SCRATCH / "peer.ids", SCRATCH / "peer.table", SCRATCH / "peer.words"
+PHRASE = "she looked out of the window"
 
 # The clock starts after the imports: tokengrams takes seconds to import transformers, which this job does not use.
 PEER_BUILD = """
@@ -36,8 +37,9 @@ def index_of(corpus, path, *options, repeats=1):
     return process(NGRAM, "corpus", "index", corpus, "-m", path, "--replace", "--json", *options, repeats=repeats)
 
 
-def peer_build():
-    run = process(sys.executable, "-c", PEER_BUILD, data("lm-novels") / "train.txt", PEER_IDS, PEER_TABLE, PEER_WORDS)
+def peer_build(repeats=1):
+    files = data("lm-novels") / "train.txt", PEER_IDS, PEER_TABLE, PEER_WORDS
+    run = process(sys.executable, "-c", PEER_BUILD, *files, repeats=repeats)
     making_ids, sorting = map(float, run.output.split()[-2:])
     return Run(making_ids + sorting, run.peak_mb), Run(sorting)
 
@@ -59,13 +61,13 @@ def phrases_of(path, count, tokens=8):
 
 def build():
     corpus = data("lm-novels") / "train.txt"
-    whole, sorting = peer_build()
-    ours = index_of(corpus, INDEX, "--pretokenized", repeats=2)
+    whole, sorting = peer_build(repeats=3)
+    ours = index_of(corpus, INDEX, "--pretokenized", repeats=3)
     sizes = INDEX.stat().st_size / 1e6, (PEER_IDS.stat().st_size + PEER_TABLE.stat().st_size) / 1e6
     note = "{:.0f} MB with the text, against {:.0f} MB without".format(*sizes)
     report("From text to a stored index, --pretokenized", ours, "ids in Python, then tokengrams", whole, note)
     report("The same", ours, "tokengrams' sort alone", sorting)
-    words = index_of(corpus, RAW_INDEX, repeats=2)
+    words = index_of(corpus, RAW_INDEX, repeats=3)
     report("The same with the default tokeniser", words, "ids in Python, then tokengrams", whole)
 
 
@@ -103,11 +105,17 @@ def count():
 
 def overlap():
     indexes()
-    for name, options in {"as one text": (), "a line at a time": ("--lines",)}.items():
-        command = (NGRAM, "corpus", "overlap", data("lm-novels") / "test.txt", "-m", INDEX, "--json", "--summary")
-        run = process(*command, *options, repeats=2)
+    test, leaked = data("lm-novels") / "test.txt", SCRATCH / "leaked.txt"
+    with (data("lm-novels") / "train.txt").open(encoding="utf-8") as file:
+        leaked.write_text("".join(file.readlines(test.stat().st_size)), encoding="utf-8")
+    for name, arguments in {
+        "test.txt as one text": (test,),
+        "test.txt a line at a time": (test, "--lines"),
+        "as much of train.txt, a line at a time": (leaked, "--lines"),
+    }.items():
+        run = process(NGRAM, "corpus", "overlap", *arguments, "-m", INDEX, "--json", "--summary", repeats=2)
         rate = json.loads(run.output)["tokens"] / run.seconds / 1e6
-        report(f"Overlap of test.txt {name}, whole process", run, note=f"{rate:.1f} million tokens a second")
+        report(f"Overlap of {name}, whole process", run, note=f"{rate:.1f} million tokens a second")
 
 
 def commands():
@@ -115,10 +123,9 @@ def commands():
     model = SCRATCH / "search-peer.db"
     if not model.exists():
         process(NGRAM, "train", data("lm-novels") / "train.txt", "-m", model, "--pretokenized")
-    phrase = "she looked out of the window"
-    score = process(NGRAM, "score", phrase, "-m", model, repeats=7)
+    score = process(NGRAM, "score", PHRASE, "-m", model, repeats=7)
     for command in ("count", "find", "next", "collocates"):
-        report(f"One {command}", process(NGRAM, "corpus", command, phrase, "-m", INDEX, repeats=7), "one score", score)
+        report(f"One {command}", process(NGRAM, "corpus", command, PHRASE, "-m", INDEX, repeats=7), "one score", score)
 
 
 def large():
@@ -145,7 +152,9 @@ def large():
     ]
     report("Index with --memory 1G, under a cap of 1.5 GB", capped, note=notes[0])
     report("The same in memory", free, note=f"{notes[1]}; same answers: {answers(paths[0]) == answers(paths[1])}")
-    for path in paths:
+    for path, note in zip(paths, notes, strict=True):
+        for command, argument in (("count", PHRASE), ("find", PHRASE), ("overlap", data("lm-novels") / "test.txt")):
+            report(f"One {command}", process(NGRAM, "corpus", command, argument, "-m", path, repeats=2), note=note)
         path.unlink()
 
 

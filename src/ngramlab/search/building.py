@@ -1,7 +1,7 @@
 """Building an index: store the text as it is read, then the tokens, then the suffixes of each shard in order."""
 
+import math
 from bisect import bisect_left, bisect_right
-from collections.abc import Iterable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, closing
 from dataclasses import asdict
@@ -59,6 +59,7 @@ def _fill(
     cluster: Cluster | None,
     writer: Writer,
 ) -> None:
+    """Write the whole index. Ids are in byte order, so no token is written until all the text has been read."""
     encoder = Encoder(folding.tokenizer)
     text, tokens = _TextWriter(writer), _SpooledTokens()
     for sections in read_sections(stream, folding, encoder):
@@ -69,9 +70,8 @@ def _fill(
     tokens.append(spool, text.finish())
     vocabulary = tokens.settle(encoder.vocabulary)
 
-    shards = -(-len(tokens) // min(max(budget.spare // SORTING_BYTES, SMALLEST_SHARD), LARGEST_SHARD))
-    edges = [len(tokens) * k // shards for k in range(shards + 1)]
-    writer.meta("sources", sources_of(stream))
+    edges = _shard_edges(len(tokens), budget)
+    writer.meta("sources", _sources_of(stream))
     writer.meta("index", {"tokenizer": asdict(folding.tokenizer), "keep_case": folding.keep_case, "shards": edges})
 
     at_once = max(budget.spare // (SORTING_BYTES * edges[1]), 1)
@@ -83,7 +83,7 @@ def _fill(
     with ThreadPoolExecutor(1) as pool, progress.task("Sorting", len(tokens)) as advance:
         writing_tokens = pool.submit(_write_tokens, writer, tokens, token_width, vocabulary)
         for start, in_order, keys in mapper(sort, pairwise(edges)):
-            writing_tokens.result()
+            writing_tokens.result()  # Only one thread at a time may use the writer.
             signposts.append(keys)
             for first in range(0, len(in_order), _WRITTEN_AT_ONCE):
                 suffixes.append(in_order[first : first + _WRITTEN_AT_ONCE] + np.int64(start))
@@ -92,7 +92,14 @@ def _fill(
     signposts.close()
 
 
-def sources_of(stream: RecordStream) -> list[dict[str, str]]:
+def _shard_edges(tokens: int, budget: Budget) -> list[int]:
+    """Return where each shard starts, and then where the last one ends. All are of one size."""
+    largest = min(max(budget.spare // SORTING_BYTES, SMALLEST_SHARD), LARGEST_SHARD)
+    shards = math.ceil(tokens / largest)
+    return [tokens * k // shards for k in range(shards + 1)]
+
+
+def _sources_of(stream: RecordStream) -> list[dict[str, str]]:
     """Return what the index remembers of its inputs, so that it is not replaced by one that lacks any of them."""
     sources = [origin(file.real_path) for file in stream.files]
     if not sources or len(sources) < len(stream.items):
@@ -117,16 +124,18 @@ class _TextWriter:
         starts = self._tokens + sections.offsets[:-1] + ends_before
 
         encoded = [text.encode() for text in sections.texts]
-        self._writer.append_mapped("text", np.frombuffer(b"".join(encoded), np.uint8))
+        data, sizes = np.frombuffer(b"".join(encoded), np.uint8), _lengths(encoded)
+        lines_so_far = np.searchsorted(np.flatnonzero(data == ord("\n")), np.cumsum(sizes))
+        self._writer.append_mapped("text", data)
         self._writer.append("section.token", starts)
-        self._bytes = self._append_starts("section.byte", self._bytes, map(len, encoded))
-        self._lines = self._append_starts("section.line", self._lines, (text.count(b"\n") for text in encoded))
+        self._bytes = self._append_starts("section.byte", self._bytes, sizes)
+        self._lines = self._append_starts("section.line", self._lines, np.diff(lines_so_far, prepend=0))
 
         names = [name.encode(errors="replace") for name in sections.names]
         self._writer.append_mapped("names", np.frombuffer(b"".join(names), np.uint8))
         self._writer.append("document.token", starts[firsts])
         self._writer.append("document.section", self._sections + firsts)
-        self._name_bytes = self._append_starts("document.name", self._name_bytes, map(len, names))
+        self._name_bytes = self._append_starts("document.name", self._name_bytes, _lengths(names))
 
         self._tokens += len(ids)
         self._sections += len(encoded)
@@ -147,11 +156,14 @@ class _TextWriter:
             self._writer.append(name, np.array([total], np.int64))
         return np.array([_DOCUMENT_END], np.int32)
 
-    def _append_starts(self, name: str, first: int, sizes: Iterable[int]) -> int:
+    def _append_starts(self, name: str, first: int, sizes: Numbers) -> int:
         """Store where things of these sizes start, if they lie end to end from `first`. Return where they end."""
-        starts = np.cumsum([first, *sizes], dtype=np.int64)
-        self._writer.append(name, starts[:-1])
-        return int(starts[-1])
+        self._writer.append(name, first + np.cumsum(sizes) - sizes)
+        return first + int(sizes.sum())
+
+
+def _lengths(items: list[bytes]) -> Numbers:
+    return np.fromiter(map(len, items), np.int64, len(items))
 
 
 class _SpooledTokens:
@@ -176,6 +188,7 @@ class _SpooledTokens:
         return in_order
 
     def read(self, start: int, stop: int) -> Ints:
+        """Return the final ids from `start` up to `stop`, or up to the end if that comes first."""
         stop = min(stop, len(self))
         ids = np.empty(stop - start, np.int32)
         for part in range(bisect_right(self._starts, start) - 1, bisect_left(self._starts, stop)):
@@ -204,6 +217,7 @@ def _sort(read: ReadTokens, token_width: int, depth: int, shard: tuple[int, int]
 
 
 def _write_tokens(writer: Writer, tokens: _SpooledTokens, width: int, vocabulary: Vocabulary) -> None:
+    """Store the vocabulary, the stream of ids, and how often each id occurs."""
     text, offsets = vocabulary.arrays()
     writer.append("vocabulary.text", text)
     writer.append("vocabulary.offsets", offsets)

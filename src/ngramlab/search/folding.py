@@ -121,8 +121,11 @@ def _word_places(folded: str, tokens: Sequence[str]) -> list[tuple[int, int]]:
     """Return where each token starts and stops. Only white space parts tokens, so a search finds each in turn."""
     places, stop = [], 0
     for token in tokens:
-        start = max(folded.find(token, stop), stop)
-        stop = min(start + len(token), len(folded))
+        start = folded.find(token, stop)
+        if start < 0:  # The tokeniser respelt it, so it gets an empty place.
+            start = stop
+        else:
+            stop = start + len(token)
         places.append((start, stop))
     return places
 
