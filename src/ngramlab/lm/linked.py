@@ -36,7 +36,7 @@ from ngramlab.lm.trie.writing import LOG10_ZERO, Run, write_runs
 from ngramlab.runtime.compiled import borrowing_kernel, inline_kernel, kernel, prefetch, uncompiled
 from ngramlab.runtime.memory import Arena, Budget
 from ngramlab.runtime.threads import thread_map
-from ngramlab.text.tokens.bands import Ids
+from ngramlab.text.tokens.spans import Ids
 from ngramlab.text.tokens.vocabulary import START
 
 Result = TypeVar("Result")

@@ -19,7 +19,7 @@ from ngramlab.lm.trie.stored import StoredModel
 from ngramlab.lm.trie.weights import Values
 from ngramlab.lm.trie.writing import LOG10_ZERO
 from ngramlab.runtime.compiled import inline_kernel, kernel, prefetch
-from ngramlab.text.tokens.bands import Ids
+from ngramlab.text.tokens.spans import Ids
 from ngramlab.text.tokens.vocabulary import END, START
 
 # The first four were chosen on held-out novels and on the Penn Treebank's validation text.
