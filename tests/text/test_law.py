@@ -86,7 +86,7 @@ LABELLED = {
 #: These commands take a literal text too.
 LITERAL = ("score --by line", "classify predict", "authors attribute", "authors verify", "corpus overlap")
 #: The fields of a result that say where its text came from.
-PROVENANCE = {"source", "sources", "row", "line", "nearest"}
+PROVENANCE = {"source", "sources", "row", "line", "nearest", "start", "end"}
 
 
 @pytest.fixture(scope="module")

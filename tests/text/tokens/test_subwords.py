@@ -82,7 +82,7 @@ def test_contrary_options_and_a_missing_library_are_named(subwords, monkeypatch)
     monkeypatch.setitem(sys.modules, "tokenizers", None)
     monkeypatch.setitem(sys.modules, "sentencepiece", None)
     assert "subwords" in str(tokenizer)
-    with pytest.raises(UsageError, match=r"ngramlab\[subword\]"):
+    with pytest.raises(UsageError, match="pip install"):
         Encoder(tokenizer)
 
 
@@ -91,3 +91,10 @@ def test_part_of_a_character_is_not_well_formed_and_is_shown_as_its_piece(subwor
     path, pieces = subwords
     tokenizer, part = Tokenizer.of(tokenizer=path), pieces("世")[:1]
     assert not tokenizer.join(part)[1] and tokenizer.shown(part) == part
+
+
+def test_a_library_that_is_too_new_is_blamed_and_not_the_file(tmp_path, monkeypatch):
+    monkeypatch.setattr("tokenizers.__version__", "1.0.1")
+    (path := tmp_path / "tokenizer.json").write_text('{"version": "1.0"}')
+    with pytest.raises(UsageError, match="pip install 'tokenizers<1'"):
+        Tokenizer.of(tokenizer=path)

@@ -133,7 +133,7 @@ def read(path: str | os.PathLike[str]) -> str:
         with path.open("rb") as file:
             content = file.read(MAX_TOKENIZER_BYTES + 1)
     except OSError as error:
-        raise InputError(f"{path} cannot be read: {error.strerror}. {wanted}") from None
+        raise InputError(f"{path} cannot be read: {error.strerror}. {wanted} Nothing is downloaded.") from None
     if not 0 < len(content) <= MAX_TOKENIZER_BYTES:
         raise InputError(f"{path} is empty, or over {MAX_TOKENIZER_BYTES >> 20} MB. {wanted}")
     try:
@@ -141,7 +141,7 @@ def read(path: str | os.PathLike[str]) -> str:
         stored = content.decode("utf-8-sig").strip() if is_json else base64.b64encode(content).decode()
         load(stored)
     except (ModelError, UnicodeDecodeError):
-        raise InputError(f"{path} is no tokeniser. {wanted}") from None
+        raise InputError(f"{path} cannot be loaded as a tokeniser. {wanted}") from None
     return stored
 
 
@@ -153,7 +153,7 @@ def load(stored: str) -> Subwords:
     except (UsageError, MemoryError):
         raise
     except Exception as error:  # The libraries raise nothing narrower.
-        advice = "Upgrade the packages tokenizers and sentencepiece, or train again."
+        advice = "Install the version of the library that it was made with, or train again."
         raise ModelError(f"The model's tokeniser cannot be loaded ({str(error)[:100]}). {advice}") from None
 
 
@@ -164,7 +164,12 @@ def describe(stored: str) -> str:
 
 
 def _library(name: str) -> ModuleType:
+    """Import a library. Version 1 of tokenizers has another interface, which does not tell where each piece lies."""
+    advice = f"Run: pip install '{name}<1'"
     try:
-        return import_module(name)
+        library = import_module(name)
     except ImportError:
-        raise UsageError(f"Subwords need the package {name}. Run: pip install {name}") from None
+        raise UsageError(f"Subwords need the package {name}. {advice}") from None
+    if not library.__version__.startswith("0."):
+        raise UsageError(f"Subwords cannot use version {library.__version__} of {name}. {advice}")
+    return library
