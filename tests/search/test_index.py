@@ -187,11 +187,11 @@ def test_a_file_that_is_overwritten_while_in_use_is_noticed(tmp_path, monkeypatc
             query("b")
 
 
-def crafted(source, chance):
+def crafted(source, chance, victim=None):
     """Return a copy of a store in which one thing is nonsense, with checksums to match."""
     records, arrays, mapped = source.names()
     records = [name for name in records if name not in ("arrays", "format", "kind", "mapped")]
-    victim = chance.choice([*arrays, *mapped, *mapped, "shards"])
+    victim = victim or chance.choice([*arrays, *mapped, *mapped, "shards"])
 
     def spoilt(values):
         values = values.copy()
@@ -225,6 +225,17 @@ def test_a_crafted_file_gives_answers_or_one_message(tmp_path):
         except ModelError:
             refused += 1
     assert 20 < refused < 120
+
+
+def test_a_suffix_beyond_the_end_is_never_counted_as_a_document():
+    source = CorpusIndex.build(["a " * 300])._stored.store
+    chance, answered = random.Random(0), set()
+    for _ in range(10):
+        try:
+            answered.add(CorpusIndex(crafted(source, chance, "suffixes")).count_documents(["a"]).item())
+        except ModelError:
+            answered.add("refused")
+    assert {"refused"} <= answered <= {"refused", 0, 1}
 
 
 def test_results_are_tables_and_show_in_a_notebook():

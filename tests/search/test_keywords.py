@@ -1,6 +1,7 @@
 import math
 import random
 from collections import Counter
+from pathlib import Path
 
 import pytest
 from scipy.stats import chi2_contingency
@@ -45,6 +46,13 @@ def test_the_plot_has_a_bar_for_each_word_and_keeps_text_as_text():
     left, right = plot_result(found).axes
     assert [label.get_text() for label in left.get_yticklabels()] == [r"\$x\$"]
     assert [bar.get_width() for bar in right.patches] == [word.score for word in found[1:]]
+
+
+def test_the_plot_tells_two_long_paths_apart(tmp_path):
+    for name in ("hamilton", "madison"):
+        (tmp_path / f"{name}.txt").write_text(f"{name} wrote")
+    figure = plot_result(find_keywords(tmp_path / "hamilton.txt", tmp_path / "madison.txt"))
+    assert [Path(axes.get_title("left")).name for axes in figure.axes] == ["hamilton.txt", "madison.txt"]
 
 
 def test_what_cannot_be_compared_is_refused():

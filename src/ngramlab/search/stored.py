@@ -137,7 +137,10 @@ class StoredIndex:
     def occurrences(self, ranks: Ranks) -> Iterator[tuple[Numbers, Numbers]]:
         """Yield, in portions, two arrays: the number of each occurrence's phrase, and its position."""
         for ranges, each_rank in expand_ranges(ranks.lows.ravel(), ranks.highs.ravel()):
-            yield ranges // self.shard_count, self.suffixes.take(each_rank)
+            positions = self.suffixes.take(each_rank)
+            if positions.max() >= len(self.tokens):
+                raise ValueError("a suffix starts beyond the corpus's end")
+            yield ranges // self.shard_count, positions
 
     def holders(self, ranks: Ranks) -> tuple[Numbers, Numbers]:
         """Return each pair of a phrase and a document that holds it, once, sorted by phrase and then by document."""
