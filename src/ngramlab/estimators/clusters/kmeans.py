@@ -1,10 +1,12 @@
 """K-means. `lloyd` holds the algorithm."""
 
+from contextlib import nullcontext
 from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
 from numpy.typing import ArrayLike
+from threadpoolctl import threadpool_limits
 
 from ngramlab.errors import InputError
 from ngramlab.estimators.checks import Array, Matrix, check_count, check_matrix, check_number, check_weights, is_sparse
@@ -75,12 +77,17 @@ class KMeans(Transformer):
         if not is_sparse(X):
             origin = X[:: max(1, len(X) // 1000)].mean(axis=0)
             X = X - origin
-        best = self._best_run(Points(X, squared_lengths(X), weights), origin)
+        # On a large problem our own threads are at work, and those of BLAS would compete with them.
+        with threadpool_limits(1, "blas") if self._is_large(X) else nullcontext():
+            best = self._best_run(Points(X, squared_lengths(X), weights), origin)
         order = np.argsort(-np.bincount(best.labels, weights, self.n_clusters), kind="stable")
         self.centres_ = best.centres[order] + origin
         self.labels_ = np.argsort(order)[best.labels]
         self.inertia_ = best.inertia
         self._note_convergence(best.converged, best.steps)
+
+    def _is_large(self, X: Matrix) -> bool:
+        return X.size * self.n_clusters > THREAD_WORK
 
     def _best_run(self, points: Points, origin: Array) -> Run:
         k, columns = self.n_clusters, points.X.shape[1]
@@ -93,7 +100,7 @@ class KMeans(Transformer):
             return lloyd(points, given - origin, least_movement, max_iter, threaded=True)
         randoms = np.random.default_rng(check_count("seed", self.seed, 0)).spawn(check_count("n_init", self.n_init))
         # Whole runs share the threads better than the steps of one do.
-        thread_per_run = len(randoms) >= thread_count() and points.X.size * k > THREAD_WORK
+        thread_per_run = len(randoms) >= thread_count() and self._is_large(points.X)
 
         def run(random: np.random.Generator) -> Run:
             start = spread_out_centres(points, k, random)

@@ -8,8 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ngramlab.errors import InputError
-from ngramlab.estimators.checks import Array, Matrix, dense
-from ngramlab.estimators.numerics.lanes import aligned_zeros
+from ngramlab.estimators.checks import Array, Matrix, dense, is_sparse
 from ngramlab.estimators.numerics.products import column_of, csr_arrays, product, squared_lengths
 from ngramlab.runtime.compiled import fast_math_kernel, kernel
 from ngramlab.runtime.threads import thread_map
@@ -53,9 +52,8 @@ def spread_out_centres(points: Points, k: int, random: np.random.Generator) -> A
     n = len(points.weights)
     chosen, nearest_squares = [], np.full(n, np.inf)
     candidates = random.integers(n, size=1)
-    all_rows = np.arange(n)  # Naming the rows keeps the product from BLAS, whose threads would rival ours.
     for _ in range(k):
-        products = np.ascontiguousarray(product(points.X, dense(points.X[candidates]).T, all_rows))
+        products = np.ascontiguousarray(product(points.X, dense(points.X[candidates]).T))
         best = _take_best_candidate(products, points.squared_lengths, points.weights, candidates, nearest_squares)
         chosen.append(candidates[best])
         totals = np.cumsum(nearest_squares * points.weights)
@@ -69,15 +67,14 @@ def spread_out_centres(points: Points, k: int, random: np.random.Generator) -> A
 def lloyd(points: Points, start: Array, least_movement: float, max_iter: int, threaded: bool) -> Run:
     """Give each row to its nearest centre and move each centre to its rows' mean, until they hardly move."""
     (n, d), k = points.X.shape, len(start)
-    centres = aligned_zeros((d, k), points.X.dtype)  # A column a centre.
-    centres[:] = start.T
+    centres = np.array(start.T, points.X.dtype, order="C")  # A column a centre.
     centre_squares = squared_lengths(np.ascontiguousarray(start))
     clusters = _Clusters(np.full(n, -1), np.zeros((d, k)), np.zeros(k), np.zeros(k, np.int64))
     bounds = _Bounds(np.zeros(n, np.int64), np.empty(n), np.empty(n))
     starts, indices, values = csr_arrays(points.X)
 
     def measure_chunk(rows: Array) -> None:
-        products = np.ascontiguousarray(product(points.X, centres, rows))
+        products = np.ascontiguousarray(product(_take(points.X, rows), centres))
         _set_exact_bounds(products, rows, points.squared_lengths, centre_squares, *bounds)
 
     def measure(rows: Array) -> None:
@@ -106,6 +103,10 @@ def lloyd(points: Points, start: Array, least_movement: float, max_iter: int, th
         steps += 1
     measure(all_rows)
     return Run(float(np.sum(points.weights * bounds.upper**2)), centres.T, bounds.nearest, steps, converged)
+
+
+def _take(X: Matrix, rows: Array) -> Matrix:
+    return X[rows] if is_sparse(X) else X.take(rows, axis=0)  # `take` copies short rows faster than indexing does.
 
 
 @kernel
