@@ -14,7 +14,7 @@ from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 import numpy as np
-from numpy import float32
+from numpy import float32, uint64
 from numpy.typing import NDArray
 
 from ngramlab.lm.mix.network import Singles
@@ -25,12 +25,15 @@ from ngramlab.lm.trie.stored import ALWAYS_RESIDENT
 from ngramlab.lm.trie.trie import Trie
 from ngramlab.lm.tune.patterns import MAX_PARTS, WORD, Pattern
 from ngramlab.runtime.compiled import borrowing_kernel, inline_kernel, is_short, uncompiled
+from ngramlab.runtime.compiled.addresses import at_most
 from ngramlab.text.tokens.spans import Ids
 from ngramlab.text.tokens.vocabulary import END, GAP, START
 
 #: The stored gate takes a multiple of this many features. Those that no expert gives are 0.
 _FEATURE_GROUP = 8
 _MICROSECONDS_A_SEARCH = 80
+#: So few that their nodes stay in the processor's cache from one order to the next.
+_TOKENS_AT_ONCE = 512
 
 #: How a part is consulted. Entry n of the two arrays is for the last place of its n-grams.
 _PLAN = np.dtype(
@@ -76,6 +79,8 @@ class PanelView(NamedTuple):
 
     #: Always `MAX_PARTS` long, so that one compilation serves every model.
     tries: tuple[View, ...]
+    #: Each trie's `decoded_unigrams`, or none for an uncompiled kernel.
+    unigrams: tuple[Nodes, ...]
     plans: NDArray[np.void]
     maps: Ids
     emission: Singles
@@ -119,18 +124,18 @@ class Panel:
         """Return the experts for every id."""
         experts, short = self.blank_experts(len(ids)), is_short(self.microseconds_a_token * len(ids))
         consult = uncompiled(consult_parts) if short else consult_parts
-        consult(self.view(compiled=not short), ids, self.scratch(len(ids)), experts)
+        consult(self.view(compiled=not short), ids, self.scratch(), experts)
         return experts
 
     def distribution(self, context: Ids, weigh: Callable[[Singles], Singles]) -> Floats:
         """Return the probability of every id after `context`, where `weigh(features)` gives the experts' weights."""
         ids = np.append(context, END).astype(np.int32)
-        experts, scratch = self.blank_experts(len(ids)), self.scratch(len(ids), rows=self.order + 1)
+        experts, scratch = self.blank_experts(len(ids)), self.scratch(rows=self.order + 1)
         short = is_short(self.microseconds_a_token * len(ids))
         consult, view = uncompiled(_consult_part) if short else _consult_part, self.view(compiled=not short)
         contexts = []
         for number, (part, plan) in enumerate(zip(self.parts, self._plans, strict=True)):
-            consult(view, number, ids, scratch, experts)
+            consult(view, number, ids, 0, scratch, experts)
             ends = MAX_ORDER + len(context) - plan["distance"]
             contexts.append({n: scratch.nodes[n - 1, ends[n]].copy() if n > 1 else part.trie.root for n in part.orders})
         g = weigh(experts.features[:, -1:])[:, 0].astype(float)
@@ -141,9 +146,11 @@ class Panel:
         self.parts[0].trie.stored.store.require_unchanged()
         with self._lock:
             if compiled not in self._views:
-                tries = [part.trie.view(compiled) for part in self.parts]
+                tries = [part.trie for part in self.parts]
                 tries += tries[:1] * (MAX_PARTS - len(tries))
-                self._views[compiled] = PanelView(tuple(tries), self._plans, self._maps, self._emission)
+                views = tuple(trie.view(compiled) for trie in tries)
+                unigrams = tuple(trie.decoded_unigrams if compiled else trie.absent(0) for trie in tries)
+                self._views[compiled] = PanelView(views, unigrams, self._plans, self._maps, self._emission)
         return self._views[compiled]
 
     def keep_to_budget(self) -> None:
@@ -158,7 +165,8 @@ class Panel:
         U, M = np.empty((2, self.expert_count, tokens), np.float32)
         return Experts(U, M, features)
 
-    def scratch(self, tokens: int, rows: int = 2) -> Workspace:
+    def scratch(self, rows: int = 2) -> Workspace:
+        tokens = _TOKENS_AT_ONCE + MAX_ORDER
         nodes = np.empty((rows, MAX_ORDER + tokens), NODE)
         emission, reach = np.empty((2, tokens), np.float32)
         return Workspace(nodes, np.empty(tokens, np.int32), emission, reach, workspace())
@@ -201,15 +209,24 @@ def _plans(parts: Sequence[Part]) -> NDArray[np.void]:
 def consult_parts(panel: PanelView, ids: Ids, scratch: Workspace, experts: Experts) -> None:
     """Fill in the experts' first columns, one for each id.
 
-    Each order of each part takes all the ids in turn, so that its most used pages stay in the processor's cache.
+    Each part takes all the ids in turn, so that its most used pages stay in the processor's cache. It takes them a few
+    at a time, each few with the ids that are their context. Those have no context themselves, and get wrong figures,
+    so the last few go first and the earlier ones write over those figures.
     """
+    context = panel.plans[0]["order"] - 1
     for part in range(len(panel.plans)):
-        _consult_part(panel, part, ids, scratch, experts)
+        for stop in range(len(ids), 0, -_TOKENS_AT_ONCE):
+            start = max(stop - _TOKENS_AT_ONCE - context, 0)
+            _consult_part(panel, part, ids[start:stop], start, scratch, experts)
 
 
 @borrowing_kernel
-def _consult_part(panel: PanelView, part: int, ids: Ids, scratch: Workspace, experts: Experts) -> None:
-    """Fill in one part's rows: with weights and back-offs going up its orders, and then with u and m coming down."""
+def _consult_part(panel: PanelView, part: int, ids: Ids, start: int, scratch: Workspace, experts: Experts) -> None:
+    """Fill in one part's rows, from the column `start` on.
+
+    Going up its orders they get weights and back-offs, which turn into u and m on the way down.
+    """
+    columns = slice(start, start + len(ids))
     trie, plan, size = panel.tries[part], panel.plans[part], len(ids)
     order, classes = plan["order"], scratch.classes[:size]
     for n in range(1, order + 1):
@@ -220,26 +237,31 @@ def _consult_part(panel: PanelView, part: int, ids: Ids, scratch: Workspace, exp
         grams = scratch.nodes[n % len(scratch.nodes), MAX_ORDER:]
         contexts = scratch.nodes[(n - 1) % len(scratch.nodes), MAX_ORDER - distance :]
         if n == 1:
-            find_unigrams(trie, classes, grams)
+            if len(panel.unigrams[part]):
+                unigrams = panel.unigrams[part]
+                for i in range(size):
+                    grams[i] = unigrams[uint64(at_most(classes[i], len(unigrams) - 1))]
+            else:
+                find_unigrams(trie, classes, grams)
         else:
             _cut_at_edges(trie, ids, distance, contexts)
             descend(trie, n, contexts, classes, grams, scratch.search)
         if n >= plan["lowest_order"]:
             expert, feature = plan["first_expert"] + n - plan["lowest_order"], plan["first_feature"] + 2 * (order - n)
-            weight, backoff = experts.U[expert, :size], experts.M[expert, :size]
+            weight, backoff = experts.U[expert, columns], experts.M[expert, columns]
             if n == 1:
                 _read_unigrams(trie, grams, weight, backoff)
             else:
-                _read_grams(contexts, grams, weight, backoff, experts.features[feature + 1])
-                _make_features(backoff, experts.features[feature], experts.features[feature + 1])
+                _read_grams(contexts, grams, weight, backoff, experts.features[feature + 1, columns])
+                _make_features(backoff, experts.features[feature, columns], experts.features[feature + 1, columns])
 
     for i in range(size):
         scratch.emission[i], scratch.reach[i] = panel.emission[plan["class_map"][order], ids[i]], 1
     for n in range(order, plan["lowest_order"] - 1, -1):
         expert = plan["first_expert"] + n - plan["lowest_order"]
-        _make_expert(experts.U[expert, :size], experts.M[expert, :size], scratch.emission, scratch.reach)
+        _make_expert(experts.U[expert, columns], experts.M[expert, columns], scratch.emission, scratch.reach)
     if part == 0:
-        _add_uniform(trie, experts.U[0, :size], experts.M[0, :size], scratch.reach)
+        _add_uniform(trie, experts.U[0, columns], experts.M[0, columns], scratch.reach)
 
 
 @inline_kernel

@@ -28,7 +28,7 @@ from ngramlab.text.tokens.spans import Ids
 from ngramlab.text.tokens.vocabulary import START
 
 #: The parts take as many tokens at a time as their experts fit in about so many bytes. More gain nothing.
-_EXPERTS_BYTES = 24_000_000
+_EXPERTS_BYTES = 12_000_000
 #: The gate takes few at a time. With a power of two, the rows of g would compete for the same places in the cache.
 _WEIGHED_TOKENS = 240
 
@@ -120,7 +120,7 @@ class Tuned:
         short = is_short((panel.microseconds_a_token + gate.MICROSECONDS_A_TOKEN) * len(ids))
         g = np.empty((panel.expert_count, min(width, _WEIGHED_TOKENS)), np.float32)
         total, mass = np.empty((2, g.shape[1]), np.float32)
-        room = _Room(panel.scratch(width), panel.blank_experts(width), Activations.of(self.gate), g, total, mass)
+        room = _Room(panel.scratch(), panel.blank_experts(width), Activations.of(self.gate), g, total, mass)
         score, p = uncompiled(_probabilities) if short else _probabilities, np.empty(len(ids))
         score(panel.view(compiled=not short), self.gate, ids, room, p)
         panel.keep_to_budget()
