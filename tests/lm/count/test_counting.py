@@ -30,7 +30,7 @@ def tiny_pieces(monkeypatch):
         monkeypatch.setattr(counting, "PART_ROWS", 12)
         monkeypatch.setattr(stored, "BRANCH_NODES", 60)
         monkeypatch.setattr(decoding, "BLOCK_BYTES", 101)
-        monkeypatch.setattr(corpora, "_SMALL_FILE_BYTES", 0)
+        monkeypatch.setattr(corpora, "_SMALL_BYTES", 0)
         monkeypatch.setattr("ngramlab.text.tokens.runs._REMEMBERED_RUN_BYTES", 200)
 
     return shrink
