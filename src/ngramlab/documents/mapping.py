@@ -101,7 +101,7 @@ def check_aspect(by: str, weighting: str | None, commonest: int | None) -> None:
 def describe_axes(table: WordTable, coordinates: Array, variances: Array, top: int) -> list[Axis]:
     """Return an `Axis` for each column of coordinates."""
     count = coordinates.shape[1]
-    ends = table.correlated_words(np.hstack((-coordinates, coordinates)), check_count("top", top))
+    ends = table.correlated_words(np.hstack((-coordinates, coordinates)), check_count("top", top, 0))
     names = [[word for word, _ in end] for end in ends]
     return [Axis(k + 1, float(variances[k]), names[k], names[count + k]) for k in range(count)]
 

@@ -17,6 +17,8 @@ Orders = int | tuple[int, int] | list[int]
 
 #: Style is measured on the commonest words, up to so many, of those that this share of the documents has.
 _STYLE_WORDS, _STYLE_SHARE = 2000, 0.2
+#: In a small collection that share is too few, so a word must be in this many documents, or in half.
+_STYLE_DOCUMENTS = 5
 #: With fewer documents than this, words that only one of them has are kept.
 _FEW_DOCUMENTS = 20
 _COLUMNS_AT_ONCE = 16
@@ -71,7 +73,8 @@ class WordTable:
         blocks = plain_blocks(words, chars, "count", length=None)
         streams = Features(blocks).encode(texts)
         if commonest is None:
-            limit, least = _STYLE_WORDS, max(int(_STYLE_SHARE * len(streams[0])), 2)
+            documents = len(streams[0])
+            limit, least = _STYLE_WORDS, max(int(_STYLE_SHARE * documents), min(_STYLE_DOCUMENTS, documents // 2), 2)
         else:
             limit, least = check_count("commonest", commonest, 2), 2
         features = Features([replace(block, min_documents=least, limit=limit, punctuation=False) for block in blocks])
@@ -119,7 +122,7 @@ def lacks_words(features: Features) -> bool:
 
 
 def heaviest(features: Features, weights: Array, top: int) -> list[Weighted]:
-    """Return the `top` features of those with a positive weight, heaviest first, and in a tie earliest."""
+    """Return the `top` features of those with a positive weight, heaviest first. 0 is all."""
     least = np.partition(weights, -top)[-top] if 0 < top < len(weights) else 0
     columns = np.flatnonzero((weights >= least) & (weights > 1e-6))
     columns = columns[np.argsort(-weights[columns], kind="stable")][: top or None]

@@ -200,7 +200,7 @@ def evaluate(
 @_model
 @inputs.text
 @click.option("--label", metavar="NAME", help="The label to explain.  [default: all, or those that an input is given]")
-@click.option("--top", type=click.IntRange(min=0), default=10, metavar="N", help="Words to show.  [default: 10]")
+@settings.top_words(10)
 @reading_options(lines=True)
 @table_options("explanations")
 def explain(

@@ -42,7 +42,7 @@ _shared = settings.together(
         metavar="N",
         help="Words that show style.  [default: up to 2,000 that a fifth of the documents have]",
     ),
-    click.option("--top", type=click.IntRange(min=1), default=8, metavar="N", help="Words to show.  [default: 8]"),
+    settings.top_words(8),
     click.option("--all", "everything", is_flag=True, help="List every document at a terminal too."),
     click.option("--summary", is_flag=True, help="Leave out the documents, in JSON and tables too."),
     reading_options(labels=True, lines=True),
@@ -149,7 +149,7 @@ def cluster_command(
         results.write(result.as_columns())
     else:
         with results.commentary():
-            _print_clusters(result)
+            _print_clusters(result, with_documents=not summary)
         if summary and not results.for_reading:
             results.write(_as_table(result.clusters))
         elif not results.for_reading:
@@ -208,8 +208,10 @@ def _print_axes(result: "DocumentMap") -> None:
     print_table(("axis", "variance", "end", "words"), rows)
 
 
-def _print_clusters(result: "Clustering") -> None:
+def _print_clusters(result: "Clustering", with_documents: bool) -> None:
     found, headline = result.map.documents, f"in {len(result.clusters):,} clusters"
+    if result.probabilities is not None:
+        headline += " of a Gaussian mixture"
     if result.agreement is not None:
         headline += f"; agreement with the labels {result.agreement:.2f} (adjusted Rand index, 0 by chance)"
     print_line(f"{len(found):,} documents {headline}")
@@ -218,7 +220,8 @@ def _print_clusters(result: "Clustering") -> None:
         label = f", {cluster.label_share:.0%} {cluster.label}" if cluster.label else ""
         print_line()
         print_line(f"Cluster {cluster.cluster} (size {cluster.size:,}{label}): {', '.join(cluster.words)}")
-        print_table((), (("", source, " ".join(texts[source][:300].split())[:70]) for source in cluster.typical))
+        if with_documents:
+            print_table((), (("", source, " ".join(texts[source][:300].split())[:70]) for source in cluster.typical))
 
 
 def _as_table(records: list[Any]) -> dict[str, list[Any]]:

@@ -30,6 +30,11 @@ def orders(name: str, help: str) -> options.Decorator:
 chars = orders("--chars", "Use character n-grams of these orders, within words.")
 
 
+def top_words(default: int) -> options.Decorator:
+    help = f"Words to show; 0 is all.  [default: {default}]"
+    return click.option("--top", type=click.IntRange(min=0), default=default, metavar="N", help=help)
+
+
 def together(*decorators: options.Decorator) -> options.Decorator:
     """Return one decorator that adds all these options, in this order."""
 
