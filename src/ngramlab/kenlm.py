@@ -143,10 +143,12 @@ class Model:
 
     def BeginSentenceWrite(self, state: State) -> None:
         """Make `state` the start of a sentence."""
+        self._trie.stored.store.require_unchanged()
         self._step(_NULL_CONTEXT, START, state.nodes)
 
     def NullContextWrite(self, state: State) -> None:
         """Make `state` the empty context."""
+        self._trie.stored.store.require_unchanged()
         state.nodes[:] = _NULL_CONTEXT
 
     def BaseScore(self, in_state: State, word: str | bytes, out_state: State) -> float:

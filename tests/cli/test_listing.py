@@ -33,7 +33,7 @@ def test_figures_are_right_to_six_digits_and_json_is_exact(values):
 @pytest.mark.parametrize("smoothing", ["kneser-ney", "mle", "stupid-backoff"])
 def test_the_rows_by_line_and_token_are_what_python_gives(ngram, monkeypatch, smoothing):
     monkeypatch.setattr(score_output, "_ROWS", 2)
-    monkeypatch.setattr(decoding, "CHUNK_BYTES", 7)
+    monkeypatch.setattr(decoding, "BLOCK_BYTES", 7)
     model = LanguageModel.train(["a b c", "b a"], "ngram.db", pretokenized=True, smoothing=smoothing)
     text = "\n".join(LINES) + "\n"
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from functools import partial
+from itertools import chain, tee
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -20,6 +21,9 @@ if TYPE_CHECKING:
     from ngramlab.runtime.cluster import Cluster
     from ngramlab.text.opened import Input
     from ngramlab.text.records import Batch, Reading, RecordStream
+
+#: A table repeats each line, and writing it takes about so many copies.
+_COPIES_IN_A_TABLE = 6
 
 
 @click.command("score")
@@ -102,7 +106,8 @@ def score_command(
         scored = ((opened.name, scorer.score_tokens(opened.chunks(split))) for opened in stream.inputs())
         write_tokens(scored, model.tokenizer.separator, results, name_sources=len(stream.items) > 1)
     elif by == "line":
-        write_lines((pair for opened in stream.inputs() for pair in _lines(_scorer(model, adapt), opened)), results)
+        lines = (_lines(_scorer(model, adapt), opened, results) for opened in stream.inputs())
+        write_lines(chain.from_iterable(lines), results)
     else:
         with progress.task("Scoring", stream.stored_bytes) as advance:
             scores = _score_inputs(model, adapt, stream, advance)
@@ -123,31 +128,40 @@ def _score_inputs(
     ]
 
 
-def _lines(scorer: "Scorer", opened: "Input") -> "Iterator[tuple[Batch, Scores]]":
-    """Yield an input's batches with their scores. Threads read ahead, so they cannot answer a pipe that is waiting."""
+def _lines(scorer: "Scorer", opened: "Input", results: Results) -> "Iterator[tuple[Batch, Scores]]":
+    """Return an input's batches with their scores."""
+    from ngramlab.lm.query.scoring import require_room
     from ngramlab.runtime.threads import thread_map
 
-    score = scorer.line_scorer()
-    mapper = map if opened.is_pipe or scorer.adapts else thread_map
-    if scorer.sweep_chars and not (opened.is_pipe or scorer.adapts):
-        return _in_sweeps(scorer, opened.batches())
-    return mapper(lambda batch: (batch, score(batch.texts)), opened.batches())
+    def fitting(batch: "Batch") -> "Batch":
+        require_room(scorer.budget, batch.texts, 1 if results.as_json or results.for_reading else _COPIES_IN_A_TABLE)
+        return batch
+
+    batches, score = map(fitting, opened.batches()), scorer.lines_scorer()
+    if opened.is_pipe or scorer.adapts:  # Threads read ahead, so they cannot answer a pipe that is waiting.
+        return ((batch, score(batch.texts)) for batch in batches)
+    if scorer.sweep_chars:
+        return _in_sweeps(scorer, batches)
+    return thread_map(lambda batch: (batch, score(batch.texts)), batches)
 
 
 def _in_sweeps(scorer: "Scorer", batches: "Iterable[Batch]") -> "Iterator[tuple[Batch, Scores]]":
     """Score many batches at once, for a model that is over its budget."""
-    waiting: list[Batch] = []
-    size, batches = 0, iter(batches)
-    while (batch := next(batches, None)) is not None or waiting:
-        if batch is not None:
-            waiting.append(batch)
-            size += sum(map(len, batch.texts))
-        if batch is None or size >= scorer.sweep_chars:
-            scores, done = scorer.score_batch([text for one in waiting for text in one.texts]), 0
-            for one in waiting:
-                yield one, scores[done : done + len(one)]
-                done += len(one)
-            waiting, size = [], 0
+    batches = iter(batches)
+    while sweep := list(_up_to(scorer.sweep_chars, batches)):
+        scores, done = scorer.score_batch([text for batch in sweep for text in batch.texts]), 0
+        for batch in sweep:
+            yield batch, scores[done : done + len(batch)]
+            done += len(batch)
+
+
+def _up_to(chars: int, batches: "Iterator[Batch]") -> "Iterator[Batch]":
+    """Yield the next batches, until they hold so many characters."""
+    for batch in batches:
+        yield batch
+        chars -= sum(map(len, batch.texts)) + len(batch)
+        if chars <= 0:
+            return
 
 
 def _require_shareable(stream: "RecordStream", by: str, adapt: bool) -> None:
@@ -160,8 +174,6 @@ def _require_shareable(stream: "RecordStream", by: str, adapt: bool) -> None:
 def _lines_on_cluster(
     model: "LanguageModel", stream: "RecordStream", cluster: "Cluster"
 ) -> "Iterator[tuple[Batch, Scores]]":
-    from itertools import tee
-
     batches, copies = tee(batch for opened in stream.inputs() for batch in opened.batches())
     scored = cluster.map(model.score_many, (batch.texts for batch in copies))
     return ((batch, scores) for scores, batch in zip(scored, batches, strict=True))

@@ -6,7 +6,6 @@ same, since otherwise the one that knows fewer words would favour it.
 """
 
 import math
-import sys
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from enum import IntEnum
@@ -19,15 +18,13 @@ from ngramlab.lm.filter import DEFAULT_MAX_OOV, DEFAULT_MAX_REPETITION
 from ngramlab.lm.filter.repetition import WINDOWS, repeated_shares
 from ngramlab.lm.model import LanguageModel
 from ngramlab.lm.query.scores import Scores
+from ngramlab.lm.query.scoring import require_room
 from ngramlab.runtime.memory import BASELINE_BYTES
 from ngramlab.text.tokens.vocabulary import UNKNOWN
 
 #: A row for each record: its `bits` a token, its `rank` (lower is better), and its `Outcome`.
 Verdicts = NDArray[np.void]
 VERDICT = np.dtype([("bits", np.float64), ("rank", np.float64), ("outcome", np.uint8)])
-
-#: The baseline of every budget has this much room for the record at hand.
-_BASELINE_RECORD_BYTES = 120 * 10**6
 
 
 class Outcome(IntEnum):
@@ -89,7 +86,7 @@ class Judge:
     def __call__(self, batch: tuple[list[str], Sequence[int]]) -> Verdicts:
         """Judge some texts, given with the indices of those that could not be read."""
         texts, unreadable = batch
-        self._require_room(max(texts, key=len, default=""))
+        require_room(self.budget, texts)
         own, ids, offsets = self.model.scorer.score_and_encode(texts)
         verdicts = np.zeros(len(texts), VERDICT)
         bits_per_log10 = -math.log2(10) / np.maximum(own.tokens, 1)
@@ -111,12 +108,6 @@ class Judge:
         outcomes[is_empty | is_unknown | (verdicts["rank"] == np.inf)] = Outcome.HOPELESS
         outcomes[list(unreadable)] = Outcome.UNREADABLE
         return verdicts
-
-    def _require_room(self, text: str) -> None:
-        """A record is scored in pieces, but it stays in memory until it is written: as text, and as it was stored."""
-        needed = sys.getsizeof(text) + len(text) - _BASELINE_RECORD_BYTES
-        if needed > 0:
-            self.budget.require(needed, f"A record of {len(text):,} characters")
 
     def _in_range(self, verdicts: Verdicts) -> NDArray[np.bool_]:
         criteria = self.criteria

@@ -1,11 +1,12 @@
 """Scoring text: one short text, many texts, or a stream of any length."""
 
 import math
+import sys
 import unicodedata
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from functools import cached_property
-from itertools import chain, islice
+from itertools import chain, islice, repeat
 from typing import TYPE_CHECKING, Protocol
 
 import numpy as np
@@ -17,6 +18,7 @@ from ngramlab.lm.query.summing import line_scorer, sum_texts
 from ngramlab.lm.trie.predictor import Floats
 from ngramlab.lm.trie.trie import Trie
 from ngramlab.runtime.compiled import is_short, sized
+from ngramlab.runtime.memory import Budget
 from ngramlab.runtime.threads import thread_map
 from ngramlab.text.decoding import text_chunks
 from ngramlab.text.tokens.encoder import Encoder, batched
@@ -33,6 +35,8 @@ Offsets = NDArray[np.int64]
 _SHORT_TEXT, _LONG_TEXT = 1 << 14, 1 << 20
 #: Where a token takes longer, smaller batches are worth sharing among threads.
 _SLOW_BATCH_CHARS = 1 << 16
+#: The baseline of every budget has this much room for the record at hand.
+_BASELINE_RECORD_BYTES = 120 * 10**6
 
 
 class Caches(Protocol):
@@ -53,6 +57,7 @@ class Scorer:
     ) -> None:
         self.predictor, self.tokenizer, self._new_caches = model.predictor, tokenizer or model.tokenizer, new_caches
         header, vocabulary = model.stored.header, model.vocabulary
+        self.budget = model.budget
         #: Whether texts have no start and no end.
         self._stretches = model.stored.counted and model.smoother.scores_stretches(header)
         #: Where many words were counted as the unknown token, an unknown word has only this log10 share of it.
@@ -63,13 +68,14 @@ class Scorer:
         self._is_trie = isinstance(self.predictor, Trie) and not new_caches
         #: A model over the memory budget wants this much text at once. Otherwise 0.
         self.sweep_chars = self.predictor.sweep_chars if isinstance(self.predictor, Trie) else 0
+        #: The quick way for a short line, which is worth compiling once the calls add up to a long job.
         self._score_line: Callable[[str], Score | None] | None = None
 
     def score(self, text: str) -> Score:
         """Score one text. One with no tokens is an empty sentence."""
         if self._score_line and (score := self._score_line(text)):
             return score
-        if not self._score_line and not is_short(0):  # The calls have added up to a long job.
+        if not self._score_line and not is_short(0):
             self._score_line = self._quickest_line_scorer()
         (text,) = next(batched([text]))
         score = self.score_stream(text_chunks(text))
@@ -81,7 +87,7 @@ class Scorer:
             return map(self.score_batch, batched(texts, self.sweep_chars))
         return thread_map(self.score_batch, batched(texts) if self._is_trie else batched(texts, _SLOW_BATCH_CHARS))
 
-    def line_scorer(self) -> Callable[[list[str]], Scores]:
+    def lines_scorer(self) -> Callable[[list[str]], Scores]:
         """Return what scores one input's lines, a batch at a time. What adapting learns from a line serves the next."""
         caches = self._new_caches() if self._new_caches else None
         return lambda lines: self.score_batch(lines, caches)
@@ -103,27 +109,24 @@ class Scorer:
 
         A text with no tokens scores 0 here. Of a very long one, only the first ids are returned.
         """
-        lengths = np.fromiter(map(len, texts), np.int64, len(texts))
-        long = np.flatnonzero(lengths > _LONG_TEXT).tolist()
-        ids, offsets = self._encoder.documents([text[:_LONG_TEXT] for text in texts] if long else texts)
+        long = np.flatnonzero(np.fromiter(map(len, texts), np.int64, len(texts)) > _LONG_TEXT).tolist()
+        heads = [text[:_LONG_TEXT] for text in texts] if long else texts
+        ids, offsets = self._encoder.documents(heads)
         ids, shares = self._for_the_model(ids)
         probs = self.predictor.log10_probs(ids)
-        if not self.tokenizer.pretokenized:
-            lengths = np.fromiter(map(self._length, texts), np.int64, len(texts))
-        chars = lengths + ~np.fromiter(map(str.endswith, texts, ["\n"] * len(texts)), bool, len(texts))
-        wholes = {}
+        streamed = {}
         if caches and not long:
             probs = caches.read(ids, probs)
-        elif self._new_caches or long:
-            for k in range(len(texts)) if self._new_caches else long:
-                own = slice(offsets[k], offsets[k + 1])
+        else:
+            for k in range(len(texts)) if self._new_caches else long:  # In order, since the caches may be shared.
                 if k in long:
-                    wholes[k] = self.score_stream(text_chunks(texts[k]), caches=caches)
+                    streamed[k] = self.score_stream(text_chunks(texts[k]), caches=caches)
                 elif self._new_caches:
+                    own = slice(offsets[k], offsets[k + 1])
                     probs[own] = (caches or self._new_caches()).read(ids[own], probs[own])
-        scores = self._sum(ids, probs if shares is None else probs + shares, offsets, chars)
-        for k, whole in wholes.items():
-            scores.put(k, whole)
+        scores = self._sum(ids, probs if shares is None else probs + shares, offsets, self._chars_of(heads))
+        for k, score in streamed.items():
+            scores.put(k, score)
         return scores, ids, offsets
 
     def score_input(self, opened: "Input") -> Score:
@@ -225,6 +228,11 @@ class Scorer:
                 probs[start:] = caches.read(ids[start:], probs[start:])
             yield ids, probs if shares is None else probs + shares, start
 
+    def _chars_of(self, texts: list[str]) -> NDArray[np.int64]:
+        """Return each text's `Score.chars`."""
+        lengths = np.fromiter(map(len if self.tokenizer.pretokenized else self._length, texts), np.int64, len(texts))
+        return lengths + ~np.fromiter(map(str.endswith, texts, repeat("\n")), bool, len(texts))
+
     def _length(self, text: str) -> int:
         return len(text if self.tokenizer.pretokenized or text.isascii() else unicodedata.normalize("NFC", text))
 
@@ -238,6 +246,17 @@ class Scorer:
         gram = ids[max(place - self.predictor.order + 1, 0) : place + 1].tolist()
         gram = gram[max((k + (token == GAP) for k, token in enumerate(gram) if token in (START, GAP)), default=0) :]
         return self.tokenizer.separator.join(self.predictor.vocabulary[token] for token in gram)
+
+
+def require_room(budget: Budget, texts: list[str], copies: int = 1) -> None:
+    """Raise unless the longest of some records fits the budget.
+
+    It is scored in pieces, but stays in memory until it is written: as it was stored, and in so many copies as text.
+    """
+    text = max(texts, key=len, default="")
+    needed = len(text) + copies * sys.getsizeof(text) - _BASELINE_RECORD_BYTES
+    if needed > 0:
+        budget.require(needed, f"A record of {len(text):,} characters")
 
 
 class _TellingUnknown(Vocabulary):

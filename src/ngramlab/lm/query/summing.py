@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable
 from functools import partial
+from time import monotonic
 from typing import Any
 
 import numpy as np
@@ -19,6 +20,8 @@ from ngramlab.text.tokens.vocabulary import START, UNKNOWN, find_ids
 
 _END_OF_TEXT = b"\xff" + PADDING
 _LONGEST_LINE = 1 << 14
+#: Asking whether the file was overwritten would take a fifth of a line's time. Overwriting it takes longer than this.
+_SECONDS_BETWEEN_CHECKS = 0.0005
 _LOG10_OF_2 = math.log10(2)
 
 
@@ -30,9 +33,13 @@ def line_scorer(trie: Trie) -> Callable[[str], Score | None]:
     model = trie.view(), trie.decoded_unigrams, trie.vocabulary.table()
     figures_of = partial(bound_to_types(_enter, model, b"", 0), model)
     new_score, other_fields = partial(tuple.__new__, Score), tuple(Score._field_defaults.values())
-    impossible = -math.inf
+    impossible, next_check = -math.inf, 0.0
 
-    def score(text: str, keep_mapped: Trie = trie) -> Score | None:
+    def score(text: str) -> Score | None:
+        nonlocal next_check
+        if monotonic() > next_check:
+            trie.stored.store.require_unchanged()
+            next_check = monotonic() + _SECONDS_BETWEEN_CHECKS
         if type(text) is not str or len(text) > _LONGEST_LINE or "\r" in text:
             return None
         try:

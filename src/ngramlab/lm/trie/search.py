@@ -125,11 +125,7 @@ def probabilities(view: View, unigrams: Nodes, ids: Ids, out: Floats, nodes: Nod
         set_absent(view, nodes[k, 0])
     for start in range(0, len(ids), LANES):
         some = ids[start : start + LANES]
-        if len(unigrams):
-            for i in range(len(some)):
-                nodes[0, uint64(i + 1)] = unigrams[uint64(at_most(some[i], len(unigrams) - 1))]
-        else:
-            find_unigrams(view, some, nodes[0, 1:])
+        look_up_unigrams(view, unigrams, some, nodes[0, 1:])
         for k in range(1, len(nodes)):
             descend(view, k + 1, nodes[k - 1], some, nodes[k, 1:], work)
         _combine(view, some, nodes, out[start : start + LANES])
@@ -151,6 +147,16 @@ def _combine(view: View, ids: Ids, nodes: Nodes, out: Floats) -> None:
             weight, backoff = nodes[uint64(k), after]["weight"], nodes[uint64(k - 1), here]["backoff"]
             p = interpolate(np.float64(weight), backoff, p, view.interpolates)
         out[i] = certain if (ids[i] == START) | (ids[i] < 0) else p
+
+
+@inline_kernel
+def look_up_unigrams(view: View, unigrams: Nodes, tokens: Ids, found: Nodes) -> None:
+    """Do as `find_unigrams`, but sooner, unless `Trie.decoded_unigrams` is empty."""
+    if len(unigrams):
+        for i in range(len(tokens)):
+            found[i] = unigrams[uint64(at_most(tokens[i], len(unigrams) - 1))]
+    else:
+        find_unigrams(view, tokens, found)
 
 
 @borrowing_kernel
