@@ -184,3 +184,30 @@ def test_a_work_with_numbered_lines_or_speakers_stays_one_document(save):
     numbered = save("Ann_Psalms.txt", "".join(f"{number}\t{line}\n" for number, line in enumerate(lines, 1)))
     play = save("Tom_Play.txt", "".join(f"ANN\t{line}\n" for line in lines))
     assert pairs([numbered, play]) == [("Ann", "\n\n".join(lines)), ("Tom", play.read_text().strip())]
+
+
+def test_several_columns_of_labels_hold_tags_or_say_yes_or_no(save):
+    tags = save("a.csv", "text,tag_1,tag_2\n" + "it broke,Urgent,Bug\nmy bill,Billing,\n" * 3)
+    for named in (None, ["tag_1", "tag_2"]):
+        assert read_documents(tags, several_labels=True, label_column=named).labels[:2] == [
+            ("Urgent", "Bug"),
+            ("Billing",),
+        ]
+    flags = "text,urgent,bug\nit broke,1,1\nit is slow,0,{}\n"
+    found = read_documents(save("b.csv", flags.format("yes")), several_labels=True, label_column=[2, 3])
+    assert found.labels == [("urgent", "bug"), ("bug",)]
+    with pytest.raises(InputError, match=r"Line 3 .* 'Maybe' in column 'bug'"):
+        read_documents(save("b.csv", flags.format("Maybe")), several_labels=True, label_column=[2, 3])
+
+
+@pytest.mark.parametrize("suffix", ["csv", "jsonl", "parquet"])
+def test_where_reads_only_the_rows_with_those_values(save, ngram, suffix):
+    saved = getattr(saving, f"as_{suffix}")(["one", "two", "three"], author=["Tom", "Pia", "tom"], year=[1, 1, 2])
+    path = save(f"chat.{suffix}", saved)
+    assert read_documents(path, labelled=False, where={"author": "TOM"}).texts == ["one", "three"]
+    assert read_documents(path, labelled=False, where={"author": ["Tom", "Pia"], "year": 1}).texts == ["one", "two"]
+    ngram("train", path, "--where", "author=Pia")
+    assert [row["ngram"] for row in ngram("counts", "--order", 1, "--json").records if "<" not in row["ngram"]] == [
+        "two"
+    ]
+    assert "have Tom, Pia, tom" in ngram("train", path, "--where", "author=Tim", status=1).stderr

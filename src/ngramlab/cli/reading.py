@@ -19,6 +19,17 @@ def _spelt_out(context: click.Context, parameter: click.Parameter, value: str | 
     return _WORDS.get(value, value) if value else value
 
 
+def _conditions(context: click.Context, parameter: click.Parameter, given: tuple[str, ...]) -> dict[str, list[str]]:
+    """Return the values that --where allows in each column."""
+    values: dict[str, list[str]] = {}
+    for condition in given:
+        column, equals, value = condition.partition("=")
+        if not (column and equals):
+            raise click.BadParameter(f"{condition!r} names no column. Write it as author=Tom.")
+        values.setdefault(column, []).append(value)
+    return values
+
+
 _OPTIONS = {
     "format": click.option(
         "--format", metavar="NAME", help=f"{', '.join(FORMATS)}. 'text' reads a file as it stands.  [default: detected]"
@@ -30,11 +41,18 @@ _OPTIONS = {
         multiple=True,
         help="The column or JSON field of text, by name or number. Repeat to join several.  [default: detected]",
     ),
+    "where": click.option(
+        "--where",
+        metavar="COLUMN=VALUE",
+        multiple=True,
+        callback=_conditions,
+        help="Read only such rows, as in author=Tom. Repeat for more values or columns.",
+    ),
     "label_column": click.option(
         "--label-column",
         metavar="NAME",
         multiple=True,
-        help="The column of labels. Repeat for a column of 0 and 1 a label.  [default: detected]",
+        help="The column of labels. Repeat for several, of tags or of 0 and 1.  [default: detected]",
     ),
     "label_separator": click.option(
         "--label-separator",

@@ -17,9 +17,10 @@ from ngramlab.text import pieces
 from ngramlab.text.batches import in_batches
 from ngramlab.text.fingerprints import Fingerprint, Source, as_text, origin, possible_starts, without_path
 from ngramlab.text.folders import File
-from ngramlab.text.opened import PYTHON_TEXTS, DocumentInput, Input, TableInput, filled
+from ngramlab.text.opened import PYTHON_TEXTS, DocumentInput, Input, filled
 from ngramlab.text.records import Inputs, Reading, RecordStream, stored_size
 from ngramlab.text.streams import is_compressed, peek
+from ngramlab.text.tables.rows import TableInput
 from ngramlab.text.tokens.encoder import Encoder
 from ngramlab.text.tokens.spans import Ids
 from ngramlab.text.tokens.tokenizer import Tokenizer

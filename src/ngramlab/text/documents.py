@@ -9,10 +9,11 @@ from ngramlab.errors import InputError, UsageError
 from ngramlab.runtime import progress
 from ngramlab.text.batches import Labels, Record
 from ngramlab.text.labels import find_separator, label_by_place, labels_of
-from ngramlab.text.opened import PYTHON_TEXTS, Input, TableInput
+from ngramlab.text.opened import PYTHON_TEXTS, Input
 from ngramlab.text.reading import ColumnName, Reading, checked, refuse_unused
 from ngramlab.text.records import Inputs, RecordStream
 from ngramlab.text.tables.cells import LABEL_NAMES, key, merge_labels
+from ngramlab.text.tables.rows import TableInput
 
 
 @dataclass(frozen=True)

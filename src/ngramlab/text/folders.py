@@ -82,7 +82,7 @@ def _walk(folder: str, real_folder: str, seen: set[str], excluded: set[str], not
     for entry in entries:
         path = entry.path.removeprefix(os.curdir + os.sep)
         real_path = os.path.realpath(entry) if entry.is_symlink() else real_prefix + entry.name
-        if real_path in excluded:
+        if real_path in excluded or entry.name.startswith(".ngram-"):  # Those are our own working folders.
             continue
         is_broken = entry.is_symlink() and not os.path.exists(entry)  # noqa: PTH110
         is_usable = not (is_broken or entry.name.startswith(".") or entry.name in _SPECIAL_NAMES)

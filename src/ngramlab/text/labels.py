@@ -3,6 +3,7 @@
 import os
 import re
 from collections.abc import Iterable, Sequence
+from itertools import chain, compress
 from typing import TYPE_CHECKING, Any
 
 from ngramlab.errors import InputError
@@ -41,26 +42,22 @@ def is_absent(value: Any) -> bool:
     return value is None or type(value).__name__ in ("NAType", "NaTType") or bool(value != value)
 
 
-def row_labels(rows: "TableBatch", columns: Sequence[int], source: str) -> list[Labels]:
-    """Return each row's labels: those in one column, or the names of those among several columns that say yes."""
-    if len(columns) == 1:
-        (column,) = columns
-        cells = rows.cells(column)
-        # A list is taken as it is. Any other value is spelt as a CSV file would spell it.
-        value_of = {
-            cell: value if isinstance(value, Iterable) else cell
-            for cell, value in zip(cells, rows.values(column), strict=True)
-        }
-        labels = {cell: labels_of(value) for cell, value in value_of.items()}
-        return [labels[cell] for cell in cells]
+def row_labels(rows: "TableBatch", columns: Sequence[int]) -> list[Labels]:
+    """Return the labels that each row has in these columns."""
+    by_column = [_column_labels(rows, column) for column in columns]
+    return by_column[0] if len(columns) == 1 else [tuple(chain(*row)) for row in zip(*by_column, strict=True)]
+
+
+def flagged_labels(rows: "TableBatch", columns: Sequence[int], source: str) -> list[Labels]:
+    """Return for each row the names of those columns that say yes."""
     names = [rows.names[column] for column in columns]
     answers = zip(*(_answers(rows, column, source) for column in columns), strict=True)
-    return [tuple(name for name, yes in zip(names, row, strict=True) if yes) for row in answers]
+    return [tuple(compress(names, row)) for row in answers]
 
 
-def says_yes_or_no(cells: Iterable[str]) -> bool:
-    """Whether every cell is a 0 or a 1, or the like."""
-    return {cell.strip().lower() for cell in cells} <= _YES | _NO
+def says_yes_or_no(cell: str) -> bool:
+    """Whether a cell is a 0 or a 1, or the like."""
+    return cell.strip().lower() in _YES | _NO
 
 
 def find_separator(cells: Iterable[str]) -> str | None:
@@ -126,12 +123,21 @@ def _label_by_name(files: list[File]) -> list[File]:
     return [file._replace(label=label) for file, label in zip(files, labels, strict=True)]
 
 
+def _column_labels(rows: "TableBatch", column: int) -> list[Labels]:
+    cells = rows.cells(column)
+    # A list is taken as it is. Any other value is spelt as a CSV file would spell it.
+    pairs = zip(cells, rows.values(column), strict=True)
+    value_of = {cell: value if isinstance(value, Iterable) else cell for cell, value in pairs}
+    labels = {cell: labels_of(value) for cell, value in value_of.items()}
+    return [labels[cell] for cell in cells]
+
+
 def _answers(rows: "TableBatch", column: int, source: str) -> list[bool]:
-    cells = [cell.strip().lower() for cell in rows.cells(column)]
-    for line, cell in zip(rows.lines, cells, strict=True):
-        if cell not in _YES and cell not in _NO:
+    cells = rows.cells(column)
+    for cell in dict.fromkeys(cells):
+        if not says_yes_or_no(cell):
             raise InputError(
-                f"Line {line:,} of {source} has {cell[:40]!r} in column {rows.names[column]!r}. "
-                "With several --label-column, write 1 or 0 in each."
+                f"Line {rows.lines[cells.index(cell)]:,} of {source} has {cell[:40]!r} in column "
+                f"{rows.names[column]!r}, where the other rows say yes or no. Write 1 or 0."
             )
-    return [cell in _YES for cell in cells]
+    return [cell.strip().lower() in _YES for cell in cells]

@@ -1,27 +1,22 @@
 """Inputs that have been opened. Whatever its format, each gives its text in chunks, in batches or as records."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
-from functools import cached_property
 from itertools import chain, islice
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from ngramlab.errors import InputError
-from ngramlab.runtime.progress import log
 from ngramlab.text.batches import Batch, NamedBatch, Record, in_batches
 from ngramlab.text.decoding import decode_whole, decoded, not_utf8, text_chunks
 from ngramlab.text.folders import File
 from ngramlab.text.formats import fasttext
-from ngramlab.text.formats.entities import is_escaped, unescaped
 from ngramlab.text.formats.gutenberg import without_boilerplate
-from ngramlab.text.labels import is_absent, row_labels, says_yes_or_no
-from ngramlab.text.reading import Reading, column_names
+from ngramlab.text.labels import is_absent
 from ngramlab.text.streams import check_size, joined, stored_bytes, whole_lines
 
 if TYPE_CHECKING:
-    from ngramlab.text.tables.batch import TableBatch
     from ngramlab.text.tables.table import Table
 
 #: The name under which a model remembers texts that came from no file.
@@ -212,73 +207,6 @@ class TextsInput(Input):
             values = self._values
             return (values[start : start + _TEXTS_AT_ONCE] for start in range(0, len(values), _TEXTS_AT_ONCE))
         return in_batches(self._values, length=_length_of)
-
-
-class TableInput(Input):
-    """A table, or messages laid out as one. `text_columns` holds the indices of the columns of text."""
-
-    has_rows = True
-    table: "Table"
-
-    def __init__(self, table: "Table", format: str, reading: Reading, label_names: Sequence[str] = ()) -> None:
-        super().__init__(table.source, format)
-        self.table, self._reading, self._label_names = table, reading, label_names
-        self.text_columns = list(map(table.find, column_names(reading.get("text_column")))) or [table.text_column()]
-        #: Whether only the texts will be asked for, so that a Parquet file's other columns need not be read.
-        self.texts_only = False
-        #: Whether a JSON record with no string for its text is marked as unreadable.
-        self.tolerant = False
-        #: Whether the texts are escaped for a web page, as tweets are. The first rows show it.
-        self.is_escaped = is_escaped(cell for column in self.text_columns for cell in table.sample.cells(column))
-
-    @cached_property
-    def label_columns(self) -> list[int]:
-        """The indices of the columns of labels: those named, or one with a usual name, or several of 0 and 1."""
-        if names := column_names(self._reading.get("label_column")):
-            found = list(map(self.table.find, names))
-            if both := set(found) & set(self.text_columns):
-                name = self.table.names[min(both)]
-                raise InputError(f"Column {name!r} cannot be both text and label. Give --text-column.")
-            return found
-        try:
-            column = self.table.label_column(None, self.text_columns, self._label_names)
-        except InputError:
-            if len(flags := self._flag_columns()) < 2:
-                raise
-            return flags
-        return [] if column is None else [column]
-
-    def batches(self, labels: bool = False) -> Iterator[Batch]:
-        label_columns, missing = self.label_columns if labels else [], 0
-        for rows in self.table.batches(self.text_columns if self.texts_only else None):
-            columns = [rows.cells(column) for column in self.text_columns]
-            texts = columns[0] if len(columns) == 1 else ["\n".join(filled(row)) for row in zip(*columns, strict=True)]
-            if self.is_escaped:
-                texts = [unescaped(text) if "&" in text else text for text in texts]
-            if self._reading.get("strip_gutenberg"):
-                texts = list(map(without_boilerplate, texts))
-            batch = Batch(self.name, rows.lines, texts)
-            batch.table_rows, batch.unreadable = rows, rows.unreadable
-            batch.has_arrow_types = self.format in ("parquet", "arrow")
-            if self.tolerant and rows.stored is not None:
-                batch.unreadable = self._without_text(rows)
-            if label_columns:
-                batch.labels = row_labels(rows, label_columns, self.name)
-            missing += 0 if self.tolerant else texts.count("")
-            yield batch
-        if missing and self.format == "jsonl":
-            name = self.table.names[self.text_columns[0]]
-            log.warning("Records of %s that have no %r: %s.", self.name, name, f"{missing:,}")
-
-    def _without_text(self, rows: "TableBatch") -> list[int]:
-        columns = zip(*map(rows.values, self.text_columns), strict=True)
-        return [index for index, values in enumerate(columns) if str not in map(type, values)]
-
-    def _flag_columns(self) -> list[int]:
-        """Return the columns whose first cells all say yes or no, if the header names them."""
-        others = [column for column in range(len(self.table.names)) if column not in self.text_columns]
-        samples = {column: self.table.sample.cells(column) for column in others} if self.table.has_header else {}
-        return [column for column, cells in samples.items() if any(cells) and says_yes_or_no(cells)]
 
 
 def filled(texts: Iterable[str]) -> list[str]:

@@ -20,7 +20,7 @@ from ngramlab.text.formats.catalogue import (
 )
 from ngramlab.text.formats.gutenberg import has_boilerplate, strip_boilerplate, without_boilerplate
 from ngramlab.text.notes import Notes
-from ngramlab.text.opened import DocumentInput, FastTextInput, Input, PlainInput, TableInput, filled
+from ngramlab.text.opened import DocumentInput, FastTextInput, Input, PlainInput, filled
 from ngramlab.text.reading import Reading
 from ngramlab.text.streams import (
     check_size,
@@ -35,6 +35,7 @@ from ngramlab.text.streams import (
     whole_lines,
 )
 from ngramlab.text.tables.formats import looks_delimited, sniff_table
+from ngramlab.text.tables.rows import TableInput
 
 if TYPE_CHECKING:
     from ngramlab.text.tables.table import Table

@@ -11,9 +11,10 @@ from pathlib import Path
 from ngramlab.errors import UsageError
 from ngramlab.text.decoding import NotTextError, is_utf8
 from ngramlab.text.folders import File, Piece
-from ngramlab.text.opened import Input, TableInput
+from ngramlab.text.opened import Input
 from ngramlab.text.records import RecordStream, stored_size
 from ngramlab.text.streams import is_stored_plainly, read_blocks
+from ngramlab.text.tables.rows import TableInput
 
 #: Takes a file that has just been opened, and returns where its sentences end, or None if it must stay whole.
 SplitOf = Callable[[Input], str | None]

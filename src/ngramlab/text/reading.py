@@ -1,6 +1,6 @@
 """The settings that say how inputs are read. Every call that reads text takes them as keywords."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import TypedDict, cast
 
 from ngramlab.errors import UsageError
@@ -21,6 +21,7 @@ _WITH_COLUMNS = (*TABLE_FORMATS, *MESSAGE_FORMATS, "frame", "objects")
 _FORMATS_OF_SETTING = {
     "encoding": [name for name in FORMATS if name not in BINARY_FORMATS],
     "text_column": _WITH_COLUMNS,
+    "where": _WITH_COLUMNS,
     "label_column": _WITH_COLUMNS,
     "label_separator": (*_WITH_COLUMNS, "texts"),
     "lines": ("text", "fasttext", "jsonl", *DOCUMENT_FORMATS),
@@ -33,6 +34,7 @@ _PURPOSES = {
     "format": "files and pipes",
     "encoding": "text files that do not name their own encoding",
     "text_column": "tables",
+    "where": "tables and chats",
     "label_column": "tables",
     "label_separator": "tables",
     "lines": "plain text and documents",
@@ -49,7 +51,8 @@ class Reading(TypedDict, total=False):
     - `format`: a name in `formats.catalogue.FORMATS`, or a suffix such as "srt". "text" reads a file as it stands.
     - `encoding`: such as "cp1252". With ":replace" added, a bad byte becomes U+FFFD.
     - `text_column`: the column or JSON field of text. Several are joined, a line each.
-    - `label_column`: the column of labels, or several columns that each say yes or no to the label that they name.
+    - `where`: read only the rows with these values, or one of several, in any case: `{"author": "Tom"}`.
+    - `label_column`: the column of labels. Several each hold a label, or say yes or no to the one that they name.
     - `label_separator`: what stands between several labels in one cell.
     - `lines`: each line of a plain file, or paragraph of a document, is a text of its own.
     - `delimiter`, `header`: what separates a delimited file's cells, and whether a row names its columns.
@@ -60,6 +63,7 @@ class Reading(TypedDict, total=False):
     format: str | None
     encoding: str | None
     text_column: ColumnName | Sequence[ColumnName] | None
+    where: Mapping[str, str | int | Sequence[str | int]] | None
     label_column: ColumnName | Sequence[ColumnName] | None
     label_separator: str | None
     lines: bool
@@ -74,6 +78,8 @@ def checked(reading: Reading) -> Reading:
     if unknown := reading.keys() - Reading.__annotations__.keys():
         raise UsageError(f"There is no setting {min(unknown)!r}. Check its spelling.")
     given = {name: value for name, value in reading.items() if _is_given(name, value)}
+    if not isinstance(given.get("where", {}), Mapping):
+        raise UsageError('where= takes columns with their values, such as where={"author": "Tom"}.')
     if "format" in given:
         name = str(given["format"]).lower()
         given["format"] = "text" if name == "txt" else FORMAT_OF_SUFFIX.get(f".{name}", name)
@@ -82,8 +88,8 @@ def checked(reading: Reading) -> Reading:
     return cast(Reading, given)
 
 
-def column_names(setting: ColumnName | Sequence[ColumnName] | None) -> list[ColumnName]:
-    """Return the columns that `text_column` or `label_column` names."""
+def as_list(setting: str | int | Sequence[str | int] | None) -> list[str | int]:
+    """Return the values of a setting that takes one or several, as `text_column` does."""
     if setting is None:
         return []
     return [setting] if isinstance(setting, str | int) else list(setting)
@@ -92,7 +98,7 @@ def column_names(setting: ColumnName | Sequence[ColumnName] | None) -> list[Colu
 def _is_given(name: str, value: object) -> bool:
     if value is False:
         return name == "header"
-    return value is not None and value not in ((), [])
+    return value is not None and value not in ((), [], {})
 
 
 def settings_used_by(format: str, from_file: bool) -> set[str]:

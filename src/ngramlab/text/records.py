@@ -32,6 +32,8 @@ from ngramlab.text.reading import checked, refuse_unused, settings_used_by
 from ngramlab.text.streams import BLOCK_BYTES, blocks_of, display_name, peek
 from ngramlab.text.tables.formats import is_frame
 
+_TABLE_SETTINGS = {"text_column", "label_column", "where", "delimiter", "header"}
+
 
 class RecordStream:
     """Some inputs and the settings to read them with. Nothing is opened until records are asked for.
@@ -63,7 +65,7 @@ class RecordStream:
         **reading: Unpack[Reading],
     ) -> None:
         self.reading, self._shared = checked(reading), shared
-        names_layout = not shared and bool(self.reading.keys() & {"text_column", "label_column", "delimiter", "header"})
+        names_layout = not shared and bool(self.reading.keys() & _TABLE_SETTINGS)
         self.opener = Opener(
             self.reading, pretokenized, passages, live, tolerant, all_columns, expects_table=names_layout
         )
@@ -229,7 +231,8 @@ class RecordStream:
 
     def _lacks_the_column(self, opened: Input) -> bool:
         """In a folder of tables, a file that is no table, such as its README, cannot have the column that was named."""
-        if "text_column" not in self.reading or opened.table or not (opened.file and opened.file.folder):
+        names_column = "text_column" in self.reading or "where" in self.reading
+        if not names_column or opened.table or not (opened.file and opened.file.folder):
             return False
         if self._shared and not self.opener.expects_table:
             return False

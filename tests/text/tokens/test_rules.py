@@ -49,6 +49,11 @@ def test_punctuation_round_them_stays_apart(text, expected):
     assert shown(text) == expected
 
 
+@pytest.mark.parametrize("text", ["so *very good* and **bold** 😂😂👍🏽❤️🎉 ok", "cout << n == 2 * 3 * 4"])
+def test_emphasis_doubled_signs_and_runs_of_emoji_are_written_tight(text):
+    assert Tokenizer().join(tokens(text)) == (text, True)
+
+
 def test_curly_and_straight_apostrophes_give_the_same_tokens():
     assert tokens("’Tis the dogs’ day, isn’t it? Пʼять") == tokens("'Tis the dogs' day, isn't it? П'ять")
     assert tokens("isn’t", unit="char")[3] == "’"

@@ -69,7 +69,7 @@ def test_offsets_place_each_token_in_the_text(subwords):
 @pytest.mark.parametrize("content", [b"", b"some words\n", b'{"a": 1}', b"{\xff"])
 def test_what_is_no_tokeniser_is_refused(tmp_path, content):
     (tmp_path / "tokenizer.json").write_bytes(content)
-    with pytest.raises(InputError, match=r"tokenizer\.json is .* Give a tokenizer\.json"):
+    with pytest.raises(InputError, match=r"tokenizer\.json .* Give a tokenizer\.json"):
         Tokenizer.of(tokenizer=tmp_path)
 
 

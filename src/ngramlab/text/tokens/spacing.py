@@ -15,12 +15,17 @@ _LONE_MARK = re.compile(rf"(?<![^ ])[{_MARKS}](?![^ ])")
 #: The spaces to remove beside a mark that has no partner.
 _OPENS = re.compile(rf"(?:(?<=^[{_MARKS}])|(?<=[(\[“‘„])) ")
 _CLOSES = re.compile(r" (?=[)\]”’])| (?=[\"'_»«](?![^ ]))")
-#: The spaces before and after punctuation that is written tight, and then those in scripts that have none.
+#: The spaces before and after punctuation that is written tight, and then those in scripts that have none
+#: and in a run of emoji.
 _TIGHT = re.compile(r" (?:(?=[.,;:!?%…}—]|--)|(?<=[{¿¡$£#—] )|(?<=-- ))")
 _TIGHT_SCRIPTS = regex.compile(
     rf" (?=[\p{{Sentence_Terminal}}،؛\u3001-\u303f\uff01-\uff5e])|(?<=[\u3001-\u303f\uff01-\uff5e]) "
     rf"|(?<=[{UNSPACED}]) (?=[{UNSPACED}])"
+    r"|(?<=[\p{Extended_Pictographic}\p{Emoji_Modifier}\ufe0f]) (?=\p{Extended_Pictographic})"
 )
+#: A sign that is repeated, as in << or ==, and words between asterisks, which a chat shows as bold.
+_DOUBLED = re.compile(r"(?<![^ ])([<>=+&|*~/])(?: \1)+(?![^ ])")
+_STARRED = re.compile(r"(?<![^ ])(\*+) ([^\W\d][^*]*) \1(?![^ ])")
 #: Tokens that hold punctuation of their own. A quick look for one comes first.
 _WHOLE = rf"(?<![^ ])(?:{EMOTICON}|{LINK}|[@#]\w[^ ]*+|[CF]#|[א-ת]++\"[א-ת]++)(?![^ ])"
 _MAY_HOLD_WHOLE = re.compile(r"[:;=@#/<>^_][^ ]|[^ ][#_\"]")
@@ -39,6 +44,9 @@ def tidy(text: str) -> tuple[str, bool]:
 
 def _tidy_punctuation(text: str) -> tuple[str, bool]:
     balanced = True
+    text = _DOUBLED.sub(lambda found: found[0].replace(" ", ""), text)
+    if "*" in text:
+        text = _STARRED.sub(r"\1\2\1", text)
     if _ANY_MARK.search(text):
         for pair, pattern in zip(_PAIRS, _PAIRED, strict=True):
             if pair[0] in text:
