@@ -87,13 +87,16 @@ def find_keywords(
     ratios = log_ratio(counts, other_counts)
     if method == "zeta":
         segment_tokens = segment_tokens or _segment_tokens(min(own.tokens, other.tokens))
-        scores = craig_zeta(*own.holding(segment_tokens, len(counts)), *other.holding(segment_tokens, len(counts)))
+        holding, segments = own.segments_holding(segment_tokens, len(counts))
+        other_holding, other_segments = other.segments_holding(segment_tokens, len(counts))
+        scores = craig_zeta(holding, segments, other_holding, other_segments)
         leaning = np.sign(scores)
     else:
         scores = g_squared(counts, other_counts)
         leaning = np.sign(counts / own.tokens - other_counts / other.tokens)
     # Threads number the tokens in no fixed order, so ties go by the tokens themselves.
-    ranked = np.lexsort((encoder.vocabulary.sorted()[1], -np.abs(scores)))
+    _, byte_order = encoder.vocabulary.sorted()
+    ranked = np.lexsort((byte_order, -np.abs(scores)))
 
     def keywords_of(key_in: Literal["target", "reference"], sign: int) -> Iterator[Keyword]:
         for k in ranked[leaning[ranked] == sign].tolist():
@@ -137,14 +140,16 @@ class _Collection:
             raise InputError(f"There is no text in {self.name or 'a collection'}. Give at least one sentence.")
 
     def counts(self, vocabulary_size: int) -> Numbers:
+        """Return each token's count, with zeros for the tokens that the shared vocabulary gained later."""
         return np.pad(self._counts, (0, vocabulary_size - len(self._counts)))
 
-    def holding(self, size: int, vocabulary_size: int) -> tuple[Numbers, int]:
+    def segments_holding(self, size: int, vocabulary_size: int) -> tuple[Numbers, int]:
         """Return how many segments of `size` tokens hold each token, and how many there are."""
         counts, segments = np.zeros(vocabulary_size, np.int64), 0
         for tokens in self._texts(size):
             rows = np.sort(tokens[: len(tokens) // size * size].reshape(-1, size))
-            np.add.at(counts, rows[np.diff(rows, prepend=-1) != 0], 1)
+            is_first_in_row = np.diff(rows, prepend=-1) != 0
+            np.add.at(counts, rows[is_first_in_row], 1)
             segments += len(rows)
         if not segments:
             raise InputError(

@@ -63,10 +63,11 @@ def _documents(stream: RecordStream, advance: progress.Advance) -> Iterator[tupl
             continue
         for batch in opened.batches():
             names = [f"{name}:{row}" for row in batch.rows] if opened.file else map(_without_folder, batch.names())
-            yield from zip(names, zip(batch.texts), strict=True)
+            yield from ((row_name, [text]) for row_name, text in zip(names, batch.texts, strict=True))
 
 
 def _in_batches(documents: Iterable[tuple[str, Iterable[str]]], boundary: re.Pattern[str]) -> Iterator[Sections]:
+    """Cut documents into sections, and yield those in batches that are not yet encoded."""
     batch, size = Sections(), 0
     for name, chunks in documents:
         for number, text in enumerate(_cut(chunks, boundary)):
@@ -116,11 +117,12 @@ def _short_names(paths: set[str]) -> dict[str, str]:
 
 
 def _without_folder(name: str) -> str:
-    """A file that the caller opened is named by its path, and a record may be."""
+    """Keep only the last part of an absolute path, such as the name of a file that the caller opened."""
     return PurePath(name).name if os.path.isabs(name) else name  # noqa: PTH117  (A Path for each row is slow.)
 
 
 def _name_of(opened: Input, roots: dict[str, str]) -> str:
+    """Return the short name of the file or folder that the user gave, and then the input's path below that."""
     file = opened.file
     if file is None or file.real_path == "-":
         return _without_folder(opened.name)

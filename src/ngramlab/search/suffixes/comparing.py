@@ -17,6 +17,7 @@ Keys = NDArray[np.int64]
 AHEAD = 32
 #: Suffixes are compared by so many keys before they may be left tied.
 _LEAST_KEYS = 2
+#: The merge sort starts from runs of this length, which it sorts by insertion.
 _SHORT_RUN = 8
 
 
@@ -38,16 +39,18 @@ def _sort_groups(
     spare_keys: Keys,
     spare_values: Ints,
 ) -> None:
+    """Do the work of `sort_buckets`, on symbols of so many `bits`. The last three arrays are scratch space."""
     per_key = 63 // bits
+    # A stack of the groups that are left: each one's range of `positions`, and by how many keys it is alike.
     groups = [(np.int64(buckets[k]), np.int64(buckets[k + 1]), 0) for k in range(len(buckets) - 1)]
     while groups:
         start, stop, keys_done = groups.pop()
         if stop - start < 2:
             continue
         group, depth = positions[start:stop], 1 + keys_done * per_key
-        # Looking only each time that the depth has doubled keeps the cost of a long substring linear.
-        is_time_to_look = keys_done >= _LEAST_KEYS and keys_done & (keys_done - 1) == 0
-        if is_time_to_look and _holds_lms_substring(symbols[group[0] : group[0] + depth]):
+        # Testing only after 2, 4, 8... keys keeps the cost of a long substring linear.
+        is_power_of_two = keys_done & (keys_done - 1) == 0
+        if keys_done >= _LEAST_KEYS and is_power_of_two and _holds_lms_substring(symbols[group[0] : group[0] + depth]):
             ties[start + 1 : stop] = True
             continue
         for i in range(len(group)):
@@ -96,6 +99,7 @@ def _insertion_sort(keys: Keys, values: Ints, start: int, stop: int) -> None:
 
 @inline_kernel
 def _merge(keys: Keys, values: Ints, start: int, middle: int, stop: int, spare_keys: Keys, spare_values: Ints) -> None:
+    """Merge two sorted runs that meet at `middle`. Once the left one is used up, the rest is already in place."""
     for i in range(start, stop):
         spare_keys[uint64(i)], spare_values[uint64(i)] = keys[uint64(i)], values[uint64(i)]
     left, right = start, middle

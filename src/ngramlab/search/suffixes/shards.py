@@ -45,6 +45,7 @@ def _exceed_next_shard(read: ReadTokens, start: int, stop: int) -> NDArray[np.bo
     _match_lengths(pattern, own_lengths, pattern, 1, own_lengths)
     _match_lengths(pattern, own_lengths, tokens, 0, lengths)
 
+    # The first token that differs decides, unless a suffix matches the whole pattern.
     undecided = lengths == len(pattern)
     lengths[undecided] = 0
     greater = tokens[np.arange(size, dtype=np.int32) + lengths] > pattern[lengths]

@@ -48,8 +48,10 @@ def _sort_lms(symbols: Ints, alphabet: int) -> tuple[Ints, Ints]:
     del first_symbols
 
     def sort_some(task: tuple[int, int]) -> None:
-        sort_buckets(symbols, alphabet, buckets[task[0] : task[1] + 1], in_order, ties)
+        first, stop = task
+        sort_buckets(symbols, alphabet, buckets[first : stop + 1], in_order, ties)
 
+    # A task is a range of buckets with about the same number of suffixes as any other.
     cuts = np.searchsorted(buckets, np.arange(0, len(lms), _SUFFIXES_A_TASK))
     list(thread_map(sort_some, pairwise([*cuts.tolist(), alphabet]), ahead=len(cuts)))
     if ties.any():
@@ -69,6 +71,7 @@ def _break_ties(lms: Ints, in_order: Ints, ties: NDArray[np.bool_]) -> None:
     ranks = np.where(is_tied[is_needed], ~names[is_needed], names[is_needed])
     del names
 
+    # Number the names that are left from 1, so that the recursion has a small alphabet.
     is_sorted_again = ties.copy()
     is_sorted_again[ranks] = True
     smaller_names = np.cumsum(is_sorted_again, dtype=np.int32)[ranks]
@@ -117,7 +120,7 @@ def _lms_positions(symbols: Ints) -> Ints:
     for i in range(len(symbols) - 1, 0, -1):
         before, here = symbols[uint64(i - 1)], symbols[uint64(i)]
         before_is_s = (before < here) | ((before == here) & is_s)
-        positions[uint64(free)] = i
+        positions[uint64(free)] = i  # Written always and kept only if it is LMS, which avoids a branch.
         free -= is_s & (not before_is_s)
         is_s = before_is_s
     return positions[free + 1 :]
