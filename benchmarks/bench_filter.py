@@ -89,7 +89,7 @@ def resumed():
     def outcome(folder):
         return f"the same bytes: {all(filecmp.cmp(unbroken / s.name, folder / s.name, shallow=False) for s in shards)}"
 
-    for awaited in (".ngram-filter/verdicts/[!.]*", "0.parquet"):  # Once in each pass.
+    for awaited in (".ngram-filter/verdicts-*/[!.]*", "0.parquet"):  # Once in each pass.
         with subprocess.Popen([*command, killed], stderr=subprocess.DEVNULL) as job:
             while not any(killed.glob(awaited)) and job.poll() is None:
                 time.sleep(0.01)

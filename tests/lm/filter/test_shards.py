@@ -2,6 +2,8 @@
 
 import json
 import os
+import threading
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pandas as pd
@@ -9,7 +11,7 @@ import pytest
 import reference
 from xopen import xopen
 
-from ngramlab import LanguageModel
+from ngramlab import LanguageModel, filter_records
 from ngramlab.lm.filter import output, shards
 
 LINES = reference.lines(reference.zipf_corpus(1, 30))
@@ -80,8 +82,19 @@ def test_only_new_shards_are_filtered_and_other_settings_are_refused(ngram, monk
     monkeypatch.setattr(shards, "Output", lambda path, *more: written.append(path.name) or output.Output(path, *more))
     ngram("filter", "crawl", "--max-perplexity", 12, "-o", "crawl/kept")
     assert written == ["e.html.txt"]
-    assert "--replace" in ngram("filter", "crawl", "--max-perplexity", 9, "-o", "crawl/kept/", status=1).stderr
+    refused = ngram("filter", "crawl", "--max-perplexity", 9, "-o", "crawl/kept/", status=1).stderr
+    assert "crawl/kept/a.jsonl.zst was made with a different --max-perplexity. Use --replace" in refused
     assert contents("crawl/kept") == before
+
+
+def test_jobs_on_different_files_write_to_one_folder_at_once(ngram, monkeypatch):
+    ngram("filter", "crawl", "--max-perplexity", 12, "-o", "alone/")
+    model, write, all_writing = LanguageModel.open(), shards.write_kept, threading.Barrier(2, timeout=60)
+    monkeypatch.setattr(shards, "write_kept", lambda *arguments: [all_writing.wait(), write(*arguments)][1])
+    with ThreadPoolExecutor(2) as pool:
+        list(pool.map(lambda name: filter_records(model, f"crawl/{name}", "kept/", max_perplexity=12), NAMES[:2]))
+    for name in NAMES[:2]:
+        assert Path("kept", name).read_bytes() == Path("alone", name).read_bytes()
 
 
 def test_no_input_is_overwritten_or_lost(ngram):

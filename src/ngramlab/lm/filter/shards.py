@@ -1,15 +1,16 @@
 """Filtering many files into a folder, with a shard for each. A job that was stopped goes on where it was.
 
-The folder's hidden `.ngram-filter` holds a receipt for each finished shard: its tally, and a digest of the settings,
-models and inputs that made it. Verdicts wait there too while a share of the whole is chosen, or while several workers
-share one large file. Each of these files, and each shard, appears whole or not at all.
+The folder's hidden `.ngram-filter` holds a receipt for each finished shard: its tally, and what it was made from.
+Verdicts wait there too while a share of the whole is chosen, or while several workers share one large file. Each of
+these files, and each shard, appears whole or not at all. Jobs on different files can write to one folder at once.
 """
 
+import json
 import os
 import shutil
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, suppress
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from functools import partial
 from pathlib import Path
 from typing import NamedTuple
@@ -25,7 +26,7 @@ from ngramlab.lm.filter.passes import Mapper, batches_with_forms, judged_earlier
 from ngramlab.lm.filter.ranking import all_verdicts, apply_cutoff, cutoff_of
 from ngramlab.lm.filter.report import Tally
 from ngramlab.runtime.cluster import Cluster
-from ngramlab.runtime.progress import log, some_of, task
+from ngramlab.runtime.progress import log, task
 from ngramlab.runtime.selection import Cutoff
 from ngramlab.runtime.threads import thread_map
 from ngramlab.store.files import created, reserved
@@ -47,8 +48,8 @@ class _Shard(NamedTuple):
     receipt: Path
     #: Where its verdicts wait.
     verdicts: Path
-    #: The digest of all that decides its contents.
-    key: str
+    #: All that decides its contents, as JSON: a digest of each thing, under the name that a message gives it.
+    origin: str
 
 
 @dataclass(frozen=True)
@@ -66,16 +67,23 @@ def filter_shards(
     stream: RecordStream, judge: Judge, folder: Path, figures: Sequence[str], replace: bool, cluster: Cluster | None
 ) -> Tally:
     """Write a shard into `folder` for each of the stream's files, unless this same job has written it already."""
-    folder = folder.absolute()
-    shards = _plan(stream, judge, folder, figures)
-    waiting = folder / _WORK_FOLDER / "verdicts"
-    waiting.mkdir(parents=True, exist_ok=True)
-    with reserved(folder / _WORK_FOLDER / "job"):
+    if not (stream.files and stream.can_reread):
+        raise UsageError("A folder of shards is made from files, and this input is none. Give -o a file's name.")
+    files = _by_shard_name(stream.files, folder)
+    if cluster:  # Its workers started in other folders.
+        folder = folder.absolute()
+        files = {name: file._replace(path=str(Path(file.path).absolute())) for name, file in files.items()}
+    waiting = folder / _WORK_FOLDER / f"verdicts-{_digest([name.parts for name in files])}"
+    settings = _settings(stream, judge, figures)
+    shards = [_shard(file, folder, name, waiting, settings) for name, file in files.items()]
+    waiting.parent.mkdir(parents=True, exist_ok=True)
+    with reserved(waiting.with_suffix(".job")):
         if cluster:
             cluster.require_visible([folder, *stream.paths])
         total, unfinished = _take_stock(shards, replace)
         job = _Job(stream.of_files([]), judge, figures, map if cluster else thread_map)
         run: Mapper = cluster.map if cluster else map
+        waiting.mkdir(exist_ok=True)
         if unfinished:
             _judge_ahead(job, shards if judge.criteria.keep is not None else unfinished, run, split=bool(cluster))
             cutoffs = _cutoffs(shards, judge.criteria.keep)
@@ -91,53 +99,70 @@ def filter_shards(
     return total
 
 
-def _plan(stream: RecordStream, judge: Judge, folder: Path, figures: Sequence[str]) -> list[_Shard]:
+def _by_shard_name(files: list[File], folder: Path) -> dict[Path, File]:
     """Name each file's shard: as the file is named below the folder that it was found in."""
-    if not (stream.files and stream.can_reread):
-        raise UsageError("A folder of shards is made from files, and this input is none. Give -o a file's name.")
-    models = [(one.stored.store.digest, one.order, str(one.smoother)) for one in judge.models]
-    settings = [models, judge.criteria, sorted(stream.reading.items()), figures]
-    if judge.criteria.keep is not None:  # Then every file bears on every shard.
-        settings.append([_stamp(file.path) for file in stream.files])
-    settings_key = _digest(settings)
-    inputs = {file.real_path for file in stream.files}
-    shards: dict[Path, _Shard] = {}
-    for file in stream.files:
+    inputs = {file.real_path for file in files}
+    named: dict[Path, File] = {}
+    for file in files:
         name = writable_name(Path(os.path.relpath(file.path, file.folder or Path(file.path).parent)))
-        path, key = folder / name, _digest([settings_key, name.parts, _stamp(file.path)])
-        if path in shards:
-            raise UsageError(f"{file.path} and {shards[path].file.path} would both become {name}. Name their parent.")
-        if os.path.realpath(path) in inputs:
+        if name in named:
+            raise UsageError(f"{file.path} and {named[name].path} would both become {name}. Name their parent.")
+        if os.path.realpath(folder / name) in inputs:
             raise UsageError(f"{file.path} would be overwritten by its own shard. Give -o another folder.")
-        work = folder / _WORK_FOLDER
-        absolute = file._replace(path=str(Path(file.path).absolute()))
-        shards[path] = _Shard(absolute, path, work / f"{_digest(name.parts)}.npz", work / "verdicts" / key, key)
-    return list(shards.values())
+        named[name] = file
+    return named
+
+
+def _settings(stream: RecordStream, judge: Judge, figures: Sequence[str]) -> dict[str, str]:
+    """Return the part of `_Shard.origin` that all shards share."""
+    options = {**asdict(judge.criteria), **stream.reading, "scores": figures}
+    settings: dict[str, object] = {"--" + name.replace("_", "-"): value for name, value in options.items()}
+    settings["model"] = [(one.stored.store.digest, one.order, str(one.smoother)) for one in judge.models]
+    if judge.criteria.keep is not None:  # Then every file bears on every shard.
+        settings["set of inputs"] = [_stamp(file.path) for file in stream.files]
+    return {name: _digest(value) for name, value in settings.items()}
+
+
+def _shard(file: File, folder: Path, name: Path, waiting: Path, settings: dict[str, str]) -> _Shard:
+    origin = json.dumps(settings | {"input": _digest(_stamp(file.path))}, sort_keys=True)
+    receipt = folder / _WORK_FOLDER / f"{_digest(name.parts)}.npz"
+    return _Shard(file, folder / name, receipt, waiting / _digest([name.parts, origin]), origin)
 
 
 def _take_stock(shards: list[_Shard], replace: bool) -> tuple[Tally, list[_Shard]]:
     """Return the tally of the shards that this job has finished, and the other shards."""
     total, unfinished = Tally(), []
     for shard in shards:
-        if tally := _finished(shard):
+        origin, tally = _read_receipt(shard)
+        if origin == shard.origin:
             total.counts += tally.counts
+        elif shard.path.exists() and not replace:
+            raise _in_the_way(shard, origin)
         else:
             unfinished.append(shard)
-    in_the_way = [shard.path for shard in unfinished if shard.path.exists()]
-    if in_the_way and not replace:
-        names = some_of([path.name for path in in_the_way])
-        raise ModelError(f"This job did not make {names}. Use --replace to discard that, or name another folder.")
     if len(unfinished) < len(shards):
         log.info("%s of %s shards were finished earlier.", f"{len(shards) - len(unfinished):,}", f"{len(shards):,}")
     return total, unfinished
 
 
-def _finished(shard: _Shard) -> Tally | None:
-    """Return a shard's tally if this job wrote it. A receipt is written first, and names the shard that it replaces."""
+def _read_receipt(shard: _Shard) -> tuple[str | None, Tally]:
+    """Return the origin and the tally of the file that is at a shard's path, if a filter wrote it.
+
+    A receipt is written just before its shard appears, so it names the file that the shard is to replace.
+    """
     with suppress(OSError, BadZipFile), np.load(shard.receipt) as receipt:
-        if receipt["key"] == shard.key and receipt["replaces"] != _stamp(shard.path):
-            return Tally(receipt["counts"])
-    return None
+        if receipt["replaces"] != _stamp(shard.path):
+            return str(receipt["origin"]), Tally(receipt["counts"])
+    return None, Tally()
+
+
+def _in_the_way(shard: _Shard, origin: str | None) -> ModelError:
+    problem = "exists"
+    if origin:
+        then, now = json.loads(origin), json.loads(shard.origin)
+        changed = sorted(name for name in then | now if then.get(name) != now.get(name))
+        problem = f"was made with a different {' and '.join(changed)}"
+    return ModelError(f"{shard.path} {problem}. Use --replace to discard the old shards, or name another folder.")
 
 
 def _judge_ahead(job: _Job, shards: list[_Shard], run: Mapper, split: bool) -> None:
@@ -192,9 +217,9 @@ def _write_shard(job: _Job, shard_and_cutoff: tuple[_Shard, Cutoff | None]) -> t
     if not inputs:  # It holds no text.
         return Tally(), stream.notes
     shard.path.parent.mkdir(parents=True, exist_ok=True)
-    replaces = _stamp(shard.path) if shard.path.exists() else ""
     with ExitStack() as stack:
         output = stack.enter_context(Output(shard.path, True, job.figures))
+        replaces = _stamp(shard.path) if shard.path.exists() else ""
         batches = batches_with_forms(inputs, output)
         if shard.verdicts.exists():
             judged = judged_earlier(batches, stack.enter_context(shard.verdicts.open("rb")), cutoff)
@@ -202,7 +227,7 @@ def _write_shard(job: _Job, shard_and_cutoff: tuple[_Shard, Cutoff | None]) -> t
             judged = judged_now(batches, job.judge, job.mapper)
         tally = write_kept(judged, output)
         with created(shard.receipt, replace=True) as receipt:
-            np.savez_compressed(receipt, key=shard.key, replaces=replaces, counts=tally.counts)
+            np.savez_compressed(receipt, origin=shard.origin, replaces=replaces, counts=tally.counts)
     return tally, stream.notes
 
 
