@@ -1,10 +1,13 @@
 """What stays whole, in each version of the rules, and that it is written back as it came."""
 
+import random
+import string
 from dataclasses import asdict
 
 import pytest
 
 from ngramlab import UsageError
+from ngramlab.text.tokens import rules
 from ngramlab.text.tokens.encoder import Encoder
 from ngramlab.text.tokens.sentences import mark_sentences
 from ngramlab.text.tokens.tokenizer import Tokenizer
@@ -52,6 +55,15 @@ def test_punctuation_round_them_stays_apart(text, expected):
 @pytest.mark.parametrize("text", ["so *very good* and **bold** 😂😂👍🏽❤️🎉 ok", "cout << n == 2 * 3 * 4"])
 def test_emphasis_doubled_signs_and_runs_of_emoji_are_written_tight(text):
     assert Tokenizer().join(tokens(text)) == (text, True)
+
+
+@pytest.mark.parametrize("version", [1, 2])
+def test_the_quick_cases_of_the_pattern_change_no_token(version):
+    draw = random.Random(version)
+    parts = [*string.punctuation, *"aZ3DP\né", "Mr", "12", "www", "com", "http://", "<s>", "a.b", "\u0301", "אב"]
+    text = "\n".join("".join(draw.choices(parts, k=6)) for _ in range(30_000))
+    plain = rules.compiled("|".join(("\n", *rules._TOKENS[version])))
+    assert rules.token_pattern(version).findall(text) == plain.findall(text)
 
 
 def test_curly_and_straight_apostrophes_give_the_same_tokens():

@@ -76,9 +76,9 @@ def _symbol_tables() -> tuple[Bytes, Bytes]:
             by_before[:128, symbol] = by_after[symbol, :128] = _STANDS_ALONE
             by_before[list(before.encode()), symbol] = by_after[symbol, list(after.encode())] = 0
     beyond_ascii = list(range(128, 256))  # Such a character may vanish or change before the patterns see it.
-    for bit, (before, symbol, after) in enumerate(_LINK_STARTS, 1):
-        by_before[[*before.encode(), *beyond_ascii], ord(symbol)] |= 1 << bit
-        by_after[ord(symbol), [*after.encode(), *beyond_ascii]] |= 1 << bit
+    for bit, (before, mark, after) in enumerate(_LINK_STARTS, 1):
+        by_before[[*before.encode(), *beyond_ascii], ord(mark)] |= 1 << bit
+        by_after[ord(mark), [*after.encode(), *beyond_ascii]] |= 1 << bit
     return by_before, by_after
 
 
