@@ -186,8 +186,12 @@ def _count(settings: Grams, encoded: Encoded) -> tuple[GramIndex, Counts]:
 
 
 def _indexed(encoded: Encoded, order: int, min_count: int) -> tuple[GramIndex, Counts]:
+    size = len(encoded.vocabulary)
+    if order == 1:  # The unigrams are the vocabulary.
+        index = GramIndex(encoded.vocabulary, np.arange(size, dtype=np.int32), np.zeros(size, np.int32), order)
+        return index, np.bincount(encoded.ids, minlength=size)
     ids, _ = with_gaps(encoded.ids, encoded.offsets[1:])
-    counts = count_grams(ids, len(encoded.vocabulary), order, min_count)
+    counts = count_grams(ids, size, order, min_count)
     return GramIndex(encoded.vocabulary, counts.token, counts.fanout, order), counts.frequency
 
 
