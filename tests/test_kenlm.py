@@ -96,3 +96,29 @@ def test_a_model_goes_to_another_process_as_its_path(model):
 def test_a_character_model_takes_its_tokens_as_its_arpa_spells_them():
     own = LanguageModel.train(["to be or", "not to be"], unit="char", split="line")
     assert ours.Model(own).score("t o <space> b e") == pytest.approx(own.score("to be").log10_prob)
+
+
+@pytest.mark.parametrize("method", ours.LoadMethod)
+def test_a_config_is_taken_as_kenlm_takes_it(folder, method):
+    config = ours.Config()
+    config.load_method, config.show_progress = method, False
+    assert ours.Model(folder / "m.db", config).score("w1 w2") == pytest.approx(
+        ours.Model(folder / "m.db").score("w1 w2")
+    )
+    assert pytest.importorskip("kenlm").LoadMethod.__dict__[method.name] == method
+
+
+def test_a_file_that_cannot_be_read_is_an_os_error(tmp_path):
+    (tmp_path / "notes.txt").write_text("No model.")
+    for name in ("missing.db", "notes.txt"):
+        with pytest.raises(OSError, match="Cannot read model"):
+            ours.Model(tmp_path / name)
+
+
+def test_the_state_after_an_unknown_word_is_the_null_context(model):
+    state, null = ours.State(), ours.State()
+    model.NullContextWrite(null)
+    model.BeginSentenceWrite(state)
+    assert state != null
+    model.BaseScore(state, "new", state)
+    assert state == null and hash(state) == hash(null)

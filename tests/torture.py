@@ -12,14 +12,18 @@ import tempfile
 import time
 from collections import Counter
 from contextlib import closing
+from functools import cache
 from pathlib import Path
+from unittest.mock import patch
 
 import reference
 
-from ngramlab import LanguageModel, NgramError
+from ngramlab import AuthorModel, CorpusIndex, DocumentClassifier, LanguageModel, NgramError
+from ngramlab.runtime import compiled
+from ngramlab.store import writer
 from ngramlab.store.schema import checksum
 
-FIXTURES = Path(__file__).parent / "fixtures" / "format-1"
+FIXTURES = Path(__file__).parent / "fixtures"
 QUERY = "The wind rose in the night, and w1 w8 w57 was there."
 
 
@@ -67,12 +71,11 @@ def kills(folder, count, seed):
 def answer(path, kind):
     """Use a model in every way that reads it."""
     if kind.startswith("classifier"):
-        from ngramlab import DocumentClassifier
-
         return repr(list(DocumentClassifier.open(path).predict_many(iter([QUERY, "My parcel is late."]))))
-    if kind == "authors":
-        from ngramlab import AuthorModel
-
+    if kind == "index":
+        index = CorpusIndex.open(path)
+        return repr([index.count("the"), list(index.find("the")), index.next("the"), index.overlap(QUERY)])
+    if kind.startswith("authors"):
         return repr(AuthorModel.open(path).attribute(QUERY))
     model = LanguageModel.open(path)
     answers = [
@@ -82,7 +85,7 @@ def answer(path, kind):
         model.sample(seed=0, max_tokens=6),
     ]
     answers.append(model.score(QUERY, adapt=True))
-    if kind == "counts":
+    if kind in ("counts", "mapped"):
         answers += [list(model.counts(order=3)), model.using(smoothing="katz").score(QUERY), model.info().ngrams]
     return repr(answers)
 
@@ -106,7 +109,7 @@ def damage(path, rng):
 
 
 def craft(path, rng):
-    """Change a block or a setting and give it a valid checksum, as only malice would."""
+    """Change a page, a block or a setting and give it a valid checksum, as only malice would."""
 
     def mutated(value):
         if isinstance(value, dict | list) and value and rng.random() < 0.9:
@@ -116,7 +119,23 @@ def craft(path, rng):
         near = [value + 1, value - 1, value * 2] if type(value) is int else []
         return rng.choice([*near, *near, 0, -1, 2**40, 1.5, "x", None, [], {}, "float32", "int64"])
 
+    def scribbled(data):
+        data = bytearray(data)
+        for _ in range(rng.choice([1, 1, 50, len(data) // 4])):
+            data[rng.randrange(len(data))] = rng.choice([0, 255, rng.randrange(256)])
+        return data
+
     with closing(sqlite3.connect(path)) as database, database:
+        mapped = database.execute("select value from meta where name = 'mapped'").fetchone()
+        names = {number: name for name, (number, size) in json.loads(mapped[0]).items() if size} if mapped else {}
+        if names and rng.random() < 0.5:
+            number = rng.choice(list(names))
+            rows = database.execute("select id, page, data from pages where array = ?", (number,)).fetchall()
+            row_id, page, data = rng.choice(rows)
+            data = scribbled(data)
+            row = (data, checksum(f"{names[number]} {page}", data), row_id)
+            database.execute("update pages set data = ?, checksum = ? where id = ?", row)
+            return
         if rng.random() < 0.4:
             name, value = rng.choice(database.execute("select name, value from meta").fetchall())
             value = json.dumps(mutated(json.loads(value)))
@@ -127,27 +146,42 @@ def craft(path, rng):
         name, block, base, width, data = rng.choice(
             database.execute("select array, block, base, width, data from blocks").fetchall()
         )
-        data = bytearray(data)
         if rng.random() < 0.4:
             base += rng.choice([-1, 1, -(2**31), 2**31, 10**6, -(10**6), 2**62])
         else:
-            for _ in range(rng.choice([1, 1, 50])):
-                data[rng.randrange(len(data))] = rng.choice([0, 255, rng.randrange(256)])
+            data = scribbled(data)
         row = (base, data, checksum(f"{name} {block} {base} {width}", data), name, block)
         database.execute("update blocks set base = ?, data = ?, checksum = ? where array = ? and block = ?", row)
 
 
+def _mapped_model(folder):
+    """Return a small model with the layout of a large one, whose pages are read in place."""
+    with patch.object(writer, "PAGES_WORTH_MAPPING", 1):
+        lines = reference.lines(reference.zipf_corpus(0, 9000, 5000))
+        model = LanguageModel.train(lines, folder / "mapped.db", order=3, pretokenized=True)
+    assert model.stored.store.is_mapped
+    return model.path
+
+
 def _try_damaged(folder, numbers, seed):
-    originals = sorted(FIXTURES.glob("*.db"))
-    right, outcomes = {path: answer(path, path.stem) for path in originals}, Counter()
+    originals = [*sorted(FIXTURES.glob("*/*.db")), *[_mapped_model(folder)] * 4]
+    outcomes = Counter()
+
+    def answer_as(path, kind, is_short):
+        """Kernels run uncompiled in a short job."""
+        compiled._Allowance.left = 1e6 * is_short
+        return answer(path, kind)
+
+    right = cache(lambda original, is_short: answer_as(original, original.stem, is_short))
     for number in numbers:
         rng = random.Random(f"{seed} {number}")
-        original, crafted = rng.choice(originals), number % 2
+        original, crafted, is_short = rng.choice(originals), number % 2, rng.random() < 0.3
+        (folder / "damaged.db").unlink(missing_ok=True)
         path = Path(shutil.copy(original, folder / "damaged.db"))
-        (folder / "last.txt").write_text(f"case {number}, {original.name}")
+        (folder / "last.txt").write_text(f"case {number}, {original}")
         (craft if crafted else damage)(path, rng)
         try:
-            same = answer(path, original.stem) == right[original]
+            same = answer_as(path, original.stem, is_short) == right(original, is_short)
             assert same or crafted, "a damaged model gave a wrong answer"
             outcome = "same answer" if same else "another answer"
         except NgramError:

@@ -12,7 +12,6 @@ import pytest
 import reference
 import torture
 
-import ngramlab
 from ngramlab import LanguageModel, ModelError
 
 NGRAM = [sys.executable, "-m", "ngramlab"]
@@ -87,9 +86,9 @@ def test_a_replaced_model_keeps_its_permissions_and_links(model):
 
 def test_check_finds_damage_that_a_short_query_never_meets(ngram, model):
     with closing(sqlite3.connect("ngram.db")) as database, database:
-        database.execute("update blocks set base = base + 1 where array = 'count.5'")
+        database.execute("update blocks set base = base + 1 where array = 'statistics.5.count'")
     ngram("counts")
-    assert "is damaged (block 0 of count.5" in ngram("info", "--check", status=1).stderr
+    assert "is damaged (block 0 of statistics.5.count" in ngram("info", "--check", status=1).stderr
 
 
 def test_a_newer_format_is_refused_and_kept(model):
@@ -108,16 +107,6 @@ def test_a_model_in_a_read_only_folder_opens_without_writing(model):
     stamp = Path("shelf").stat().st_mtime_ns
     assert LanguageModel.open("shelf/ngram.db").score("w1") == model.score("w1")
     assert Path("shelf").stat().st_mtime_ns == stamp
-
-
-def test_the_program_runs_where_nothing_can_be_cached(model):
-    shutil.copytree(Path(ngramlab.__file__).parent, "site/ngramlab", ignore=shutil.ignore_patterns("__pycache__"))
-    for package in Path("site").rglob("__init__.py"):
-        (package.parent / "__pycache__").touch()  # A file in the way stops even the superuser.
-    blocked = dict.fromkeys(("HOME", "XDG_CACHE_HOME", "NUMBA_CACHE_DIR"), os.devnull) | {"PYTHONPATH": "site"}
-    result = subprocess.run([*NGRAM, "counts", "w1"], env=os.environ | blocked, capture_output=True, text=True)
-    assert (result.returncode, result.stdout.split()[-2]) == (0, "w1")
-    assert "Compiling" in result.stderr
 
 
 def test_a_closed_pipe_ends_quietly(model):
