@@ -29,6 +29,7 @@ class _OutputPath(click.Path):
 
 OUTPUT = _OutputPath(dir_okay=False, readable=False)
 OUTPUT_OR_FOLDER = _OutputPath(readable=False)
+TABLE_FILE_HELP = "Write the table to .csv, .tsv, .jsonl, .parquet, .xlsx, .db, .md or .tex."
 
 as_json = click.option("--json", "as_json", is_flag=True, help="Print one JSON object a line.")
 encoding = click.option("--encoding", metavar="NAME", help="The input's encoding.  [default: detected]")
@@ -36,7 +37,8 @@ encoding = click.option("--encoding", metavar="NAME", help="The input's encoding
 
 def model(default: str = "ngram.db") -> Decorator:
     """Return the `-m` option."""
-    return click.option("-m", "--model", "model_path", type=FILE, default=default, show_default=True, help="The model.")
+    what = "The index." if default == "index.db" else "The model."
+    return click.option("-m", "--model", "model_path", type=FILE, default=default, show_default=True, help=what)
 
 
 def seed(default: int | None = 0) -> Decorator:

@@ -48,8 +48,7 @@ def table_options(name: str) -> options.Decorator:
             with opened(name, as_json, output_path, replace) as results:
                 return command(results=results, **arguments)
 
-        help = "Write the table to .csv, .tsv, .jsonl, .parquet, .xlsx or .db."
-        to_file = click.option("-o", "--output", "output_path", type=options.OUTPUT, help=help)
+        to_file = click.option("-o", "--output", "output_path", type=options.OUTPUT, help=options.TABLE_FILE_HELP)
         return options.as_json(to_file(options.replace(with_results)))
 
     return decorate

@@ -54,9 +54,7 @@ def _word_counts(context: click.Context, parameter: click.Parameter, value: str)
 @click.option("--distance-table", type=options.OUTPUT, help="Write the distances, in any format that -o takes.")
 @click.option("--frequency-table", type=options.OUTPUT, help="Write the words' frequencies, in percent.")
 @options.as_json
-@click.option(
-    "-o", "--output", type=options.OUTPUT, help="Write the table to .csv, .tsv, .jsonl, .parquet, .xlsx or .db."
-)
+@click.option("-o", "--output", type=options.OUTPUT, help=options.TABLE_FILE_HELP)
 @options.replace
 def tree(
     docs: tuple[Path, ...],

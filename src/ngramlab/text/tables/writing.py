@@ -1,4 +1,4 @@
-"""The one table writer: CSV, TSV, JSON, JSON Lines, Parquet, Arrow, a workbook or a table of a SQLite database.
+"""The one table writer: CSV, TSV, JSON, JSON Lines, Parquet, Arrow, a workbook, a SQLite table, Markdown or LaTeX.
 
 Rows come in chunks, so a table of any length takes the same memory. The first chunk, which may be empty, settles the
 columns. Each library is imported only when its format is asked for.
@@ -15,6 +15,7 @@ from pathlib import Path
 from typing import IO, Any
 
 from ngramlab.errors import InputError, ModelError, UsageError
+from ngramlab.text.tables.typeset import latex_table, markdown_table
 
 #: Some rows of a table: each column's name, and its values as a list, a numpy array or an Arrow array.
 Columns = Mapping[str, Any]
@@ -36,6 +37,8 @@ FORMATS = {
     ".sqlite": "sqlite",
     ".sqlite3": "sqlite",
 }
+#: Tables for people to read. They are rounded, so they are no format for data.
+_TYPESET = {".md": "markdown", ".tex": "latex"}
 _COMPRESSED = (".gz", ".bz2", ".xz", ".zst")
 _SHEET_ROWS, _CELL_CHARACTERS = 1_048_576, 32_767
 #: What a spreadsheet would run: anything after =, or after + - @ a call of a function or of another program.
@@ -57,8 +60,8 @@ class Layout:
     @classmethod
     def of(cls, path: Path) -> "Layout":
         """Return the layout that a file's name asks for."""
-        if (format := written_format(path)) is None:
-            raise UsageError(f"{path} names no kind of table. End it in .csv, .tsv, .jsonl, .parquet, .xlsx or .db.")
+        if (format := written_format(path) or _TYPESET.get(path.suffix.lower())) is None:
+            raise UsageError(f"{path} names no kind of table. End it in one of {', '.join(FORMATS | _TYPESET)}.")
         return cls(format)
 
 
@@ -102,6 +105,8 @@ def table_writer(file: IO[bytes], name: str, layout: Layout) -> AbstractContextM
         return _arrow_writer(file, layout.format)
     if layout.format in ("csv", "tsv"):
         return _delimited_writer(file, layout)
+    if layout.format in _TYPESET.values():
+        return _typeset_writer(file, layout.format)
     return _json_lines_writer(file) if layout.format == "jsonl" else _json_array_writer(file)
 
 
@@ -258,6 +263,21 @@ def _workbook_writer(file: IO[bytes], name: str) -> Iterator[Write]:
 
     with book:
         yield write
+
+
+@contextmanager
+def _typeset_writer(file: IO[bytes], format: str) -> Iterator[Write]:
+    """Hold the rows until the end, when it is known which columns are numbers."""
+    names: list[str] = []
+    rows: list[list[Any]] = []
+
+    def write(columns: Columns) -> None:
+        names[:] = columns
+        rows.extend([_flat(value) for value in row] for row in _rows(columns))
+
+    yield write
+    table = markdown_table if format == "markdown" else latex_table
+    file.write(table(names, rows).encode(errors="backslashreplace"))
 
 
 def _rows(columns: Columns) -> Iterator[tuple[Any, ...]]:
