@@ -85,7 +85,7 @@ class Folding:
             for mark, plain in _SWAPS.items():
                 text = text.replace(mark, plain)
         if "'" in text:
-            text = compiled(_SINGLE_QUOTE).sub('"', text, concurrent=False)  # Threads would queue at each match.
+            text = compiled(_SINGLE_QUOTE).sub('"', text)
         if '"' in text:
             text = _QUOTES.sub(_first_character, text)
         if "-" in text:

@@ -107,12 +107,30 @@ def test_next_collocates_and_keywords(indexed):
 
 
 @pytest.mark.parametrize(
+    ("arguments", "reference"),
+    [
+        ("a b --against c d", "cd"),
+        ("a b --against=c d --top 5", "cd"),
+        ("--against c d --top 5 a b", "cd"),
+        ("a --against c --against d --top 5 b", "cd"),
+        ("--against c a", "c"),
+    ],
+)
+def test_against_takes_all_the_paths_that_a_shell_pattern_gives(ngram, arguments, reference):
+    for name in "abcd":
+        Path(name).write_text(name)
+    records = ngram("corpus", "keywords", *arguments.split(), "--json").records
+    assert "".join(record["token"] for record in records if record["key_in"] == "reference") == reference
+
+
+@pytest.mark.parametrize(
     ("arguments", "message"),
     [
         (("count", "a", "-m", "none.db"), "ngram corpus index"),
         (("count", "a", "--file", "books/sea.txt"), "one of the two"),
         (("count", "a", "--encoding", "utf-8"), "concerns --file"),
         (("count", " "), "empty"),
+        (("keywords", "--against", "books", "books/sea.txt", "books/land.txt"), "before it"),
         (("find", "*ing"), "end a word"),
         (("overlap", "missing.jsonl"), "does not exist"),
         (("index", "books/sea.txt"), "--replace"),

@@ -7,6 +7,7 @@ import click
 from ngramlab.cli import inputs, options, token_options
 from ngramlab.cli.corpus import queries
 from ngramlab.cli.corpus.printing import print_index
+from ngramlab.cli.path_lists import WithPathLists
 from ngramlab.cli.reading import reading_options
 from ngramlab.cli.results import Results, table_options
 from ngramlab.runtime.progress import log
@@ -70,15 +71,15 @@ def index_command(
         log.info("%s holds the whole text of the corpus.", model_path)
 
 
-@click.command("keywords")
+@click.command("keywords", cls=WithPathLists)
 @click.argument("paths", nargs=-1, type=options.INPUT, metavar="DOCS...")
 @click.option(
     "--against",
     type=options.INPUT,
     multiple=True,
     required=True,
-    metavar="DOCS",
-    help="The reference to compare with. Repeat for several.",
+    metavar="DOCS...",
+    help="The reference to compare with.",
 )
 @click.option(
     "--method",

@@ -25,8 +25,9 @@ def print_index(info: "IndexInfo", as_json: bool) -> None:
         ("reads", info.reads),
         ("documents", f"{info.documents:,}"),
         ("tokens", f"{info.tokens:,} ({info.distinct_tokens:,} distinct)"),
-        ("shards", f"{info.shards:,}"),
     ]
+    if info.shards > 1:
+        rows.append(("sorted in", f"{info.shards:,} shards"))
     print_table((), rows)
 
 
