@@ -383,7 +383,8 @@ def manual():
     fits("Least squares", LeastSquares(), linear_model.LinearRegression(), numbers)
     fits("Ridge", Ridge(), linear_model.Ridge(), numbers)
     fits("Lasso", Lasso(), linear_model.Lasso(tol=1e-6), numbers)
-    fits("Logistic regression", LogisticRegression(), linear_model.LogisticRegression(), classes)
+    peers = {name: linear_model.LogisticRegression(solver=name) for name in ("lbfgs", "newton-cg")}
+    fits("Logistic regression", LogisticRegression(), peers, classes)
     fits("Linear SVM", LinearSVM(), svm.LinearSVC(), classes)
     fits("Kernel SVM", KernelSVM(10, gamma=0.02), svm.SVC(C=10, gamma=0.02, cache_size=600), labels(10_000, 20, 2))
     fits("Neighbours", NeighboursClassifier(), neighbors.KNeighborsClassifier(), labels(10_000, 50), predict=True)

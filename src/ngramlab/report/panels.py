@@ -22,8 +22,10 @@ BLUE, RED, GREEN, PINK, ORANGE, SKY, BLACK, GREY = COLOURS
 #: The most points, names and characters of a name that a panel shows.
 MOST_POINTS, MOST_NAMES, LONGEST_NAME = 5000, 32, 24
 _MOST_BARS, _MOST_IN_LEGEND = 20, 12
-#: In inches. A wider row of panels would have text too small to read on a slide.
-_WIDEST_ROW = 11.0
+#: The most width to height for a row of panels. A wider one would have text too small to read on a slide.
+_WIDEST_ROW = 2.4
+#: The characters that fit under a panel, and those that a legend's marker and gaps take from each entry.
+_LEGEND_WIDTH, _MARKER_WIDTH = 66, 6
 
 
 class Panel(NamedTuple):
@@ -37,13 +39,13 @@ def panel_row(path: Path | str | None, panels: Sequence[Panel], height: float = 
     if len(panels) == 3:
         *stacked, widest = sorted(panels, key=lambda panel: panel.width)
         stacked.sort(key=panels.index)
-        with picture(path, stacked[0].width + widest.width, 7) as figure:
+        with picture(path, stacked[0].width + widest.width, 1.5 * height) as figure:
             axes = figure.subplot_mosaic("AC;BC", width_ratios=[stacked[0].width, widest.width])
             for name, panel in zip("ABC", [*stacked, widest], strict=True):
                 panel.draw(axes[name])
         return figure
     widths = [panel.width for panel in panels]
-    with picture(path, float(np.clip(sum(widths), 6.5, _WIDEST_ROW)), height) as figure:
+    with picture(path, float(np.clip(sum(widths), 6.5, _WIDEST_ROW * height)), height) as figure:
         row = figure.subplots(1, len(panels), squeeze=False, width_ratios=widths)[0]
         for own_axes, panel in zip(row, panels, strict=True):
             panel.draw(own_axes)
@@ -114,7 +116,10 @@ def legend_entry(name: object) -> str:
 
 
 def legend_below(axes: Axes, columns: int = 4) -> None:
-    """Put the legend under the axis's title, where it hides no data."""
+    """Put the legend under the axis's title, where it hides no data. Long names get fewer columns."""
+    widths = [len(name) + _MARKER_WIDTH for name in axes.get_legend_handles_labels()[1]]
+    if sum(widths) > _LEGEND_WIDTH:
+        columns = min(columns, _LEGEND_WIDTH // max(widths))
     below = axes.transAxes + ScaledTranslation(0, -0.45, axes.figure.dpi_scale_trans)  # In inches.
     axes.legend(
         loc="upper center",
@@ -150,16 +155,24 @@ def draw_table(
     if len(rows) <= MOST_NAMES:
         axes.set_yticks(range(len(rows)), list(map(short, rows)))
     if len(columns) <= MOST_NAMES:
-        names = list(map(short, columns))
-        is_crowded = max(map(len, names)) > 2 and max(map(len, names)) * len(names) > 40
-        axes.set_xticks(
-            range(len(names)), names, rotation=40 if is_crowded else 0, ha="right" if is_crowded else "center"
-        )
+        _name_columns(axes, list(map(short, columns)))
     if texts is not None and max(values.shape) <= 12:
         for (i, j), text in np.ndenumerate(texts):
             colour = "black" if values[i, j] > 0.6 * values.max() else "white"
             axes.text(j, i, str(text), ha="center", va="center", color=colour, fontsize=10 if len(columns) < 7 else 8)
     return image
+
+
+def _name_columns(axes: Axes, names: list[str]) -> None:
+    """Write names level if they fit, slanted if they are few, and else upright."""
+    axes.set_xticks(range(len(names)), names)
+    if max(map(len, names)) * len(names) <= 40:
+        return
+    for name in axes.get_xticklabels():
+        if len(names) <= 12:
+            name.set(rotation=40, ha="right")
+        elif len(name.get_text()) > 1:
+            name.set(rotation=90)
 
 
 def draw_confusion(axes: Axes, counts: Array, classes: Sequence[object], title: str) -> None:

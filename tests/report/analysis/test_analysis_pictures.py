@@ -52,6 +52,13 @@ def test_clusters_centres_are_drawn_in_the_tables_own_units(method):
     assert np.allclose(np.sort(centres, axis=0), np.sort(theirs, axis=0), atol=1e-4)
 
 
+def test_many_long_class_names_leave_room_for_the_panels():
+    table = TABLE.assign(kind=[f"a long name for class {row % 15}" for row in range(60)])
+    figure = plot_result(analysis.classify(table, "kind", folds=2))
+    figure.draw_without_rendering()
+    assert all(axes.get_position().width > 0.2 for axes in figure.axes[:2])
+
+
 def test_the_fit_of_degree_nine_passes_through_the_ten_points_that_are_drawn():
     axes = titled(plot_result(analysis.capacity_experiment(9, 10, trials=4)), "Degree 9")
     *_, fit, points, truth = axes.lines

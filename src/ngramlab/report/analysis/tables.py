@@ -96,7 +96,7 @@ def plot_classification(result: Classification, path: Path | str | None = None) 
     classes = [one.label for one in result.classes]
     title = f"Held-out accuracy {result.accuracy:.1%} ({result.method})"
     side = 3.6 + 0.2 * min(len(classes), 20)
-    confusions = Panel(partial(draw_confusion, counts=result.confusion, classes=classes, title=title), side + 0.4)
+    confusions = Panel(partial(draw_confusion, counts=result.confusion, classes=classes, title=title), side + 0.3)
     return panel_row(path, [*_classifier_panels(result), confusions], max(side, 4.6))
 
 

@@ -71,7 +71,9 @@ def _places(tree: Tree, opened: set[int]) -> dict[int, tuple[float, int]]:
 def _text(tree: Tree, node: int, is_opened: bool, names: Sequence[str]) -> str:
     size = f"{tree.sizes_[node]:,} row" + ("s" if tree.sizes_[node] > 1 else "")
     if is_opened:
-        return f"{label(names[tree.feature_[node]], 16)} ≤ {tree.threshold_[node]:.4g}\n{size}"
+        name = label(names[tree.feature_[node]], 14)
+        gap = " " if len(name) <= 8 else "\n"
+        return f"{name}{gap}≤ {tree.threshold_[node]:.4g}\n{size}"
     if tree.feature_[node] >= 0:
         size += "\n…"
     if not isinstance(tree, TreeClassifier):
