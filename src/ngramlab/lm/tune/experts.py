@@ -14,18 +14,17 @@ from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 import numpy as np
-from numpy import float32, uint64
+from numpy import float32
 from numpy.typing import NDArray
 
 from ngramlab.lm.mix.network import Singles
 from ngramlab.lm.trie.branches import MAX_ORDER, Counts
 from ngramlab.lm.trie.predictor import Floats
-from ngramlab.lm.trie.search import NODE, Nodes, View, descend, find_unigrams, read_node, set_absent, workspace
+from ngramlab.lm.trie.search import NODE, Nodes, View, descend, look_up_unigrams, read_node, set_absent, workspace
 from ngramlab.lm.trie.stored import ALWAYS_RESIDENT
 from ngramlab.lm.trie.trie import Trie
 from ngramlab.lm.tune.patterns import MAX_PARTS, WORD, Pattern
 from ngramlab.runtime.compiled import borrowing_kernel, inline_kernel, is_short, uncompiled
-from ngramlab.runtime.compiled.addresses import at_most
 from ngramlab.text.tokens.spans import Ids
 from ngramlab.text.tokens.vocabulary import END, GAP, START
 
@@ -237,12 +236,7 @@ def _consult_part(panel: PanelView, part: int, ids: Ids, start: int, scratch: Wo
         grams = scratch.nodes[n % len(scratch.nodes), MAX_ORDER:]
         contexts = scratch.nodes[(n - 1) % len(scratch.nodes), MAX_ORDER - distance :]
         if n == 1:
-            if len(panel.unigrams[part]):
-                unigrams = panel.unigrams[part]
-                for i in range(size):
-                    grams[i] = unigrams[uint64(at_most(classes[i], len(unigrams) - 1))]
-            else:
-                find_unigrams(trie, classes, grams)
+            look_up_unigrams(trie, panel.unigrams[part], classes, grams)
         else:
             _cut_at_edges(trie, ids, distance, contexts)
             descend(trie, n, contexts, classes, grams, scratch.search)
