@@ -8,6 +8,8 @@ import time
 from itertools import cycle
 from pathlib import Path
 
+import orjson
+
 from benchmarks.bench_lm import MODEL, PROBING
 from benchmarks.bench_scale import corpus
 from benchmarks.bench_tokens import tokenisers
@@ -101,4 +103,17 @@ def resumed():
     report("The same on a local cluster", run, "threads", whole, outcome(shared))
 
 
-JOBS = {job.__name__: job for job in (json, parquet, subwords, resumed)}
+def long_line():
+    """One record of 70 MB, under --memory 500M."""
+    text = (data("lm-novels") / "train.txt").read_text()[:70_000_000].replace("\n", " ")
+    folder = emptied("long")
+    (folder / "line.txt").write_text(text + "\n")
+    (folder / "line.jsonl").write_bytes(orjson.dumps({"text": text}) + b"\n")
+    for path in sorted(folder.iterdir()):
+        run = process(NGRAM, "filter", path, "-m", MODEL, "--scores", "--memory", "500M", "-o", emptied("ours"))
+        report(f"Filter {path.name} in 500 MB", run)
+    run = process(NGRAM, "score", folder / "line.txt", "-m", MODEL, "--adapt", "--memory", "500M")
+    report("score --adapt line.txt in 500 MB", run)
+
+
+JOBS = {job.__name__: job for job in (json, parquet, subwords, resumed, long_line)}

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import reference
-from hypothesis import given
+from hypothesis import example, given
 from hypothesis import strategies as st
 
 from ngramlab import LanguageModel, filter_records
@@ -36,11 +36,13 @@ def reference_share(tokens, window):
 
 
 @given(st.lists(st.lists(st.sampled_from([UNKNOWN, 3, 4, 4, 4]), max_size=30), min_size=1, max_size=4))
+@example([[3, 4, 5] * 70] * 4)
 def test_repetition_equals_its_definition(texts):
     ids = [[START, *text[:5], END, START, *text[5:], END] for text in texts]
     offsets = np.cumsum([0, *map(len, ids)])
-    found = repeated_shares(np.concatenate(ids).astype(np.int32), offsets, 4)
-    assert found.tolist() == [reference_share(text, 4) for text in texts]
+    windows = [4, 5, 64, 4][: len(texts)]
+    found = repeated_shares(np.concatenate(ids).astype(np.int32), offsets, np.array(windows))
+    assert found.tolist() == list(map(reference_share, texts, windows))
 
 
 def usable(model, line):
@@ -149,6 +151,17 @@ def test_a_loop_is_dropped_and_counted(ngram, model):
     assert ngram("filter", "--keep", 1, "--max-repetition", 1, stdin=loop).stdout == loop
 
 
+def test_a_subword_model_drops_a_loop_but_not_a_script_that_it_spells_in_bytes(ngram):
+    tokenizers = pytest.importorskip("tokenizers")
+    library = tokenizers.ByteLevelBPETokenizer()
+    library.train_from_iterator(["he said."] * 9, vocab_size=270, show_progress=False)
+    library.save("tokenizer.json")
+    text = "".join(np.random.default_rng(0).choice(list("กขคงจฉชซญดตถทนบปผพฟม"), 600)) + "\n"
+    LanguageModel.train([text, "he said. he said."], "ngram.db", tokenizer="tokenizer.json")
+    result = ngram("filter", "--keep", 1, stdin=text + "he said. " * 5 + "\n" + text[:9] * 9)
+    assert (result.stdout, "repetitive: 2" in result.stderr) == (text, True)
+
+
 def test_a_long_record_is_scored_whole(ngram, model, monkeypatch):
     expected = ngram("filter", "lines.txt", "--scores", "--max-repetition", 1).stdout
     monkeypatch.setattr("ngramlab.lm.query.scoring._LONG_TEXT", 5)
@@ -167,12 +180,12 @@ def test_a_long_record_is_held_a_few_times_at_most(ngram, model, monkeypatch):
     tracemalloc.stop()
     size = Path("kept").stat().st_size
     assert size > 12_000_000
-    assert peak < 4.5 * size
+    assert peak < 3.5 * size
 
 
 @pytest.mark.parametrize("against", [(), ("--against", "ngram.db")])
 def test_a_record_beyond_the_budget_is_refused_with_one_that_is_enough(ngram, model, monkeypatch, against):
-    monkeypatch.setattr("ngramlab.lm.filter.judging._BASELINE_RECORD_BYTES", 100)
+    monkeypatch.setattr("ngramlab.lm.query.scoring._BASELINE_RECORD_BYTES", 100)
     command = ("filter", "lines.txt", "--keep", 1, *against)
     assert "--memory 410M" in ngram(*command, "--memory", "400M", status=2).stderr
     assert ngram(*command, "--memory", "410M").stdout == ngram(*command).stdout

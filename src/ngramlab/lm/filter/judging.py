@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 
 from ngramlab.errors import ModelError, UsageError
 from ngramlab.lm.filter import DEFAULT_MAX_OOV, DEFAULT_MAX_REPETITION
-from ngramlab.lm.filter.repetition import WINDOWS, repeated_shares
+from ngramlab.lm.filter.repetition import repeated_shares, window_lengths
 from ngramlab.lm.model import LanguageModel
 from ngramlab.lm.query.scores import Scores
 from ngramlab.lm.query.scoring import require_room
@@ -102,7 +102,7 @@ class Judge:
         outcomes = verdicts["outcome"]
         is_empty = np.array([not text or text.isspace() for text in texts], bool)
         is_unknown = own.oov > self.criteria.max_oov * (own.tokens - 1)
-        repetition = repeated_shares(ids, offsets, WINDOWS[self.model.tokenizer.unit])
+        repetition = repeated_shares(ids, offsets, window_lengths(own, self.model.tokenizer))
         outcomes[~self._in_range(verdicts)] = Outcome.DROPPED
         outcomes[repetition > self.criteria.max_repetition] = Outcome.REPETITIVE
         outcomes[is_empty | is_unknown | (verdicts["rank"] == np.inf)] = Outcome.HOPELESS

@@ -1,39 +1,58 @@
 """How much of a text repeats itself. A language model loves a loop, so perplexity alone would rank it first.
 
-A token counts as repeated if it lies in a run of `window` tokens that came before in the same text. A phrase said n
-times over therefore scores (n - 1) / n. Only the last few thousand runs are remembered, so length alone adds nothing.
+A token counts as repeated if it lies in a window of consecutive tokens that came before in the same text. A phrase
+said n times over therefore scores (n - 1) / n. Only the last few thousand windows are remembered, so length alone adds
+nothing.
 """
 
 import numpy as np
 from numpy import uint64
 from numpy.typing import NDArray
 
+from ngramlab.lm.query.scores import Scores
 from ngramlab.runtime.compiled import kernel
 from ngramlab.text.tokens.spans import Ids
+from ngramlab.text.tokens.tokenizer import Tokenizer
 from ngramlab.text.tokens.vocabulary import END, START, UNKNOWN
 
-#: The length of a run, by the unit of the tokens. Sixteen characters are about four words.
-WINDOWS = {"word": 4, "char": 16}
-
+_WINDOW_WORDS, _WINDOW_CHARS = 4, 16
+_LONGEST_WINDOW = 64
 _SLOT_BITS = 12
-_MULTIPLIER = 0x9E3779B97F4A7C15
+_MULTIPLIER = np.uint64(0x9E3779B97F4A7C15)
 
 
-def repeated_shares(ids: Ids, offsets: NDArray[np.int64], window: int) -> NDArray[np.float64]:
+def window_lengths(scores: Scores, tokenizer: Tokenizer) -> NDArray[np.int64]:
+    """Return each text's window in tokens: four words, or else as many tokens as make about sixteen characters.
+
+    A subword may be a whole word or a third of a character, and windows of one character repeat in any text.
+    """
+    if tokenizer.unit == "word" and not tokenizer.subwords:
+        return np.full(len(scores), _WINDOW_WORDS, np.int64)
+    return (_WINDOW_CHARS * scores.tokens // np.maximum(scores.chars, 1)).clip(_WINDOW_WORDS, _LONGEST_WINDOW)
+
+
+def repeated_shares(ids: Ids, offsets: NDArray[np.int64], windows: NDArray[np.int64]) -> NDArray[np.float64]:
     """Return the share of repeated tokens in each text. Text d is `ids[offsets[d]:offsets[d + 1]]`."""
     shares = np.zeros(len(offsets) - 1)
-    _measure(ids, offsets, window, shares)
+    _measure(ids, offsets, windows, _MULTIPLIER ** windows.astype(np.uint64), shares)
     return shares
 
 
 @kernel
-def _measure(ids: Ids, offsets: NDArray[np.int64], window: int, shares: NDArray[np.float64]) -> None:
-    # A run's hash is that of its tokens' ids, each shifted by its place. Older tokens drop out at the top.
-    shift = uint64(64 // window)
+def _measure(
+    ids: Ids,
+    offsets: NDArray[np.int64],
+    windows: NDArray[np.int64],
+    powers: NDArray[np.uint64],
+    shares: NDArray[np.float64],
+) -> None:
+    """With H(t) the polynomial hash of the first t tokens, a window of w has the hash H(t) - H(t - w) M^w."""
+    recent_hashes = np.zeros(_LONGEST_WINDOW, np.uint64)
     last_hash = np.zeros(1 << _SLOT_BITS, np.uint64)
     last_text = np.full(1 << _SLOT_BITS, -1)
     for text in range(len(shares)):
-        run = uint64(0)
+        window = windows[text]
+        so_far = recent_hashes[0] = uint64(0)
         tokens = repeated = known_in_a_row = since_repeat = 0
         for i in range(offsets[text], offsets[text + 1]):
             token = ids[uint64(i)]
@@ -42,12 +61,14 @@ def _measure(ids: Ids, offsets: NDArray[np.int64], window: int, shares: NDArray[
             tokens += 1
             since_repeat += 1
             known_in_a_row = 0 if token == UNKNOWN else known_in_a_row + 1  # Two unknown words need not be the same.
-            run = (run << shift) + uint64(token) * uint64(_MULTIPLIER)
+            so_far = (so_far + uint64(token)) * _MULTIPLIER
+            hashed = so_far - recent_hashes[uint64((tokens - window) % _LONGEST_WINDOW)] * powers[text]
+            recent_hashes[uint64(tokens % _LONGEST_WINDOW)] = so_far
             if known_in_a_row < window:
                 continue
-            slot = (run * uint64(_MULTIPLIER)) >> uint64(64 - _SLOT_BITS)
-            if last_hash[slot] == run and last_text[slot] == text:
+            slot = hashed >> uint64(64 - _SLOT_BITS)
+            if last_hash[slot] == hashed and last_text[slot] == text:
                 repeated += min(since_repeat, window)
                 since_repeat = 0
-            last_hash[slot], last_text[slot] = run, text
+            last_hash[slot], last_text[slot] = hashed, text
         shares[text] = repeated / max(tokens, 1)
