@@ -1,4 +1,4 @@
-"""Tables for a paper, in Markdown or LaTeX. Numbers are rounded and on the right, and text is never taken for markup."""
+"""Tables for a paper, in Markdown or LaTeX. Numbers are rounded, and text is never taken for markup."""
 
 import re
 from collections.abc import Iterable, Sequence
