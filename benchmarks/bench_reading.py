@@ -101,8 +101,8 @@ def formats() -> None:
 
 
 def encodings() -> None:
-    """Programs' translated messages, saved in the encodings of their languages. No setting was chosen on these."""
-    generator = random.Random(1)
+    """Programs' translated messages, saved in the encodings of their languages. No threshold was chosen on these."""
+    generator = random.Random(2)
     for size in (150, 1000, 8000):
         outcomes: Counter[str] = Counter()
         for language, names in ENCODINGS.items():

@@ -88,6 +88,22 @@ def test_a_log_that_has_grown_gives_only_its_new_lines(save, monkeypatch, saved,
     assert new == replace(whole, tokens=whole.tokens - old.tokens, continues=old.digest)
 
 
+@pytest.mark.parametrize("block", [7, 8, 9, 500])
+def test_a_log_whose_last_line_had_no_end_gains_no_empty_sentence(save, monkeypatch, caplog, block):
+    monkeypatch.setattr("ngramlab.text.streams.BLOCK_BYTES", block)
+    counted = sources_of(save("day.log", "a b\nc d\ne"))
+
+    def added(more):
+        encoder = Encoder(Tokenizer(pretokenized=True))
+        ids = np.concatenate(list(Corpus(save("day.log", "a b\nc d\ne" + more), counted=counted).read(encoder)))
+        return " ".join(encoder.vocabulary.spell(ids))
+
+    assert added("\nf g\n\nh") == "<s> f g </s> <s> </s> <s> h </s>"
+    assert "half-written" not in caplog.text
+    assert added(" f\n") == "<s> f </s>"
+    assert "half-written" in caplog.text
+
+
 def test_a_rotated_log_is_known_under_another_name_but_a_shared_first_line_is_not_enough(save):
     counted = sources_of(save("day.log", saving.as_lines(LOG[:60]))) + sources_of(save("short.log", LOG[0] + "\n"))
     assert tokens(Corpus(save("day.log.1.gz", gzip.compress(saving.as_lines(LOG))), counted=counted)) == tokens(

@@ -35,6 +35,14 @@ def test_bytes_that_show_no_encoding_are_refused(texts_in):
         texts_in("a.txt", b"\xa1\xfe \xb7\xd7\xa6 \xf7\xac")
 
 
+def test_encodings_that_fit_equally_well_but_differ_are_refused(texts_in, monkeypatch):
+    tie = [{"encoding": name, "confidence": 0.3} for name in ("Windows-1250", "ISO-8859-2")]
+    monkeypatch.setattr("chardet.detect_all", lambda *sample, **settings: tie)
+    assert texts_in("a.txt", "čtyři řeky".encode("iso-8859-2")) == ["čtyři řeky"]
+    with pytest.raises(InputError, match="do not show which encoding"):
+        texts_in("a.txt", "čtyři řeky a šest".encode("iso-8859-2"))
+
+
 def test_one_stray_byte_in_utf8_is_shown_and_can_be_read_past(texts_in):
     content = f"{FRENCH}\n".encode() * 3 + b"caf\xe9\n"
     with pytest.raises(InputError, match=r"not UTF-8 throughout: the byte 0xE9 follows .*caf.*--encoding"):

@@ -120,6 +120,8 @@ class Corpus:
         file, source = reader.opened.file, reader.source()
         self._sources[file.real_path if file else len(self._sources)] = source
         self._has_words |= reader.has_words
+        if reader.fingerprint.divides_a_line:
+            self.stream.notes.warn("Counted the rest of a half-written line of {names} apart.", reader.opened.name)
         if source.continues:
             self.stream.notes.warn("Left out the start of {names}, which is counted already.", reader.opened.name)
         elif file and not (source.tokens or file.piece or self._fingerprint_only) and self.stream.names != [file.path]:

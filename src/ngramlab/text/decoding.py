@@ -3,6 +3,7 @@
 import codecs
 import io
 from collections.abc import Iterable, Iterator
+from functools import cache
 from itertools import chain, islice
 from pathlib import Path
 
@@ -115,6 +116,7 @@ def not_utf8(name: str, error: UnicodeDecodeError | None = None) -> InputError:
     )
 
 
+@cache
 def check_encoding(encoding: str) -> tuple[str, str]:
     """Return the codec and its way with bad bytes, from a setting such as `cp1252` or `utf-8:replace`."""
     codec = encoding.removesuffix(":replace")
@@ -147,7 +149,8 @@ def detect_encoding(sample: bytes, name: str) -> str:
     shows_little = odd_bytes <= 2 or (not is_sure and odd_bytes <= _RARE_SHARE * len(sample))
     if _WESTERN in confidence and (shows_little or (is_sure and confidence[_WESTERN] >= _NEAR_TIE * confidence[best])):
         return _WESTERN
-    if is_sure:
+    tied = [encoding for encoding, own in confidence.items() if encoding and own == confidence[best]]
+    if is_sure and len({sample.decode(encoding, errors="replace") for encoding in tied}) == 1:
         return best
     raise InputError(f"{name} is not UTF-8, and its bytes do not show which encoding it has. Name it with --encoding.")
 

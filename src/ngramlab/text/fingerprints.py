@@ -77,6 +77,8 @@ class Fingerprint:
         self.chars, self.head = 0, ""
         #: The counted source that the text was found to start with.
         self.continues: Source | None = None
+        #: Whether the new text carries on the last line of that source.
+        self.divides_a_line = False
 
     @property
     def digest(self) -> str:
@@ -92,12 +94,18 @@ class Fingerprint:
         counted_chars = 0
         if candidates:
             self.continues, counted_chars, portions = _counted_start(portions, candidates)
+        is_in_line = False  # Whether the counted text, so far, stops short of a line's end.
         for portion in portions:
-            skip = counted_chars - self.chars
-            self.update(as_text(portion))
+            text, skip = as_text(portion), counted_chars - self.chars
+            self.update(text)
+            if skip > 0:
+                is_in_line = not text[:skip].endswith("\n")
+            if is_in_line and skip < len(text):  # That line's sentence has been counted with its end.
+                is_in_line, self.divides_a_line = False, text[skip] != "\n"
+                skip += not self.divides_a_line
             if skip <= 0:
                 yield portion
-            elif self.chars > counted_chars:
+            elif skip < len(text):
                 yield _after(portion, skip)
 
 

@@ -31,9 +31,8 @@ _DATE = r"\d{1,4}[./-] ?\d\d?[./-] ?\d{1,4}\.?"
 _TIME = r"(?:[^\W\d]+\s?)?\d\d?[:.]\d\d(?:[:.]\d\d)?(?:\s?[^\W\d][^\]\n-]{0,5}?)?"
 #: What starts each message of WhatsApp's export: on an iPhone, and on Android.
 WHATSAPP_STAMP = rf"\u200e?(?:\[({_DATE},?\s+{_TIME})\]|({_DATE},?\s+{_TIME})\s[-–—])[^\S\n]"
-_MAY_BE_STAMP = re.compile(r"\u200e?\[?\d+[./-]")
-#: Someone may have typed this many lines above an export.
-_TITLE_LINES = 5
+#: A quick look for a stamp. Someone may have typed a few lines above an export.
+_MAY_BE_STAMP = re.compile(r"(?:.*+\n){0,5}?\u200e?\[?\d+[./-]")
 _OPENINGS = re.compile(
     r"\s*(?:(?P<html>(?:<\?xml[^>]*>\s*)?(?i:<!DOCTYPE html|<html[\s>]))|(?P<xml><\?xml |<TEI[\s>])"
     r"|(?P<subtitles>WEBVTT|\d+\s+\d\d:\d\d:\d\d[,.]\d+ --> )"
@@ -93,7 +92,7 @@ def declared_encoding(start: bytes) -> str | None:
 
 def _is_whatsapp(start: str) -> bool:
     """A program's log has time stamps too, but seldom a sender after them, unless that is a level such as INFO."""
-    if not any(_MAY_BE_STAMP.match(line) for line in start[:1000].split("\n", _TITLE_LINES)):
+    if not _MAY_BE_STAMP.match(start, 0, 1000):
         return False
     stamped = re.findall(rf"^{WHATSAPP_STAMP}([^:\n]{{1,60}}:\s)?", start, re.MULTILINE)
     senders = [sender for _, _, sender in stamped if sender]
