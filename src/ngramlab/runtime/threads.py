@@ -1,6 +1,7 @@
 """Ordered parallel work. Kernels and numpy release the GIL, so plain threads use every core."""
 
 import os
+import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -42,6 +43,11 @@ def in_order(
             yield wait(pending.popleft())
     while pending:
         yield wait(pending.popleft())
+
+
+def is_main_thread() -> bool:
+    """Any other thread is taken to be one of several workers, which leave no core for threads of its own."""
+    return threading.current_thread() is threading.main_thread()
 
 
 def thread_count() -> int:

@@ -1,7 +1,9 @@
 """ARPA files as we write them: the format, KenLM's figures, and what is never overwritten."""
 
+import io
 import shutil
 import subprocess
+from contextlib import contextmanager
 
 import numpy as np
 import pytest
@@ -140,3 +142,24 @@ def test_a_failed_export_leaves_the_old_file(tmp_path, monkeypatch):
     with pytest.raises(ModelError, match="No space"):
         train().export(path, replace=True)
     assert [(file.name, file.read_text()) for file in tmp_path.iterdir()] == [("m.arpa", "old")]
+
+
+def test_ctrl_c_during_a_compressed_export_is_no_fault_of_the_disk(tmp_path, monkeypatch):
+    """The signal reaches the compressor's process too, so closing the file fails."""
+
+    @contextmanager
+    def dying_compressor(path, mode):
+        try:
+            yield io.BytesIO()
+        finally:
+            raise BrokenPipeError
+
+    def interrupted(*arguments):
+        yield b"\\data\\"
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr("xopen.xopen", dying_compressor)
+    monkeypatch.setattr("ngramlab.lm.exchange.exporting.arpa_text", interrupted)
+    with pytest.raises(KeyboardInterrupt):
+        train().export(tmp_path / "m.arpa.xz")
+    assert not list(tmp_path.iterdir())

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from ngramlab.errors import InputError
 from ngramlab.runtime.compiled import sized
-from ngramlab.runtime.threads import thread_map
+from ngramlab.runtime.threads import is_main_thread, thread_map
 from ngramlab.text.streams import with_line_feeds
 from ngramlab.text.tokens.rules import END_MARK, THAI_LETTER, THAI_SENTENCE_END, UNSPACED, compiled
 from ngramlab.text.tokens.runs import RunEncoder
@@ -133,7 +133,7 @@ class Encoder:
 
     def _items_in_batches(self, texts: Sequence[str], split: str) -> Iterator[Ids]:
         # A subword library leaves the cores idle while Python prepares its next batch, unless batches overlap.
-        mapper: Callable[..., Iterator[Ids]] = thread_map if self.tokenizer.subwords else map
+        mapper: Callable[..., Iterator[Ids]] = thread_map if self.tokenizer.subwords and is_main_thread() else map
         return mapper(partial(self._items_of_batch, split=split), batched(texts))
 
     def _items_of_batch(self, batch: list[str], split: str) -> Ids:

@@ -19,7 +19,7 @@ import xxhash
 from numpy.typing import NDArray
 
 from ngramlab.errors import InputError, ModelError, UsageError
-from ngramlab.runtime.threads import thread_count
+from ngramlab.runtime.threads import is_main_thread, thread_count
 from ngramlab.text.tokens.spans import Ids
 from ngramlab.text.tokens.vocabulary import SPECIAL
 
@@ -109,7 +109,7 @@ class SentencePiece(Subwords):
         self.unknown_id = self._processor.unk_id()
 
     def encode(self, texts: list[str]) -> tuple[Ids, NDArray[np.int64]]:
-        threads = thread_count() if len(texts) > 100 else 1
+        threads = thread_count() if len(texts) > 100 and is_main_thread() else 1
         encoded = self._processor.encode(texts, return_type="numpy", num_threads=threads)
         return np.concatenate(encoded), np.fromiter(map(len, encoded), np.int64, len(texts))
 
