@@ -157,7 +157,7 @@ def craft(path, rng):
 def _mapped_model(folder):
     """Return a small model with the layout of a large one, whose pages are read in place."""
     with patch.object(writer, "PAGES_WORTH_MAPPING", 1):
-        lines = reference.lines(reference.zipf_corpus(0, 9000, 5000))
+        lines = reference.lines(reference.zipf_corpus(0, 12_000, 5000))
         model = LanguageModel.train(lines, folder / "mapped.db", order=3, pretokenized=True)
     assert model.stored.store.is_mapped
     return model.path

@@ -67,7 +67,7 @@ def test_a_damaged_model_is_not_upgraded(ngram):
 def test_a_file_that_sqlite_has_rewritten_opens_and_upgrading_maps_it_again(ngram, monkeypatch, rewriting):
     for module in (reader, writer):
         monkeypatch.setattr(module, "PAGES_WORTH_MAPPING", 1)
-    lines = reference.lines(reference.zipf_corpus(0, 9000, 5000))
+    lines = reference.lines(reference.zipf_corpus(0, 12_000, 5000))
     expected = LanguageModel.train(lines, "m.db", order=3, pretokenized=True).score_many(lines).total()
     with closing(sqlite3.connect("m.db")) as old, closing(sqlite3.connect("new.db")) as new:
         if rewriting == "dump":

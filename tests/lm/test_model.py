@@ -63,7 +63,7 @@ def test_a_pickled_model_of_format_1_is_found_again():
 def test_every_way_of_scoring_notices_a_file_that_was_overwritten_in_place(tmp_path, monkeypatch):
     monkeypatch.setattr(writer, "PAGES_WORTH_MAPPING", 1)
     for seed in (0, 1):
-        lines = reference.lines(reference.zipf_corpus(seed, 9000, 5000))
+        lines = reference.lines(reference.zipf_corpus(seed, 12_000, 5000))
         LanguageModel.train(lines, tmp_path / f"{seed}.db", order=3, pretokenized=True)
     model = LanguageModel.open(tmp_path / "0.db")
     decoder = kenlm.Model(model)
