@@ -42,7 +42,7 @@ class Budget:
         if temp_dir is not None and not (Path(temp_dir).is_dir() and os.access(temp_dir, os.W_OK)):
             raise UsageError(f"{temp_dir} is no writable folder. Name another with --temp-dir.")
         return cls(
-            _available_bytes() // 2 if memory is None else parse_bytes(memory),
+            _memory_limit() // 2 if memory is None else parse_bytes(memory),
             Path(temp_dir).absolute() if temp_dir else None,
         )
 
@@ -189,11 +189,13 @@ def _resident_bytes() -> float:
     return math.inf
 
 
-def _available_bytes() -> int:
+def _memory_limit() -> int:
+    """Return the machine's memory (8 GiB if unknown), or any lower limit of this process's cgroup or its parents."""
     limits = [os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES") if hasattr(os, "sysconf") else 8 << 30]
     with suppress(OSError):
         for line in Path("/proc/self/cgroup").read_text().splitlines():
             _, controller, group = line.split(":", 2)
+            # Version 2 of cgroups names no controller.
             if name := {"": "memory.max", "memory": "memory.limit_in_bytes"}.get(controller):
                 for folder in (Path(group), *Path(group).parents):
                     with suppress(OSError, ValueError):

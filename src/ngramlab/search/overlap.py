@@ -166,9 +166,10 @@ def _held_windows(
 
 
 def _holders_of_windows(index: StoredIndex, ids: Ids, windows: Numbers, size: int) -> Iterator[tuple[Numbers, Numbers]]:
-    """Yield, in portions, each pair of a window's number and a document that is named for it."""
+    """Yield, in portions, pairs of a window's number and a document that holds it, up to `MOST_DOCUMENTS`."""
     lows, highs = ranks_of(index, ids, windows, windows + size)
-    # Equal windows have the same ranks. Their occurrences are gone through once, however repetitive the text.
+    # Go through equal windows' occurrences once, however repetitive the text. Every window occurs, and all shards
+    # sort alike, so different windows have different sums of ranks.
     _, distinct, phrase_of_window = np.unique(lows.sum(axis=1), return_index=True, return_inverse=True)
     phrases, documents = index.holders(Ranks(lows[distinct], highs[distinct]))
     edges = np.searchsorted(phrases, np.arange(len(distinct) + 1))
