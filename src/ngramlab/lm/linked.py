@@ -17,18 +17,8 @@ from numpy.typing import DTypeLike, NDArray
 from ngramlab.lm.count.probabilities import unnamed
 from ngramlab.lm.trie.branches import Level, grams
 from ngramlab.lm.trie.groups import open_group, token_in
-from ngramlab.lm.trie.search import (
-    NODE,
-    NONE,
-    Nodes,
-    View,
-    descend,
-    find_child,
-    interpolate,
-    read_node,
-    weight_of,
-    workspace,
-)
+from ngramlab.lm.trie.lanes import descend, workspace
+from ngramlab.lm.trie.search import NODE, NONE, Nodes, View, find_child, interpolate, read_node, weight_of
 from ngramlab.lm.trie.stored import KIND, StoredModel
 from ngramlab.lm.trie.trie import Trie
 from ngramlab.lm.trie.weights import Values

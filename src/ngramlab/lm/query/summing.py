@@ -10,8 +10,9 @@ import numpy as np
 from numpy import uint64
 
 from ngramlab.lm.query.scores import Score
+from ngramlab.lm.trie.lanes import LANE, LANES, probabilities
 from ngramlab.lm.trie.predictor import Floats
-from ngramlab.lm.trie.search import LANE, LANES, NODE, Nodes, View, probabilities
+from ngramlab.lm.trie.search import NODE, Nodes, View
 from ngramlab.lm.trie.trie import Trie
 from ngramlab.runtime.compiled import borrowing_kernel, bound_to_types, inline_kernel, kernel
 from ngramlab.text.tokens.sentences import BY_EVERY_LINE, STATE_SIZE, mark_sentences

@@ -14,8 +14,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ngramlab.lm.query.drawing import POOL_BYTES_A_CHILD, Chain, Pool, Shape, draw_from_distributions, draw_from_trie
+from ngramlab.lm.trie.lanes import descend, find_unigrams, workspace
 from ngramlab.lm.trie.predictor import Floats, Predictor
-from ngramlab.lm.trie.search import NONE, Nodes, View, descend, find_unigrams, workspace
+from ngramlab.lm.trie.search import NONE, Nodes, View
 from ngramlab.lm.trie.trie import Trie
 from ngramlab.runtime.compiled import borrowing_kernel, inline_kernel, is_short, kernel, uncompiled
 from ngramlab.runtime.memory import Budget

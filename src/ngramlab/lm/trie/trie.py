@@ -11,10 +11,10 @@ from typing import Any
 
 import numpy as np
 
-from ngramlab.lm.trie import search
 from ngramlab.lm.trie.branches import Counts
+from ngramlab.lm.trie.lanes import LANES, descend, find_unigrams, probabilities, workspace
 from ngramlab.lm.trie.predictor import Floats
-from ngramlab.lm.trie.search import LANES, NODE, NONE, Nodes, View, interpolate, read_children, read_node
+from ngramlab.lm.trie.search import NODE, NONE, Nodes, View, interpolate, read_children, read_node
 from ngramlab.lm.trie.smoothing import Smoother
 from ngramlab.lm.trie.stored import StoredModel
 from ngramlab.lm.trie.weights import Values, Weights
@@ -44,7 +44,7 @@ class Trie:
         #: False if scores are not probabilities.
         self.normalised = not weights.penalty
         self._pages, self._levels = stored.lay_out(range(order + 1), weights.rows)
-        #: Whether the kernels of `search` alone give this trie's scores.
+        #: Whether the kernels of `search` and `lanes` alone give this trie's scores.
         self.direct = not (weights.is_katz or weights.penalty)
         self._is_over_budget = stored.exceeds(budget, self._pages)
         #: How much text to score at once, if each batch costs a pass over the file. Otherwise 0.
@@ -82,11 +82,11 @@ class Trie:
     def log10_probs(self, ids: Ids) -> Floats:
         """Return each id's log10 probability given those before it. `START` and `GAP` get 0."""
         if self.direct and not self._is_over_budget:
-            p, scratch = np.empty(len(ids)), (np.empty((self.order, LANES + 1), NODE), search.workspace())
+            p, scratch = np.empty(len(ids)), (np.empty((self.order, LANES + 1), NODE), workspace())
             if is_short(_SEARCH_TIME * self.order * len(ids)):
-                uncompiled(search.probabilities)(self.view(compiled=False), self.absent(0), ids, p, *scratch)
+                uncompiled(probabilities)(self.view(compiled=False), self.absent(0), ids, p, *scratch)
             else:
-                search.probabilities(self.view(), self.decoded_unigrams, ids, p, *scratch)
+                probabilities(self.view(), self.decoded_unigrams, ids, p, *scratch)
         else:
             p = self._probabilities_order_by_order(ids)
         if self.interpolates:
@@ -128,7 +128,7 @@ class Trie:
         found = np.empty(len(tokens), NODE) if found is None else found
         tokens = np.ascontiguousarray(tokens, np.int32)
         if n == 1:
-            self._run(search.find_unigrams, _SEARCH_TIME * len(tokens), tokens, found)
+            self._run(find_unigrams, _SEARCH_TIME * len(tokens), tokens, found)
         elif self._is_over_budget and len(tokens) > LANES:
             found[:] = self.absent(1)
             for lanes in _in_file_order(contexts):
@@ -221,7 +221,7 @@ class Trie:
         return p
 
     def _probabilities_order_by_order(self, ids: Ids) -> Floats:
-        """Do as `search.probabilities`, but finish each order before the next, as Katz's and a long sweep need."""
+        """Do as `lanes.probabilities`, but finish each order before the next, as Katz's and a long sweep need."""
         p, backoff = np.full(len(ids), self.uniform), self.root["backoff"].repeat(len(ids))
         unstored = self._context_lengths(ids) if self._weights.penalty else None
         for n, nodes in enumerate(self._each_order(ids, self.order), 1):
@@ -252,7 +252,7 @@ class Trie:
         return np.minimum(places - begins + 1, self.order - 1)
 
     def _search(self, n: int, contexts: Nodes, tokens: Ids, found: Nodes) -> Nodes:
-        self._run(search.descend, _SEARCH_TIME * len(tokens), n, contexts, tokens, found, search.workspace())
+        self._run(descend, _SEARCH_TIME * len(tokens), n, contexts, tokens, found, workspace())
         return found
 
     def _run(self, function: Callable[..., None], microseconds: float, *arguments: Any) -> None:

@@ -19,8 +19,9 @@ from numpy.typing import NDArray
 
 from ngramlab.lm.mix.network import Singles
 from ngramlab.lm.trie.branches import MAX_ORDER, Counts
+from ngramlab.lm.trie.lanes import descend, look_up_unigrams, workspace
 from ngramlab.lm.trie.predictor import Floats
-from ngramlab.lm.trie.search import NODE, Nodes, View, descend, look_up_unigrams, read_node, set_absent, workspace
+from ngramlab.lm.trie.search import NODE, Nodes, View, read_node, set_absent
 from ngramlab.lm.trie.stored import ALWAYS_RESIDENT
 from ngramlab.lm.trie.trie import Trie
 from ngramlab.lm.tune.patterns import MAX_PARTS, WORD, Pattern
