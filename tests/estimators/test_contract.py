@@ -288,6 +288,7 @@ ACCEPTED = {
 #: And those that one estimator fails.
 WEIGHTS = ("check_sample_weight_equivalence_on_dense_data", "check_sample_weight_equivalence_on_sparse_data")
 ACCEPTED_OF = {
+    Calibrated: dict.fromkeys(WEIGHTS, "The folds depend on how the rows are listed."),
     Chain: dict.fromkeys(WEIGHTS, "Only the last step is given the weights."),
     LinearSVM: dict.fromkeys(WEIGHTS, "Rows are visited in random order, so fits agree only to `tol`."),
     KernelSVM: dict.fromkeys(WEIGHTS, "Fits agree only to `tol`, and the default gamma ignores the weights."),
@@ -322,6 +323,15 @@ def test_wrappers_work_with_scikit_learns_scorers(estimator, scoring):
     least = -0.5 if scoring.startswith("neg") else 0.75  # Chance gives -0.64, and 0.5 at most.
     assert cross_val_score(estimator, X, y, cv=2, scoring=scoring, error_score="raise").min() > least
     assert GridSearch(estimator, {}, 2, get_scorer(scoring)).fit(X, y).best_score_ > least
+
+
+@each([LinearSVM(), LogisticRegression()])
+def test_calibration_follows_the_weights(estimator):
+    rows, labels = np.vstack([X, X]), np.concatenate([CODES, (CODES + 1) % 3])
+    for heavy in (0, 1):
+        weights = np.where(np.arange(120) // 60 == heavy, 1, 0.01)
+        P = Calibrated(estimator).fit(rows, labels, sample_weight=weights).predict_proba(X)
+        assert P[np.arange(60), (CODES + heavy) % 3].mean() > 0.75
 
 
 def test_a_frames_column_names_pass_through_and_another_order_is_refused():

@@ -65,7 +65,7 @@ class Clustering(Displayed):
 def cluster_documents(
     inputs: Collection,
     *,
-    labels: Iterable[Any] | None = None,
+    labels: Iterable[object] | None = None,
     by: str = "subject",
     clusters: int | None = None,
     method: str = "kmeans",

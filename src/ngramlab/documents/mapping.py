@@ -50,7 +50,7 @@ class DocumentMap(Displayed):
 def map_documents(
     inputs: Collection,
     *,
-    labels: Iterable[Any] | None = None,
+    labels: Iterable[object] | None = None,
     by: str = "subject",
     kernel: str = "cosine",
     components: int = 2,

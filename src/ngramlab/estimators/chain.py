@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 
 from ngramlab.errors import UsageError
 from ngramlab.estimators.checks import Matrix
-from ngramlab.estimators.contract import Wrapper, clone, weighted
+from ngramlab.estimators.contract import Learner, Wrapper, clone, weighted
 
 
 @dataclass(eq=False)
@@ -19,17 +19,18 @@ class Chain(Wrapper):
     A step's settings are named after its class in lower case, as in `pca__n_components`; a second PCA is `pca2`.
     """
 
-    steps: Sequence[Any]
+    steps: Sequence[Learner]
 
     def fit(self, X: Matrix, y: ArrayLike | None = None, sample_weight: ArrayLike | None = None) -> Self:
         """Fit each step in turn. Weights go to the last."""
-        *transformers, last = clone([*self.steps[:-1], self.estimator])
+        steps: list[Any] = clone([*self.steps[:-1], self.estimator])
+        *transformers, last = steps
         for step in transformers:
             if not hasattr(step, "fit_transform"):
                 raise UsageError(f"{type(step).__name__} transforms nothing, so it can only be a chain's last step.")
             X = step.fit_transform(X, y)
         self.estimator_ = last.fit(X, y, **weighted(sample_weight))
-        self.steps_ = [*transformers, last]
+        self.steps_ = steps
         return self
 
     @property

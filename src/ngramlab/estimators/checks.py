@@ -23,7 +23,7 @@ Matrix: TypeAlias = Any
 class ColumnError(InputError):
     """A fault in one column. `problem` follows the column's name, and `{others}` in it lists the other columns."""
 
-    def __init__(self, column: int, problem: str, others: Sequence[int] = (), names: Sequence[Any] | None = None):
+    def __init__(self, column: int, problem: str, others: Sequence[int] = (), names: Sequence[object] | None = None):
         self.column, self.problem, self.others, self.names = int(column), problem, tuple(others), names
 
         def name(j: int) -> str:
@@ -36,7 +36,7 @@ class ColumnError(InputError):
 
 
 @contextmanager
-def column_names(names: Sequence[Any] | None) -> Iterator[None]:
+def column_names(names: Sequence[object] | None) -> Iterator[None]:
     """Make every `ColumnError` inside the block use these names, unless it has names already."""
     try:
         yield
@@ -155,7 +155,7 @@ def check_square(K: Matrix) -> Array:
     return K
 
 
-def check_folds(folds: Any, rows: int) -> list[tuple[Array, Array]]:
+def check_folds(folds: Iterable[tuple[ArrayLike, ArrayLike]], rows: int) -> list[tuple[Array, Array]]:
     """Return pairs of training and held-out row numbers, each a vector that lies within `rows`."""
     pairs = [(np.asarray(train), np.asarray(test)) for train, test in folds]
     for part in (part for pair in pairs for part in pair):
@@ -164,7 +164,7 @@ def check_folds(folds: Any, rows: int) -> list[tuple[Array, Array]]:
     return [(train.astype(np.int64), test.astype(np.int64)) for train, test in pairs]
 
 
-def check_number(name: str, value: Any, low: float = 0, high: float = math.inf, *, above: bool = False) -> float:
+def check_number(name: str, value: object, low: float = 0, high: float = math.inf, *, above: bool = False) -> float:
     """Return a setting that is a finite number from `low` (or `above` it) to `high`."""
     number = float(value) if isinstance(value, Real) else math.nan
     if not (math.isfinite(number) and low <= number <= high) or (above and number == low):
@@ -173,7 +173,7 @@ def check_number(name: str, value: Any, low: float = 0, high: float = math.inf, 
     return number
 
 
-def check_count(name: str, value: Any, low: int = 1, high: float = math.inf) -> int:
+def check_count(name: str, value: object, low: int = 1, high: float = math.inf) -> int:
     """Return a setting that is a whole number from `low` to `high`."""
     if not isinstance(value, Integral) or not low <= int(value) <= high:
         limit = f" to {high}" if high < math.inf else ""
@@ -181,13 +181,13 @@ def check_count(name: str, value: Any, low: int = 1, high: float = math.inf) -> 
     return int(value)
 
 
-def check_choice(name: str, value: Any, choices: Collection[Any]) -> None:
+def check_choice(name: str, value: object, choices: Collection[object]) -> None:
     """Refuse a setting that is not among `choices`."""
     if value not in list(choices):
         raise UsageError(f"{name} is {value!r}. Choose from {', '.join(map(repr, choices))}.")
 
 
-def is_sparse(X: Any) -> bool:
+def is_sparse(X: object) -> bool:
     """Tell a scipy sparse matrix without importing scipy."""
     return hasattr(X, "tocsr")
 

@@ -9,7 +9,7 @@ import inspect
 from collections.abc import Callable
 from functools import cache
 from types import MethodType
-from typing import Any, ClassVar, Self, TypeVar
+from typing import Any, ClassVar, Protocol, Self, TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -26,6 +26,16 @@ _signature: Any = cache(inspect.signature)
 
 class NotFittedError(ModelError, ValueError):
     """An estimator was used before `fit`. It is a `ValueError` too, as scikit-learn's is."""
+
+
+class Learner(Protocol):
+    """An estimator of ours, of scikit-learn's or of a user's own: whatever can be cloned and fitted."""
+
+    def get_params(self, deep: bool = True) -> dict[str, Any]: ...
+
+    def set_params(self, **params: object) -> Self: ...
+
+    def fit(self, X: Matrix, y: ArrayLike, /) -> Any: ...
 
 
 class Estimator(Displayed):
@@ -46,7 +56,7 @@ class Estimator(Displayed):
                 params |= {f"{outer}__{inner}": value for inner, value in part.get_params().items()}
         return params
 
-    def set_params(self, **params: Any) -> Self:
+    def set_params(self, **params: object) -> Self:
         """Change settings, named as `get_params` names them."""
         for name in sorted(params, key=lambda name: "__" in name):
             outer, _, inner = name.partition("__")
@@ -142,7 +152,7 @@ class Estimator(Displayed):
         if not self.__sklearn_is_fitted__():
             raise NotFittedError(f"This {type(self).__name__} has not been fitted. Call fit first.")
 
-    def _note_convergence(self, converged: Any, steps: int, advice: str = "Raise max_iter or tol.") -> None:
+    def _note_convergence(self, converged: bool | np.bool_, steps: int, advice: str = "Raise max_iter or tol.") -> None:
         """Record how a solver ended, and warn if it ran out of steps."""
         self.converged_, self.n_iter_ = bool(converged), int(steps)
         if not converged:
@@ -297,7 +307,7 @@ class Wrapper(Estimator):
         return names
 
 
-def role_of(estimator: Any) -> str | None:
+def role_of(estimator: Learner) -> str | None:
     """Return "classifier", "regressor" and so on, for one of our estimators or of scikit-learn's."""
     if isinstance(estimator, Estimator) or not hasattr(estimator, "__sklearn_tags__"):
         return getattr(estimator, "role", None)

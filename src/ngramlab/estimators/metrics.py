@@ -2,7 +2,6 @@
 
 import math
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -161,7 +160,7 @@ def _refuse_mixed_kinds(y: Array, other: Array) -> None:
         raise InputError("One set of labels is text and the other numbers, so none can match. Convert one of them.")
 
 
-def _probabilities_and_truth(y: ArrayLike, probabilities: ArrayLike, classes: Any) -> tuple[Array, Array]:
+def _probabilities_and_truth(y: ArrayLike, probabilities: ArrayLike, classes: ArrayLike | None) -> tuple[Array, Array]:
     P = check_matrix(probabilities)
     y = check_labels(y, len(P))
     classes = encode(y)[0] if classes is None else check_labels(classes, name="classes")

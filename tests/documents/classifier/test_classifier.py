@@ -91,6 +91,13 @@ def test_one_text_gets_the_answer_that_it_gets_in_a_batch(classes, settings):
         model.predict("ship \udc80")
 
 
+def test_forgetting_the_runs_that_were_met_changes_no_answer(monkeypatch):
+    text = "ship sail cow " + "wave," * 20
+    expected = trained().predict(text)
+    monkeypatch.setattr("ngramlab.documents.features.single._MOST_RUNS", 2)
+    assert pickle.loads(pickle.dumps(trained())).predict(text) == expected
+
+
 def test_threads_may_share_a_model():
     model, texts = trained(), sample([300] * 3, seed=2).texts
     with ThreadPoolExecutor(4) as pool:

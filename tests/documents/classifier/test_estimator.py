@@ -12,7 +12,7 @@ from sklearn.pipeline import Pipeline
 
 from ngramlab import DocumentClassifier, TextClassifier, estimators
 from ngramlab.documents.features import Features, Grams
-from ngramlab.errors import InputError, ModelError
+from ngramlab.errors import InputError, ModelError, UsageError
 
 MESSAGES = pd.read_csv(Path(__file__).parents[3] / "corpora" / "messages.csv")
 X, Y = MESSAGES["text"], MESSAGES["label"]
@@ -30,6 +30,16 @@ def test_labels_keep_their_type_and_order():
     fitted = TextClassifier().fit(X, numbers)
     assert fitted.classes_.tolist() == [-1, 9, 10, 100] and fitted.predict(["my parcel"]).tolist() == [100]
     assert fitted.predict_proba(["my parcel"]).argmax() == 3
+
+
+def test_weights_settle_a_disputed_text_and_zero_leaves_one_out():
+    texts, labels = [*X, "zebra crossing", "zebra crossing"], [*Y, "billing", "product"]
+    for weights, winner in (((5, 0.2), "billing"), ((0.2, 5), "product")):
+        assert TextClassifier().fit(texts, labels, [*[1] * len(X), *weights]).predict(["zebra"]).tolist() == [winner]
+    without = TextClassifier().fit(texts, labels, [*[1] * len(X), 0, 0])
+    assert np.array_equal(without.predict_proba(X), TextClassifier().fit(X, Y).predict_proba(X))
+    with pytest.raises(UsageError, match="no sample_weight"):
+        TextClassifier("neighbours").fit(X, Y, np.ones(len(X)))
 
 
 def test_scikit_learn_can_search_and_score_it():

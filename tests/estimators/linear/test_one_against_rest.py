@@ -23,6 +23,15 @@ def test_the_logistic_loss_reaches_the_minimum_that_liblinear_finds():
         assert np.append(W[:, k], b[k]) == pytest.approx(np.append(peer.coef_, peer.intercept_), abs=1e-4)
 
 
+def test_naive_bayes_scaling_is_that_of_its_formula():
+    random = np.random.default_rng(0)
+    X, has_label = random.random((40, 30)) * (random.random((40, 30)) < 0.2), random.random((40, 6)) < 0.2
+    p, q = (rows.T.astype(float) @ (X != 0) + 0.25 for rows in (has_label, ~has_label))
+    scales = np.sqrt(np.abs(np.log((p / p.sum(axis=1, keepdims=True)) / (q / q.sum(axis=1, keepdims=True)))))
+    problem = sp.csr_array(X), list(map(np.flatnonzero, has_label.T)), Descent()
+    assert weights_of(*problem, smoothing=0.25)[0] == pytest.approx(weights_of(*problem, scales=scales)[0], abs=1e-5)
+
+
 def test_a_shortlist_ranks_the_outputs_as_all_the_rows_do():
     random = np.random.default_rng(0)
     topics = sp.random_array((300, 2000), density=0.005, rng=random, format="csr", dtype=np.float32)

@@ -37,7 +37,8 @@ class TextClassifier(Classifier):
     cost: float | None = None
     seed: int = 0
 
-    def fit(self, X: Iterable[str], y: ArrayLike) -> Self:
+    def fit(self, X: Iterable[str], y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
+        """A weight sets a text against the others of its class, since classes weigh equally. 0 leaves it out."""
         texts, y = _texts(X), dense(y)
         labels: list[Any]
         if len(getattr(y, "shape", ())) == 2 and np.shape(y)[1] > 1:
@@ -48,7 +49,8 @@ class TextClassifier(Classifier):
             classes, codes = encode_labels(y, len(texts))
             labels = classes.astype(str)[codes].tolist()
         sources = [f"text {number}" for number in range(1, len(texts) + 1)]
-        self.model_ = DocumentClassifier.from_documents(Documents(sources, labels, texts), Recipe(**self.get_params()))
+        found, recipe = Documents(sources, labels, texts), Recipe(**self.get_params())
+        self.model_ = DocumentClassifier.from_documents(found, recipe, sample_weight)
         self.classes_ = classes
         return self
 

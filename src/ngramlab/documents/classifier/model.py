@@ -5,9 +5,10 @@ from dataclasses import asdict
 from functools import cached_property
 from itertools import chain
 from operator import itemgetter
-from typing import TYPE_CHECKING, Any, Self, Unpack, cast
+from typing import TYPE_CHECKING, Self, Unpack, cast
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from ngramlab.documents.classifier.batching import Rows, record_stream, runs, texts_of
 from ngramlab.documents.classifier.calibration import SeveralLabels
@@ -65,7 +66,7 @@ class DocumentClassifier(TrainedModel):
         inputs: Collection,
         path: PathLike | None = None,
         *,
-        labels: Iterable[Any] | None = None,
+        labels: Iterable[object] | None = None,
         method: str = "svm",
         words: Orders | None = None,
         chars: Orders | None = None,
@@ -99,9 +100,9 @@ class DocumentClassifier(TrainedModel):
         return model
 
     @classmethod
-    def from_documents(cls, found: Documents, recipe: Recipe) -> Self:
+    def from_documents(cls, found: Documents, recipe: Recipe, sample_weight: ArrayLike | None = None) -> Self:
         """Train in memory on documents that have been read."""
-        learnt, summary = learn(found, recipe)
+        learnt, summary = learn(found, recipe, sample_weight)
         return cls(recipe, summary, learnt)
 
     @classmethod
@@ -110,7 +111,7 @@ class DocumentClassifier(TrainedModel):
         inputs: Collection,
         folds: int = 5,
         *,
-        labels: Iterable[Any] | None = None,
+        labels: Iterable[object] | None = None,
         threshold: float | None = None,
         method: str = "svm",
         words: Orders | None = None,
@@ -180,7 +181,7 @@ class DocumentClassifier(TrainedModel):
         self,
         inputs: Collection,
         *,
-        labels: Iterable[Any] | None = None,
+        labels: Iterable[object] | None = None,
         threshold: float | None = None,
         **reading: Unpack[Reading],
     ) -> Evaluation | MultiEvaluation:

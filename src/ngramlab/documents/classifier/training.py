@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from ngramlab.display import Displayed
 from ngramlab.documents.choices import LINEAR_METHODS
@@ -21,7 +22,7 @@ from ngramlab.documents.copies import fingerprints
 from ngramlab.documents.features.encoded import Encoded
 from ngramlab.documents.words import Weighted, WordTable
 from ngramlab.errors import UsageError
-from ngramlab.estimators.checks import Array
+from ngramlab.estimators.checks import Array, check_weights
 from ngramlab.runtime.progress import log
 from ngramlab.store.reader import Store
 from ngramlab.store.writer import Writer
@@ -103,14 +104,19 @@ class Learnt:
         return cls(scorer, calibration, known, class_words)
 
 
-def learn(found: Documents, recipe: Recipe) -> tuple[Learnt, Summary]:
-    """Train on the documents that hold text."""
-    found = found.take(i for i, text in enumerate(found.texts) if not is_blank(text))
+def learn(found: Documents, recipe: Recipe, sample_weight: ArrayLike | None = None) -> tuple[Learnt, Summary]:
+    """Train on the documents that hold text, and have some weight."""
+    if sample_weight is not None and recipe.method not in LINEAR_METHODS:
+        raise UsageError(f"The method {recipe.method} takes no sample_weight. Leave it out, or use svm or logistic.")
+    weights = check_weights(sample_weight, len(found))
+    kept = [i for i in np.flatnonzero(weights).tolist() if not is_blank(found.texts[i])]
+    found = found.take(kept)
     targets = Targets.of(found.labels)
     if targets.several and recipe.method not in LINEAR_METHODS:
         raise UsageError(f"The method {recipe.method} gives one label a document. For several, use svm or logistic.")
     texts = Encoded.of(found.texts, recipe.tokenizer)
-    task = Task(targets, calibration_folds(targets.codes, fold_groups(texts, targets.codes), found.sources))
+    folds = calibration_folds(targets.codes, fold_groups(texts, targets.codes), found.sources)
+    task = Task(targets, folds, weights[kept])
     scorer, trial = _SCORERS[recipe.method].fit(recipe, texts, task)
 
     summary = Summary(

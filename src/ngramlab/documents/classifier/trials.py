@@ -29,6 +29,8 @@ class Task:
 
     targets: Targets
     folds: list[Fold]
+    #: How much an error on each document costs a linear method.
+    document_weights: Array
 
     @property
     def calibration_kind(self) -> type[OneLabel] | type[SeveralLabels]:

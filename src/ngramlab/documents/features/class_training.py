@@ -6,10 +6,9 @@ them all, however many there are.
 """
 
 from itertools import pairwise
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from ngramlab.documents.features.class_entries import Entries
 from ngramlab.documents.features.counts import GramCounts, count_grams, with_gaps
@@ -33,7 +32,7 @@ class _Smoothed(NamedTuple):
     left_over: Array
 
 
-def class_models(texts: Encoded, codes: NDArray[Any], order: int) -> ClassModels:
+def class_models(texts: Encoded, codes: Array, order: int) -> ClassModels:
     """Return the models of these texts, of which number i belongs to the class `codes[i]`.
 
     Classes are numbered from 0, and one with no text is uniform.
@@ -62,7 +61,7 @@ def class_models(texts: Encoded, codes: NDArray[Any], order: int) -> ClassModels
     return ClassModels(index, entries, np.append(sizes, sizes.sum()))
 
 
-def _by_class(texts: Encoded, codes: NDArray[Any]) -> tuple[Ids, Offsets]:
+def _by_class(texts: Encoded, codes: Array) -> tuple[Ids, Offsets]:
     """Return the texts end to end in order of class, with gaps between them, and where each class starts."""
     ranked = np.argsort(codes, kind="stable")
     texts = texts.take(ranked)
@@ -71,7 +70,7 @@ def _by_class(texts: Encoded, codes: NDArray[Any]) -> tuple[Ids, Offsets]:
     return ids, starts + np.searchsorted(gaps, starts, "right")
 
 
-def _smooth(counts: GramCounts, original: NDArray[Any], unigram_starts: Offsets, order: int) -> _Smoothed:
+def _smooth(counts: GramCounts, original: Array, unigram_starts: Offsets, order: int) -> _Smoothed:
     """Smooth models that lie side by side. Model m has the unigrams from `unigram_starts[m]` up to the next.
 
     Token t stands for `original[t]`.
@@ -114,7 +113,7 @@ def _by_node(nodes: Nodes, smoothed: _Smoothed, grams: int, outcomes: int) -> En
         model=smoothed.model[ranked],
         weight=smoothed.weight[ranked],
         backoff=smoothed.backoff[ranked],
-        floor=smoothed.left_over / np.float32(outcomes),
+        floor=np.divide(smoothed.left_over, outcomes, dtype=np.float32),
     )
 
 

@@ -3,11 +3,11 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from ngramlab.estimators.checks import Array
 from ngramlab.runtime.compiled import kernel
 from ngramlab.text.tokens.encoder import Encoder
 from ngramlab.text.tokens.spans import PADDING, Ids
@@ -42,7 +42,7 @@ class Encoded:
     def __len__(self) -> int:
         return len(self.offsets) - 1
 
-    def take(self, rows: NDArray[Any] | slice, first: int | None = None) -> "Encoded":
+    def take(self, rows: Array | slice, first: int | None = None) -> "Encoded":
         """Return the documents with these numbers, or only the `first` ids of each."""
         starts, stops = self.offsets[:-1][rows], self.offsets[1:][rows]
         return self.spans(starts, stops if first is None else np.minimum(stops, starts + first))

@@ -3,13 +3,13 @@
 from collections.abc import Sequence
 from functools import cached_property
 from itertools import pairwise
-from typing import Any
 
 import numpy as np
 from numpy import uint64
 from numpy.typing import NDArray
 
 from ngramlab.documents.features.encoded import subset
+from ngramlab.estimators.checks import Array
 from ngramlab.lm.trie.branches import MAX_ORDER
 from ngramlab.runtime.compiled import inline_kernel, kernel, prefetch
 from ngramlab.store.reader import Store
@@ -56,7 +56,7 @@ class GramIndex:
             return cls(Vocabulary.from_arrays(text, offsets), token, fanout, order)
 
     def save(self, writer: Writer, prefix: str) -> None:
-        arrays: tuple[Any, ...] = (*self.vocabulary.arrays(), self.token, self.fanout)
+        arrays: tuple[Array, ...] = (*self.vocabulary.arrays(), self.token, self.fanout)
         for name, values in zip(("text", "offsets", "token", "fanout"), arrays, strict=True):
             writer.append(prefix + name, values)
 
@@ -106,7 +106,7 @@ class GramIndex:
         token = (np.cumsum(keep[:size], dtype=np.int32) - 1)[self.token[keep]]
         return GramIndex(subset(self.vocabulary, keep[:size]), token, fanout, self.order), keep
 
-    def spell(self, grams: Sequence[int] | NDArray[Any]) -> list[list[str]]:
+    def spell(self, grams: Sequence[int] | Array) -> list[list[str]]:
         """Return the tokens of these n-grams."""
         spelt: list[list[str]] = [[] for _ in grams]
         rows, grams = np.arange(len(grams)), np.asarray(grams, np.int64)

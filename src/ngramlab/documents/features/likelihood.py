@@ -8,7 +8,6 @@ The classes share one trie. Each n-gram lists the classes that have seen it, wit
 
 from collections.abc import Callable
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 from numpy import uint64
@@ -17,6 +16,7 @@ from numpy.typing import NDArray
 from ngramlab.documents.features.class_entries import Entries, FullRows, Singles, probabilities
 from ngramlab.documents.features.encoded import Encoded, Offsets, translation
 from ngramlab.documents.features.index import GramIndex
+from ngramlab.estimators.checks import Array
 from ngramlab.lm.trie.branches import Counts
 from ngramlab.runtime.compiled import kernel
 from ngramlab.runtime.threads import thread_map
@@ -59,12 +59,12 @@ class ClassModels:
 
         return score
 
-    def log_likelihoods(self, encoded: Encoded, pooled_share: float = 0.0, known_only: bool = False) -> NDArray[Any]:
+    def log_likelihoods(self, encoded: Encoded, pooled_share: float = 0.0, known_only: bool = False) -> Array:
         """Return the sums of `log_probs` for each document, in bounded memory. `known_only` skips unseen tokens."""
         totals, score = np.zeros((len(encoded), self.classes + 1)), self.log_probs(encoded, pooled_share)
         skipped = ~self.has_seen(encoded.vocabulary) & known_only
 
-        def sums(start: int) -> tuple[int, Any]:
+        def sums(start: int) -> tuple[int, Array]:
             stop = min(start + self.block_tokens, len(encoded.ids))
             block = score(start, stop)
             block[skipped[encoded.ids[start:stop]]] = 0
@@ -114,7 +114,7 @@ class ClassModels:
 
 
 @kernel
-def _sum_rows(block: Singles, bounds: Offsets) -> Any:
+def _sum_rows(block: Singles, bounds: Offsets) -> Array:
     sums = np.zeros((len(bounds) - 1, block.shape[1]))
     for row in range(len(sums)):
         for i in range(bounds[row], bounds[row + 1]):

@@ -96,7 +96,7 @@ def hold(arrays: Any) -> Any:
 @inline_kernel
 def row_of(items: Ids, blocks: tuple[Block, ...]) -> tuple[Ids, Array]:
     """Return the columns and values of one text's row. Its `items` lie flat: block, value, block, value."""
-    most = 0
+    most = 0  # No item gives more columns than its block's order.
     for block in blocks:
         most = max(most, block.order * len(items) // 2)
     free, columns, values = np.zeros(1, np.int64), np.empty(most, np.int32), np.empty(most, np.float32)
@@ -121,7 +121,7 @@ def _items_of_tokens(padded: bytes, held: Any) -> Ids:
     """Return the items of one run's tokens, flat."""
     blocks, vocabularies = held[0]
     words = find_spans(padded, False)
-    items = []
+    items: list[np.int32] = []
     for b, block in enumerate(blocks):
         if block.within_words:
             letters = _ids(vocabularies[b], padded, _letters(padded, words))

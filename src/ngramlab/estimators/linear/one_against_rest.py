@@ -115,22 +115,27 @@ class OneAgainstRest:
         return used[is_listed[used]]
 
     def _squared_scales(self, block: Array, lanes: int) -> Array | None:
-        if self.scales is None and self.smoothing is None:
+        if self.smoothing is not None:
+            return self._log_ratios(block, lanes, float(self.smoothing))
+        if self.scales is None:
             return None
         squared = aligned_zeros((self.X.shape[1], lanes), self.X.dtype)
-        if self.scales is not None:
-            own = self.scales if len(self.scales) == 1 else self.scales[block[:, 1]]
-            squared[:, : len(block)] = own.T**2
-            return squared
+        own = self.scales if len(self.scales) == 1 else self.scales[block[:, 1]]
+        squared[:, : len(block)] = own.T**2
+        return squared
+
+    def _log_ratios(self, block: Array, lanes: int, smoothing: float) -> Array:
+        """Return |ln(p / q)| for each feature and lane. The array first holds the members' counts."""
+        ratios = aligned_zeros((self.X.shape[1], lanes), self.X.dtype)
         fit_of_lane, totals = np.ascontiguousarray(block[:, 0]), self._totals
         among_members = np.empty(len(block))
         for lane, (fit, output) in enumerate(block):
             weights = self.fits[fit].row_weights
-            among_members[lane] = _count_features(*self._arrays, self.members[output], weights, squared, lane)
-        added = self.smoothing * self.X.shape[1]
+            among_members[lane] = _count_features(*self._arrays, self.members[output], weights, ratios, lane)
+        added = smoothing * self.X.shape[1]
         log_sum_ratios = np.log((among_members + added) / (totals.sums[fit_of_lane] - among_members + added))
-        _to_log_ratios(squared, totals, fit_of_lane, float(self.smoothing), log_sum_ratios)
-        return squared
+        _to_log_ratios(ratios, totals, fit_of_lane, smoothing, log_sum_ratios)
+        return ratios
 
     @cached_property
     def _arrays(self) -> tuple[Array, Any, Array]:

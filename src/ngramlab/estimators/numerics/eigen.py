@@ -106,9 +106,9 @@ def positive_signs(columns: Array) -> Array:
     return np.where(columns[largest, np.arange(columns.shape[1])] < 0, -1, 1).astype(columns.dtype)
 
 
-def significant(values: Array, dtype: DTypeLike, scale: float = 0.0) -> int:
+def significant(values: Array, dtype: np.dtype[np.floating], scale: float = 0.0) -> int:
     """Return how many of these falling eigenvalues are more than the rounding of a matrix of this size of `scale`."""
-    return int(np.sum(values > 16 * np.finfo(np.dtype(dtype)).eps * max(values[0], scale, 0.0)))
+    return int(np.sum(values > 16 * np.finfo(dtype).eps * max(values[0], scale, 0.0)))
 
 
 def _orthonormal(W: Array, Q: Array, random: np.random.Generator) -> Array:

@@ -21,7 +21,7 @@ from ngramlab.estimators.checks import (
     check_weights,
     encode_labels,
 )
-from ngramlab.estimators.contract import Classifier, Wrapper, class_scores, clone, score_columns
+from ngramlab.estimators.contract import Classifier, Learner, Wrapper, class_scores, clone, score_columns, weighted
 from ngramlab.estimators.inference.probability import log_softmax
 from ngramlab.estimators.numerics.newton import Loss, newton
 from ngramlab.estimators.selection.validation import Folds, cross_predict, make_folds
@@ -68,7 +68,7 @@ class Calibrator(Classifier):
         self.knots_, self.slopes_ = np.empty(0), np.ones(1)
         if self.bend and len(classes) > 2:
             self.knots_ = np.quantile(np.partition(S, -2, axis=1)[:, -2], _KNOTS)
-            pieces = clipped_pieces(S, self.knots_) / self.temperature_
+            pieces = _clipped_pieces(S, self.knots_) / self.temperature_
             self.slopes_ = np.maximum(_slopes(pieces, targets, weights, ridge=1, tol=0.01), _LEAST_SLOPE)
         return self
 
@@ -82,22 +82,29 @@ class Calibrator(Classifier):
 class Calibrated(Wrapper):
     """A classifier fitted on all rows, with a `Calibrator` fitted on its scores for rows held out in `folds`."""
 
-    estimator: Any
+    estimator: Learner
     folds: Folds = 3
     seed: int = 0
 
-    def fit(self, X: Matrix, y: ArrayLike, groups: ArrayLike | None = None) -> Self:
+    def fit(
+        self, X: Matrix, y: ArrayLike, groups: ArrayLike | None = None, sample_weight: ArrayLike | None = None
+    ) -> Self:
         X = check_examples(X)
         classes, _ = encode_labels(y, X.shape[0])
         y, model = check_labels(y), clone(self.estimator)
         folds = make_folds(model, X, y, self.folds, groups, self.seed)
+        weights = weighted(sample_weight)
         if hasattr(model, "fit_held_out"):
-            scores = model.fit_held_out(X, y, folds)
+            scores = model.fit_held_out(X, y, folds, **weights)
         else:
-            model.fit(X, y)
-            scores = np.concatenate([cross_predict(model, X, y, [fold], method="scores") for fold in folds])
-        labels = np.concatenate([y[test] for _, test in folds])
-        self.estimator_, self.calibrator_ = model, Calibrator().fit(_logits(model, scores), labels, classes)
+            model.fit(X, y, **weights)
+            scores = np.concatenate(
+                [cross_predict(model, X, y, [fold], method="scores", sample_weight=sample_weight) for fold in folds]
+            )
+        held_out = np.concatenate([test for _, test in folds])
+        own_weights = check_weights(sample_weight, len(y))[held_out]
+        self.calibrator_ = Calibrator().fit(_logits(model, scores), y[held_out], classes, own_weights)
+        self.estimator_ = model
         return self
 
     def predict_proba(self, X: Matrix) -> Array:
@@ -116,11 +123,11 @@ def _logits(model: Any, scores: Array) -> Array:
     return scores if hasattr(model, "decision_function") else np.log(scores + 0.01)
 
 
-def _as_columns(scores: Any) -> Any:
+def _as_columns(scores: Matrix) -> Matrix:
     return score_columns(check_vector(scores, name="X")) if np.ndim(scores) == 1 else scores
 
 
-def clipped_pieces(S: Array, knots: Array) -> Array:
+def _clipped_pieces(S: Array, knots: Array) -> Array:
     """Return the scores clipped to each stretch between knots. Their weighted sum is a curve of straight pieces."""
     return np.array([S.clip(low, high) for low, high in pairwise([-np.inf, *knots, np.inf])])
 
@@ -169,6 +176,7 @@ def _slopes(pieces: Array, targets: Array, weights: Array, *, ridge: float, tol:
             return (weighted * (change - np.einsum("ij,ij->i", P, change)[:, None])).reshape(-1, 1)
 
         slopes, curvatures = weighted - costs * targets, weighted * (1 - P)
-        return Loss(-np.vdot(costs * targets, log_P), slopes.reshape(-1, 1), curvatures.reshape(-1, 1), hessian_times)
+        value = -float(np.vdot(costs * targets, log_P))
+        return Loss(value, slopes.reshape(-1, 1), curvatures.reshape(-1, 1), hessian_times)
 
     return 1 + newton(pieces.reshape(len(pieces), -1).T, loss, 1, None, tol, max_iter=100).weights[:, 0]

@@ -6,7 +6,6 @@ spread over the parts by the same shares. Given groups, each group stays in one 
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -54,7 +53,7 @@ class KFold:
         return self.folds
 
 
-def _deal(rows: int, shares: Sequence[float], labels: Any, groups: Any, seed: int) -> Array:
+def _deal(rows: int, shares: Sequence[float], labels: ArrayLike | None, groups: ArrayLike | None, seed: int) -> Array:
     """Return each row's part. No part is empty."""
     share = np.array([check_number("A share", value, above=True) for value in shares])
     if len(share) < 2:
@@ -121,5 +120,5 @@ def _commonest_labels(label: Array, group: Array) -> Array:
     return labels[np.lexsort((counts, groups))][last_of_group]
 
 
-def _codes(values: Any, rows: int, name: str) -> Array:
+def _codes(values: ArrayLike, rows: int, name: str) -> Array:
     return encode(check_labels(values, rows, name))[1]

@@ -25,14 +25,15 @@ from ngramlab.estimators.checks import (
     check_folds,
     check_labels,
     check_number,
+    check_weights,
     encode,
     is_sparse,
 )
-from ngramlab.estimators.contract import Wrapper, class_scores, clone, role_of
+from ngramlab.estimators.contract import Learner, Wrapper, class_scores, clone, role_of, weighted
 from ngramlab.estimators.selection.splits import k_fold, split
 
 Folds: TypeAlias = int | Sequence[tuple[Array, Array]]
-Scoring: TypeAlias = Callable[[Any, Any, Any], float] | None
+Scoring: TypeAlias = Callable[[Any, Matrix, Array], float] | None
 
 
 @dataclass(frozen=True)
@@ -52,7 +53,7 @@ class Curve(Displayed):
 
 
 def cross_validate(
-    estimator: Any,
+    estimator: Learner,
     X: Matrix,
     y: ArrayLike,
     folds: Folds = 5,
@@ -68,13 +69,14 @@ def cross_validate(
 
 
 def cross_predict(
-    estimator: Any,
+    estimator: Learner,
     X: Matrix,
     y: ArrayLike,
     folds: Folds = 5,
     *,
     groups: ArrayLike | None = None,
     method: str = "predict",
+    sample_weight: ArrayLike | None = None,
     seed: int = 0,
 ) -> Array:
     """Return, in the order of the rows, what a model that did not see a row says of it.
@@ -84,9 +86,11 @@ def cross_predict(
     """
     check_choice("method", method, ("predict", "predict_proba", "scores"))
     X, y = _checked(X, y)
+    weights = None if sample_weight is None else check_weights(sample_weight, X.shape[0])
     pairs, results = make_folds(estimator, X, y, folds, groups, seed), []
     for train, test in pairs:
-        model = clone(estimator).fit(*_part(estimator, X, y, train, train))
+        own_weights = None if weights is None else weights[train]
+        model = clone(estimator).fit(*_part(estimator, X, y, train, train), **weighted(own_weights))
         rows = _part(estimator, X, None, test, train)[0]
         result = class_scores(model, rows) if method == "scores" else getattr(model, method)(rows)
         if method != "predict":
@@ -103,8 +107,8 @@ class GridSearch(Wrapper):
     Learns `best_params_`, `best_score_`, `estimator_`, and `scores_`, with a row for each of `candidates_`.
     """
 
-    estimator: Any
-    grid: Mapping[str, Sequence[Any]]
+    estimator: Learner
+    grid: Mapping[str, Sequence[object]]
     folds: Folds = 5
     scoring: Scoring = None
     seed: int = 0
@@ -125,7 +129,7 @@ class GridSearch(Wrapper):
 
 
 def learning_curve(
-    estimator: Any,
+    estimator: Learner,
     X: Matrix,
     y: ArrayLike,
     shares: Sequence[float] = (0.1, 0.2, 0.4, 0.7, 1.0),
@@ -148,11 +152,11 @@ def learning_curve(
 
 
 def capacity_curve(
-    estimator: Any,
+    estimator: Learner,
     X: Matrix,
     y: ArrayLike,
     setting: str,
-    values: Sequence[Any],
+    values: Sequence[object],
     folds: Folds = 5,
     *,
     groups: ArrayLike | None = None,
@@ -168,11 +172,11 @@ def capacity_curve(
 
 
 def make_folds(
-    estimator: Any, X: Matrix, y: ArrayLike, folds: Folds, groups: Any, seed: int
+    estimator: Learner, X: Matrix, y: ArrayLike, folds: Folds, groups: ArrayLike | None, seed: int
 ) -> list[tuple[Array, Array]]:
     """Return `folds` as pairs of training and held-out row numbers, for checked examples `X`."""
     rows = X.shape[0]
-    if isinstance(folds, Real | str | None):
+    if isinstance(folds, int | Real | str | None):
         labels = y if _classifies(estimator) else None
         return k_fold(rows, check_count("folds", folds, 2), labels=labels, groups=groups, seed=seed)
     pairs = check_folds(folds.split(X, y, groups) if hasattr(folds, "split") else folds, rows)
@@ -188,7 +192,7 @@ def in_columns(scores: Array, seen: Array, classes: Array, floor: float = 0.0) -
     return columns
 
 
-def _classifies(estimator: Any) -> bool:
+def _classifies(estimator: Learner) -> bool:
     return role_of(estimator) == "classifier"
 
 
@@ -197,14 +201,14 @@ def _checked(X: Matrix, y: ArrayLike | None) -> tuple[Matrix, Any]:
     return X, None if y is None else check_labels(y, X.shape[0])
 
 
-def _part(estimator: Any, X: Matrix, y: Any, rows: Array, train: Array) -> tuple[Matrix, Any]:
+def _part(estimator: Learner, X: Matrix, y: Any, rows: Array, train: Array) -> tuple[Matrix, Any]:
     """Return these rows as input for a model trained on the rows `train`, and their targets."""
     X = X[rows] if is_sparse(X) else X.take(rows, axis=0)
     return X[:, train] if getattr(estimator, "takes_gram", False) else X, None if y is None else y[rows]
 
 
 def _scores(
-    estimators: list[Any], X: Matrix, y: ArrayLike, train: Array, parts: list[Array], scoring: Scoring
+    estimators: list[Learner], X: Matrix, y: ArrayLike, train: Array, parts: list[Array], scoring: Scoring
 ) -> Array:
     """Return the score of each estimator on each of `parts`, once it is fitted on `train`."""
     if not (scoring is None or callable(scoring)):

@@ -1,7 +1,7 @@
 """The methods that compare a text with the training documents: kernel-svm, kernel-pca and neighbours."""
 
 from dataclasses import dataclass, field
-from typing import Any, Self
+from typing import TYPE_CHECKING, Self
 
 import numpy as np
 
@@ -18,6 +18,9 @@ from ngramlab.estimators.selection.calibration import class_logits
 from ngramlab.store.reader import Store
 from ngramlab.store.writer import Writer
 
+if TYPE_CHECKING:
+    _Classifier = estimators.KernelSVM | estimators.LinearSVM | estimators.NeighboursClassifier
+
 _MOST_NEIGHBOURS = 15
 
 
@@ -26,8 +29,8 @@ class KernelScorer(ClassScorer):
     """Features, perhaps a `reducer` that turns them into coordinates, and one of the estimators' classifiers."""
 
     features: Features = field()
-    reducer: Any
-    classifier: Any
+    reducer: "estimators.KernelPCA | None"
+    classifier: "_Classifier"
 
     @classmethod
     def fit(cls, recipe: Recipe, texts: Encoded, task: Task) -> tuple[Self, Trial | None]:
@@ -38,7 +41,7 @@ class KernelScorer(ClassScorer):
             X = reducer.fit_transform(X)
             unseen = list(map(reducer.transform, unseen))
 
-        def held_out_scores(classifier: Any) -> list[Array]:
+        def held_out_scores(classifier: "_Classifier") -> list[Array]:
             fits = (clone(classifier).fit(X[train], codes[train]) for train, _ in task.folds)
             return list(map(class_logits, fits, unseen))
 
@@ -50,7 +53,7 @@ class KernelScorer(ClassScorer):
     def load(cls, store: Store, recipe: Recipe, labels: int) -> Self:
         # The stored state replaces whatever depends on the number of documents.
         features, reducer, classifier = Features.load(store), _reducer(recipe, 2), _classifier(recipe, 1)
-        if recipe.method == "neighbours":
+        if hasattr(classifier, "n_neighbours"):
             classifier.n_neighbours = max(int(store.meta("neighbours")), 1)
         inputs = load_state(store, "reducer.", reducer, len(features)) if reducer else len(features)
         load_state(store, "classifier.", classifier, inputs, labels)
@@ -70,14 +73,14 @@ class KernelScorer(ClassScorer):
         return class_logits(self.classifier, rows), np.diff(X.indptr) > 0
 
 
-def _reducer(recipe: Recipe, documents: int) -> Any:
+def _reducer(recipe: Recipe, documents: int) -> "estimators.KernelPCA | None":
     if recipe.method != "kernel-pca":
         return None
     components = min(recipe.components or DEFAULT_COMPONENTS, documents - 1)
     return estimators.KernelPCA(components, recipe.kernel or "cosine", seed=recipe.seed)
 
 
-def _classifier(recipe: Recipe, documents: int) -> Any:
+def _classifier(recipe: Recipe, documents: int) -> "_Classifier":
     """Return the method's classifier, which may be fitted on as few as this many documents."""
     if recipe.method == "kernel-svm":
         kernel = recipe.kernel or "intersection"

@@ -1,7 +1,7 @@
 """Classifying by one language model a class."""
 
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 
@@ -28,10 +28,10 @@ class LikelihoodScorer(ClassScorer):
     log_priors: Array
 
     @classmethod
-    def fit(cls, recipe: Recipe, texts: Encoded, task: Task) -> tuple[Self, Trial | None]:
+    def fit(cls, recipe: Recipe, texts: Encoded, task: Task) -> tuple["LikelihoodScorer", Trial | None]:
         codes = task.targets.codes
 
-        def fitted(order: int, rows: Array) -> Any:
+        def fitted(order: int, rows: Array) -> "LikelihoodScorer":
             return cls(class_models(texts.take(rows), codes[rows], order), np.log(np.bincount(codes[rows]) / len(rows)))
 
         def held_out_scores(order: int) -> list[Array]:

@@ -19,7 +19,7 @@ from ngramlab.estimators.numerics.products import product
 #: The logistic loss needs a cost this many times the squared hinge's to fit the training documents as closely.
 _LOGISTIC_COST = 25
 #: Accuracy settles long before the solver converges, so a large matrix gets only so many sweeps.
-_HELD_OUT_SWEEPS, _FINAL_SWEEPS = 4, 6
+_HELD_OUT_SWEEPS, _FINAL_SWEEPS = 4, 8
 #: A small one gets more, until its entries times its outputs and sweeps come to this much work.
 _SMALL_WORK, _MOST_SWEEPS = 80_000_000, 100
 #: Every row moves the intercept, so a freer one would swing about and delay the solver.
@@ -83,6 +83,7 @@ class _Problem:
 
     def __init__(self, recipe: Recipe, features: Features, X: Matrix, task: Task) -> None:
         self.recipe, self.features, self.X, self.targets = recipe, features, X, task.targets
+        self.document_weights = task.document_weights
         self.is_logistic = recipe.method == "logistic"
         self.has_two_classes = len(task.targets.labels) == 2 and not task.targets.several
         self.members = task.targets.members[1:] if self.has_two_classes else task.targets.members
@@ -112,7 +113,7 @@ class _Problem:
 
     def _fit(self, rows: Array, cost: float) -> Fit:
         """Weigh a label's own documents in inverse proportion to their number."""
-        row_weights = np.bincount(rows, minlength=self.X.shape[0]).astype(float)
+        row_weights = np.bincount(rows, minlength=self.X.shape[0]) * self.document_weights
         sizes = np.array([row_weights[members].sum() for members in self.targets.members])
         balance = class_weights("balanced", np.arange(len(sizes)), sizes)
         tol = 0.1 if len(rows) >= 50 else 0.01  # Among few documents, the solver's slack does not average out.

@@ -1,11 +1,10 @@
 """Fitted estimators in the model file, as named arrays whose shapes are checked before compiled code sees them."""
 
-from typing import Any
-
 import numpy as np
 from scipy.sparse import csr_array
 
 from ngramlab.estimators.checks import Matrix, is_sparse
+from ngramlab.estimators.contract import Estimator
 from ngramlab.store.reader import Store
 from ngramlab.store.writer import Writer
 
@@ -24,7 +23,7 @@ _VALUES = ("gamma_", "method_")
 _SPARSE_PARTS = ("data", "indices", "indptr")
 
 
-def save_state(writer: Writer, prefix: str, estimator: Any) -> None:
+def save_state(writer: Writer, prefix: str, estimator: Estimator) -> None:
     """Store what an estimator needs in order to predict."""
     state = estimator.get_state()
     shapes = {name: state[name].shape for name in sorted(_SHAPES) if name in state}
@@ -34,7 +33,7 @@ def save_state(writer: Writer, prefix: str, estimator: Any) -> None:
     writer.meta(f"{prefix}state", {"values": values, "shapes": shapes})
 
 
-def load_state(store: Store, prefix: str, estimator: Any, inputs: int, classes: int | None = None) -> int:
+def load_state(store: Store, prefix: str, estimator: Estimator, inputs: int, classes: int | None = None) -> int:
     """Fill in an estimator of that many inputs, which is a classifier if it has `classes`. Return its outputs."""
     with store.verifying():
         record = store.meta(f"{prefix}state")
