@@ -54,7 +54,7 @@ def plot_curve(curve: Curve, path: Path | str | None = None) -> Figure:
 
 
 def plot_path(result: PenaltyPath, path: Path | str | None = None) -> Figure:
-    """Draw each coefficient against the penalty. Those that last longest are named."""
+    """Draw each coefficient against the penalty. The largest, summed over the path, are named."""
     named = np.argsort(-np.abs(result.coefficients).sum(axis=0), kind="stable")[: len(MARKERS)]
     with picture(path, 7.5, 4.2) as figure:
         axes = figure.subplots()
