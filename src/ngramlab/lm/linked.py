@@ -221,7 +221,11 @@ class LinkedTrie:
         return _Arrays(starts, self.token, self.children, self.weight, self.backoff, self.shorter, self.value)
 
     def _read(self, n: int) -> None:
-        """Fill in one order's own fields, after those of the order below. `link` finishes Katz's back-offs."""
+        """Fill in one order's tokens, children, weights and back-offs, after those of the order below.
+
+        The file gives a weight as a numerator times its context's scale. The scales wait in `value`, which is free
+        until `link` fills it. `link` also finishes Katz's back-offs.
+        """
         stored, first, end = self.trie.stored, self.starts[n], self.starts[n + 1]
 
         def read(start: int) -> None:

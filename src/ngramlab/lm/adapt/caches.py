@@ -108,7 +108,7 @@ class Caches:
         counted = _map_ahead(self._count, [tokens[batch] for batch in batches])
         for batch, observed in zip(batches, counted, strict=True):
             adapt = sized(_adapt_and_learn, _MICROSECONDS_A_TOKEN * len(p[batch]))
-            adapt(self._mixer, _with_features(observed), p[batch])
+            adapt(self._mixer, _with_features(observed), p[batch])  # Overwrites p with the adapted probabilities.
         adapted = np.array(log10_probs, float)
         with np.errstate(divide="ignore"):
             adapted[predicted] = np.log10(p)
@@ -132,6 +132,7 @@ class Caches:
         return other
 
     def _count(self, tokens: Ids) -> Observed:
+        """Add tokens to the counts. If they outgrow the budget, the error names one that is enough for any text."""
         try:
             return self._counts.add(tokens)
         except TableFullError:
@@ -149,6 +150,7 @@ def _map_ahead(function: Callable[[Ids], Observed], batches: list[Ids]) -> Itera
 
 
 def _with_features(observed: Observed) -> _Batch:
+    """Return the counts with a column for each expert, beside the features that the network takes of them."""
     context, types, gram = (counts.reshape(len(counts), -1) for counts in observed)
     return _Batch(context, gram, _as_feature(context), _as_feature(types))
 

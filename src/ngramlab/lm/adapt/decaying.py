@@ -146,6 +146,7 @@ class DecayingCounts:
 
 @cache
 def _decay_tables(half_lives: tuple[int, ...]) -> _Decay:
+    """Tabulate 0.5 ** (age / half-life) as two factors, so that no power is taken for an entry."""
     low_ages = np.arange(_LOW_AGES)
     high_ages = np.arange(0, _LIFETIME * half_lives[-1] + _LOW_AGES, _LOW_AGES)
     low, high = (0.5 ** (ages[:, None] / half_lives) for ages in (low_ages, high_ages))
@@ -187,6 +188,7 @@ def _add(state: _State, used: int, text: Ids, context_keys: Keys, gram_keys: Key
 
 @borrowing_kernel
 def _peek(state: _State, recent: Ids, candidates: Ids, observed: Observed) -> None:
+    """Fill in the counts of the contexts that `recent` ends with, and of each candidate after them."""
     context_key, hashed_length = uint64(1), 0
     for k in range(len(state.lengths)):
         while hashed_length < state.lengths[k]:
@@ -218,6 +220,7 @@ def _drop_expired(entries: NDArray[np.void], used: int, oldest: int) -> int:
 
 @borrowing_kernel
 def _fill_slots(table: _Table, used: int) -> None:
+    """Enter the entries that are in use into empty slots."""
     for number in range(1, used):
         coming = table.entries[uint64(min(number + _AHEAD, used - 1))]
         prefetch(table.slots, _first_slot(table, coming["key"]))

@@ -110,6 +110,7 @@ def _sorted_runs(
     order = counter.order
 
     def unpack(branch: Branch) -> tuple[Branch, list[Run]]:
+        """Return a branch's unigrams, and its longer n-grams with their figures. One that is only a context has NaN."""
         runs = []
         for n, level in enumerate(branch[1:], 2):
             own = level.count if level.children is None else level.count - sum_children(branch[n].count, level.children)

@@ -30,6 +30,7 @@ class RowLayout(NamedTuple):
 
     @classmethod
     def of(cls, order: int, vocabulary_size: int, weighted: bool) -> "RowLayout":
+        """Give a field as few bits as the vocabulary needs, and a 64-bit word as many fields as fit."""
         bits = vocabulary_size.bit_length()
         per_word = min(64 // bits, order + 1)
         words = order // per_word + 1

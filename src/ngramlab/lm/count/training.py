@@ -118,6 +118,7 @@ def _read_on_cluster(
     vocabulary: Vocabulary,
     counter: Counter,
 ) -> None:
+    """Have workers encode parts of the corpus into the spool, and join their vocabularies and counters to ours."""
     parts = list(corpus.parts(READING_TASK_BYTES, header.tokenizer))
     cluster.require_visible(corpus.stream.paths)
     with task("Reading", len(parts)) as advance:
@@ -129,6 +130,7 @@ def _read_on_cluster(
 
 
 def _read_part(header: Header, spool: FolderSpool | None, part: Corpus) -> tuple[Corpus, list[str], Counter]:
+    """On a worker, encode one part. Return it with its sources, its own vocabulary, and the counter of its ids."""
     part = deepcopy(part)  # A task may run twice.
     encoder, counter = Encoder(header.tokenizer), Counter(header.order, None, spool)
     counter.add_text(part.read_part(encoder))
@@ -153,6 +155,7 @@ def _settle_vocabulary(
 
 
 def _require_same_reading(model: StoredModel, header: Header, reference: str) -> None:
+    """Raise unless a model's counts can be added to those of the model called `reference`, which has this header."""
     model.require_counts("adding counts together", whole=True)
     if differences := model.header.tokenizer.differences(header.tokenizer, exact=True):
         raise ModelError(f"{model.store.name} and {reference} read text differently: {differences}. Train one again.")
@@ -183,4 +186,5 @@ def _joined_sources(groups: Iterable[list[Source]]) -> list[Source]:
 
 
 def _usual_split(sources: list[Source]) -> str:
+    """Return the split under which most of the tokens were read."""
     return max(("line", "sentence"), key=lambda split: sum(s.tokens for s in sources if s.split == split))

@@ -64,6 +64,7 @@ class ArpaReader:
         return self._repeat(np.concatenate(keys), np.concatenate(lines)) or InputError(f"{self._name} has changed.")
 
     def _read_header(self, blocks: Iterator[bytes]) -> bytes:
+        """Note how many n-grams of each order the file announces, and return the bytes that were read past that."""
         start = b""
         while len(start) < _HEADER_WITHIN_BYTES and (block := next(blocks, b"")):
             start += block
@@ -105,6 +106,7 @@ class ArpaReader:
         yield _Piece(n, b"", is_cut_off=True)
 
     def _read_unigrams(self) -> Entries:
+        """Read the first section whole, since it gives the vocabulary, and refuse a token that it lists twice."""
         parts, lines = [], []
         for piece in self._pieces:
             if piece.n > 1:
@@ -135,6 +137,7 @@ class ArpaReader:
             ) from None
 
     def _parse(self, piece: _Piece) -> tuple[Entries, ParsedLines]:
+        """Return a piece's entries, or raise its fault. Only unigrams add to the vocabulary."""
         n, lines = piece.n, piece.lines
         if piece.is_cut_off:
             raise EOFError
@@ -174,6 +177,7 @@ def _backslash_lines(block: bytes) -> Iterator[tuple[int, int]]:
 
 
 def _hashes(grams: Ids) -> np.ndarray:
+    """Return a 64-bit hash of each n-gram."""
     hashes = np.zeros(len(grams), np.uint64)
     for tokens in grams.T.astype(np.uint64):
         hashes = (hashes ^ (hashes >> 29) ^ (tokens + 1)) * np.uint64(0x9E3779B97F4A7C15)

@@ -58,6 +58,7 @@ class CountReader:
         """Return the branches, in a vocabulary of `size` tokens where the file's id i is `ids[i]`."""
         counter, unigrams = Counter(self.order, self._budget), np.zeros(size, np.int64)
         listed = {n for n, _, _ in self._waiting}
+        # For each order, the sum of its counts, and of those that do not end a sentence.
         totals, going_on = np.zeros((2, self.order + 1), np.int64)
         with closing(self._spool):
             for n, rows, counts in self._batches():
@@ -82,6 +83,7 @@ class CountReader:
         return self._branches(counter, unigrams)
 
     def _read(self, blocks: Iterator[bytes]) -> None:
+        """Put every line's ids and count in the spool, grouped by order within each block."""
         line, total = 1, 0.0
         try:
             for block, orders, counts in thread_map(parse_counts, blocks):
@@ -112,6 +114,7 @@ class CountReader:
             yield n, np.concatenate(rows), np.concatenate(counts)
 
     def _branches(self, counter: Counter, unigrams: Counts) -> Iterator[Branch]:
+        """Yield the counter's branches, and last one with what each unigram's count has beyond its children's."""
         tokens = np.arange(len(unigrams), dtype=np.int32)
         if self.order == 1:
             yield [Level(tokens, unigrams)]

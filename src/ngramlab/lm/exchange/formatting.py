@@ -93,6 +93,7 @@ def _count_lines(grams: Ids, counts: Counts, tables: _Tables, out: Bytes) -> int
 
 @inline_kernel
 def _put_gram(out: Bytes, at: int, gram: Ids, tables: _Tables) -> int:
+    """Write an n-gram's tokens, with spaces between them."""
     for k in range(len(gram)):
         token = tables.tokens[uint64(gram[k])]
         _put_eight(out, at, token["first_bytes"])
@@ -121,6 +122,7 @@ def _put_decimal(out: Bytes, at: int, value: float, tables: _Tables) -> int:
 
 @borrowing_kernel
 def _put_whole(out: Bytes, at: int, value: int) -> int:
+    """Write a whole number from 0 in decimal."""
     digits, rest = 1, uint64(value)
     while rest >= 10:
         digits += 1

@@ -82,6 +82,7 @@ class _Import:
         self._digest = xxhash.xxh3_128()
 
     def read(self, advance: progress.Advance | None = None) -> Iterator[bytes]:
+        """Yield the file in blocks of whole lines that end in line feeds, and add them to its digest."""
         for block in line_blocks(self._path, self._encoding, advance):
             if b"\r" in block:
                 block = block.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
@@ -89,6 +90,7 @@ class _Import:
             yield block
 
     def from_arpa(self, lines: Iterator[bytes], writer: Writer) -> None:
+        """Store the probabilities of an ARPA file. To name a repeated n-gram's lines, the file is read again."""
         reader = ArpaReader(lines, self._name)
         listed = reader.unigrams.grams[:, 0]
         header, vocabulary, ids = self._interpret(reader.vocabulary, listed, reader.order)
@@ -109,6 +111,7 @@ class _Import:
         self._write_source(writer, header)
 
     def from_counts(self, lines: Iterator[bytes], writer: Writer) -> None:
+        """Store the counts of a count file."""
         reader = CountReader(lines, self._name, self._budget)
         header, vocabulary, ids = self._interpret(reader.vocabulary, reader.used, reader.order)
         vocabulary, ranks = vocabulary.sorted()
@@ -120,6 +123,7 @@ class _Import:
         self._write_source(writer, header)
 
     def _renumbered(self, entries: Iterator[Entries], ids: Ids) -> Iterator[Entries]:
+        """Yield the entries with the model's ids, but for those that cross a sentence's edge."""
         left_out = 0
         for some in entries:
             if not (within := renumber(some.grams, ids)).all():
@@ -162,6 +166,7 @@ class _Import:
 
 
 def _refuse_binary(source: Path) -> None:
+    """Raise if the file is one of our models, or one of KenLM's."""
     if format_version(source) is not None:
         raise InputError(f"{source} is already a model. Name it with -m.")
     if source.is_file() and os.access(source, os.R_OK):

@@ -96,6 +96,7 @@ def _read_back(file: IO[bytes]) -> Iterator[WithForm]:
 
 
 def _with_paths(inputs: Inputs) -> Inputs:
+    """Turn strings into paths, since a record stream would take them for texts."""
     if isinstance(inputs, list | tuple):
         return [Path(item) if isinstance(item, str) else item for item in inputs]
     return Path(inputs) if isinstance(inputs, str) else inputs

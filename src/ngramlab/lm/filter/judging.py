@@ -110,6 +110,7 @@ class Judge:
         return verdicts
 
     def _in_range(self, verdicts: Verdicts) -> NDArray[np.bool_]:
+        """Mark the records within the bounds on perplexity or, with no rule, those that beat the general model."""
         criteria = self.criteria
         if self.against and criteria.keep is None and not criteria.limits_perplexity:
             return verdicts["rank"] < 0

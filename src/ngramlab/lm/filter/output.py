@@ -122,6 +122,7 @@ def _named_format(path: Path) -> str | None:
 
 
 def _own_columns(batch: Batch, rows: list[int], layout: Layout) -> Columns:
+    """Return some of a batch's rows with all their columns. A plain line has only `text`."""
     table = batch.table_rows
     if table is None:
         return {"text": [batch.texts[i] for i in rows]}

@@ -16,9 +16,9 @@ def cutoff_of(verdicts: Callable[[], Iterable[Verdicts]], share: float) -> Cutof
     """Return the cutoff that keeps this share of the readable records, or else all that passed."""
     readable = passed = 0
     for some in verdicts():
-        readable += np.count_nonzero(some["outcome"] != Outcome.UNREADABLE)
-        passed += np.count_nonzero(some["outcome"] == Outcome.KEPT)
-    return smallest(lambda: map(_passed_ranks, verdicts()), int(min(round(share * readable), passed)))
+        readable += int(np.count_nonzero(some["outcome"] != Outcome.UNREADABLE))
+        passed += int(np.count_nonzero(some["outcome"] == Outcome.KEPT))
+    return smallest(lambda: map(_passed_ranks, verdicts()), min(round(share * readable), passed))
 
 
 def apply_cutoff(verdicts: Verdicts, cutoff: Cutoff) -> Cutoff:

@@ -157,6 +157,7 @@ def _read_receipt(shard: _Shard) -> tuple[str | None, Tally]:
 
 
 def _in_the_way(shard: _Shard, origin: str | None) -> ModelError:
+    """Return the error for a file that is where a shard must go. `origin` is from its receipt, if it has one."""
     problem = "exists"
     if origin:
         then, now = json.loads(origin), json.loads(shard.origin)
@@ -185,6 +186,7 @@ def _judge_ahead(job: _Job, shards: list[_Shard], run: Mapper, split: bool) -> N
 
 
 def _judge_piece(job: _Job, piece: tuple[File, Path]) -> None:
+    """Store the verdicts on a file, or on one piece of it, at a path."""
     file, path = piece
     batches = batches_with_forms(job.reader.of_files([file]).open_each(), None)
     with created(path, replace=True) as stored:
@@ -211,6 +213,7 @@ def _stored_verdicts(shards: list[_Shard]) -> Iterator[Verdicts]:
 
 
 def _write_shard(job: _Job, shard_and_cutoff: tuple[_Shard, Cutoff | None]) -> tuple[Tally, Notes]:
+    """Write one shard and its receipt, from its stored verdicts if it has any. Return its tally and notes."""
     shard, cutoff = shard_and_cutoff
     stream = job.reader.of_files([shard.file])
     inputs = list(stream.open_each())

@@ -132,6 +132,7 @@ def _probabilities(mixture: Mixture, ids: Ids) -> Floats:
 
 
 def _unigrams(mixture: Mixture) -> Run:
+    """Return the mixture's probabilities with no context, as the only n-grams of the file's own trie."""
     size = len(mixture.vocabulary)
     with np.errstate(divide="ignore"):
         log10_prob = np.log10(mixture.distribution(np.empty(0, np.int32))).clip(LOG10_ZERO, 0).astype(np.float32)

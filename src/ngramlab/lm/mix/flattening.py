@@ -45,6 +45,7 @@ def flatten(model: Model, leaves: Sequence[Model]) -> PlainModel:
         write_probabilities(writer, header, mixture.vocabulary, listed, budget, prefix="flat.")
 
     def with_backoffs(writer: Writer) -> None:
+        """Store the n-grams once with no back-offs, work those out, and store the n-grams again."""
         draft = StoredModel(unnamed(grams, budget).write(KIND, without_backoffs), "flat.")
         linked = LinkedTrie(Trie(draft, draft.order, None, budget), budget)
         linked.renormalise()
@@ -82,6 +83,7 @@ def _entries(mixture: Predictor, tries: list[Trie], grams: int, budget: Budget) 
     earlier: list[tuple[Trie, Ids]] = []
 
     def score(renumber: Ids, some: Entries) -> tuple[int, Entries]:
+        """Return how many n-grams were given, and those that no earlier trie has with the mixture's probabilities."""
         n = some.grams.shape[1]
         # With a gap before each, the n-grams are scored as one stream.
         rows = np.pad(renumber[some.grams], ((0, 0), (1, 0)), constant_values=GAP)

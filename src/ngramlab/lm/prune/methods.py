@@ -48,6 +48,7 @@ def prune(
 
 
 def _by_counts(model: PlainModel, target: Destination, thresholds: list[int]) -> Store:
+    """Drop the n-grams whose counts are at most their order's threshold."""
     stored = model.stored
     stored.require_counts("pruning by counts")
 
@@ -101,6 +102,7 @@ def _to_size(model: PlainModel, target: Destination, size: Size) -> Store:
 
 
 def _is_within(model: PlainModel, size: Size, grams: int) -> bool:
+    """Tell whether the whole model, which has so many n-grams, is no larger than the size."""
     if size.unit is Unit.NGRAMS:
         return grams <= size.amount
     if size.unit is Unit.ARPA_BYTES and size.amount < LEAST_BYTES_A_GRAM * grams:
@@ -130,6 +132,8 @@ def _linked(model: PlainModel, extra_bytes: int) -> tuple[LinkedTrie, Values]:
 
 
 def _write(model: PlainModel, target: Destination, pruned: LinkedTrie, cut: str) -> Store:
+    """Store what is left of a model. `cut` says how it was pruned."""
+
     def fill(writer: Writer) -> None:
         writer.meta("sources", model.stored.store.meta("sources"))
         write_runs(writer, _header(model).after_pruning(cut), model.vocabulary, pruned.runs())

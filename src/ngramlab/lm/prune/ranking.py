@@ -61,7 +61,7 @@ class Ranking:
             _pass_down(model.children, model.shorter, loss, band.contexts.start, band.contexts.stop)
 
         for n in range(model.order, 2, -1):
-            model.run(n, work, threaded=False)
+            model.run(n, work, threaded=False)  # Bands share suffixes.
         loss[model.nodes(1)] = np.inf
 
     def at_least(self, worth: float) -> Keep:
@@ -93,6 +93,7 @@ class Ranking:
         return nodes.start + int(ties[n - 1])
 
     def _slices(self) -> Iterator[slice]:
+        """Yield all the nodes, so few at a time that arrays on disk need not come into memory."""
         step = 4 * BAND_NODES
         for n in range(1, self._model.order + 1):
             nodes = self._model.nodes(n)

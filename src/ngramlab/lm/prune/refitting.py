@@ -107,13 +107,14 @@ class ExpectedCounts:
             _estimate(tallies, new.token, new.weight, band.contexts.start, band.contexts.stop)
 
         for n in range(1, new.order + 1):
-            new.run(n, tally, threaded=False)
+            new.run(n, tally, threaded=False)  # Bands share suffixes.
         for n in range(1, new.order + 1):
             new.run(n, estimate)
         new.renormalise()
         return new
 
     def _from_training_counts(self, stored: StoredModel) -> None:
+        """Start from the real counts of the contexts, and draw from the model a few times."""
         model = self._model
 
         def read(band: Band) -> None:
@@ -163,6 +164,7 @@ class ExpectedCounts:
             return model.shorter[h], backing_off - self._context[h]
 
         def emit(band: Band) -> tuple[NodeNumbers, Floats]:
+            """Complete the counts of a band's n-grams. Return their suffixes, and what each passes to its suffix."""
             h, hw = band.contexts, band.grams
             offsets = model.children[h.start : h.stop + 1]
             backoff, p = model.linear(model.backoff[h]), model.linear(model.value[hw])
@@ -192,6 +194,7 @@ class ExpectedCounts:
 
 @kernel
 def _ratios(count: Floats, context: Floats) -> Values:
+    """Return T(hw) / N(h), which is 0 for a context that never occurs."""
     p = np.empty(len(count), np.float32)
     for k in range(len(p)):
         p[k] = min(count[k] / max(context[k], 1e-300), 1.0)
@@ -200,12 +203,14 @@ def _ratios(count: Floats, context: Floats) -> Values:
 
 @kernel
 def _discount(loss: Values, count: Floats, penalty: float) -> None:
+    """Scale losses by their order's penalty, and by how far their counts can be trusted."""
     for k in range(len(loss)):
         loss[k] *= penalty * count[k] / (count[k] + _HALF_TRUSTED_COUNT)
 
 
 @kernel
 def _add_at(totals: Floats, nodes: NodeNumbers, values: Floats) -> None:
+    """Do as `np.add.at`, but fetch each total ahead of its use."""
     for k in range(len(nodes)):
         prefetch(totals, nodes[uint64(min(k + 32, len(nodes) - 1))])
         totals[uint64(nodes[k])] += values[k]
@@ -279,4 +284,5 @@ def _estimate(tallies: _Tallies, token: Ids, log10_prob: Values, first: int, sto
 
 @inline_kernel
 def _with_prior(successes: float, draws: float, old_probability: float) -> float:
+    """Return the share of the draws that succeed, with `_PRIOR_DRAWS` more at the old probability."""
     return (max(successes, 0.0) + _PRIOR_DRAWS * old_probability) / (max(draws, 0.0) + _PRIOR_DRAWS)

@@ -92,6 +92,7 @@ class Completer:
         return list(map(Prediction, tokens, p[best].tolist()))
 
     def _candidates(self, start: str, is_gap: bool, whole: bool) -> Ids:
+        """Return the ids that may be offered: those that begin with `start`, or all. No sentence ends inside a gap."""
         if start:
             found = self.predictor.vocabulary.starting_with(start)
             return np.arange(found.start, found.stop, dtype=np.int32)

@@ -110,6 +110,7 @@ def _ranked(rows: Ids, counts: Counts, top: int | None) -> tuple[Ids, Counts]:
 
 
 def _named(stored: StoredModel, rows: Ids, counts: Counts) -> Iterator[GramCount]:
+    """Yield rows of ids as text with their counts, but for those that never occurred."""
     join, n = stored.header.tokenizer.separator.join, rows.shape[1]
     for start in range(0, len(rows), _ROWS_AT_ONCE):
         some = slice(start, start + _ROWS_AT_ONCE)

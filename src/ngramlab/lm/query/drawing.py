@@ -231,6 +231,7 @@ def _reshape(p: Floats, reshaping: Reshaping | None) -> None:
 
 @inline_kernel
 def _key(length: int, place: int) -> int:
+    """Return a context's key in the pool, which is never 0."""
     return (place << _ORDER_BITS) + length + 1
 
 

@@ -104,6 +104,7 @@ class Sampler:
         return _Job(walker, model.tokenizer, order, prompt, limits, choosy, seed).samples(count)
 
     def _smoothed_walker(self, predictor: Predictor, shape: Shape) -> Walker:
+        """Draw from the trie's own weights where that is exact, and else from whole distributions, which is slower."""
         if not isinstance(predictor, Trie):
             return DistributionWalker(self._chain, predictor, shape)
         if predictor.interpolates and shape == Shape():
@@ -166,6 +167,7 @@ class _Job:
             yield from self._best_of_rounds(min(at_once, count - start))
 
     def _best_of_rounds(self, count: int) -> list[str]:
+        """Return `count` samples. Each round tries again for those that are not yet perfect, and keeps the best."""
         texts, grades = [""] * count, [0] * count
         for number, most_tries in enumerate(_ROUNDS):
             pending = np.flatnonzero(np.array(grades) < _PERFECT)
@@ -187,10 +189,12 @@ class _Job:
         return texts
 
     def _most_walks(self) -> int:
+        """Return how many walks one round may have."""
         by_least = _LEAST_TOKENS_A_ROUND // max(self._min_tokens, 1)
         return min(_WALKS_A_ROUND, _MOST_TOKENS_A_ROUND // self._max_tokens, by_least)
 
     def _rules(self, forbid_early_end: bool) -> Rules:
+        """Return the rules of one round. To find copies, walks must look up n-grams of the top order."""
         top_order, max_copy = self._walker.trie.order, self._limits.max_copy or 0
         depth = top_order if self._avoids_copies or max_copy else max(min(self._order - 1, top_order), 1)
         earliest_end = self._min_tokens if forbid_early_end else 0

@@ -162,6 +162,7 @@ class DistributionWalker:
 
 @kernel
 def _take_steps(trie: View, chain: Chain, rules: Rules, walks: Walks, live: int, chance: Floats) -> int:
+    """Do as `Walker.advance` says. A lane's context shortens by a token for each `patience` refusals in a row."""
     lengths, drawn = np.empty(live, np.int32), np.empty(live, np.int32)
     for step in range(len(chance)):
         if not live:
@@ -197,6 +198,7 @@ def _take(trie: View, rules: Rules, walks: Walks, drawn: Ids) -> int:
 
 @inline_kernel
 def _is_allowed(rules: Rules, walks: Walks, lane: int, token: int) -> bool:
+    """Tell whether a lane may take a token: no early end, no unknown token, and no copy that is too long."""
     record = walks.records[walks.lanes[lane]]
     if token == END:
         return record["length"] >= rules.earliest_end

@@ -117,6 +117,7 @@ def _sweep(words: Ids, classes: Ids, after: _Side, before: _Side, repeats: Count
 
 @inline_kernel
 def _gather_links(side: _Side, word: int, classes: Ids) -> None:
+    """Add up a word's neighbours on one side by their classes, in place of the last word's. It is not its own."""
     for d in _linked(side):
         side.links[d] = 0
     count = 0

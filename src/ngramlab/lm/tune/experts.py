@@ -124,20 +124,20 @@ class Panel:
         """Return the experts for every id."""
         experts, short = self.blank_experts(len(ids)), is_short(self.microseconds_a_token * len(ids))
         consult = uncompiled(consult_parts) if short else consult_parts
-        consult(self.view(compiled=not short), ids, self.scratch(), experts)
+        consult(self.view(compiled=not short), ids, self.workspace(), experts)
         return experts
 
     def distribution(self, context: Ids, weigh: Callable[[Singles], Singles]) -> Floats:
         """Return the probability of every id after `context`, where `weigh(features)` gives the experts' weights."""
         ids = np.append(context, END).astype(np.int32)
-        experts, scratch = self.blank_experts(len(ids)), self.scratch(rows=self.order + 1)
+        experts, work = self.blank_experts(len(ids)), self.workspace(rows=self.order + 1)
         short = is_short(self.microseconds_a_token * len(ids))
         consult, view = uncompiled(_consult_part) if short else _consult_part, self.view(compiled=not short)
         contexts = []
         for number, (part, plan) in enumerate(zip(self.parts, self._plans, strict=True)):
-            consult(view, number, ids, 0, scratch, experts)
+            consult(view, number, ids, 0, work, experts)
             ends = MAX_ORDER + len(context) - plan["distance"]
-            contexts.append({n: scratch.nodes[n - 1, ends[n]].copy() if n > 1 else part.trie.root for n in part.orders})
+            contexts.append({n: work.nodes[n - 1, ends[n]].copy() if n > 1 else part.trie.root for n in part.orders})
         g = weigh(experts.features[:, -1:])[:, 0].astype(float)
         return self._spread(contexts, g / (g @ experts.M[:, -1]))
 
@@ -160,12 +160,14 @@ class Panel:
             words.stored.store.release()
 
     def blank_experts(self, tokens: int) -> Experts:
+        """Return room for the experts of so many tokens."""
         features = np.zeros((self.feature_count + 1, tokens), np.float32)
         features[-1] = 1
         U, M = np.empty((2, self.expert_count, tokens), np.float32)
         return Experts(U, M, features)
 
-    def scratch(self, rows: int = 2) -> Workspace:
+    def workspace(self, rows: int = 2) -> Workspace:
+        """Return a workspace. Two rows hold an order and its contexts; with more, all orders' nodes stay to be read."""
         tokens = _TOKENS_AT_ONCE + MAX_ORDER
         nodes = np.empty((rows, MAX_ORDER + tokens), NODE)
         emission, reach = np.empty((2, tokens), np.float32)
@@ -191,6 +193,7 @@ class Panel:
 
 
 def _plans(parts: Sequence[Part]) -> NDArray[np.void]:
+    """Return a `_PLAN` for each part. Experts are numbered from the first part, and features from the last."""
     plans = np.zeros(len(parts), _PLAN)
     experts = features = 0
     for plan, part in zip(plans, parts, strict=True):
@@ -206,7 +209,7 @@ def _plans(parts: Sequence[Part]) -> NDArray[np.void]:
 
 
 @borrowing_kernel
-def consult_parts(panel: PanelView, ids: Ids, scratch: Workspace, experts: Experts) -> None:
+def consult_parts(panel: PanelView, ids: Ids, work: Workspace, experts: Experts) -> None:
     """Fill in the experts' first columns, one for each id.
 
     Each part takes all the ids in turn, so that its most used pages stay in the processor's cache. It takes them a few
@@ -217,30 +220,30 @@ def consult_parts(panel: PanelView, ids: Ids, scratch: Workspace, experts: Exper
     for part in range(len(panel.plans)):
         for stop in range(len(ids), 0, -_TOKENS_AT_ONCE):
             start = max(stop - _TOKENS_AT_ONCE - context, 0)
-            _consult_part(panel, part, ids[start:stop], start, scratch, experts)
+            _consult_part(panel, part, ids[start:stop], start, work, experts)
 
 
 @borrowing_kernel
-def _consult_part(panel: PanelView, part: int, ids: Ids, start: int, scratch: Workspace, experts: Experts) -> None:
+def _consult_part(panel: PanelView, part: int, ids: Ids, start: int, work: Workspace, experts: Experts) -> None:
     """Fill in one part's rows, from the column `start` on.
 
     Going up its orders they get weights and back-offs, which turn into u and m on the way down.
     """
     columns = slice(start, start + len(ids))
     trie, plan, size = panel.tries[part], panel.plans[part], len(ids)
-    order, classes = plan["order"], scratch.classes[:size]
+    order, classes = plan["order"], work.classes[:size]
     for n in range(1, order + 1):
         class_map, distance = plan["class_map"][n], plan["distance"][n]
         if n == 1 or class_map != plan["class_map"][n - 1]:
             for i in range(size):
                 classes[i] = panel.maps[class_map, ids[i]]
-        grams = scratch.nodes[n % len(scratch.nodes), MAX_ORDER:]
-        contexts = scratch.nodes[(n - 1) % len(scratch.nodes), MAX_ORDER - distance :]
+        grams = work.nodes[n % len(work.nodes), MAX_ORDER:]
+        contexts = work.nodes[(n - 1) % len(work.nodes), MAX_ORDER - distance :]
         if n == 1:
             look_up_unigrams(trie, panel.unigrams[part], classes, grams)
         else:
             _cut_at_edges(trie, ids, distance, contexts)
-            descend(trie, n, contexts, classes, grams, scratch.search)
+            descend(trie, n, contexts, classes, grams, work.search)
         if n >= plan["lowest_order"]:
             expert, feature = plan["first_expert"] + n - plan["lowest_order"], plan["first_feature"] + 2 * (order - n)
             weight, backoff = experts.U[expert, columns], experts.M[expert, columns]
@@ -251,12 +254,12 @@ def _consult_part(panel: PanelView, part: int, ids: Ids, start: int, scratch: Wo
                 _make_features(backoff, experts.features[feature, columns], experts.features[feature + 1, columns])
 
     for i in range(size):
-        scratch.emission[i], scratch.reach[i] = panel.emission[plan["class_map"][order], ids[i]], 1
+        work.emission[i], work.reach[i] = panel.emission[plan["class_map"][order], ids[i]], 1
     for n in range(order, plan["lowest_order"] - 1, -1):
         expert = plan["first_expert"] + n - plan["lowest_order"]
-        _make_expert(experts.U[expert, columns], experts.M[expert, columns], scratch.emission, scratch.reach)
+        _make_expert(experts.U[expert, columns], experts.M[expert, columns], work.emission, work.reach)
     if part == 0:
-        _add_uniform(trie, experts.U[0, columns], experts.M[0, columns], scratch.reach)
+        _add_uniform(trie, experts.U[0, columns], experts.M[0, columns], work.reach)
 
 
 @inline_kernel
@@ -304,6 +307,7 @@ def _make_expert(u: Singles, m: Singles, emission: Singles, reach: Singles) -> N
 
 @inline_kernel
 def _add_uniform(trie: View, u: Singles, m: Singles, reach: Singles) -> None:
+    """Give the word model's lowest expert the mass that is left, spread evenly over the vocabulary."""
     for i in range(len(u)):
         u[i] += reach[i] * float32(trie.uniform)
         m[i] += reach[i]

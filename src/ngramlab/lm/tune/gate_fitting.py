@@ -33,6 +33,7 @@ class Examples(NamedTuple):
 
     @classmethod
     def of(cls, panel: Panel, ids: Ids) -> "Examples":
+        """Consult a panel on all the ids, a stretch at a time, each with its context."""
         widths = panel.expert_count, panel.expert_count, panel.feature_count + 1
         examples = cls(*(np.empty((len(ids), width), np.float32) for width in widths))
         for start in range(0, len(ids), _CONSULTED_TOKENS):

@@ -82,6 +82,7 @@ class TunedModel(Model):
             return [Pattern(tuple(places)) for places in record["patterns"]]
 
     def _parts(self, maps: Ids) -> list[Part]:
+        """Return the word model and then the derived parts, each checked against its pattern."""
         words, patterns = self.stored, self._patterns()
         models = [words, *(StoredModel(words.store, f"{words.prefix}tuning.{k}.") for k in range(len(patterns)))]
         class_counts = (maps.max(axis=1) + 1).tolist()
@@ -94,6 +95,7 @@ class TunedModel(Model):
 
 
 def _fits(model: StoredModel, pattern: Pattern, class_counts: list[int], order: int) -> bool:
+    """Tell whether a stored part has the order and the vocabulary that its pattern implies. Kernels rely on that."""
     places = pattern.places
     return (
         all(type(place) is int and SKIP <= place < len(class_counts) for place in places)
@@ -120,7 +122,7 @@ class Tuned:
         short = is_short((panel.microseconds_a_token + gate.MICROSECONDS_A_TOKEN) * len(ids))
         g = np.empty((panel.expert_count, min(width, _WEIGHED_TOKENS)), np.float32)
         total, mass = np.empty((2, g.shape[1]), np.float32)
-        room = _Room(panel.scratch(), panel.blank_experts(width), Activations.of(self.gate), g, total, mass)
+        room = _Room(panel.workspace(), panel.blank_experts(width), Activations.of(self.gate), g, total, mass)
         score, p = uncompiled(_probabilities) if short else _probabilities, np.empty(len(ids))
         score(panel.view(compiled=not short), self.gate, ids, room, p)
         panel.keep_to_budget()
@@ -140,7 +142,7 @@ class Tuned:
 class _Room(NamedTuple):
     """What scoring works in."""
 
-    scratch: Workspace
+    work: Workspace
     experts: Experts
     values: Activations
     #: For the tokens being weighed: g, g . u and g . m.
@@ -156,7 +158,7 @@ def _probabilities(panel: PanelView, network: Network, ids: Ids, room: _Room, p:
     while start < len(ids):
         first = max(start - (panel.plans[0]["order"] - 1), 0)  # A later stretch begins with its first id's context.
         stop = min(first + room.experts.U.shape[1], len(ids))
-        consult_parts(panel, ids[first:stop], room.scratch, room.experts)
+        consult_parts(panel, ids[first:stop], room.work, room.experts)
         for begin in range(start, stop, _WEIGHED_TOKENS):
             end = min(begin + _WEIGHED_TOKENS, stop)
             weigh(network, room.values, room.experts.features, begin - first, end - first, room.g)

@@ -139,6 +139,7 @@ def _perplexity(ids: Ids, log10_probs: Floats) -> float:
 
 
 def _write(writer: Writer, parts: list[Part], arrays: dict[str, Any], report: Tuning) -> None:
+    """Store a copy of the word model, and under "tuning." the report, the fitted arrays and the derived parts."""
     words, derived = parts[0].trie.stored, parts[1:]
     writer.include(words.store, words.prefix, "", without=("tuning.",))
     create_ngram_views(writer, words.vocabulary.names.tolist(), words.order, words.header.tokenizer.separator, True)
