@@ -148,8 +148,8 @@ def test_cross_validation_never_splits_a_work(tmp_path):
 def test_bad_input_is_refused(voices, voices_model, corpora):
     with pytest.raises(InputError, match="another author"):
         AuthorModel.train({"sailor": voices["sailor"]})
-    with pytest.raises(InputError, match="mute has 2 words"):
-        AuthorModel.train(voices | {"mute": ["Oh dear"]})
+    with pytest.raises(InputError, match="mute has only 2 of the 20"):
+        AuthorModel.train({"sailor": voices["sailor"], "mute": ["Oh dear"]})
     with pytest.raises(InputError, match="1,001 authors"):
         AuthorModel.train([f"text {k}" for k in range(1001)], labels=range(1001))
     with pytest.raises(InputError, match="one work"):
@@ -158,6 +158,12 @@ def test_bad_input_is_refused(voices, voices_model, corpora):
         AuthorModel.train(voices, method="zeta")
     with pytest.raises(InputError, match="several texts"):
         voices_model.attribute(corpora / "questioned")
+
+
+def test_an_author_with_next_to_no_text_is_left_out(voices, voices_model, questioned):
+    model = AuthorModel.train(voices | {"mute": ["Oh dear"]})
+    assert model.labels == list(voices)
+    assert model.attribute(questioned["sailor"]) == voices_model.attribute(questioned["sailor"])
 
 
 def test_other_models_are_kept(voices, voices_model, tmp_path):

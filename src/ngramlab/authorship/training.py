@@ -14,10 +14,11 @@ from ngramlab.authorship.passages import Passages, count_works
 from ngramlab.authorship.settings import LONG_TOKENS, METHODS, SHORT_TOKENS
 from ngramlab.authorship.trials import Trials, run_trials
 from ngramlab.authorship.views import Mask, Views
-from ngramlab.authorship.works import Works, require_enough
+from ngramlab.authorship.works import MIN_TOKENS, Works, require_enough
 from ngramlab.documents.copies import fingerprints
 from ngramlab.documents.labels import numbered
 from ngramlab.estimators.checks import Array
+from ngramlab.runtime.progress import log, some_of
 from ngramlab.text.tokens.rules import LATEST_RULES
 
 #: A new work stands out about this much as strongly as a held-out passage of the writer's only work.
@@ -32,7 +33,7 @@ _ONE_WORK_TRIALS = 10
 
 def learn(known: Works, method: str, mask: bool, background: Works | None = None) -> Learnt:
     """Train a method on the candidates' works and any background, and calibrate it."""
-    documents, known = len(known), known.distinct()
+    given, known = known, known.distinct()
     names, codes = numbered(known.authors)
     candidates = len(names)
     if background:
@@ -42,6 +43,8 @@ def learn(known: Works, method: str, mask: bool, background: Works | None = None
     require_enough(names)
     texts = Views.of(known.texts)
     tokens = np.bincount(codes, texts.sizes).astype(int)
+    if (rest := _without_small_authors(given, names[:candidates], tokens[:candidates])) is not None:
+        return learn(rest, method, mask, background)
     require_enough(names, tokens)
 
     filled = np.flatnonzero(texts.sizes)
@@ -62,7 +65,7 @@ def learn(known: Works, method: str, mask: bool, background: Works | None = None
         authors=writers[:candidates],
         background=writers[candidates:],
         works=works,
-        documents=documents,
+        documents=len(given),
         passage_tokens=passages.length,
         token_rules=LATEST_RULES,
         mask=texts.mask,
@@ -108,6 +111,15 @@ def fit_judge(
         # The folds' language models had only part of the text, and noise falls with the root of its amount.
         judge = judge.sharpened((folds / (folds - 1)) ** 0.5)
     return judge, replace(trials, members=members, strangers=strangers)
+
+
+def _without_small_authors(known: Works, names: list[str], tokens: Array) -> Works | None:
+    """Leave out authors with too little text to model, as a chat has. None if there are none, or under two others."""
+    small = {name for name, size in zip(names, tokens, strict=True) if size < MIN_TOKENS}
+    if not small or len(names) - len(small) < 2:
+        return None
+    log.warning("Left out those with fewer than %s tokens: %s.", MIN_TOKENS, some_of(sorted(small)))
+    return known.take([row for row, author in enumerate(known.authors) if author not in small])
 
 
 def _gain(folds: Array, lead: float) -> Array:

@@ -128,7 +128,9 @@ def require_enough(authors: list[str], tokens: Array | None = None) -> None:
         )
     if tokens is not None and tokens.min() < MIN_TOKENS:
         name, size = authors[int(tokens.argmin())], int(tokens.min())
-        raise InputError(f"{name} has {size} words, and {MIN_TOKENS} is the least. Add text, or leave that author out.")
+        raise InputError(
+            f"{name} has only {size} of the {MIN_TOKENS} tokens that an author needs. Add more of their text."
+        )
 
 
 def _names_in_column(documents: Documents) -> list[str]:

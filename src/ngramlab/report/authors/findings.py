@@ -81,7 +81,7 @@ def _attribution_verdict(answer: Attribution) -> str:
 def _naming_errors(rate: ErrorRate | None) -> list[str]:
     if rate is None:
         return []
-    members = _count(rate.members, rate.member_texts, "the candidates' own")
+    members = _count(rate.members, rate.member_texts, "the candidates")
     if rate.verdict == REJECTED:
         return [f"{_trials(rate)}, {members} were wrongly said not to fit."]
     surely = f" above {SURE}" if rate.verdict == NAMED_SURELY else ""
@@ -91,7 +91,7 @@ def _naming_errors(rate: ErrorRate | None) -> list[str]:
             f"{sentence}.",
             "Two authors leave nobody to try as a stranger. Train with --background to measure that.",
         ]
-    strangers = _count(rate.strangers, rate.stranger_texts, "strangers'")
+    strangers = _count(rate.strangers, rate.stranger_texts, "strangers")
     return [f"{sentence}, and to {strangers}."]
 
 
@@ -176,7 +176,7 @@ def _verification(answer: Verification) -> Finding:
         f"the other writers' ({answer.references}), each built from {answer.reference_tokens:,} tokens.",
     ]
     if answer.references < _FEW_REFERENCES:
-        remarks.append("Few others stand for everyone else, which limits what this can show. A --background adds more.")
+        remarks.append("So few others limit what this can show. Give a --background of a dozen writers.")
     return Finding(answer.source, verdict, warnings, remarks)
 
 
@@ -184,11 +184,11 @@ def _verifying_errors(rate: ErrorRate | None) -> list[str]:
     if rate is None:
         return []
     if rate.verdict.endswith("against"):
-        own = _count(rate.members, rate.member_texts, "the candidates' own")
+        own = _count(rate.members, rate.member_texts, "the candidates")
         return [f"{_trials(rate)}, {own} got as much evidence against their true author."]
-    shares = [] if rate.members is None else [_count(rate.members, rate.member_texts, "other candidates'")]
+    shares = [] if rate.members is None else [_count(rate.members, rate.member_texts, "other candidates")]
     if rate.strangers is not None:
-        shares.append(_count(rate.strangers, rate.stranger_texts, "strangers'"))
+        shares.append(_count(rate.strangers, rate.stranger_texts, "strangers"))
     return [f"{_trials(rate)}, {' and '.join(shares)} got as much evidence for a wrong author."] if shares else []
 
 
@@ -281,12 +281,12 @@ def _trials(rate: ErrorRate) -> str:
     return f"In trials on held-out texts of about {rate.tokens:,} tokens"
 
 
-def _count(share: float | None, texts: int, whose: str) -> str:
-    """Return such as "3.3% of strangers' 120". A share that is not zero is never shown as zero."""
+def _count(share: float | None, texts: int, writers: str) -> str:
+    """Return such as "3.3% of 120 by strangers". A share that is not zero is never shown as zero."""
     if not share:
-        return f"none of {whose} {texts:,}"
-    shown = "under 0.1%" if share < 0.001 else f"{share:.{1 if share < 0.1 else 0}%}"
-    return f"{shown} of {whose} {texts:,}"
+        return f"none of {texts:,} by {writers}"
+    percent = "under 0.1%" if share < 0.001 else f"{share:.{1 if share < 0.1 else 0}%}"
+    return f"{percent} of {texts:,} by {writers}"
 
 
 def _fixed(value: float, digits: int) -> Number:
