@@ -96,6 +96,12 @@ def test_any_text_gets_an_answer(voices_model, text):
         assert sum(part.words for part in parts) == len(text.split())
 
 
+def test_an_editions_dash_is_no_evidence(voices_model, questioned):
+    dashes = (" - ", "--", "—", " – ", "---", " ― ")
+    answers = [voices_model.attribute(questioned["sailor"].replace(", ", dash)) for dash in dashes]
+    assert all(answer == answers[0] for answer in answers)
+
+
 def test_two_authors_with_one_file_each_work(voices, questioned):
     model = AuthorModel.train({name: texts[:1] for name, texts in voices.items() if name != "naturalist"})
     assert model.attribute(questioned["sailor"]).label == "sailor"

@@ -5,14 +5,12 @@ Project Gutenberg's header and licence are nobody's style, so here they are left
 
 import os
 from collections.abc import Iterable, Iterator
-from dataclasses import replace
 from itertools import islice
 from pathlib import Path
 
 from ngramlab.errors import InputError
 from ngramlab.runtime.progress import some_of
 from ngramlab.text.documents import Collection, Documents, read_documents
-from ngramlab.text.formats.gutenberg import has_boilerplate, without_boilerplate
 from ngramlab.text.inputs import one_text
 from ngramlab.text.reading import ColumnName, Reading, refuse_unused, settings_used_by
 from ngramlab.text.records import Inputs, Record, RecordStream
@@ -31,16 +29,15 @@ def read_collection(
     shared: bool = False,
 ) -> Documents:
     """Read as `read_documents` does, but prefer a table's column of authors to its other labels."""
-    documents = read_documents(
+    return read_documents(
         inputs,
         labels,
         labelled=labelled,
         label_names=AUTHOR_COLUMNS,
         extra_column=work_column,
         shared=shared,
-        **_stream_settings(reading),
+        **(reading if isinstance(inputs, Documents) else _with_defaults(reading)),
     )
-    return replace(documents, texts=[_stripped(text, reading) for text in documents.texts])
 
 
 def questioned_records(
@@ -50,11 +47,11 @@ def questioned_records(
 
     With `fields`, a row keeps its other cells. With `shared`, `reading` serves other inputs too.
     """
-    stream = RecordStream(inputs, passages=True, shared=shared, all_columns=fields, **_stream_settings(reading))
+    stream = RecordStream(inputs, passages=True, shared=shared, all_columns=fields, **_with_defaults(reading))
     is_empty = True
     for record in stream.records(fields=fields):
         is_empty = False
-        yield record._replace(text=_stripped(record.text, reading))
+        yield record
     if is_empty and stream.names:
         raise InputError(f"There are no texts in {some_of(stream.names)}. Name a folder of text files, or a file.")
 
@@ -66,9 +63,8 @@ def only_record(text: Inputs, reading: Reading) -> Record:
 
 def whole_work(text: Inputs, reading: Reading) -> Record:
     """Return one questioned text or file. The rows of a file are taken as its paragraphs, in order."""
-    stream = RecordStream(one_or_many(text), passages=True, **_stream_settings(reading))
-    record = _only((opened.record() for opened in stream.inputs()) if stream.files else stream.records())
-    return record._replace(text=_stripped(record.text, reading))
+    stream = RecordStream(one_or_many(text), passages=True, **_with_defaults(reading))
+    return _only((opened.record() for opened in stream.inputs()) if stream.files else stream.records())
 
 
 def refuse_unused_settings(paths: list[Path], reading: Reading) -> None:
@@ -76,10 +72,11 @@ def refuse_unused_settings(paths: list[Path], reading: Reading) -> None:
 
     A pipe cannot be looked at beforehand, so with one among them nothing is refused.
     """
-    stream = RecordStream(paths, shared=True, **_stream_settings(reading))
-    if stream.reading and stream.can_reread:
+    stream = RecordStream(paths, shared=True, **_with_defaults(reading))
+    given = stream.reading.keys() - {"strip_gutenberg"}
+    if given and stream.can_reread:
         used = [settings_used_by(opened.format, from_file=True) for opened in stream.open_each()]
-        refuse_unused(set(stream.reading).difference(*used), some_of(stream.names))
+        refuse_unused(given.difference(*used), some_of(stream.names))
 
 
 def one_or_many(inputs: Inputs) -> Inputs:
@@ -99,13 +96,6 @@ def _only(records: Iterator[Record]) -> Record:
     return found[0]
 
 
-def _stream_settings(reading: Reading) -> Reading:
-    """Return the settings without `strip_gutenberg`, which is applied here: a stream refuses it for a table."""
-    others = reading.copy()
-    others.pop("strip_gutenberg", None)
-    return others
-
-
-def _stripped(text: str, reading: Reading) -> str:
-    is_wanted = reading.get("strip_gutenberg", True)
-    return without_boilerplate(text) if is_wanted and has_boilerplate(text) else text
+def _with_defaults(reading: Reading) -> Reading:
+    defaults: Reading = {"strip_gutenberg": True}
+    return defaults | reading

@@ -24,7 +24,7 @@ from ngramlab.text.tokens.rules import LATEST_RULES
 #: A new work stands out about this much as strongly as a held-out passage of the writer's only work.
 _ONE_WORK_GAIN = 0.45
 #: A new work stands out more under the final model than under a fold's, by this power of the ratio of their works.
-_MORE_WORKS_POWER = 0.45
+_MORE_WORKS_POWER = 0.55
 #: At this lead, in deviations, half of that gain is left.
 _CLEAR_LEAD = 8
 #: However long an only work is, its passages count as no more than this many independent trials.

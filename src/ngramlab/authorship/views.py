@@ -1,6 +1,6 @@
 """The three ways in which a text is read, all from one pass of the tokeniser: as written, lower-cased, and masked.
 
-Line ends, spacing and the shape of quotation marks are a printer's choices, so no view shows them.
+Line ends, spacing and the shapes of quotation marks and dashes are a printer's choices, so no view shows them.
 """
 
 from collections import Counter
@@ -12,7 +12,7 @@ import numpy as np
 
 from ngramlab.documents.features.encoded import Encoded
 from ngramlab.estimators.checks import Array
-from ngramlab.text.tokens.rules import LATEST_RULES
+from ngramlab.text.tokens.rules import LATEST_RULES, RELEASED_RULES
 from ngramlab.text.tokens.tokenizer import Tokenizer
 from ngramlab.text.tokens.vocabulary import END, SPECIAL, START, Vocabulary
 
@@ -22,6 +22,8 @@ KEPT_ENDINGS = 12
 _TYPOGRAPHY = str.maketrans(
     dict.fromkeys("‘’‚`", "'") | dict.fromkeys("“”„«»", '"') | {"—": "--", "–": "--", "…": "..."}
 )
+#: For each view made so far, by name: the new id of each written token, and the new vocabulary.
+Spellings = dict[str, tuple[Array, Vocabulary]]
 
 
 @dataclass(frozen=True)
@@ -73,14 +75,14 @@ NO_WORDS = Mask([], [])
 class Views:
     """Texts, or pieces of them, as bare tokens. A view is made when it is first asked for."""
 
-    def __init__(self, written: Encoded, mask: Mask, spellings: dict | None = None) -> None:
-        self.written, self.mask = written, mask
-        #: For each view made so far, the new id of each written token, and the new vocabulary. Cuts share it.
+    def __init__(self, written: Encoded, mask: Mask, rules: int, spellings: Spellings | None = None) -> None:
+        self.written, self.mask, self.rules = written, mask, rules
+        #: Cuts of the same texts share this.
         self._spellings = {} if spellings is None else spellings
 
     @classmethod
     def of(cls, texts: Sequence[str], mask: Mask = NO_WORDS, rules: int = LATEST_RULES) -> "Views":
-        return cls(bare(Encoded.of(texts, Tokenizer(split="none", rules=rules))), mask)
+        return cls(bare(Encoded.of(texts, Tokenizer(split="none", rules=rules))), mask, rules)
 
     def __len__(self) -> int:
         return len(self.written)
@@ -96,15 +98,15 @@ class Views:
     @cached_property
     def unmasked(self) -> Encoded:
         """Lower-cased, whatever the mask."""
-        return self._respelt("lower", lambda token: _plain(token).lower())
+        return self._respelt("lower", lambda token: self._plain(token).lower())
 
     @cached_property
     def masked(self) -> Encoded:
-        return self._respelt("masked", lambda token: self.mask(_plain(token)))
+        return self._respelt("masked", lambda token: self.mask(self._plain(token)))
 
     @cached_property
     def cased(self) -> Encoded:
-        return self.masked if self.hides_words else self._respelt("cased", _plain)
+        return self.masked if self.hides_words else self._respelt("cased", self._plain)
 
     @property
     def lower(self) -> Encoded:
@@ -112,11 +114,20 @@ class Views:
 
     def cut(self, bounds: Array) -> "Views":
         """Return the same tokens, divided at other offsets."""
-        return Views(Encoded(self.written.ids, bounds, self.written.vocabulary), self.mask, self._spellings)
+        return Views(Encoded(self.written.ids, bounds, self.written.vocabulary), self.mask, self.rules, self._spellings)
 
     def spans(self, starts: Array, stops: Array) -> "Views":
         """Return these stretches of the tokens, which may overlap."""
-        return Views(self.written.spans(starts, stops), self.mask, self._spellings)
+        return Views(self.written.spans(starts, stops), self.mask, self.rules, self._spellings)
+
+    def _plain(self, token: str) -> str:
+        """Return a token with ASCII quotation marks and ellipses, and any dash as "--"."""
+        if token.isalpha():
+            return token
+        is_dash = not token.strip("-‒―")
+        if is_dash and self.rules != RELEASED_RULES:  # A model of version 0.1 tells these dashes apart.
+            return "--"
+        return token.translate(_TYPOGRAPHY)
 
     def _respelt(self, name: str, spell: Callable[[str], str]) -> Encoded:
         if name not in self._spellings:
@@ -136,8 +147,3 @@ def bare(encoded: Encoded) -> Encoded:
 def best_of(merit: Array, most: int) -> Array:
     """Return the places of the highest merits above zero. Ties go to the first."""
     return np.argsort(-merit, kind="stable")[: min(most, np.count_nonzero(merit))]
-
-
-def _plain(token: str) -> str:
-    """Return a token with ASCII quotation marks, dashes and ellipses."""
-    return token if token.isalpha() else token.translate(_TYPOGRAPHY)

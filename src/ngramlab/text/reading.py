@@ -28,7 +28,7 @@ _FORMATS_OF_SETTING = {
     "delimiter": ("csv", "tsv"),
     "header": ("csv", "tsv", "excel"),
     "sheet": ("excel", "sqlite"),
-    "strip_gutenberg": ("text", "texts", *DOCUMENT_FORMATS, *_WITH_COLUMNS),
+    "strip_gutenberg": ("text", "fasttext", "texts", *DOCUMENT_FORMATS, *_WITH_COLUMNS),
 }
 _PURPOSES = {
     "format": "files and pipes",

@@ -131,6 +131,8 @@ def test_gutenbergs_words_are_left_out_unless_they_are_wanted(ngram, voices_mode
         == clean.scores
     )
     assert ngram(*command, "--keep-gutenberg").records[0]["tokens"] > clean.tokens
+    assert "Gutenberg" not in ngram(*command).stderr
+    assert sum(line["tokens"] for line in ngram(*command, "--lines").records) == clean.tokens
 
 
 def test_an_empty_text_is_no_evidence_and_an_empty_folder_is_an_error(ngram, voices_model):

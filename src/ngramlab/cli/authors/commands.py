@@ -8,6 +8,7 @@ from ngramlab.authorship.settings import DEFAULT_METHOD, METHODS
 from ngramlab.cli import evaluating, options
 from ngramlab.cli.authors import questions, shared
 from ngramlab.cli.authors.tree import tree
+from ngramlab.cli.path_lists import WithPathLists
 from ngramlab.cli.results import Results, table_options
 from ngramlab.errors import UsageError
 from ngramlab.text.reading import Reading
@@ -31,7 +32,7 @@ def authors_command() -> None:
     """
 
 
-@authors_command.command()
+@authors_command.command(cls=WithPathLists)
 @shared.docs
 @shared.stored_model
 @shared.background
@@ -78,7 +79,7 @@ def train(
     print_authors(model_path, model.info(), as_json)
 
 
-@authors_command.command()
+@authors_command.command(cls=WithPathLists)
 @shared.docs
 @shared.stored_model
 @evaluating.folds

@@ -10,6 +10,7 @@ import click
 from ngramlab.authorship.settings import COMPARE_ORDERS, RUN_WORDS
 from ngramlab.cli import inputs, options, token_options
 from ngramlab.cli.authors import shared
+from ngramlab.cli.path_lists import WithPathLists
 from ngramlab.cli.results import Results, table_options
 from ngramlab.errors import UsageError
 from ngramlab.text.reading import Reading
@@ -22,7 +23,7 @@ _arguments = click.argument("arguments", nargs=-1, metavar="[INPUT]...")
 _details = click.option("--details", is_flag=True, help="Show the tables even for more than three texts.")
 
 
-@click.command()
+@click.command(cls=WithPathLists)
 @click.argument("arguments", nargs=-1, metavar="QUESTIONED...")
 @click.option("--with", "candidates", multiple=True, required=True, type=options.INPUT, help="A candidate.")
 @inputs.text
@@ -127,7 +128,7 @@ def attribute(
     show(answers, results, details, to_show)
 
 
-@click.command()
+@click.command(cls=WithPathLists)
 @_arguments
 @shared.stored_model
 @inputs.text

@@ -73,7 +73,7 @@ def _draw_panel(
     legend: list[tuple[Artist, str]] = []
     is_other = ~np.isin(passage_authors, pair)
     if is_other.any():
-        legend.append((_scatter(axis, passages[is_other], 6, _GREY, "o", faint=True), "other writers"))
+        legend.append((_scatter(axis, passages[is_other], 6, _GREY, "o", faint=True), "the other known writers"))
 
     known: list[NamedPoint] = []
     for name, colour, marker in zip(pair, COLOURS, MARKERS, strict=False):

@@ -20,6 +20,7 @@ _SEEN = "The model was trained on this text, so the answer proves nothing."
 _UNTESTED = "This model was made by version 0.1 and cannot test for a stranger. Train it again for that."
 _SHORT_TOKENS = 100
 _FEW_REFERENCES = 5
+_MANY_STRANGERS = 0.2
 _OPENING_CHARS = 48
 
 
@@ -61,9 +62,18 @@ def _attribution(answer: Attribution) -> Finding:
         warnings.append(_UNTESTED)
     if answer.tokens < _SHORT_TOKENS:
         warnings.append(f"With {answer.tokens} tokens there is little to go on.")
+    if _may_be_a_stranger(answer):
+        warnings.append("Strangers' texts often get such an answer too. A larger --background would help.")
     remarks = [*_naming_errors(answer.error_rate), *_agreement(answer)]
     tables = [_candidate_table(answer), _evidence_table(answer)]
     return Finding(answer.source, _attribution_verdict(answer), warnings, remarks, tables)
+
+
+def _may_be_a_stranger(answer: Attribution) -> bool:
+    """Tell whether a name was given that the trials show to be weak, or could not test on strangers."""
+    if answer.label is None or not answer.unlisted or answer.probability > SURE or answer.error_rate is None:
+        return False
+    return answer.error_rate.strangers is None or answer.error_rate.strangers > _MANY_STRANGERS
 
 
 def _attribution_verdict(answer: Attribution) -> str:

@@ -24,8 +24,9 @@ def plot_tree(tree: StyleTree, path: Path | str | None = None) -> Figure:
     leaves = leaves_below(tree.branches, count)
     order = leaves[-1]
     groups = [leaf.label or leaf.cluster for leaf in tree.leaves]
-    # Colours go round in the order of drawing, so that neighbours differ.
-    ink = {group: _INKS[k % len(_INKS)] for k, group in enumerate(dict.fromkeys(groups[leaf] for leaf in order))}
+    # A few groups keep their colours from one tree to the next. With more, they go round so that neighbours differ.
+    colouring_order = groups if len(set(groups)) <= len(_INKS) else [groups[leaf] for leaf in order]
+    ink = {group: _INKS[k % len(_INKS)] for k, group in enumerate(dict.fromkeys(colouring_order))}
     colours = [ink[groups[own[0]]] if len({groups[leaf] for leaf in own}) == 1 else _MIXED for own in leaves]
 
     x, y = [0.0] * count, [0.0] * count

@@ -22,9 +22,9 @@ def strip_boilerplate(chunks: Iterable[str]) -> Iterator[str]:
     for chunk in chunks:
         text += chunk
         if inside is None:
-            start, end = _START.search(text), _END.search(text)
+            start, end = _find(_START, text), _find(_END, text)
             inside = not start or bool(end and end.start() < start.start())
-        while found := (_END if inside else _START).search(text):
+        while found := _find(_END if inside else _START, text):
             if inside:
                 yield text[: found.start()]
             inside, text = not inside, text[found.end() :]
@@ -39,3 +39,8 @@ def strip_boilerplate(chunks: Iterable[str]) -> Iterator[str]:
 def without_boilerplate(text: str) -> str:
     """Return only the book in a text."""
     return "".join(strip_boilerplate([text]))
+
+
+def _find(marker: re.Pattern[str], text: str) -> re.Match[str] | None:
+    """Every marker has one of three words, and looking for those is much faster than trying a pattern on each line."""
+    return marker.search(text) if any(word in text for word in ("GUTENBERG", "Gutenberg", "SMALL PRINT")) else None
