@@ -26,7 +26,7 @@ def test_members_fit_and_strangers_do_not(candidates):
 
 def test_error_rates_foretell_those_of_new_texts():
     random = np.random.default_rng(0)
-    writers = [writer(random, 0.22) for _ in range(28)]
+    writers = [writer(random, 0.3) for _ in range(28)]
     model = AuthorModel.train({k: [write(300) for _ in range(24)] for k, write in enumerate(writers[:8])})
     members, strangers = answers_for(model, writers[:8], 30), answers_for(model, writers[8:])
     rejected = next(answer.error_rate for answer in strangers if not answer.fits)
