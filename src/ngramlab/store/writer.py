@@ -234,9 +234,8 @@ class Scratch(Destination):
                 path, connection = Path(file.name), _connect(file.name)
                 remove = partial(_remove, path, connection)
                 try:
-                    if (
-                        sys.platform == "linux"
-                    ):  # Only here does SQLite work on with no name. Then a kill leaves nothing.
+                    # Only on Linux does SQLite work on with a file that has no name. Then a kill leaves nothing.
+                    if sys.platform == "linux":
                         path.unlink()
                     build(connection)
                     store = Store(connection, file=file)

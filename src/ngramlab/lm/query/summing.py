@@ -23,6 +23,7 @@ _END_OF_TEXT = b"\xff" + PADDING
 _LONGEST_LINE = 1 << 14
 #: Asking whether the file was overwritten would take a fifth of a line's time. Overwriting it takes longer than this.
 _SECONDS_BETWEEN_CHECKS = 0.0005
+_IMPOSSIBLE = -math.inf
 _LOG10_OF_2 = math.log10(2)
 
 
@@ -33,8 +34,7 @@ def line_scorer(trie: Trie) -> Callable[[str], Score | None]:
     """
     model = trie.view(), trie.decoded_unigrams, trie.vocabulary.table()
     figures_of = partial(bound_to_types(_enter, model, b"", 0), model)
-    new_score, other_fields = partial(tuple.__new__, Score), tuple(Score._field_defaults.values())
-    impossible, next_check = -math.inf, 0.0
+    other_fields, next_check = tuple(Score._field_defaults.values()), 0.0
 
     def score(text: str) -> Score | None:
         nonlocal next_check
@@ -47,7 +47,8 @@ def line_scorer(trie: Trie) -> Callable[[str], Score | None]:
             figures = figures_of(text.encode() + _END_OF_TEXT, len(text))
         except UnicodeEncodeError:
             return None
-        return new_score(figures + other_fields) if figures[0] > impossible else None
+        # An impossible line must have its cause named. `Score(*figures)` would add a twentieth to the time.
+        return tuple.__new__(Score, figures + other_fields) if figures[0] > _IMPOSSIBLE else None
 
     return score
 
@@ -73,6 +74,7 @@ def _sum(ids: Ids, probs: Floats, start: int, stop: int) -> tuple[float, int, in
 
 @borrowing_kernel
 def _enter(model: Any, padded: bytes, chars: int) -> Any:
+    """Take the model's arrays from Python without counting references, which `_score_line` cannot as it allocates."""
     return _score_line(model[0], model[1], model[2], padded, chars)
 
 
@@ -81,11 +83,12 @@ def _score_line(
     view: View, unigrams: Nodes, table: Any, padded: bytes, chars: int
 ) -> tuple[float, int, int, float, int]:
     """Return the first fields of a line's `Score`, or NaN if it has no tokens."""
-    no, zero = len(padded) < 0, len(padded) * 0  # Literals would each compile the callees again.
-    spans = find_spans(padded, no)
+    # The constants are cast, or numba would compile each callee again for their literal types.
+    spans = find_spans(padded, np.bool_(False))
     items = np.empty(len(spans), np.int32)
-    find_ids(table[0], table[1], table[2], zero, padded, spans, items, no)
-    ids = mark_sentences(items, zero + BY_EVERY_LINE, items[:0], np.zeros(STATE_SIZE, np.int64))[0]
+    slots, text, offsets = table
+    find_ids(slots, text, offsets, np.int64(0), padded, spans, items, np.bool_(False))
+    ids = mark_sentences(items, np.int64(BY_EVERY_LINE), items[:0], np.zeros(STATE_SIZE, np.int64))[0]
     if not len(ids):
         return math.nan, 0, 0, 0.0, 0
     probs, lanes = np.empty(len(ids)), min(len(ids), LANES)
@@ -93,6 +96,6 @@ def _score_line(
     if view.interpolates:
         for i in range(len(probs)):
             probs[i] = math.log2(probs[i]) * _LOG10_OF_2
-    total, tokens, oov, oov_total = _sum(ids, probs, zero, len(ids))
+    total, tokens, oov, oov_total = _sum(ids, probs, np.int64(0), len(ids))
     ends_line = padded[len(padded) - len(_END_OF_TEXT) - 1] == -LINE_END
     return total, tokens, oov, oov_total, chars + (not ends_line)

@@ -1,4 +1,4 @@
-"""Smoothers. Each supplies only a `Rule` for every order; `weights` turns counts into probabilities by it.
+"""Smoothers. Each supplies a `Rule` for every order and a few properties, from which `weights` gives probabilities.
 
 For a context h with counts a(hw), their sum Z (pruned ones included) and T stored children:
 
@@ -37,7 +37,8 @@ _KATZ_TRUSTED_ABOVE = 5
 class Rule(NamedTuple):
     #: Which counts are a: "count", "adjusted", or "initial" for only those of n-grams that begin a sentence.
     source: str = "count"
-    #: D by count. The last serves all larger counts.
+    #: D by count, from 0. The last serves all larger counts. `statistics` tells counts apart up to 5 and adjusted ones
+    #: up to 2, so there can be at most 7 of these, or 4 for "adjusted".
     discounts: tuple[float, ...] = (0.0,)
     per_type: float = 0.0
     constant: float = 0.0
@@ -98,6 +99,21 @@ class Smoother:
     def interpolates(self) -> bool:
         return self.name not in ("katz", "stupid-backoff")
 
+    @property
+    def ends_in_uniform(self) -> bool:
+        """Whether the unigrams interpolate with the uniform distribution."""
+        return self.interpolates and self.name != "mle"
+
+    @property
+    def normalises_backoffs(self) -> bool:
+        """Whether a context's left-over mass goes only to the tokens that it has never seen, as in Katz's."""
+        return self.name == "katz"
+
+    @property
+    def log10_penalty(self) -> float:
+        """What each step to a shorter context costs, if that is fixed, as in stupid back-off. Otherwise 0."""
+        return math.log10(self.parameter or 0.4) if self.name == "stupid-backoff" else 0.0
+
     def scores_stretches(self, header: Header) -> bool:
         """Tell whether a text is scored as a stretch from inside one long stream, with no start and no end.
 
@@ -123,7 +139,9 @@ class Smoother:
                 k = 0.0 if self.name == "mle" else self.parameter or 1.0
                 is_raw = n == order or self.scores_stretches(header)
                 return Rule("count" if is_raw else "initial", constant=k * (vocabulary_size - 1))
-        return Rule()
+            case "stupid-backoff":
+                return Rule()
+        raise NotImplementedError(f"The smoother {self.name} has no rule.")
 
 
 def modified_discounts(t: list[int]) -> tuple[float, ...]:

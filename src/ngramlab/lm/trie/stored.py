@@ -32,6 +32,8 @@ KIND = "language model"
 BRANCH_NODES = 1 << 19
 #: A model of no more bytes than this is kept in memory whatever the budget.
 ALWAYS_RESIDENT = 64 << 20
+#: Uncompiled, about how many microseconds it takes to read a range of n-grams, and each n-gram in it.
+RANGE_TIME, GRAM_TIME = 150, 0.08
 
 
 @dataclass(frozen=True)
@@ -133,17 +135,18 @@ class StoredModel:
     ) -> tuple[Pages, NDArray[np.void]]:
         """Return the pages of some orders, and a `LEVEL` for each. `rows` gives an order's weights, as in `Weights`."""
         levels = np.zeros(len(orders), groups.LEVEL)
-        arrays = [self.mapped(name, n) for name in groups.ARRAYS for n in orders]
+        arrays = {(name, n): self.mapped(name, n) for name in groups.ARRAYS for n in orders}
         if rows:
-            weights, levels["row_bytes"] = zip(*map(rows, orders), strict=True)
-            arrays += weights
-        pages = Pages(arrays)
-        starts = np.reshape(pages.starts, (-1, len(orders)))
-        for name, row in zip((*groups.ARRAYS, "weights"), starts, strict=False):
-            levels[name].T[:] = row
+            for level, n in zip(levels, orders, strict=True):
+                arrays["weights", n], level["row_bytes"] = rows(n)
+        pages = Pages(list(arrays.values()))
+        start = dict(zip(arrays, pages.starts, strict=True))
         for level, n in zip(levels, orders, strict=True):
             level["next_size"] = self.sizes[n + 1] if n < self.order else 0
-            level["fences"][1:] += 4 * np.array(list(accumulate(groups.fence_counts(self.sizes[n])[:-1])))
+            level["groups"], level["directory"] = start["groups", n], start["directory", n]
+            level["weights"] = start.get(("weights", n), 0)
+            tier_bytes = [4 * count for count in groups.fence_counts(self.sizes[n])]
+            level["fences"] = list(accumulate(tier_bytes[:-1], initial=start["fences", n]))
         return pages, levels
 
     def exceeds(self, budget: Budget, pages: Pages) -> bool:
@@ -225,6 +228,7 @@ class StoredModel:
             yield [top] + [self._level(n, *bounds[n - 2], order) for n in range(2, order + 1)]
 
     def _level(self, n: int, start: int, stop: int, order: int) -> Level:
+        """Return a range of n-grams as a branch of a model of that order holds them."""
         token, code, children = self._records(n, start, stop)
         level = Level(token, self._column("count", n, code))
         if n == order:
@@ -237,12 +241,14 @@ class StoredModel:
         )
 
     def _column(self, column: str, n: int, codes: Counts) -> Counts:
+        """Return one statistic for each of some codes."""
         if (column, n) not in self._columns:
             self._columns[column, n] = self.statistic(n, column, range(self.code_count(n)))
         with self.store.verifying():
             return self._columns[column, n].take(codes)
 
     def _records(self, n: int, start: int, stop: int) -> _Records:
+        """Unpack the n-grams of one order from the place `start` up to `stop`, and check them."""
         if not 0 <= start <= stop <= self.sizes[n]:
             raise self.store.damaged(f"an offset lies outside order {n}")
         if n not in self._layouts:
@@ -251,7 +257,7 @@ class StoredModel:
         size = stop - start
         token, code, children = np.empty(size, np.int32), np.empty(size, np.int64), np.zeros(size + 1, np.int64)
         self.store.require_unchanged()
-        if is_short(150 + 0.08 * size):
+        if is_short(microseconds=RANGE_TIME + GRAM_TIME * size):
             uncompiled(_read_records)(pages, levels, start, token, code, children)
         else:
             _read_records(pages.all(), levels, start, token, code, children)

@@ -16,7 +16,7 @@ from ngramlab.lm.trie.lanes import LANES, descend, find_unigrams, probabilities,
 from ngramlab.lm.trie.predictor import Floats
 from ngramlab.lm.trie.search import NODE, NONE, Nodes, View, interpolate, read_children, read_node
 from ngramlab.lm.trie.smoothing import Smoother
-from ngramlab.lm.trie.stored import StoredModel
+from ngramlab.lm.trie.stored import GRAM_TIME, RANGE_TIME, StoredModel
 from ngramlab.lm.trie.weights import Values, Weights
 from ngramlab.runtime.compiled import borrowing_kernel, is_short, uncompiled
 from ngramlab.runtime.compiled.addresses import all_at_once
@@ -24,8 +24,8 @@ from ngramlab.runtime.memory import Budget
 from ngramlab.text.tokens.spans import Ids
 from ngramlab.text.tokens.vocabulary import GAP, START, Vocabulary
 
-#: Uncompiled, about how many microseconds one search takes, one read of a range, and each n-gram in that range.
-_SEARCH_TIME, _RANGE_TIME, _GRAM_TIME = 40, 150, 0.08
+#: Uncompiled, about how many microseconds one search takes.
+_SEARCH_TIME = 40
 #: A model over its budget is searched in the file's order, so many n-grams at a time.
 _SWEPT_GRAMS = 1 << 22
 #: What a character of text then costs while its batch is scored.
@@ -104,9 +104,10 @@ class Trie:
                 weight = self.absent(1)["weight"].repeat(len(p))
                 tokens, weights = self.children(n, path[n - 2 : n - 1])
                 weight[tokens] = weights
-                self._run(_raise_order, _RANGE_TIME, weight, node["backoff"].repeat(len(p)), p)
+                self._run(_raise_order, RANGE_TIME, weight, node["backoff"].repeat(len(p)), p)
         if not self.interpolates:
-            unstored = self._context_lengths(context)[-1:].sum() - np.count_nonzero(path["place"] != NONE)
+            contexts = self._context_lengths(context)[-1] if len(context) else 0
+            unstored = contexts - np.count_nonzero(path["place"] != NONE)
             p = 10 ** (p + self._weights.penalty * unstored)
         p[START] = 0
         return p
@@ -141,7 +142,7 @@ class Trie:
         """Return the tokens and the weights of all the children of some contexts, end to end. They have order n."""
         total = int((contexts["stop"] - contexts["first"]).sum())
         tokens, weights = np.empty(total, np.int32), np.empty(total, np.float32)
-        time = _RANGE_TIME * len(contexts) + _GRAM_TIME * total
+        time = RANGE_TIME * len(contexts) + GRAM_TIME * total
         self._run(_read_families, time, n, np.ascontiguousarray(contexts), tokens, weights)
         return self.stored.checked_tokens(n, tokens), weights
 
@@ -149,7 +150,7 @@ class Trie:
         """Return the stored n-grams at some places. As their contexts are unknown, `weight` is only the numerator."""
         nodes = np.empty(len(places), NODE)
         nodes["place"] = places
-        self._run(_read_nodes, _RANGE_TIME + 2 * _GRAM_TIME * len(places), n, nodes)
+        self._run(_read_nodes, RANGE_TIME + 2 * GRAM_TIME * len(places), n, nodes)
         return nodes
 
     def absent(self, shape: int | tuple[int, ...]) -> Nodes:
@@ -166,15 +167,16 @@ class Trie:
             return
         if n not in self._known_free_mass:
             self._known_free_mass[n] = np.zeros(self.stored.sizes[n], np.float32)
-        known, lanes = self._known_free_mass[n], np.flatnonzero(nodes["first"] < nodes["stop"])
-        places = nodes["place"][lanes]
-        new = lanes[known[places] == 0]
-        new = new[np.unique(nodes["place"][new], return_index=True)[1]]
-        batches = np.cumsum(nodes["stop"][new] - nodes["first"][new]) // _CHILDREN_AT_ONCE
-        for some in filter(len, np.split(new, np.flatnonzero(np.diff(batches)) + 1)):
+        known = self._known_free_mass[n]
+        parents = np.flatnonzero(nodes["first"] < nodes["stop"])
+        places = nodes["place"][parents]
+        new = parents[known[places] == 0]
+        new = new[np.unique(nodes["place"][new], return_index=True)[1]]  # Each context once.
+        batch_numbers = np.cumsum(nodes["stop"][new] - nodes["first"][new]) // _CHILDREN_AT_ONCE
+        for some in filter(len, np.split(new, np.flatnonzero(np.diff(batch_numbers)) + 1)):
             known[nodes["place"][some]] = self._free_mass(n, nodes[some], shorter[some])
         with np.errstate(all="ignore"):
-            nodes["backoff"][lanes] -= np.log10(known[places])
+            nodes["backoff"][parents] -= np.log10(known[places])
 
     def missing_backoffs(self, places: Sequence[int], context_length: int, matched: int) -> float:
         """Return what `search.advance` left out of a log10 score, which is 0 if the trie is `direct`.
@@ -217,7 +219,7 @@ class Trie:
         p, weight = np.full(self.stored.sizes[1], self.uniform), np.zeros(self.stored.sizes[1], np.float32)
         tokens, weights = self.children(1, np.array([self.root]))
         weight[tokens] = weights
-        self._run(_raise_order, _RANGE_TIME, weight, self.root["backoff"].repeat(len(p)), p)
+        self._run(_raise_order, RANGE_TIME, weight, self.root["backoff"].repeat(len(p)), p)
         return p
 
     def _probabilities_order_by_order(self, ids: Ids) -> Floats:
@@ -225,13 +227,13 @@ class Trie:
         p, backoff = np.full(len(ids), self.uniform), self.root["backoff"].repeat(len(ids))
         unstored = self._context_lengths(ids) if self._weights.penalty else None
         for n, nodes in enumerate(self._each_order(ids, self.order), 1):
-            self._run(_raise_order, _RANGE_TIME, nodes["weight"][1:].copy(), backoff, p)
+            self._run(_raise_order, RANGE_TIME, nodes["weight"][1:].copy(), backoff, p)
             backoff = nodes["backoff"][:-1].copy()
             if unstored is not None and n < self.order:
                 unstored -= nodes["place"][1:] != NONE
         if unstored is not None:  # Stupid back-off pays for the contexts that are not stored, too.
             p[1:] += self._weights.penalty * unstored[:-1]
-        p[(ids == START) | (ids < 0)] = self.interpolates
+        p[(ids == START) | (ids < 0)] = 1.0 if self.interpolates else 0.0
         return p
 
     def _each_order(self, ids: Ids, order: int) -> Iterator[Nodes]:
@@ -248,7 +250,8 @@ class Trie:
     def _context_lengths(self, ids: Ids) -> Counts:
         """Count the contexts, stored or not, that end at each id within its sentence."""
         places = np.arange(len(ids))
-        begins = np.maximum.accumulate(np.where(ids == START, places, (places + 1) * (ids < 0)))
+        after_gaps = np.where(ids < 0, places + 1, 0)
+        begins = np.maximum.accumulate(np.where(ids == START, places, after_gaps))
         return np.minimum(places - begins + 1, self.order - 1)
 
     def _search(self, n: int, contexts: Nodes, tokens: Ids, found: Nodes) -> Nodes:

@@ -33,17 +33,18 @@ class Weights:
 
     def __init__(self, stored: StoredModel, order: int, smoother: Smoother | None) -> None:
         self._stored, self._order = stored, order
-        name = smoother.name if smoother and stored.counted else ""
+        smoother = smoother if stored.counted else None
         #: If not, the rows are log10 values in back-off form.
         self.interpolates = stored.counted and (smoother is None or smoother.interpolates)
         #: The probability in which interpolation ends.
-        self.uniform = 1 / (stored.sizes[1] - 1) if self.interpolates and name not in ("", "mle") else 0.0
+        self.uniform = 1 / (stored.sizes[1] - 1) if smoother and smoother.ends_in_uniform else 0.0
         #: If so, a context's row has log10 of its left-over mass, which `Trie.finish_backoffs` finishes.
-        self.is_katz = name == "katz"
+        self.is_katz = smoother is not None and smoother.normalises_backoffs
         #: What stupid back-off adds for each context that it leaves, and otherwise 0.
-        self.penalty = math.log10(smoother.parameter or 0.4) if smoother and name == "stupid-backoff" else 0.0
+        self.penalty = smoother.log10_penalty if smoother else 0.0
+        orders = range(1, order + 1) if stored.counted else ()
         with stored.store.verifying():
-            orders, size = range(1, order + 1) if stored.counted else (), stored.sizes[1]
+            size = stored.sizes[1]
             self._rules = {n: smoother.rule(stored.header, n, order, size) if smoother else Rule() for n in orders}
 
     def rows(self, n: int) -> tuple[MappedArray, int]:
@@ -79,12 +80,12 @@ class Weights:
 
     def _unseen_numerator(self) -> float:
         """Return the numerator of a token that was never seen, which back-off form must give a unigram of its own."""
-        if not self.is_katz:
-            scale = self._linear_backoffs_and_scales(0, range(1))[1][0]
-            total = self._stored.statistic(0, "count_sum", range(1))[0]
-            return float(10**self.penalty / max(total, 1) / scale)
-        backoff, scale = self._linear_backoffs_and_scales(0, range(1))
-        return float(backoff[0] / scale[0] / max(self._unseen(0, range(1))[0], 1))
+        root = range(1)
+        (backoff,), (scale,) = self._linear_backoffs_and_scales(0, root)
+        if self.is_katz:  # The unseen tokens share what is left over.
+            return float(backoff / scale / max(self._unseen(0, root)[0], 1))
+        (total,) = self._stored.statistic(0, "count_sum", root)
+        return float(10**self.penalty / max(total, 1) / scale)
 
     def _backoffs_and_scales(self, n: int, codes: range) -> tuple[Floats, Floats]:
         backoff, scale = self._linear_backoffs_and_scales(n, codes)
