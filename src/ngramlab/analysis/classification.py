@@ -1,4 +1,4 @@
-"""How well the other columns tell one column's labels, judged only on rows that the model did not see."""
+"""How well the other columns predict one column's labels, judged only on rows that the model did not see."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
@@ -71,7 +71,7 @@ class Classification(Displayed):
     y: Array = field(repr=False)
 
     def as_columns(self) -> Columns:
-        """Return the new rows with their labels, if there are any, and else each class's figures."""
+        """Return the new rows with their labels, if there are any, or else each class's figures."""
         if self.predicted_rows is None:
             return as_columns(self.classes)
         answers = as_columns(self.predictions)
@@ -100,7 +100,7 @@ def classify(
     design = loaded.design(columns, outcome, _is_labelled(outcome))
     seen, y = encode(outcome.labels.codes[design.rows.indices])
     classes, sizes = np.array(outcome.labels.texts, "T")[seen], np.bincount(y)
-    _check_classes(outcome, classes, sizes, least=4 if "svm" in method else 2)  # Calibration splits them again.
+    _check_classes(outcome, classes, sizes, least=4 if "svm" in method else 2)  # An SVM's calibration splits again.
     model = _model(method, components, seed)
     new = None if predict is None else design.encode(predict)
     folds = min(check_count("folds", folds, 2), len(y))
@@ -136,6 +136,7 @@ def classify(
 
 
 def _model(method: str, components: int | None, seed: int) -> estimators.Chain:
+    """Return the unfitted classifier, behind any standardising and PCA that it needs."""
     classifier = METHODS[method](seed)
     if components is not None:
         return estimators.Chain([estimators.Standardiser(), estimators.PCA(components), classifier])
@@ -145,7 +146,10 @@ def _model(method: str, components: int | None, seed: int) -> estimators.Chain:
 
 
 def _target(loaded: LoadedTable, choice: Choice | None) -> Column:
-    """Return the column chosen, or one with a usual name, or the last of text that repeats, or the last of all."""
+    """Return the column of labels: the one chosen, or else a guess, which is logged.
+
+    The guess is a column with a usual name, or the last text column whose values repeat, or the last column.
+    """
     if choice is not None:
         return loaded[choice]
     first_rows = np.arange(min(len(loaded.columns[0].lines), 5000))
@@ -168,6 +172,7 @@ def _is_labelled(column: Column) -> Array:
 
 
 def _check_classes(column: Column, classes: Array, sizes: Array, least: int) -> None:
+    """Refuse one class, too many classes, or fewer than two with `least` rows. Warn of classes with one row."""
     name, lone = column.name, classes[sizes == 1].tolist()
     if len(classes) == 1:
         raise InputError(f"Column {name!r} has one class only, {classes[0]!r}. Give rows of two classes or more.")

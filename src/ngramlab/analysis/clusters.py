@@ -16,7 +16,7 @@ from ngramlab.text.tables.writing import Columns
 
 #: The number of clusters is chosen from up to this many, on a sample of up to this many rows.
 _MOST_CLUSTERS, _SAMPLE_ROWS = 10, 2000
-#: A component's least variance, as a share of its column's. Rounded values would otherwise draw one on to each value.
+#: A component's least variance, as a share of its column's. Without it, components collapse on rounded values.
 _VARIANCE_FLOOR = 1e-3
 
 Model = estimators.KMeans | estimators.GaussianMixture
@@ -128,6 +128,7 @@ def _model(method: str, clusters: int, seed: int) -> Model:
 
 
 def _candidates(X: Array, method: str, seed: int) -> list[Candidate]:
+    """Fit and score each number of clusters, up to `_MOST_CLUSTERS` or as many as the rows allow."""
     fewest = 2 if method == "k-means" else 1  # One cluster has no silhouette.
     most = max(min(_MOST_CLUSTERS, len(np.unique(X, axis=0)), len(X) // 2), fewest)
     found = []

@@ -111,6 +111,7 @@ def principal_components(
 
 
 def _plain(X: Array, count: int | None, names: list[str]) -> tuple[list[Component], Array]:
+    """Return the components of ordinary PCA, and the rows' coordinates. Warn of columns that are collinear."""
     pca = estimators.PCA(count).fit(X)
     if count is None and len(pca.components_) < X.shape[1] < len(X):
         unexplained = np.flatnonzero((pca.components_**2).sum(axis=0) < 1 - 1e-6)
@@ -122,6 +123,7 @@ def _plain(X: Array, count: int | None, names: list[str]) -> tuple[list[Componen
 def _with_kernel(
     X: Array, count: int, kernel: str, gamma: float | None, neighbours: int | None
 ) -> tuple[list[Component], Array]:
+    """Return the components of kernel PCA or Isomap, and the rows' coordinates."""
     model: estimators.KernelPCA | estimators.Isomap
     if kernel != "isomap":
         model = estimators.KernelPCA(count, kernel, gamma).fit(X)
@@ -137,6 +139,7 @@ def _with_kernel(
 
 
 def _isomap(X: Array, count: int, neighbours: int | None) -> estimators.Isomap:
+    """Fit Isomap. Unless `neighbours` is given, start from 10 and double it until the graph is connected."""
     if neighbours is not None:
         return estimators.Isomap(count, neighbours).fit(X)
     neighbours = _FIRST_NEIGHBOURS

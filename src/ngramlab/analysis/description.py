@@ -23,7 +23,7 @@ Interval = tuple[float | None, float | None]
 
 @dataclass(frozen=True)
 class NumberSummary(Displayed):
-    """A numeric column. What its values are too few or too alike to show is None."""
+    """A numeric column. A figure is None if the values are too few, or too alike, to estimate it."""
 
     name: str
     count: int
@@ -33,7 +33,7 @@ class NumberSummary(Displayed):
     mean_interval: Interval
     standard_deviation: float | None
     deviation_interval: Interval
-    #: Over n - 1, and over n.
+    #: The sum of squared deviations divided by n - 1, and divided by n.
     variance: float | None
     biased_variance: float
     median: float
@@ -42,7 +42,7 @@ class NumberSummary(Displayed):
     quartiles: tuple[float, float]
     maximum: float
     skewness: float | None
-    #: Between each value and the next. The intervals assume that it is near zero.
+    #: The correlation of each value with the next. The intervals assume that it is near zero.
     autocorrelation: float | None
     level: float
     values: Array = field(repr=False)
@@ -102,7 +102,7 @@ def describe(
     resamples: int | None = None,
     seed: int = 0,
 ) -> Description:
-    """Summarise the chosen columns, or all. With `resamples`, numbers get bootstrap intervals instead of formulas'."""
+    """Summarise the chosen columns, or all. With `resamples`, numeric columns get bootstrap intervals."""
     loaded = LoadedTable(source)
     chosen = loaded.chosen(columns) or loaded.columns
     if resamples is not None and not any(column.is_numeric for column in chosen):
@@ -114,6 +114,7 @@ def describe(
 
 
 def _describe_numbers(column: Column, level: float, resamples: int | None, seed: int) -> NumberSummary:
+    """Summarise the values that are present. Warn if any are missing, or if all are equal."""
     x = numbers(column)
     x = x[~np.isnan(x)]
     if missing := len(column.lines) - len(x):
@@ -158,13 +159,14 @@ def _describe_numbers(column: Column, level: float, resamples: int | None, seed:
 
 
 def _exact(value: float | None, count: int) -> moments.Estimate:
-    """Return a figure of a constant column. It has no error, but one value alone cannot show that."""
+    """Return an estimate for a constant column: its error is zero or, if there is only one value, unknown."""
     if count == 1:
         return moments.Estimate(value, standard_error=None, low=None, high=None)
     return moments.Estimate(value, standard_error=0.0, low=value, high=value)
 
 
 def _describe_text(column: Column, level: float) -> TextSummary:
+    """Count a column's values, and give the shares of the commonest `MAX_CATEGORIES`. An empty cell is missing."""
     counts = column.labels.counts()
     missing = counts.pop("", 0)
     total, categories = len(column.lines) - missing, []

@@ -47,7 +47,7 @@ class _Figures(NamedTuple):
 
 
 class Fit:
-    """A fitted `model`, and the one of which each fold of the cross-validation fits a copy."""
+    """A fitted `model`, and the `fold_model` that cross-validation copies for each fold."""
 
     model: Any
     fold_model: Any
@@ -89,9 +89,9 @@ class LeastSquaresFit(Fit):
             )
 
     def held_out(self, X: Array, y: Array, folds: int, seed: int) -> Array:
-        if not self.model.degrees_of_freedom_:  # Which fit is the shortest depends on the columns' own units.
+        if not self.model.degrees_of_freedom_:  # The minimum-norm fit depends on the columns' units, so keep them.
             return estimators.cross_predict(self.model, X, y, folds, seed=seed)
-        # Scaling only keeps small columns from passing for rounding. It changes no prediction, so it can see all rows.
+        # Scaling keeps a small column from being taken for rounding error. It changes no prediction, so nothing leaks.
         X = estimators.Standardiser().fit_transform(X) if self.model.fit_intercept else X / np.abs(X).max(axis=0)
         return super().held_out(X, y, folds, seed)
 
@@ -120,6 +120,7 @@ class StandardisedFit(Fit):
     """A model of z-scores, so that its penalty or prior treats the columns alike whatever their units."""
 
     def _fit(self, last: Any, X: Array, y: Array) -> None:
+        """Fit `last` to the standardised columns. Keep the standardiser as `scaling` and the fit as `linear`."""
         self.fold_model = estimators.Chain([estimators.Standardiser(), last])
         self.model = estimators.clone(self.fold_model).fit(X, y)
         self.scaling, last = self.model.steps_
@@ -184,7 +185,7 @@ class RobustFit(Fit):
         random = np.random.default_rng(self.seed)
         draws = random.choice(np.concatenate(self.model.draws_), _PREDICTIVE_DRAWS)
         intercepts, slopes, scales, freedoms = draws[:, 0], draws[:, 1:-2], draws[:, -2], draws[:, -1]
-        # One draw of the noise from each of as many equal slices of probability is steadier than free draws.
+        # Stratified sampling: evenly spaced quantiles of the noise are steadier than random draws.
         noise = scales * stdtrit(freedoms, (np.arange(len(draws)) + 0.5) / len(draws))
         outcomes = (block @ slopes.T + (intercepts + noise) for block in np.array_split(X, len(X) // 1000 + 1))
         return np.vstack([np.quantile(outcome, tails(level), axis=1).T for outcome in outcomes])

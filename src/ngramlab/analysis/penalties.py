@@ -1,7 +1,7 @@
 """The penalty of ridge or lasso that has the least held-out error.
 
 It chooses as `GridSearch` would, but reads each fold's rows once, not once a penalty: a squared error depends on them
-only through the triangle of their QR decomposition.
+only through the triangular factor R of their QR decomposition.
 """
 
 from dataclasses import dataclass, replace
@@ -18,7 +18,10 @@ from ngramlab.estimators.numerics.scatter import triangle
 
 @dataclass(eq=False)
 class PenaltySearch(Wrapper):
-    """Fits `estimator_` with the best of `penalties` (the first, in a tie), by five folds or, on many rows, two."""
+    """Fits `estimator_` with the best of `penalties` (the first, in a tie).
+
+    It cross-validates in five folds, or in two if there are under 10 rows or over 10,000.
+    """
 
     estimator: Any
     penalties: list[float]

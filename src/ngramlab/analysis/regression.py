@@ -18,6 +18,7 @@ from ngramlab.text.tables.columns import Column
 from ngramlab.text.tables.results import as_columns
 from ngramlab.text.tables.writing import Columns
 
+#: The most numbers that `degree` may put in the matrix of terms, or in its square matrix of products.
 MAX_CELLS = 100_000_000
 _CURVE_POINTS = 200
 #: From rows of the table's columns to their predictions and, if the method has them, their intervals.
@@ -51,9 +52,9 @@ class Regression(Displayed):
     rows: int
     level: float
     coefficients: list[Coefficient]
-    #: Without an intercept this is about zero, not the mean.
+    #: Without an intercept, the total variation is measured from zero, not from the mean.
     r_squared: float
-    #: On the fitted rows, and on rows held out of each of `folds`.
+    #: The root mean squared error on the fitted rows. The cross-validated figures are on held-out rows.
     rmse: float
     folds: int | None
     cross_validated_rmse: float | None
@@ -67,7 +68,7 @@ class Regression(Displayed):
     predicted_rows: UsedRows | None = field(repr=False)
 
     def as_columns(self) -> Columns:
-        """Return the new rows with their predictions, if there are any, and else the coefficients."""
+        """Return the new rows with their predictions, if there are any, or else the coefficients."""
         if self.predicted_rows is None:
             return as_columns(self.coefficients)
         answers = as_columns(self.predictions)
@@ -148,6 +149,7 @@ def regress(
 
 
 def _target(loaded: LoadedTable, choice: Choice | None) -> Column:
+    """Return the column chosen or else a numeric one, which is logged: `y`, `target` or the last."""
     if choice is not None:
         return loaded[choice]
     numeric = [column for column in loaded.named(("y", "target")) + loaded.columns[::-1] if column.is_numeric]
@@ -172,6 +174,7 @@ def _expand(design: Design, rows: Array, degree: int) -> tuple[Array, list[str]]
 
 
 def _held_out(fit: Fit, X: Array, y: Array, folds: int, seed: int) -> Array | None:
+    """Return each row's cross-validated prediction, or warn and return None if a fold cannot be fitted."""
     try:
         return fit.held_out(X, y, folds, seed)
     except InputError:
@@ -186,6 +189,7 @@ def _predictions(new: Design, forecast: _Forecast) -> list[Prediction]:
 
 
 def _curve(design: Design, forecast: _Forecast) -> FittedCurve | None:
+    """Return the fit along the range of the one numeric column, or None if the model has other inputs."""
     if design.X.shape[1] > 1 or design.variables[0].categories:
         return None
     x = np.linspace(design.X.min(), design.X.max(), _CURVE_POINTS)

@@ -26,6 +26,7 @@ Choice = str | int
 
 #: A text column with more values than this is taken for names or prose, and is no predictor unless it is asked for.
 MAX_CATEGORIES = 20
+#: The most categories of a text column that is asked for by name.
 MAX_INDICATORS = 1000
 #: Squares and their sums must neither overflow nor vanish.
 LARGEST_VALUE = 1e50
@@ -36,7 +37,7 @@ _SUMMARY = re.compile(r"((grand )?totals?|sum|mean|average):?")
 
 @dataclass(frozen=True)
 class Variable:
-    """A column as numbers or, if it has `categories`, as an indicator for each but the first."""
+    """A column as numbers or, if it has `categories`, as an indicator for each category but the first."""
 
     name: str
     categories: tuple[str, ...] = ()
@@ -132,7 +133,7 @@ class LoadedTable:
         return list(dict.fromkeys(self[name] for name in names))
 
     def named(self, usual: Sequence[str]) -> list[Column]:
-        """Return the columns that have one of these names, likeliest first."""
+        """Return the columns that have one of these names, in the order of the names."""
         return [column for name in usual for column in self.columns if key(column.name) == name]
 
     def design(
@@ -144,7 +145,11 @@ class LoadedTable:
         categories: bool = True,
         constants: bool = False,
     ) -> Design:
-        """Return the chosen columns, or else every usable one, on the rows where they and the target are `present`."""
+        """Return the matrix of the chosen columns, or of every usable one but `target`, on the complete rows.
+
+        `present` tells which rows have a target. `categories` lets text columns in, as indicators. `constants` keeps
+        numeric columns that do not vary. Whatever is left out is logged.
+        """
         columns = self.chosen(choices) if choices else [column for column in self.columns if column is not target]
         if target in columns:
             raise UsageError(f"{target.name!r} is the target. Leave it out of --columns.")
@@ -168,7 +173,7 @@ class LoadedTable:
         return Design(variables, _matrix(encoded), UsedRows(self._whole_columns, np.flatnonzero(kept)))
 
     def _variable(self, column: Column, categories: bool, asked: bool) -> Variable | None:
-        """Return how a column enters the matrix. One that cannot is an error if it was `asked` for, and else a note."""
+        """Return how a column enters the matrix. If it cannot, raise if it was `asked` for, or warn and return None."""
         if not asked and (_IDENTIFIER.fullmatch(key(column.name)) or self._numbers_the_rows(column)):
             reason = "it looks like row numbers or identifiers"
         elif column.is_numeric or (asked and not categories):
@@ -187,6 +192,7 @@ class LoadedTable:
         return None
 
     def _numbers_the_rows(self, column: Column) -> bool:
+        """Tell whether this is an unnamed first column of whole numbers, such as a saved data frame's index."""
         return column is self.columns[0] and 0 in self.table.unnamed and all(map(str.isdecimal, column.cells.texts))
 
 
@@ -209,11 +215,12 @@ def standardised(X: Array) -> Array:
 
 
 def labels_of(column: Column | None, rows: UsedRows) -> list[str] | None:
+    """Return a column's label for each used row, or None if there is no column."""
     return None if column is None else column.labels._replace(codes=column.labels.codes[rows.indices]).tolist()
 
 
 def numbers(column: Column) -> Array:
-    """Return a column's numbers, if the largest can be squared."""
+    """Return a column's numbers. Refuse them if the largest is too large, or too small, to square safely."""
     values = column.numbers()
     largest = max(np.fmax.reduce(values), -np.fmin.reduce(values))
     if largest > LARGEST_VALUE or 0 < largest < 1 / LARGEST_VALUE:
@@ -223,7 +230,10 @@ def numbers(column: Column) -> Array:
 
 
 def _complete_rows(column: Column, gaps: dict[str, Array], least: int) -> Array:
-    """Return whether each row has every value, given each variable's gaps and any one column of the table."""
+    """Return whether each row has every value, given each variable's gaps and any one column of the table.
+
+    Raise if fewer than `least` rows are complete, and warn of any that are left out.
+    """
     kept = np.ones(len(column.lines), bool)
     for gap in gaps.values():
         kept &= ~gap
@@ -239,7 +249,10 @@ def _complete_rows(column: Column, gaps: dict[str, Array], least: int) -> Array:
 
 
 def _varying(variable: Variable, values: Array, constants: bool) -> tuple[Variable, Array] | None:
-    """Drop the categories that no complete row has, and the variable if it is then constant."""
+    """Drop the categories that no complete row has. If the variable is then constant, warn and return None.
+
+    With `constants`, a constant numeric variable is kept.
+    """
     if variable.categories:
         seen, values = encode(values.astype(np.int64))
         variable = Variable(variable.name, tuple(variable.categories[i] for i in seen))

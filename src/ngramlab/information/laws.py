@@ -48,10 +48,12 @@ def fit_heaps(counts: Array, words: Array | None) -> PowerLaw | None:
 
 
 def _spaced(low: int, high: int) -> Array:
+    """Return up to `_POINTS` whole numbers from `low` to `high`, evenly spaced in the logarithm."""
     return np.unique(np.geomspace(low, high, _POINTS).round().astype(int)) if high > low else np.empty(0, int)
 
 
 def _fit(x: Array, y: Array, sign: int = 1) -> PowerLaw | None:
+    """Fit y = coefficient × x^(sign × exponent) by least squares on the logarithms. Under five points give None."""
     if len(x) < 5:
         return None
     line = LeastSquares().fit(np.log(x)[:, None], np.log(y))

@@ -71,6 +71,7 @@ def measure_entropy(
 
 
 def _measure_text(corpus: Corpus, tokenizer: Tokenizer, order: int, held_out: Corpus | None) -> EntropyReport:
+    """Measure a corpus. Without `held_out`, the curve by order is tested on a tenth of the corpus itself."""
     encoder = Encoder(tokenizer)
     ids = _read(corpus, encoder)
     test_ids = None if held_out is None else _read(held_out, encoder)
@@ -84,6 +85,7 @@ def _measure_text(corpus: Corpus, tokenizer: Tokenizer, order: int, held_out: Co
 
 
 def _measure_model(model: LanguageModel, order: int | None, held_out: Corpus | None) -> EntropyReport:
+    """Measure a model's counts. There are held-out figures only if `held_out` is given."""
     stored, name = model.stored, model.stored.store.name
     stored.require_counts("measuring entropy", whole=True)
     if stored.order < 2:
@@ -97,6 +99,10 @@ def _measure_model(model: LanguageModel, order: int | None, held_out: Corpus | N
 
 
 def _report(name: str, unit: str, pairs: Pairs, ids: Array | None, by_order: list[OrderEntropy]) -> EntropyReport:
+    """Assemble the report, with Zipf's and Heaps' laws for words. Warn if the pairs are too sparse to trust.
+
+    `ids` is the text in order, or None for a model.
+    """
     if pairs.unseen_share > SPARSE_SHARE:
         log.warning(
             "In %s, %.0f%% of neighbours occur together once, so even corrected figures for pairs overstate how "

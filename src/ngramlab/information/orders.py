@@ -30,7 +30,7 @@ from ngramlab.text.tokens.vocabulary import END, START, Vocabulary
 #: One piece of the text in this many is held out.
 HELD_OUT_EVERY = 10
 _SHORTEST_PIECE, _MOST_HELD_OUT_PIECES = 200, 20
-#: With no held-out text, an order above 2 is reported only while new text would hold no more new n-grams than this.
+#: With no held-out text, an order above 2 is reported only if at most this share of its n-grams are seen once.
 TRUSTED_UNSEEN_SHARE = 0.01
 
 
@@ -47,7 +47,10 @@ class OrderEntropy:
 
 
 def entropy_by_order(stored: StoredModel, order: int, held_out: list[Array]) -> list[OrderEntropy]:
-    """Return the entropies of a model's counts up to `order`, and its cross-entropies on the held-out pieces."""
+    """Return the entropies of a model's counts up to `order`, and its cross-entropies on the held-out pieces.
+
+    An order with no n-grams is left out. So is a sparse one, if nothing is held out: see `TRUSTED_UNSEEN_SHARE`.
+    """
     held_out = [piece.astype(np.int32) for piece in held_out]
 
     def measure(n: int) -> OrderEntropy | None:
@@ -107,7 +110,7 @@ def count_stretches(stretches: list[Array], vocabulary: Vocabulary, tokenizer: T
 
 
 def _whole_sentences(stretches: Iterable[Array]) -> Iterator[Ids]:
-    """Yield the ids in chunks, with the sentences that a stretch cuts made whole."""
+    """Yield the ids in chunks, adding a start or end marker wherever a stretch begins or ends inside a sentence."""
     for stretch in stretches:
         ids = stretch[1:] if stretch[0] == END else stretch
         if ids[-1] == START:

@@ -1,4 +1,4 @@
-"""What single symbols and neighbouring pairs show: entropies, mutual information, and who contributes to it.
+"""What single symbols and neighbouring pairs show: entropies, mutual information, and each symbol's share of it.
 
 Neighbours in a text are not independent draws, so an interval comes from how a figure varies between long blocks of
 the text. To first order each figure is the mean of one value a position, such as -log p(x), so no block is recounted.
@@ -21,7 +21,9 @@ from ngramlab.runtime.threads import thread_map
 from ngramlab.text.tokens.vocabulary import END, START, Vocabulary
 
 CORRECTION: information.Correction = "grassberger"
+#: A text is cut into up to `BLOCKS` blocks. One that is too short for `FEWEST_BLOCKS` stays a single block.
 BLOCKS, FEWEST_BLOCKS = 40, 8
+#: In symbols.
 _SHORTEST_BLOCK = 100
 #: A rarer pair can look tied by chance.
 TIE_MIN_COUNT = 5
@@ -45,14 +47,17 @@ class Symbol:
     count: int
     entropy_after_bits: float
     corrected_bits: float
-    #: 2 to the power of the entropy: so many equally likely successors would be as hard to guess.
+    #: The perplexity, 2 to the power of the entropy: this many equally likely successors would be as hard to guess.
     choices: float
     information_bits: float
 
 
 @dataclass(frozen=True)
 class Tie:
-    """Two neighbours, their pointwise information log p(x, y) / p(x)p(y), and that over -log p(x, y): at most 1."""
+    """Two neighbours that occur together more often than by chance.
+
+    `information_bits` is log p(x, y) / p(x)p(y). `strength` is that divided by -log p(x, y), and is at most 1.
+    """
 
     first: str
     second: str
@@ -117,7 +122,7 @@ class Pairs:
 
     @property
     def unseen_share(self) -> float:
-        """Good and Turing's estimate of how many pairs in more such text would be new."""
+        """The share of the pairs that are seen once: the Good-Turing estimate of the chance of a new pair."""
         return float(np.count_nonzero(self.joint.data == 1) / self.joint.sum())
 
     def figures(self) -> list[Bits]:
@@ -142,7 +147,7 @@ class Pairs:
         return np.sort(self._ranked[:top])
 
     def ties(self, top: int) -> list[Tie]:
-        """Return the most strongly tied pairs."""
+        """Return the `top` strongest ties, or with 0 all, among pairs seen at least `TIE_MIN_COUNT` times."""
         first, second, p, bits = self._pointwise
         counts = np.rint(p * self.joint.sum()).astype(np.int64)
         strength = bits / np.maximum(-np.log2(p), 1e-12)

@@ -55,7 +55,7 @@ class EntropyReport(Displayed):
         return {row.symbol: row.entropy_after_bits for row in self.symbols}
 
     def ties(self, top: int = 10) -> list[Tie]:
-        """Return the `top` most strongly tied pairs. With 0, return all."""
+        """Return the `top` pairs of neighbours by normalised pointwise mutual information. With 0, return all."""
         return self.pairs.ties(top)
 
     def bigrams(self, top: int = 30) -> ProbabilityTable:

@@ -29,8 +29,8 @@ class Cluster:
     def map(self, function: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
         """Like `thread_map`. Each worker is sent `function` once.
 
-        Both travel as bytes and are unpacked inside a task. Dask would search an item's lists for tasks of its own,
-        and a worker dies of any error that comes while Dask itself unpacks.
+        The function and items are pickled here and unpickled in a task. Dask would search an item's lists for tasks,
+        and a worker dies of any error that comes while Dask itself unpickles.
         """
         from distributed import KilledWorker
         from distributed.comm import CommClosedError
@@ -63,9 +63,12 @@ class Cluster:
 
     @contextmanager
     def shared_folder(self, beside_output: Path | None, temp_dir: Path | None) -> Iterator[Path]:
-        """Yield a new folder that the workers see too, in `temp_dir` or else at `beside_output`, and then remove it."""
+        """Yield a new folder that the workers see too, and then remove it. Anything already at its path is deleted.
+
+        It lies in `temp_dir`. Failing that it is `beside_output` itself, or else lies in the working folder.
+        """
         folder = (temp_dir or Path()) / f".ngram-{uuid.uuid4().hex}"
-        if beside_output:  # Under these names, the output's next writer finds what a killed one left.
+        if beside_output:  # The name depends only on the output, so a later run clears up after a killed one.
             name = f".ngram-{uuid.uuid5(uuid.NAMESPACE_URL, beside_output.as_uri()).hex}"
             folder = temp_dir / name if temp_dir else beside_output
         shutil.rmtree(folder, ignore_errors=True)
@@ -150,4 +153,5 @@ class _Shared:
 
 
 def _missing(paths: list[str]) -> list[str]:
+    """Return a list of the first path that this process cannot read, or an empty list."""
     return [path for path in paths if not os.access(path, os.R_OK)][:1]

@@ -1,4 +1,4 @@
-"""Staying within a memory budget: what does not fit goes to temporary files that have no name, and so no debris."""
+"""Staying within a memory budget: what does not fit goes to unnamed temporary files, so none is left behind."""
 
 import math
 import mmap
@@ -25,7 +25,9 @@ Spooled = Callable[..., NDArray[Any]]
 
 #: What Python, the libraries and the work in progress take, whatever the corpus.
 BASELINE_BYTES = 400 * 10**6
+#: The budget that each piece of work under way is allowed.
 _TASK_BYTES = 250 * 10**6
+#: An `Arena` of up to this many bytes never uses files, however small the budget.
 _ALWAYS_IN_MEMORY = 64 << 20
 
 
@@ -48,7 +50,7 @@ class Budget:
 
     @property
     def spare(self) -> int:
-        """The bytes that may hold data for later."""
+        """The bytes that may hold data for later: two thirds of what the baseline leaves."""
         return max(self.memory - BASELINE_BYTES, 0) * 2 // 3
 
     @property
@@ -67,11 +69,11 @@ class Budget:
             )
 
     def is_nearly_spent(self) -> bool:
-        """Tell whether the process holds most of the budget, so that it should hand back what files can restore."""
+        """Tell whether the process holds over 70% of the budget. Where that cannot be measured, the answer is yes."""
         return _resident_bytes() > 0.7 * self.memory
 
     def share(self, share: float) -> "Budget":
-        """Return the budget of one of several models that are open together."""
+        """Return a budget with the whole baseline and this share of the rest, for one of several jobs in a process."""
         return Budget(BASELINE_BYTES + int((self.memory - BASELINE_BYTES) * share), self.temp_dir)
 
     def temporary_file(self) -> IO[bytes]:
@@ -88,6 +90,7 @@ class Spool:
         self._lock = threading.Lock()
 
     def put(self, array: NDArray[Any]) -> Spooled:
+        """Keep an array, and return a function that reads its rows back. One that stays in memory is not copied."""
         with self._lock:
             if array.nbytes <= self._room:
                 self._room -= array.nbytes
@@ -158,7 +161,7 @@ class Arena:
         return np.frombuffer(self._maps[-1], dtype)
 
     def release(self) -> None:
-        """If the process nears its budget, hand back the pages of file-backed arrays. Their contents stay."""
+        """If the process nears its budget, drop file-backed arrays from memory. They are read back when next used."""
         if self._maps and hasattr(mmap, "MADV_DONTNEED") and self._budget.is_nearly_spent():
             for mapping in self._maps:
                 mapping.madvise(mmap.MADV_DONTNEED)
@@ -184,6 +187,7 @@ def _read_rows(path: Path, shape: tuple[int, ...], dtype: Any, start: int = 0, s
 
 
 def _resident_bytes() -> float:
+    """Return the memory that this process holds, or infinity on a system without /proc."""
     with suppress(OSError):
         return int(Path("/proc/self/statm").read_text().split()[1]) * mmap.PAGESIZE
     return math.inf

@@ -43,7 +43,10 @@ def smallest(batches: Callable[[], Iterable[NDArray[np.floating]]], k: int) -> C
 
 
 def _sort_keys(numbers: NDArray[np.floating]) -> NDArray[np.unsignedinteger]:
-    """Floats of one sign sort as their bits do, the negative ones backwards. The sign bit puts those first."""
+    """Return unsigned integers that sort as the floats do.
+
+    A float's magnitude sorts as its bits do. It is added to the middle of the range or, if negative, taken from it.
+    """
     bits = np.abs(numbers).view(f"u{numbers.itemsize}")
     sign_bit = 1 << (8 * numbers.itemsize - 1)
     return np.where(numbers < 0, sign_bit - bits, sign_bit + bits)

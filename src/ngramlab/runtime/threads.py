@@ -21,7 +21,7 @@ def thread_map(function: Callable[[Item], Result], items: Iterable[Item], ahead:
     first = list(islice(items, 2))
     alone = threads == 1 or len(first) < 2
     items = chain(iter(first), items)
-    del first
+    del first  # Otherwise the first two items would stay in memory until the end.
     if alone:
         yield from map(function, items)
         return
@@ -46,7 +46,7 @@ def in_order(
 
 
 def is_main_thread() -> bool:
-    """Any other thread is taken to be one of several workers, which leave no core for threads of its own."""
+    """Tell whether this is the main thread. Any other is taken for a worker, which should start no threads itself."""
     return threading.current_thread() is threading.main_thread()
 
 

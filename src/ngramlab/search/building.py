@@ -32,7 +32,7 @@ from ngramlab.text.tokens.encoder import Encoder
 from ngramlab.text.tokens.vocabulary import Vocabulary
 
 #: Every shard costs each query a search, so a shard is as large as memory allows, within these numbers of tokens.
-#: The largest is what one core should be left to sort while others wait.
+#: The upper limit keeps the other cores from waiting long for the one that sorts the last shard.
 SMALLEST_SHARD, LARGEST_SHARD = 1 << 20, 1 << 26
 _WRITTEN_AT_ONCE = 1 << 18
 #: The end of a document, until the vocabulary is complete and can give it its id.
@@ -93,7 +93,7 @@ def _fill(
 
 
 def _shard_edges(tokens: int, budget: Budget) -> list[int]:
-    """Return where each shard starts, and then where the last one ends. All are of one size."""
+    """Return where each shard starts, and then where the last one ends. Their sizes differ by at most 1."""
     largest = min(max(budget.spare // SORTING_BYTES, SMALLEST_SHARD), LARGEST_SHARD)
     shards = math.ceil(tokens / largest)
     return [tokens * k // shards for k in range(shards + 1)]
@@ -116,7 +116,7 @@ class _TextWriter:
         self._tokens = self._bytes = self._lines = self._sections = self._name_bytes = 0
 
     def add(self, sections: Sections) -> Ints:
-        """Store a batch. Return its ids, with the end of the document before put in wherever a document starts."""
+        """Store a batch. Return its ids, with `_DOCUMENT_END` put in before each document but the corpus's first."""
         firsts = np.array(sections.firsts, np.int64)
         ends = firsts if self.documents else firsts[1:]
         ids = np.insert(sections.ids, sections.offsets[ends], _DOCUMENT_END)
@@ -143,7 +143,7 @@ class _TextWriter:
         return ids
 
     def finish(self) -> Ints:
-        """Close each array of starts with the end of all. Return the id that ends the last document."""
+        """Append its total to each array of starts. Return an array of the one id that ends the last document."""
         totals = {
             "section.token": self._tokens + 1,
             "section.byte": self._bytes,
@@ -182,7 +182,10 @@ class _SpooledTokens:
         self._starts.append(len(self) + len(ids))
 
     def settle(self, vocabulary: Vocabulary) -> Vocabulary:
-        """Return the vocabulary in byte order. `read` gives its ids, and the next id for the end of a document."""
+        """Fix the final ids, which `read` gives from now on, and return the vocabulary in their order: byte order.
+
+        The end of a document gets the id after the vocabulary's last.
+        """
         in_order, final_ids = vocabulary.sorted()
         self._final_ids = np.append(final_ids, np.int32(len(in_order)))  # `_DOCUMENT_END` indexes the last.
         return in_order
@@ -208,6 +211,7 @@ def _sort(read: ReadTokens, token_width: int, depth: int, shard: tuple[int, int]
     """Return a shard's start, its suffixes in order, and its signposts of `depth` tokens."""
     start, stop = shard
     in_order = sort_shard(read, start, stop)
+    # The suffixes whose rank in the whole index is a multiple of the step.
     marked = in_order[-start % SIGNPOST_STEP :: SIGNPOST_STEP]
     tokens = read(start, stop + depth)
     keys = np.zeros(len(marked), np.int64)

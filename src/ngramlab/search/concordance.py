@@ -14,7 +14,7 @@ from ngramlab.search import Sort
 from ngramlab.search.rows import Rows
 from ngramlab.search.stored import Numbers, StoredIndex
 
-#: Hits are sorted by this many tokens, and then stay in the corpus's order.
+#: Hits are sorted by this many tokens of context. Those that still tie stay in the corpus's order.
 _SORTED_TOKENS = 8
 _WHITE_SPACE = re.compile(r"\s+")
 
@@ -52,7 +52,7 @@ class _Place(NamedTuple):
 def concordance(
     index: StoredIndex, phrase: str, positions: Numbers, length: int, *, width: int, sort: Sort, top: int | None
 ) -> Concordance:
-    """Show matches of `length` tokens at these rising positions, with `width` characters on each side."""
+    """Return the first `top` matches of `length` tokens, with `width` characters on each side. `positions` ascend."""
     documents = np.count_nonzero(np.diff(index.document_at(positions), prepend=-1))
     chosen = positions[:top] if sort == "text" else _sorted(index, positions, length, sort, top)
     in_text_order = np.sort(chosen)  # So that the text is read from start to end.
@@ -61,7 +61,10 @@ def concordance(
 
 
 def _sorted(index: StoredIndex, positions: Numbers, length: int, side: Sort, top: int | None) -> Numbers:
-    """Sort by the tokens on one side, nearest first. Ids are in byte order, and a document's edge comes first."""
+    """Return the first `top` positions, sorted by the tokens on one side, nearest token first.
+
+    Token ids are in byte order, so this is the order of their spellings. A document's edge sorts before any token.
+    """
     offsets = range(length, length + _SORTED_TOKENS) if side == "right" else range(-1, -1 - _SORTED_TOKENS, -1)
     groups = np.zeros(len(positions), np.int64)  # Hits that are alike so far have the same number.
     for offset in offsets:
@@ -78,7 +81,7 @@ def _sorted(index: StoredIndex, positions: Numbers, length: int, side: Sort, top
 
 
 def _hits(index: StoredIndex, positions: Numbers, length: int, width: int) -> Iterator[Hit]:
-    """Yield the hit at each of some rising positions."""
+    """Yield the hit of `length` tokens at each position. The positions must ascend."""
     text_of, name_of = lru_cache(8)(index.section_text), lru_cache(1)(index.document_name)
     places = _locate(index, np.concatenate((positions, positions + length - 1)))
     firsts, lasts = places[: len(positions)], places[len(positions) :]
@@ -92,7 +95,7 @@ def _hits(index: StoredIndex, positions: Numbers, length: int, width: int) -> It
         yield Hit(
             source=name_of(document),
             line=earlier_lines + before.count("\n") + 1,
-            left=_context(before[::-1], (text[::-1] for text in earlier), width)[::-1],  # Read backwards.
+            left=_context(before[::-1], (text[::-1] for text in earlier), width)[::-1],  # Reversed text.
             match=_WHITE_SPACE.sub(" ", whole[first.start : len(whole) - len(after)]),
             right=_context(after, later, width),
         )

@@ -49,7 +49,7 @@ class Folding:
         return self._closed_up(self._fold_in_place(text))
 
     def fold_each(self, texts: Sequence[str]) -> list[str]:
-        """Fold many texts, joined for speed. ASCII ones are joined apart, since Python handles ASCII much faster."""
+        """Fold many texts, joined for speed. ASCII texts are joined separately, since ASCII folds much faster."""
         plain = list(filter(str.isascii, texts))
         if len(plain) == len(texts):
             return self._fold_joined(plain)
@@ -58,7 +58,10 @@ class Folding:
         return [next(folded_plain if text.isascii() else folded_others) for text in texts]
 
     def places(self, text: str, tokens: Sequence[str]) -> list[tuple[int, int]]:
-        """Return the characters at which a text's tokens, or its first ones, start and stop as it is written."""
+        """Return each token's (start, stop) among the characters of `text`, as it is written.
+
+        `tokens` are the text's folded tokens, or just the first few. With subwords, every token is placed.
+        """
         in_place = self._fold_in_place(text)
         folded = self._closed_up(in_place)
         found = self._subword_places(folded) if self.tokenizer.subwords else _word_places(folded, tokens)
@@ -68,14 +71,15 @@ class Folding:
         return [(origins[start], origins[stop]) for start, stop in found]
 
     def _fold_joined(self, texts: list[str]) -> list[str]:
+        """Fold the texts in one call where that is safe, and otherwise one by one."""
         if not self.tokenizer.subwords:
             folded = self.fold("\0".join(texts)).split("\0")
-            if len(folded) == len(texts):  # Otherwise a text holds that character itself.
+            if len(folded) == len(texts):  # Otherwise a text holds a NUL of its own.
                 return folded
         return list(map(self.fold, texts))
 
     def _fold_in_place(self, text: str) -> str:
-        """Fold a text so that each character keeps its position."""
+        """Do the steps of folding that keep each character's position. A removed character becomes `_REMOVED`."""
         if not self.keep_case:
             text = text.replace("İ", "i").lower()  # The one letter whose lower case is longer.
         if self.tokenizer.pretokenized:
@@ -96,7 +100,7 @@ class Folding:
         return text
 
     def _closed_up(self, in_place: str) -> str:
-        """Finish folding, with the steps that move characters."""
+        """Finish folding, with the steps that move characters: drop `_REMOVED`, normalise to NFC and add `_prefix`."""
         if self.tokenizer.pretokenized:
             return in_place
         return self._prefix + unicodedata.normalize("NFC", in_place.replace(_REMOVED, ""))
@@ -107,7 +111,7 @@ class Folding:
         return self.tokenizer.library.inside_sentence("a")[:-1] if self.tokenizer.subwords else ""
 
     def _subword_places(self, folded: str) -> list[tuple[int, int]]:
-        """Leave out the space with which a word's first subword begins."""
+        """Return where each subword starts and stops, without the space that begins a word's first subword."""
         offsets = subword_offsets(folded, self.tokenizer)
         return [(start + folded.startswith(" ", start, stop), stop) for start, stop in offsets]
 
@@ -131,7 +135,10 @@ def _word_places(folded: str, tokens: Sequence[str]) -> list[tuple[int, int]]:
 
 
 def _origins(text: str) -> list[int]:
-    """Return where each character of the folded text comes from, and then the end, given the text folded in place."""
+    """Return, for each character of the fully folded text, its position in `text`, and then the length of `text`.
+
+    `text` is the result of `_fold_in_place`, so its positions are those of the text as written.
+    """
     kept = [position for position, character in enumerate(text) if character != _REMOVED]
     remaining = text.replace(_REMOVED, "")
     if unicodedata.is_normalized("NFC", remaining):

@@ -42,7 +42,7 @@ if TYPE_CHECKING:
 
 PathLike = str | os.PathLike[str]
 
-#: Mutual information is highest for a word that occurs once, so by default it asks for more.
+#: Mutual information is highest for a word that occurs once, so with that measure `min_count` defaults to this.
 _MUTUAL_INFORMATION_MIN_COUNT = 3
 _PHRASE_CHARS_A_TASK = 1 << 18
 
@@ -162,7 +162,7 @@ class CorpusIndex:
         return np.concatenate(counts)
 
     def count_documents(self, phrases: Iterable[str]) -> Numbers:
-        """Return how many documents hold each phrase. This goes through the occurrences, which `count` need not."""
+        """Return how many documents hold each phrase. Unlike `count`, this takes longer the commoner it is."""
         counts = [np.empty(0, np.int64)]
         for batch in _batches_of(phrases):
             distinct = list(dict.fromkeys(batch))
@@ -186,7 +186,7 @@ class CorpusIndex:
             return concordance(self._stored, phrase, positions, len(pattern), width=width, sort=sort, top=top)
 
     def next(self, context: str, *, top: int | None = 10) -> NextTokens:
-        """Return the `top` likeliest next tokens, or all, after the longest end of the context that occurs."""
+        """Return the `top` likeliest next tokens, or all, after the longest suffix of the context that occurs."""
         require_positive(top=top)
         ids, _ = self._phrases.encode([context])
         with self._stored.store.verifying():
@@ -295,6 +295,7 @@ class _Unpickled(CorpusIndex):
 
 
 def _batches_of(phrases: Iterable[str]) -> Iterator[list[str]]:
+    """Yield the phrases in batches, one for each thread's task. Refuse a lone string, which is no list of phrases."""
     if isinstance(phrases, str):
         raise InputError(f"Give a list of phrases, such as [{phrases!r:.40}].")
     return batched(phrases, _PHRASE_CHARS_A_TASK)

@@ -115,6 +115,7 @@ def find_keywords(
 
 
 def _segment_tokens(fewest_tokens: int) -> int:
+    """Return the default length of Zeta's segments, given the smaller collection's size. Log it if it is reduced."""
     size = min(max(fewest_tokens // _FEWEST_SEGMENTS, 1), SEGMENT_TOKENS)
     if size < SEGMENT_TOKENS:
         log.info("Used segments of %s tokens, since a collection is small.", f"{size:,}")
@@ -144,7 +145,10 @@ class _Collection:
         return np.pad(self._counts, (0, vocabulary_size - len(self._counts)))
 
     def segments_holding(self, size: int, vocabulary_size: int) -> tuple[Numbers, int]:
-        """Return how many segments of `size` tokens hold each token, and how many there are."""
+        """Return how many segments of `size` tokens hold each token, and the number of segments.
+
+        Tokens that are left over after a text's last whole segment are not counted.
+        """
         counts, segments = np.zeros(vocabulary_size, np.int64), 0
         for tokens in self._texts(size):
             rows = np.sort(tokens[: len(tokens) // size * size].reshape(-1, size))

@@ -22,7 +22,7 @@ ABSENT = -1
 #: About how long one search, and one more token of a match, take uncompiled.
 _SEARCH_MICROSECONDS, _TOKEN_MICROSECONDS = 400, 10
 _PHRASES_A_TASK = 1 << 16
-#: A match of up to this many tokens is likely to be chance, and not worth following.
+#: A match of up to this many tokens is likely to be chance, and not worth extending to the left.
 _CHANCE_MATCH = 6
 
 
@@ -53,7 +53,7 @@ def ranks_of(index: StoredIndex, ids: Ids, starts: Numbers, stops: Numbers) -> R
 
 
 def ranks_before(index: StoredIndex, ids: Ids, following: range) -> Ranks:
-    """Like `ranks_of`, for one phrase where it is followed by any id in a range that is not empty."""
+    """Return the ranks at which the phrase `ids` is followed by an id in `following`, which must not be empty."""
     first_and_last = np.concatenate((ids, [following[0]], ids, [following[-1]])).astype(np.int32)
     edges = np.arange(3) * (len(ids) + 1)
     lows, highs = ranks_of(index, first_and_last, edges[:-1], edges[1:])
@@ -61,7 +61,7 @@ def ranks_before(index: StoredIndex, ids: Ids, following: range) -> Ranks:
 
 
 def longest_matches(index: StoredIndex, ids: Ids, offsets: Numbers) -> Numbers:
-    """Return the length of the longest phrase of each text `ids[offsets[i]:offsets[i + 1]]` that occurs."""
+    """Return, for each text `ids[offsets[i]:offsets[i + 1]]`, the tokens in its longest match with the corpus."""
     longest = np.zeros(len(offsets) - 1, np.int64)
     find, arrays = _prepared(_find_longest, index, len(ids), len(ids))
     find(arrays, ids, offsets, longest)
@@ -69,7 +69,10 @@ def longest_matches(index: StoredIndex, ids: Ids, offsets: Numbers) -> Numbers:
 
 
 def matching_windows(index: StoredIndex, ids: Ids, starts: Numbers, stops: Numbers, size: int) -> Numbers:
-    """Return where in the texts `ids[starts[i]:stops[i]]` a phrase of `size` tokens starts that occurs."""
+    """Return the index in `ids` of every phrase of `size` tokens that occurs in the corpus.
+
+    Only phrases that lie inside one of the texts `ids[starts[i]:stops[i]]` are searched for.
+    """
     occurs = np.zeros(len(ids), bool)
     tokens = int((stops - starts).sum())
     mark, arrays = _prepared(_mark_windows, index, tokens, tokens)
@@ -84,7 +87,10 @@ def bound_counter(index: StoredIndex) -> Callable[[bytes], int]:
 
 
 def _prepared(function: Callable[..., None], index: StoredIndex, searches: int, compared: int) -> tuple[Any, Arrays]:
-    """Return a kernel, and the arrays for it, in the form that suits so many searches and compared tokens."""
+    """Return a kernel, and the arrays for it, in the form that suits so many searches and compared tokens.
+
+    A short job gets the uncompiled form. Raise if the index's file has changed since it was opened.
+    """
     index.store.require_unchanged()
     if is_short((searches * _SEARCH_MICROSECONDS + compared * _TOKEN_MICROSECONDS) * index.shard_count):
         return uncompiled(function), _arrays(index, compiled=False)
@@ -92,6 +98,8 @@ def _prepared(function: Callable[..., None], index: StoredIndex, searches: int, 
 
 
 def _arrays(index: StoredIndex, compiled: bool) -> Arrays:
+    """Gather the arrays for a kernel. A compiled one needs all their pages at the start."""
+
     def pages(array: PackedArray) -> Any:
         return array.pages.all() if compiled else array.pages
 
@@ -143,7 +151,7 @@ def _find_longest(arrays: Arrays, ids: Ids, offsets: Numbers, longest: Numbers) 
                 at, length = at - more, length + more
             best = max(best, length)
             searches += 1
-            if searches & (searches - 1) == 0:
+            if searches & (searches - 1) == 0:  # A power of two.
                 anchor = at
             at = min(at - (best - length), _start_of_repeats(text, at, anchor, best)) - 1
         longest[k] = best
@@ -240,6 +248,7 @@ def _between_signposts(arrays: Arrays, shard: int, phrase: Ids) -> tuple[int, in
     step = 1
     while low + step < end and value_at(arrays.signpost_pages, arrays.signpost_width, low + step) <= most:
         step *= 2
+    # If `low` is the shard's first signpost, the phrase may occur before it.
     first = start if (low - 1) * SIGNPOST_STEP < start else low * SIGNPOST_STEP
     return first, min((low + step) * SIGNPOST_STEP + 1, stop)
 

@@ -18,7 +18,7 @@ from ngramlab.text.tokens.spans import Ids
 @dataclass(frozen=True)
 class NextToken:
     token: str
-    #: `count` over all the times that any token follows the context.
+    #: `count` divided by the number of times that any token follows the context.
     probability: float
     count: int
     #: How many of the context's last tokens the prediction rests on.
@@ -53,7 +53,7 @@ class Collocates(Rows[Collocate]):
 
 
 def next_tokens(index: StoredIndex, context: Ids, top: int | None) -> NextTokens:
-    """Predict from the longest end of the context that some token follows: the infinity-gram (Liu and others, 2024)."""
+    """Predict from the longest suffix of the context that some token follows: the ∞-gram (Liu and others, 2024)."""
 
     def ranks_from(start: int) -> Ranks:
         return ranks_before(index, context[start:], range(index.document_end))
@@ -61,6 +61,7 @@ def next_tokens(index: StoredIndex, context: Ids, top: int | None) -> NextTokens
     def is_followed(start: int) -> bool:
         return bool(ranks_from(start).counts()[0])
 
+    # If a suffix occurs then so does every shorter one, so bisection finds the longest.
     length = len(context) - bisect_left(range(len(context)), True, key=is_followed)
     counts = index.frequency
     if length:
@@ -84,7 +85,10 @@ def collocates(
     min_count: int,
     top: int | None,
 ) -> Collocates:
-    """Rank the words that are commoner near matches of `length` tokens at these positions than in the whole corpus."""
+    """Rank the words that are commoner near a phrase than in the whole corpus.
+
+    The phrase has `length` tokens, and occurs at `positions`.
+    """
     starts, stops = _windows(index, positions, length, window, side)
     near = _count_tokens(index, (positions for _, positions in expand_ranges(starts, stops)))
     if (near > index.frequency).any():
@@ -114,7 +118,7 @@ def _shown(index: StoredIndex, ids: Numbers) -> list[str]:
 
 
 def _windows(index: StoredIndex, positions: Numbers, length: int, window: int, side: Side) -> tuple[Numbers, Numbers]:
-    """Return ranges of positions that hold every token in a window once, even where windows overlap."""
+    """Return the starts and stops of the windows round the matches, trimmed so that no position is in two."""
     first, stop = index.document_bounds(positions)
     window = min(window, len(index.tokens))
     left = np.maximum(positions - window, first), positions

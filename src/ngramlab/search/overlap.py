@@ -19,7 +19,7 @@ from ngramlab.search.rows import Rows, column_names
 from ngramlab.search.stored import Numbers, Ranks, StoredIndex, expand_ranges
 from ngramlab.text.tokens.spans import Ids
 
-#: A stock phrase may be in a million documents. Only the first so many of them are named for any one window.
+#: A stock phrase may be in a million documents. For any one window, only this many are named.
 MOST_DOCUMENTS = 100
 _SEARCHES_AT_ONCE = 1 << 21
 
@@ -107,7 +107,7 @@ class Overlaps(Rows[Overlap]):
 def find_overlaps(
     index: StoredIndex, phrases: Phrases, names: list[str], texts: list[str], min_tokens: int, with_matches: bool
 ) -> list[Overlap]:
-    """Return the overlap of each text of a batch."""
+    """Return the overlap of each text of a batch. `with_matches` adds the text itself and its covered stretches."""
     ids, offsets = phrases.encode(texts)
     longest = longest_matches(index, ids, offsets)
     matched = np.flatnonzero(longest >= min_tokens)
@@ -166,7 +166,10 @@ def _held_windows(
 
 
 def _holders_of_windows(index: StoredIndex, ids: Ids, windows: Numbers, size: int) -> Iterator[tuple[Numbers, Numbers]]:
-    """Yield, in portions, pairs of a window's number and a document that holds it, up to `MOST_DOCUMENTS`."""
+    """Yield, in portions, two arrays: an index into `windows`, and a document that holds that window.
+
+    Each window gets at most its first `MOST_DOCUMENTS` documents.
+    """
     lows, highs = ranks_of(index, ids, windows, windows + size)
     # Go through equal windows' occurrences once, however repetitive the text. Every window occurs, and all shards
     # sort alike, so different windows have different sums of ranks.
@@ -194,4 +197,5 @@ def _ranked_names(index: StoredIndex, owners: Numbers, documents: Numbers, held:
 
 
 def _match(places: list[tuple[int, int]], first: int, tokens: int, found_in: list[str]) -> Match:
+    """Return the match of `tokens` tokens from token number `first`, given each token's range of characters."""
     return Match(places[first][0], places[first + tokens - 1][1], int(tokens), found_in)

@@ -19,9 +19,10 @@ from ngramlab.text.tokens.vocabulary import SPECIAL, UNKNOWN
 #: A pattern gives, for each of its tokens, the range of ids that match there.
 Pattern = list[range]
 
+#: A cache of query tokens is emptied once it holds more than this many.
 _REMEMBERED_TOKENS = 1 << 20
 _CALLS_BEFORE_REMEMBERING = 200
-#: For so long after a check, the file is taken to be unchanged.
+#: `SingleCounter` checks that the file is unchanged at most this often.
 _TRUSTED_SECONDS = 0.001
 _WILDCARD = re.compile(r"(?<!\\)\*")
 #: A letter that is put in a wildcard's place, to see which tokens the tokeniser joins it to.
@@ -38,7 +39,7 @@ class Phrases:
         self._index = index
         self._lock = threading.Lock()
         self._encoder = Encoder(index.folding.tokenizer)
-        #: The index's id for each of the encoder's.
+        #: For each id of the encoder's vocabulary, the index's id of that token, or `ABSENT`.
         self._index_ids: Ids = np.empty(0, np.int32)
 
     def encode(self, texts: Sequence[str]) -> tuple[Ids, Numbers]:
@@ -104,6 +105,7 @@ class Phrases:
         return ids
 
     def _folded(self, texts: Sequence[str]) -> list[str]:
+        """Return the texts folded as the corpus was. Refuse any that is not a string."""
         for kind in set(map(type, texts)):
             if not issubclass(kind, str):
                 raise not_a_text(next(text for text in texts if type(text) is kind))
@@ -113,7 +115,8 @@ class Phrases:
 class SingleCounter:
     """Counts one phrase a call, where the tokeniser's overhead would be ten times the search.
 
-    Once it has been called often, it remembers the ids of each run, which is what stands between two spaces.
+    After `_CALLS_BEFORE_REMEMBERING` calls it caches the ids of each run (the text between two spaces), and skips the
+    tokeniser. An index of subwords always uses the tokeniser.
     """
 
     def __init__(self, index: StoredIndex, phrases: Phrases) -> None:
@@ -138,7 +141,7 @@ class SingleCounter:
             return self._count(b"".join(self._remember(runs)))
 
     def _count_plainly(self, phrase: str) -> int:
-        """Count through the tokeniser. After enough calls, prepare the quick way."""
+        """Count through the tokeniser. After enough calls, cache the commonest tokens and compile the search."""
         self._calls += 1
         if self._calls == _CALLS_BEFORE_REMEMBERING and not self._index.folding.tokenizer.subwords:
             commonest = np.argsort(-self._index.frequency)[: _REMEMBERED_TOKENS // 8]
@@ -161,7 +164,7 @@ class SingleCounter:
 def positions_of(index: StoredIndex, pattern: Pattern) -> Numbers:
     """Return where a pattern occurs, in the corpus's order: look up its rarest part, and test the rest there."""
     found = [np.empty(0, np.int64)]
-    if not all(pattern):
+    if not all(pattern):  # An empty range: the corpus has no token that could stand there.
         return found[0]
     ranks = {part: _look_up(index, pattern[part.start : part.stop]) for part in _searchable_parts(pattern)}
     rarest = min(ranks, key=lambda part: ranks[part].counts()[0])

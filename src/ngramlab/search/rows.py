@@ -43,6 +43,7 @@ def columns_of(kind: type, rows: Sequence[Any]) -> dict[str, list[Any]]:
 
 
 def column_names(kind: type) -> list[str]:
+    """Return a dataclass's fields, without those that are hidden from its repr."""
     return [field.name for field in fields(kind) if field.repr]
 
 

@@ -84,7 +84,7 @@ def _in_batches(documents: Iterable[tuple[str, Iterable[str]]], boundary: re.Pat
 
 
 def _cut(chunks: Iterable[str], boundary: re.Pattern[str]) -> Iterator[str]:
-    """Yield the sections of one document."""
+    """Yield the sections of one document: each ends at the first `boundary` after `SECTION_CHARS` characters."""
     rest = ""
     for chunk in chunks:
         text, start, searched = rest + chunk, 0, len(rest)
@@ -97,6 +97,7 @@ def _cut(chunks: Iterable[str], boundary: re.Pattern[str]) -> Iterator[str]:
 
 
 def _encode(folding: Folding, encoder: Encoder, sections: Sections) -> Sections:
+    """Fill in the `ids` and `offsets` of a batch, and return it."""
     sections.ids, sections.offsets = encoder.tokens(folding.fold_each(sections.texts))
     return sections
 

@@ -5,7 +5,7 @@ is an index into it. A shard is a range of positions, and the same range of `suf
 the tokens that start there. An index into `suffixes` is a rank, so a phrase's occurrences have neighbouring ranks.
 
 `signposts` holds the first few tokens of the suffix at every 32nd rank, packed into one number that sorts as they do.
-It is small enough to stay in the processor's cache, and takes a search most of the way.
+It is small enough to stay in the processor's cache, and narrows a search to a few ranks.
 
 `text` holds the documents as they are written, and `names` their names, end to end in UTF-8. The arrays `section.*` and
 `document.*` say where each section and document starts in those and among the tokens, and end with the totals.
@@ -170,13 +170,16 @@ class StoredIndex:
 
 
 def widths_for(document_end: int, positions: int) -> tuple[int, int, int]:
-    """Return the bits of a token, of a position and of a signpost, which holds as many tokens as fit."""
+    """Return the bits of a token, of a position and of a signpost, which holds as many tokens as fit, up to four."""
     token_width = document_end.bit_length()
     return token_width, positions.bit_length(), min(MAX_WIDTH // token_width, 4) * token_width
 
 
 def expand_ranges(starts: Numbers, stops: Numbers) -> Iterator[tuple[Numbers, Numbers]]:
-    """Yield, in portions, two arrays for the numbers in all these ranges: which range each is in, and the number."""
+    """List every number in the ranges `starts[i]` up to `stops[i]`, at most `_PORTION` of them at a time.
+
+    Yield pairs of arrays: the index i of each number's range, and the number itself.
+    """
     ends = np.cumsum(stops - starts)
     total = int(ends[-1]) if len(ends) else 0
     for first in range(0, total, _PORTION):
@@ -193,7 +196,7 @@ def _distinct(numbers: Numbers) -> Numbers:
 
 
 def _remembering(array: MappedArray) -> MappedArray:
-    """Return the array with its latest pages kept, since verifying a page takes far longer than reading a name."""
+    """Return the array with a cache of 256 pages, since verifying a page takes far longer than reading a name."""
     return MappedArray(array.size, lru_cache(256)(array.fetch))
 
 

@@ -86,6 +86,7 @@ def bayes_error_experiment(
 
 
 def _draw(rows: int, separation: float, random: np.random.Generator) -> tuple[Array, Array]:
+    """Return points and their classes, which alternate between 0 and 1."""
     y = np.arange(rows) % 2
     return random.standard_normal((rows, 2)) + (y[:, None] - 0.5) * separation / math.sqrt(2), y
 
@@ -93,7 +94,7 @@ def _draw(rows: int, separation: float, random: np.random.Generator) -> tuple[Ar
 def _excess_error(predicted: Array, X: Array, separation: float) -> float:
     """Return how much more often these predictions are wrong than the best rule's.
 
-    Where they differ from it, they lose |2 p(1 | x) - 1|. Using the known probabilities is far steadier than counting
+    Each disagreement with that rule costs |2 p(1 | x) - 1|. Using the known probabilities is far steadier than counting
     errors against sampled labels.
     """
     log_odds = separation * X.sum(axis=1) / math.sqrt(2)

@@ -54,7 +54,7 @@ class CapacityExperiment(Displayed):
 def capacity_experiment(
     degree: int = 12, rows: int = 15, noise: float = 0.3, trials: int = 200, seed: int = 0
 ) -> CapacityExperiment:
-    """Fit noisy, evenly spaced points of sin(πx) with each degree up to `degree`, and that one with each penalty.
+    """Fit noisy, evenly spaced points of sin(πx): by each degree up to `degree`, and by the last with each penalty.
 
     Where there are more coefficients than points, the fit without a penalty is the one with the smallest coefficients.
     """
@@ -103,6 +103,7 @@ def capacity_experiment(
 
 
 def _truth(powers: Array) -> Array:
+    """Return sin(πx), given rows of the powers x, x², ..."""
     return np.sin(np.pi * powers[:, 0])
 
 

@@ -94,6 +94,7 @@ def _colours(X: Array, side: int) -> Array:
 
 
 def _predictions(X: Array, y: Array, side: int, test: Array) -> dict[str, Array]:
+    """Train the three learners on `X` and `y`, and return each one's colours for the `test` points."""
     svm = estimators.KernelSVM(C=100, gamma=2 * side**2)  # It is even told how wide a square is.
     periodic = estimators.TreeClassifier(max_depth=1)  # It picks the one wave that best tells the colours.
     return {

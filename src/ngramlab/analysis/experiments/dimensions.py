@@ -22,7 +22,7 @@ class Dimension:
     #: Of the ball of radius 1, and its share of the cube round it. Logarithms, since both soon underflow.
     log10_volume: float
     log10_share_of_cube: float
-    #: The volume as found by throwing darts at the cube, with its standard error. None once no dart would hit.
+    #: The volume by Monte Carlo sampling of the cube, with its standard error. None where hits would be too rare.
     sampled_volume: float | None
     sampled_volume_error: float | None
     #: The share of the ball's volume within `shell` of its surface.
@@ -68,7 +68,8 @@ def log10_ball_volume(d: float) -> float:
 def _dimension(d: int, points: int, shell: float, seed: int) -> Dimension:
     log10_volume = log10_ball_volume(d)
     log10_share = log10_volume - d * math.log10(2)
-    darts = _sampled_volume(d, seed) if log10_share > -3.5 else None
+    can_sample = log10_share > -3.5  # At least one point in about 3,000 falls inside the ball.
+    sampled = _sampled_volume(d, seed) if can_sample else None
     random = np.random.default_rng([seed, d])
     distances = _distances_to_the_others(random.uniform(-0.5, 0.5, (points, d)))
     relative = (distances / distances.mean())[np.triu_indices(points - 1)]  # Each pair once.
@@ -77,8 +78,8 @@ def _dimension(d: int, points: int, shell: float, seed: int) -> Dimension:
         dimensions=d,
         log10_volume=log10_volume,
         log10_share_of_cube=log10_share,
-        sampled_volume=None if darts is None else darts.estimate,
-        sampled_volume_error=None if darts is None else darts.standard_error,
+        sampled_volume=None if sampled is None else sampled.estimate,
+        sampled_volume_error=None if sampled is None else sampled.standard_error,
         share_in_shell=1 - (1 - shell) ** d,
         distance_spread=float(relative.std()),
         nearest_over_farthest=float(np.mean(distances.min(axis=1) / distances.max(axis=1))),
@@ -89,13 +90,14 @@ def _dimension(d: int, points: int, shell: float, seed: int) -> Dimension:
 
 
 def _sampled_volume(d: int, seed: int) -> estimators.Estimate:
-    """Throw darts at the cube round the ball, whose volume is 2^d."""
+    """Estimate the ball's volume from uniform points in the cube round it, whose volume is 2^d."""
     return estimators.expectation(
         lambda x: 2.0**d * ((x * x).sum(axis=1) <= 1), lambda random, n: random.uniform(-1, 1, (n, d)), seed=seed
     )
 
 
 def _distances_to_the_others(X: Array) -> Array:
+    """Return each point's distances to all the other points, as an n × (n - 1) matrix."""
     squares = (X * X).sum(axis=1)
     distances = np.sqrt((squares[:, None] + squares - 2 * X @ X.T).clip(min=0))
     return distances[~np.eye(len(X), dtype=bool)].reshape(len(X), -1)

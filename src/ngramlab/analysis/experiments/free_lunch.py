@@ -29,7 +29,7 @@ class LearnerAccuracy:
     learner: str
     on_all_targets: float
     on_simple_targets: float
-    #: How many of all the targets it gets 0, 1, 2, ... unseen inputs right for.
+    #: Entry k counts the targets for which the learner gets exactly k unseen inputs right.
     targets_by_score: Array = field(repr=False)
 
     def as_dict(self) -> dict[str, object]:
@@ -69,6 +69,8 @@ def free_lunch_experiment(bits: int = 4, seen: int | None = None, seed: int = 0)
 
 
 def _trained(model: Any) -> Learner:
+    """Return a learner that fits a fresh copy of `model` each time that it is called."""
+
     def learn(X: Array, y: Array, unseen: Array) -> Array:
         if y.min() == y.max():  # A classifier needs two classes.
             return np.full(len(unseen), y[0])
@@ -88,7 +90,7 @@ _LEARNERS: dict[str, Learner] = {
 
 
 def _bit_strings(length: int) -> Array:
-    """Return all strings of that many bits, a row each, in the order of the numbers that they spell."""
+    """Return all strings of `length` bits. Row i spells the number i, lowest bit first."""
     return (np.arange(2**length)[:, None] >> np.arange(length)) & 1
 
 

@@ -66,7 +66,10 @@ def _label_every_way(n: int) -> Labellings:
 
 
 def _separating_line(places: Array, signs: Array) -> Array | None:
-    """Maximise the margin m, where sign (w·x + b) ≥ m for every point and w and b are bounded: a linear programme."""
+    """Maximise the margin m, where sign (w·x + b) ≥ m for every point and w and b are bounded: a linear programme.
+
+    Return (w₀, w₁, b), or None if no line has a positive margin.
+    """
     from scipy.optimize import linprog
 
     shortfalls = np.column_stack([-signs[:, None] * places, -signs, np.ones(len(signs))])

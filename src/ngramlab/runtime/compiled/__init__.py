@@ -47,7 +47,7 @@ def inline_kernel(function: Function) -> Function:
 
 
 def borrowing_kernel(function: Function) -> Function:
-    """Like `kernel`, for one that only hands its arrays to another. Uncounted references make calls quick."""
+    """Like `kernel`, but without reference counting, which makes calls quick. It cannot allocate arrays."""
     return cast(Function, Kernel(function, _nrt=False))
 
 
@@ -57,12 +57,12 @@ def fast_math_kernel(function: Function) -> Function:
 
 
 def sized(function: Function, microseconds: float) -> Function:
-    """Return a kernel in the form that suits a call which would take about so long uncompiled."""
+    """Return the kernel uncompiled if `is_short` allows it, or else as it is. `microseconds` is its time uncompiled."""
     return uncompiled(function) if is_short(microseconds) else function
 
 
 def is_short(microseconds: float) -> bool:
-    """Tell whether work that takes about so long uncompiled should run uncompiled, and if so count it as done.
+    """Tell whether work of this many microseconds should run uncompiled. If so, take them from the allowance.
 
     The answer is no once the short calls of a process add up to a long job, or once it has loaded numba anyway.
     """
@@ -99,7 +99,7 @@ def bound_to_types(function: Any, *arguments: Any) -> Callable[..., Any]:
 
 
 def instruction(name: str, plain: Callable[..., Any] | None = None) -> Any:
-    """Return a step of `instructions`, for use inside kernels. `plain` does the same in an uncompiled one."""
+    """Return the intrinsic `name` of `instructions.py`, for kernels. Uncompiled kernels call `plain` instead."""
     return Instruction("instructions", name, plain)
 
 
@@ -120,6 +120,7 @@ class Kernel(StandIn):
 
     @cached_property
     def dispatcher(self) -> Any:
+        """numba's dispatcher. The first use imports numba, after which no more work runs uncompiled by choice."""
         from ngramlab.runtime.compiled.caching import cached_dispatcher
         from ngramlab.runtime.compiled.numba_hooks import compilable
 

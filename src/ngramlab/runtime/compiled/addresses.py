@@ -62,7 +62,7 @@ def lowest_bit(number: int) -> int:
 
 @_instruction
 def bit_length(number: int) -> int:
-    """Return how many bits a number from 0 needs."""
+    """Return how many bits a number needs. It must not be negative."""
     return int(number).bit_length()
 
 
@@ -97,7 +97,7 @@ def _as_bits(flags: Any) -> int:
 
 
 def _gather(addresses: Any, dtype: str) -> Any:
-    """Read at many addresses, through a view in which a number begins at every byte. Only those are touched."""
+    """Read at many addresses, through a view in which a number begins at every byte. No other byte is read."""
     if not addresses.size:
         return np.empty(addresses.shape, dtype)
     lowest = int(addresses.min())

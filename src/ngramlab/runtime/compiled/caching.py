@@ -46,6 +46,8 @@ def is_known_release() -> bool:
 
 
 class _Announcer(event.Listener):
+    """Logs one note, the first time that numba compiles anything."""
+
     announced = False
 
     def on_start(self, event: Any) -> None:

@@ -36,7 +36,7 @@ class DiskCache(NullCache):
         self._folder = Path(numba.config.CACHE_DIR or user_cache_dir()) / "ngramlab"  # type: ignore[attr-defined]
 
     def serve(self, dispatcher: Any) -> None:
-        """Become this dispatcher's cache."""
+        """Become this dispatcher's cache, and make it wait for any other process that compiles the same code."""
         # Cached code holds its own copy of numba's runtime, and needs only the addresses of its C functions.
         for name, address in c_helpers.items():
             add_symbol(name if name.startswith("_") else f"NRT_{name}", address)
@@ -51,6 +51,7 @@ class DiskCache(NullCache):
         dispatcher.compile = compile_in_turn
 
     def load_overload(self, sig: Any, target_context: Any) -> Any:
+        """Return the stored code for a signature, or None if it is missing or damaged. numba calls this."""
         try:
             stored = self._path(sig).read_bytes()
             checksum, data = stored[:32], stored[32:]
@@ -61,6 +62,7 @@ class DiskCache(NullCache):
         return None
 
     def save_overload(self, sig: Any, cres: Any) -> None:
+        """Store compiled code after its SHA-256 checksum, if it can be stored. numba calls this."""
         if cres.library.has_dynamic_globals:  # The code holds addresses in this process.
             return
         # The last part, the callees' environments, serves only object mode. Loading it would import the compiler.
@@ -70,7 +72,7 @@ class DiskCache(NullCache):
 
     @contextmanager
     def _turn(self, signature: Any) -> Iterator[None]:
-        """If the code is not on disk, keep other processes from compiling it at the same time."""
+        """If the code is not on disk, hold a file lock, so that other processes do not compile it at the same time."""
         path = self._path(signature)
         with ExitStack() as stack:
             if not os.access(path, os.R_OK):

@@ -20,6 +20,7 @@ def fingerprint(function: Callable[..., Any], options: dict[str, Any]) -> str:
 
 
 def _describe_function(function: Any) -> Iterator[str]:
+    """Yield strings that describe a function's bytecode, and every global or enclosed value that it names."""
     yield repr(function.__defaults__)
     for code in _with_inner_code(function.__code__):
         constants = [value for value in code.co_consts if not isinstance(value, CodeType)]
@@ -33,6 +34,7 @@ def _describe_function(function: Any) -> Iterator[str]:
 
 
 def _describe_value(value: Any) -> Iterator[str]:
+    """Yield strings that describe a value, and are the same in every process. A plain function gives only its name."""
     if hasattr(type(value), "fingerprint"):  # Another kernel, or an instruction.
         yield value.fingerprint
     elif isinstance(value, np.ndarray):

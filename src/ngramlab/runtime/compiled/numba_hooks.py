@@ -15,7 +15,10 @@ from ngramlab.runtime.compiled.stand_in import StandIn
 
 
 def compilable(function: Any) -> Callable[..., Any]:
-    """Return a kernel's function as numba can compile it."""
+    """Return a kernel's function as numba can compile it.
+
+    On an unknown release of numba it is a copy, in whose globals each stand-in is replaced by numba's own object.
+    """
     if is_known_release():
         return function  # The hooks below resolve its callees, and only if it has to be compiled.
     namespace = dict(function.__globals__)
@@ -33,6 +36,7 @@ def entry_point(dispatcher: Any, arguments: Sequence[Any]) -> Callable[..., Any]
 
 @typeof_impl.register(StandIn)
 def _type_of(stand_in: StandIn, context: Any) -> Any:
+    """Tell numba the type of a stand-in: that of the compiled function or intrinsic for which it stands."""
     from numba.core.registry import cpu_target
 
     callee = stand_in.for_numba

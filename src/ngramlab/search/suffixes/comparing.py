@@ -15,7 +15,7 @@ Keys = NDArray[np.int64]
 
 #: How many entries ahead a loop fetches the symbols that it will need.
 AHEAD = 32
-#: Suffixes are compared by so many keys before they may be left tied.
+#: Suffixes are compared by at least this many keys before they may be left tied.
 _LEAST_KEYS = 2
 #: The merge sort starts from runs of this length, which it sorts by insertion.
 _SHORT_RUN = 8

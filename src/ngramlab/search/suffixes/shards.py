@@ -18,7 +18,7 @@ from ngramlab.search.suffixes.sorting import sort_suffixes
 #: Returns the tokens from one position up to another, or up to the stream's end if that comes first.
 ReadTokens = Callable[[int, int], Ints]
 
-#: The most memory that `sort_shard` takes for each token.
+#: The most bytes of memory that `sort_shard` takes for each token.
 SORTING_BYTES = 26
 
 

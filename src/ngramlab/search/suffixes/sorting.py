@@ -24,7 +24,7 @@ _SUFFIXES_A_TASK = 1 << 16
 
 
 def sort_suffixes(symbols: Ints) -> Ints:
-    """Return where the suffixes start, in their order. A suffix that begins another comes before it."""
+    """Return the suffix array: where each suffix starts, in sorted order. A prefix of another suffix sorts first."""
     if len(symbols) < 2:
         return np.zeros(len(symbols), np.int32)
     alphabet = int(symbols.max()) + 1
@@ -39,7 +39,7 @@ def sort_suffixes(symbols: Ints) -> Ints:
 
 
 def _sort_lms(symbols: Ints, alphabet: int) -> tuple[Ints, Ints]:
-    """Return the LMS positions in the order of their suffixes, and their own buckets."""
+    """Return the LMS positions in the order of their suffixes, and where each symbol's bucket starts among them."""
     lms = _lms_positions(symbols)
     first_symbols = symbols[lms]
     buckets = _find_buckets(first_symbols, alphabet)
