@@ -53,6 +53,7 @@ def _share_scales(panels: list[dict[str, Axes]]) -> None:
 
 
 def _bigram_tables(joint: Axes, conditional: Axes, pairs: Pairs) -> None:
+    """Draw the joint and the conditional probabilities of neighbours as two heat maps."""
     shown = _shown_symbols(pairs)
     counts = pairs.joint[shown][:, shown].toarray()
     colours = matplotlib.colormaps[SEQUENTIAL].with_extremes(bad="white")
@@ -81,6 +82,7 @@ def _shown_symbols(pairs: Pairs) -> Array:
 
 
 def _bars(after: Axes, share: Axes, report: EntropyReport) -> None:
+    """Draw, for each of the commonest symbols, the entropy after it and its share of the mutual information."""
     rows = sorted(report.symbols[:SHOWN_SYMBOLS], key=lambda row: -row.entropy_after_bits)
     after.bar(range(len(rows)), [row.entropy_after_bits for row in rows])
     after.axhline(report.conditional_entropy.plug_in, color=BLACK, linewidth=0.8)
@@ -92,6 +94,7 @@ def _bars(after: Axes, share: Axes, report: EntropyReport) -> None:
 
 
 def _curves(axis: Axes, reports: Sequence[EntropyReport]) -> None:
+    """Draw each text's entropy by order: the plug-in figure dotted, and the held-out one with its interval."""
     for k, report in enumerate(reports):
         colour, rows = COLOURS[k % len(COLOURS)], report.by_order
         orders, plug_in, held_out, low, high = np.array(
@@ -109,6 +112,7 @@ def _curves(axis: Axes, reports: Sequence[EntropyReport]) -> None:
 
 
 def _law(axis: Axes, reports: Sequence[EntropyReport], name: str) -> None:
+    """Draw each text's points and fitted line for the law `name`, which is "zipf" or "heaps"."""
     title, x, y, sign = ("Zipf", "rank", "count", -1) if name == "zipf" else ("Heaps", "words", "distinct words", 1)
     for k, report in enumerate(reports):
         if law := getattr(report, name):

@@ -14,6 +14,7 @@ def plot_filter(report: FilterReport, path: Path | str | None = None) -> Figure:
     """Draw the records' scores, the dropped stacked on the kept."""
     kept, total = report.kept_histogram, report.kept_histogram + report.dropped_histogram
     filled = np.flatnonzero(total) if total.any() else np.array([len(total) // 2])
+    # Merge the report's fine bins, `step` at a time, into about 2√records bars: from 10 to 70.
     step = max((filled[-1] - filled[0]) // int(np.clip(2 * np.sqrt(total.sum()), 10, 70)), 1)
     starts = np.arange(filled[0], filled[-1] + 1, step)
     edges = BIN_EDGES[np.minimum(np.append(starts, starts[-1] + step), len(total))]

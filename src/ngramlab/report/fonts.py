@@ -42,6 +42,7 @@ def fonts_for(texts: Iterable[str]) -> Fonts:
 
 
 def _held_by(path: str, characters: set[str]) -> set[str]:
+    """Return those of the characters that the font at `path` can draw."""
     try:
         font = FT2Font(path)
     except (OSError, RuntimeError):  # Damaged, or made of bitmaps, which matplotlib cannot scale.

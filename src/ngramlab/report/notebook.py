@@ -48,6 +48,7 @@ def _picture(result: object) -> list[Html]:
 
 
 def _fields(result: Any) -> list[Html]:
+    """Return a table of a result's simple fields, and then a table for each field that is a list of records."""
     values = _values(result)
     figures = (tag("tr", tag("th", key), tag("td", text)) for key, value in values.items() if (text := _text(value)))
     parts = [tag("table", *figures)]
@@ -58,7 +59,7 @@ def _fields(result: Any) -> list[Html]:
 
 
 def _records(records: Sequence[Any]) -> list[Html]:
-    """Return a table of the first records, or one for each kind of them."""
+    """Return a table of the first `_MOST_ROWS` records, or one table for each class among them."""
     kinds: dict[type, list[dict[str, Any]]] = {}
     for record in islice(records, _MOST_ROWS):
         kinds.setdefault(type(record), []).append(_values(record))
@@ -73,6 +74,7 @@ def _records(records: Sequence[Any]) -> list[Html]:
 
 
 def _values(record: Any) -> dict[str, Any]:
+    """Return a record's fields by name, or an empty dict if it is no record."""
     if is_dataclass(record):
         return {field.name: getattr(record, field.name) for field in fields(record) if field.repr}
     for method in ("as_dict", "_asdict"):
@@ -82,7 +84,7 @@ def _values(record: Any) -> dict[str, Any]:
 
 
 def _text(value: Any, nested: bool = False) -> str:
-    """Return a value that fits in a cell, or nothing."""
+    """Return a value as a cell's text, or "" if it has none. A collection shows its first few simple items."""
     if isinstance(value, str | bool | np.bool_):
         return str(value)
     if isinstance(value, Real):

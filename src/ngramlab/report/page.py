@@ -67,7 +67,7 @@ def tag(element: str, /, *children: Any, **attributes: Any) -> Html:
 
 
 def table(headers: Sequence[Any], rows: Iterable[Sequence[Any]], numeric: Iterable[int] = ()) -> Html:
-    """Return a table. Columns of numbers, and those whose index is in `numeric`, are aligned on the right."""
+    """Return a table. Columns that start with a number, or whose index is in `numeric`, are aligned right."""
     rows = list(rows)
     right = {*numeric, *(i for row in rows[:1] for i, value in enumerate(row) if isinstance(value, Number))}
 

@@ -22,7 +22,7 @@ BLUE, RED, GREEN, PINK, ORANGE, SKY, BLACK, GREY = COLOURS
 #: The most points, names and characters of a name that a panel shows.
 MOST_POINTS, MOST_NAMES, LONGEST_NAME = 5000, 32, 24
 _MOST_BARS, _MOST_IN_LEGEND = 20, 12
-#: The most width to height for a row of panels. A wider one would have text too small to read on a slide.
+#: The greatest ratio of width to height for a row of panels. A wider one would have text too small to read on a slide.
 _WIDEST_ROW = 2.4
 #: The characters that fit under a panel, and those that a legend's marker and gaps take from each entry.
 _LEGEND_WIDTH, _MARKER_WIDTH = 66, 6
@@ -53,12 +53,12 @@ def panel_row(path: Path | str | None, panels: Sequence[Panel], height: float = 
 
 
 def short(name: object) -> str:
-    """Return a user's name for something as a label that fits."""
+    """Return a user's name for something as a label of at most `LONGEST_NAME` characters. A lone space shows as ␣."""
     return label("␣" if name == " " else name, LONGEST_NAME)
 
 
 def some_rows(rows: int) -> Array:
-    """Return the numbers of the rows to draw: all, or as many as a panel can show."""
+    """Return the indices of the rows to draw: all, or a fixed random sample of `MOST_POINTS`."""
     return np.sort(np.random.default_rng(0).permutation(rows)[:MOST_POINTS])
 
 
@@ -72,17 +72,17 @@ def pale(colour: str, strength: float = 0.2) -> tuple[float, ...]:
 
 
 def in_plane(points: Array) -> Array:
-    """Return the first two columns. Points that have one lie along a line."""
+    """Return the first two columns. If there is only one, the second is zeros."""
     return np.column_stack([points[:, :2], np.zeros(len(points))])[:, :2]
 
 
 def draw_points(
     axes: Axes, points: Array, values: ArrayLike | None = None, groups: ArrayLike | None = None, meaning: str = ""
 ) -> None:
-    """Draw points in the plane, shaded by `values` if those are measurements, and else marked by them as labels.
+    """Draw up to `MOST_POINTS` points in the plane, coloured by their `values`.
 
-    `groups` lists the labels in the order of their colours. By default they are the commonest, sorted. `meaning` names
-    the measurements.
+    Over ten distinct numbers are shaded, with a colour bar titled `meaning`, unless `groups` is given. Other values are
+    labels. `groups` lists them in the order of their colours: by default the commonest, sorted. The rest are grey.
     """
     shown = some_rows(len(points))
     x, y = in_plane(points[shown]).T
@@ -132,7 +132,7 @@ def legend_below(axes: Axes, columns: int = 4) -> None:
 
 
 def draw_bars(axes: Axes, names: Sequence[object], heights: Array, errors: Array | None = None) -> BarContainer:
-    """Draw a horizontal bar for each name or, if they are too many, for those with the longest."""
+    """Draw a horizontal bar for each name. Of more than `_MOST_BARS`, draw only the longest."""
     shown = np.sort(np.argsort(-np.abs(heights), kind="stable")[:_MOST_BARS])
     if len(shown) < len(names) and heights.any():
         shown = shown[heights[shown] != 0]
@@ -150,7 +150,7 @@ def draw_bars(axes: Axes, names: Sequence[object], heights: Array, errors: Array
 def draw_table(
     axes: Axes, values: Array, rows: Sequence[object], columns: Sequence[object], texts: Array | None = None
 ) -> AxesImage:
-    """Draw a matrix as colours from zero up, with `texts` in its cells where they fit, and return the image."""
+    """Draw a matrix as a heat map whose scale includes zero, with `texts` in the cells if they fit."""
     image = axes.imshow(values, vmin=min(values.min(), 0), aspect="auto", interpolation="nearest")
     if len(rows) <= MOST_NAMES:
         axes.set_yticks(range(len(rows)), list(map(short, rows)))
@@ -164,7 +164,7 @@ def draw_table(
 
 
 def _name_columns(axes: Axes, names: list[str]) -> None:
-    """Write names level if they fit, slanted if they are few, and else upright."""
+    """Write the columns' names horizontally if they fit, slanted if they are few, and otherwise vertically."""
     axes.set_xticks(range(len(names)), names)
     if max(map(len, names)) * len(names) <= 40:
         return
@@ -196,4 +196,5 @@ def draw_shares(axes: Axes, shares: Array) -> None:
 
 
 def whole_ticks(axes: Axes) -> None:
+    """Put the ticks of the x axis at whole numbers only."""
     axes.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))

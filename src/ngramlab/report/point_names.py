@@ -20,12 +20,12 @@ _MARKER_RADIUS = 4
 def name_points(axis: Axes, points: Array, names: Sequence[str], avoided: Array | None = None) -> None:
     """Give each name the nearest place that is clear of the points, and of any other `avoided` ones.
 
-    Earlier names choose first. Call it when all else has been drawn.
+    Earlier names choose first. Call this when all else has been drawn.
     """
     figure = axis.get_figure(root=True)
     assert figure is not None
     figure.draw_without_rendering()  # Settles the layout, and so where the points lie.
-    pixels = figure.dpi / 72
+    pixels = figure.dpi / 72  # In one typographic point.
     centres = axis.transData.transform(points)
     marks = centres if avoided is None else np.vstack((centres, axis.transData.transform(avoided)))
     taken = [Bbox([mark, mark]).padded(_MARKER_RADIUS * pixels) for mark in marks]
@@ -36,6 +36,7 @@ def name_points(axis: Axes, points: Array, names: Sequence[str], avoided: Array 
         size = np.array(text.get_window_extent().size)
 
         def clashes(place: tuple[int, Bbox], taken: list[Bbox] = taken) -> int:
+            """Count what a name here would cover. Leaving the frame counts as ten."""
             box = place[1]
             is_inside = frame.contains(*box.min) and frame.contains(*box.max)
             return box.count_overlaps(taken) + (0 if is_inside else 10)

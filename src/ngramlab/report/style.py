@@ -88,6 +88,7 @@ def label(text: object, longest: int | None = None) -> str:
 
 
 def _choose_fonts(figure: Picture) -> None:
+    """Give the figure's texts fallback fonts for any characters that the main font lacks."""
     texts = figure.findobj(Text)
     figure.fonts = fonts_for(text.get_text() for text in texts)
     if len(figure.fonts.families) > 1:
@@ -104,9 +105,10 @@ def _save(figure: Picture, path: Path) -> None:
 
 @contextmanager
 def _look(fonts: Fonts) -> Iterator[None]:
+    """Apply our matplotlib settings, with these fonts, inside the block."""
     # Publishers ask for TrueType (42) in a PDF. Other scripts' fonts are often OpenType, which only Type 3 can hold.
     type_settings = {"font.family": list(fonts.families), "pdf.fonttype": 42 if len(fonts.families) == 1 else 3}
     with matplotlib.style.context(["default", _LOOK, type_settings]), warnings.catch_warnings():
-        if fonts.missing:  # They were named once already.
+        if fonts.missing:  # `fonts_for` has already warned of these characters.
             warnings.filterwarnings("ignore", "Glyph .* missing from|Matplotlib currently does not support")
         yield

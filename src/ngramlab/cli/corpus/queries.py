@@ -249,6 +249,7 @@ def _open(path: Path) -> "CorpusIndex":
 
 
 def _lines(file: Path | None, reading: Reading) -> "Iterator[Batch]":
+    """Yield batches of phrases from the file, or from standard input if there is none."""
     from ngramlab.text.records import RecordStream
 
     paths = inputs.or_standard_input([file] if file else [])
@@ -257,7 +258,7 @@ def _lines(file: Path | None, reading: Reading) -> "Iterator[Batch]":
 
 
 def _row_for_row(batch: "Batch", ours: Columns, results: Results) -> Columns:
-    """Put a table's own columns before ours, unless the output is JSON or for reading."""
+    """Put the input table's columns before the results in `ours`, unless the output is JSON or for a person to read."""
     if batch.table_rows is None or results.as_json or results.for_reading:
         return ours
     return beside_own(batch.own_columns(), ours)

@@ -209,7 +209,7 @@ def _open(path: Path, layout: dict[str, Any]) -> "Table":
 
 
 def _open_new_rows(path: Path | None, layout: dict[str, Any]) -> "Table | None":
-    """Open the table of --predict. It is written like the first, but has a format and sheets of its own."""
+    """Open the table of --predict with the main table's reading options, except for --format and --sheet."""
     from ngramlab.text.tables.table import Table
 
     in_common = {name: value for name, value in layout.items() if name not in ("format", "sheet")}
@@ -217,6 +217,7 @@ def _open_new_rows(path: Path | None, layout: dict[str, Any]) -> "Table | None":
 
 
 def _report_coordinates(result: "Components", results: Results) -> None:
+    """Give each row's coordinates: beside the table's own columns in a file or pipe, or else with its line number."""
     if not (results.as_json or results.for_reading):
         results.write(result.coordinate_columns())
         return

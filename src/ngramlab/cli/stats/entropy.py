@@ -69,7 +69,7 @@ def entropy_command(
     from ngramlab.information.measure import measure_entropy
 
     sources = _sources(paths, model_path)
-    # Each source is measured by itself. One may lack what an option bears on, so long as another has it.
+    # Each source is measured by itself. A reading option need not apply to every one, only to some.
     shared = len(sources) > 1 and _all_apply(reading, [*paths, held_out] if held_out else list(paths))
     reports = [measure_entropy(source, held_out=held_out, shared=shared, **settings, **reading) for source in sources]
     divergences = [one.divergence(other) for one, other in combinations(reports, 2)]
@@ -101,7 +101,7 @@ def _sources(paths: tuple[Path, ...], model_path: Path | None) -> "list[Path | L
 
 
 def _all_apply(reading: Reading, paths: list[Path]) -> bool:
-    """Tell whether every option for reading bears on one of the inputs. A pipe cannot be looked at, and so may do."""
+    """Tell whether every reading option applies to some input. A pipe cannot be inspected, so it counts as yes."""
     from ngramlab.store.reader import format_version
     from ngramlab.text.records import RecordStream
 
@@ -129,6 +129,7 @@ def _is_text_piped() -> bool:
 
 
 def _record(report: "EntropyReport", top: int) -> dict[str, Any]:
+    """Return the fields that --json prints for one text."""
     names = ["source", "unit", "tokens", "entropy_bits", "mutual_information_bits", *_FIGURES, "by_order"]
     record = {name: getattr(report, name) for name in [*names, "zipf", "heaps", "entropy_after", "symbols"]}
     return record | {"ties": report.ties(top)}
@@ -145,6 +146,7 @@ def _seen_from(source: str, divergences: list["Divergence"]) -> list[dict[str, A
 
 
 def _print_reports(layout: Layout, reports: list["EntropyReport"], divergences: list["Divergence"], top: int) -> None:
+    """Print the texts' figures side by side, then their divergences, then each text's symbols and ties."""
     names = _short_names([report.source for report in reports])
     columns = [_column(report) for report in reports]
     figures = dict.fromkeys(figure for column in sorted(columns, key=len, reverse=True) for figure in column)
@@ -166,6 +168,7 @@ def _short_names(sources: list[str]) -> dict[str, str]:
 
 
 def _column(report: "EntropyReport") -> dict[str, str]:
+    """Return one text's column of the main table, as a cell for each row's title."""
     column = {"Symbols": f"{report.tokens:,} ({len(report.symbols):,} distinct)"}
     column["Bits"] = "plug-in  corrected (95%)"
     for name, title in _FIGURES.items():
@@ -183,6 +186,7 @@ def _column(report: "EntropyReport") -> dict[str, str]:
 
 
 def _print_symbols(layout: Layout, report: "EntropyReport", top: int, whose: str) -> None:
+    """Print the `top` commonest symbols and strongest ties. `whose` ends each table's heading, as in " of a.txt"."""
     symbols = report.symbols[: top or None]
     rows: list[list[Any]] = []
     for s in symbols:
@@ -201,4 +205,5 @@ def _print_symbols(layout: Layout, report: "EntropyReport", top: int, whose: str
 
 
 def _visible(text: str) -> str:
+    """Show spaces as ␣ in a character or a pair of characters."""
     return text.replace(" ", "␣") if len(text) < 3 else text

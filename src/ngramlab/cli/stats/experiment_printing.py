@@ -91,4 +91,5 @@ def print_checkerboard(layout: Layout, result: "CheckerboardExperiment") -> None
 
 
 def _power_of_ten(exponent: float) -> str:
+    """Format 10^exponent, even where it is too small for a float."""
     return f"{10**exponent:.3g}" if exponent > -300 else f"{10 ** (exponent % 1):.2f}e{exponent // 1:.0f}"

@@ -1,4 +1,4 @@
-"""How `stats` and `entropy` print for a person, round the one table that a file or a pipe gets."""
+"""How `stats` and `entropy` print for a person. A file or a pipe gets only the result's main table."""
 
 from collections.abc import Callable, Sequence
 from typing import Any, TypeVar
@@ -34,7 +34,7 @@ class Layout:
         self._is_empty = False
 
     def main_table(self, headers: Sequence[str], rows: Rows, title: str = "") -> None:
-        """Print a table whose figures are in the one that a file or a pipe gets."""
+        """Print a part of the main table, unless a file or a pipe has already been given those figures."""
         if self.shows_main_table:
             self.table(headers, rows, title)
 
@@ -54,4 +54,5 @@ def rounded(value: float | None, places: int = 3) -> float | None:
 
 
 def significant(value: float) -> float:
+    """Round to two significant digits."""
     return float(f"{value:.2g}")

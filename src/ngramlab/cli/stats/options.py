@@ -23,6 +23,8 @@ def count(name: str, default: int | None, meaning: str, low: int = 1) -> options
 
 
 def counts(name: str, default: Sequence[int], meaning: str) -> options.Decorator:
+    """Return an option that takes whole numbers with commas between them."""
+
     def parse(context: click.Context, parameter: click.Parameter, text: str) -> list[int]:
         return [click.INT(part, parameter, context) for part in text.split(",")]
 
@@ -63,6 +65,7 @@ def draw(result: object, plot: Path | None) -> None:
 
 
 def report(result: Any, results: Results, lay_out: Callable[[Layout, Any], None]) -> None:
+    """Print a result as JSON, a line for each record, or else write and lay it out with `show`."""
     if not results.as_json:
         show(result, results, lay_out)
         return

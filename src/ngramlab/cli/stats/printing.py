@@ -104,6 +104,7 @@ def _estimate_rows(summary: "NumberSummary") -> list[list[Any]]:
 
 
 def _category_rows(summary: "TextSummary") -> list[list[Any]]:
+    """Return a row for each value or, if there are over `_MOST_LISTED`, for the commonest three and the rest."""
     shown = summary.categories[: _MOST_LISTED if summary.distinct <= _MOST_LISTED else 3]
     rows: list[list[Any]] = [[c.label[:40], c.count, *map(rounded, (c.share, *c.interval))] for c in shown]
     rest = {

@@ -90,6 +90,7 @@ class KMeans(Transformer):
         return X.size * self.n_clusters > THREAD_WORK
 
     def _best_run(self, points: Points, origin: Array) -> Run:
+        """Return the run with the least inertia. `origin` has been subtracted from the points, but not from `init`."""
         k, columns = self.n_clusters, points.X.shape[1]
         max_iter = check_count("max_iter", self.max_iter)
         least_movement = check_number("tol", self.tol) * total_variance(points.X) / columns

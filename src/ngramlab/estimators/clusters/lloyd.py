@@ -40,7 +40,7 @@ class _Clusters(NamedTuple):
 
 
 class _Bounds(NamedTuple):
-    """Each row's nearest centre, a bound above its distance to that one, and a bound below that to any other."""
+    """Each row's nearest centre, an upper bound on its distance, and a lower bound on that of any other centre."""
 
     nearest: Array
     upper: Array
@@ -48,7 +48,10 @@ class _Bounds(NamedTuple):
 
 
 def spread_out_centres(points: Points, k: int, random: np.random.Generator) -> Array:
-    """Pick each next centre as the best of a few rows, drawn in proportion to their squared distance from the rest."""
+    """Return `k` starting centres, by greedy k-means++.
+
+    Each is the best of a few rows, drawn in proportion to their squared distance from the nearest centre so far.
+    """
     n = len(points.weights)
     chosen, nearest_squares = [], np.full(n, np.inf)
     candidates = random.integers(n, size=1)
@@ -65,7 +68,10 @@ def spread_out_centres(points: Points, k: int, random: np.random.Generator) -> A
 
 
 def lloyd(points: Points, start: Array, least_movement: float, max_iter: int, threaded: bool) -> Run:
-    """Give each row to its nearest centre and move each centre to its rows' mean, until they hardly move."""
+    """Give each row to its nearest centre and move each centre to its rows' mean, until they hardly move.
+
+    Stop once the centres' squared moves in one step add up to at most `least_movement`, or after `max_iter` steps.
+    """
     (n, d), k = points.X.shape, len(start)
     centres = np.array(start.T, points.X.dtype, order="C")  # A column a centre.
     centre_squares = squared_lengths(np.ascontiguousarray(start))
@@ -78,6 +84,7 @@ def lloyd(points: Points, start: Array, least_movement: float, max_iter: int, th
         _set_exact_bounds(products, rows, points.squared_lengths, centre_squares, *bounds)
 
     def measure(rows: Array) -> None:
+        """Find these rows' nearest centres, and make their bounds exact."""
         chunks = np.array_split(rows, 1 + len(rows) // _CHUNK_ROWS)
         list((thread_map if threaded else map)(measure_chunk, chunks))
 

@@ -50,15 +50,15 @@ class GaussianMixture(Estimator):
         variances = np.where(np.ptp(filled, axis=0) > 0, filled.var(axis=0), 0)
         floor = check_number("floor", self.floor) * np.where(variances > 0, variances, variances.mean() or 1)
         labels = KMeans(k, self.n_init, seed=self.seed).fit_predict(filled)
-        shares = (np.arange(k)[:, None] == labels).astype(float)
+        responsibilities = (np.arange(k)[:, None] == labels).astype(float)
         columns = np.ascontiguousarray(filled.T)
         likelihood, gain, steps = -np.inf, np.inf, 0
         while abs(gain) > tol and steps < max_iter:
             if has_gaps and steps > 0:
-                self._maximise_with_gaps(X, shares, floor)
+                self._maximise_with_gaps(X, responsibilities, floor)
             else:
-                self._maximise(columns, shares, floor)
-            shares, densities = self._expect(X if has_gaps else columns.T)
+                self._maximise(columns, responsibilities, floor)
+            responsibilities, densities = self._expect(X if has_gaps else columns.T)
             gain, likelihood = densities.mean() - likelihood, densities.mean()
             steps += 1
         order = np.argsort(-self.weights_, kind="stable")
@@ -97,8 +97,8 @@ class GaussianMixture(Estimator):
         """Return the rows with each NaN replaced by its expected value, given the rest of its row."""
         X = self._input(X)
         rows, log_densities = self._complete(X, self.full_covariances())
-        shares, _ = self._posterior(log_densities)
-        return np.where(np.isnan(X), np.einsum("ci,cij->ij", shares, rows), X)
+        responsibilities, _ = self._posterior(log_densities)
+        return np.where(np.isnan(X), np.einsum("ci,cij->ij", responsibilities, rows), X)
 
     def denoise(self, X: Matrix, noise_std: float) -> Array:
         """Return the expected clean row behind each row, to which normal noise of this deviation was added.
@@ -108,10 +108,10 @@ class GaussianMixture(Estimator):
         X, clean = self._input(X), self.full_covariances()
         noisy = clean + check_number("noise_std", noise_std) ** 2 * np.eye(X.shape[1])
         rows, log_densities = self._complete(X, noisy)
-        shares, _ = self._posterior(log_densities)
+        responsibilities, _ = self._posterior(log_densities)
         means = self.means_[:, None]
         expected = means + (rows - means) @ np.linalg.solve(noisy, clean)
-        return np.einsum("ci,cij->ij", shares, expected)
+        return np.einsum("ci,cij->ij", responsibilities, expected)
 
     def full_covariances(self) -> Array:
         """Return each component's covariance as a matrix, whatever its form."""
@@ -137,36 +137,37 @@ class GaussianMixture(Estimator):
             X[labels == c] @= np.linalg.cholesky(covariance).T
         return X + self.means_[labels], labels
 
-    def _maximise(self, columns: Array, shares: Array, floor: Array) -> None:
-        """Fit each component to the rows, weighted by its row of `shares`. `columns` is X transposed."""
-        totals = shares.sum(axis=1) + 1e-14
-        self.weights_, self.means_ = totals / totals.sum(), shares @ columns.T / totals[:, None]
+    def _maximise(self, columns: Array, responsibilities: Array, floor: Array) -> None:
+        """The M step: fit each component to the rows, weighted by its `responsibilities`. `columns` is X transposed."""
+        totals = responsibilities.sum(axis=1) + 1e-14
+        self.weights_, self.means_ = totals / totals.sum(), responsibilities @ columns.T / totals[:, None]
         if self.covariance == "full":
             weighted = (
-                (columns - mean[:, None]) * np.sqrt(share) for mean, share in zip(self.means_, shares, strict=True)
+                (columns - mean[:, None]) * np.sqrt(responsibility)
+                for mean, responsibility in zip(self.means_, responsibilities, strict=True)
             )
             self.covariances_ = np.array([A @ A.T for A in weighted]) / totals[:, None, None] + np.diag(floor)
             return
         origin = self.weights_ @ self.means_
-        squares = shares @ ((columns - origin[:, None]) ** 2).T / totals[:, None]
+        squares = responsibilities @ ((columns - origin[:, None]) ** 2).T / totals[:, None]
         variances = np.maximum(squares - (self.means_ - origin) ** 2, 0) + floor
         self.covariances_ = variances if self.covariance == "diagonal" else variances.mean(axis=1)
 
-    def _maximise_with_gaps(self, X: Array, shares: Array, floor: Array) -> None:
-        """Fit each component to the rows as it fills them in, and add the conditional covariance of what it filled."""
-        totals = shares.sum(axis=1) + 1e-14
+    def _maximise_with_gaps(self, X: Array, responsibilities: Array, floor: Array) -> None:
+        """The M step with missing values: each component imputes them, and adds their conditional covariance."""
+        totals = responsibilities.sum(axis=1) + 1e-14
         covariances = self.full_covariances().copy()
-        for c, share in enumerate(shares):
-            completion = complete(X, self.means_[c], covariances[c], share)
-            self.means_[c] = share @ completion.rows / totals[c]
-            weighted = (completion.rows - self.means_[c]) * np.sqrt(share)[:, None]
+        for c, responsibility in enumerate(responsibilities):
+            completion = complete(X, self.means_[c], covariances[c], responsibility)
+            self.means_[c] = responsibility @ completion.rows / totals[c]
+            weighted = (completion.rows - self.means_[c]) * np.sqrt(responsibility)[:, None]
             covariances[c] = (weighted.T @ weighted + completion.uncertainty) / totals[c] + np.diag(floor)
         variances = covariances.diagonal(axis1=1, axis2=2)
         forms = {"full": covariances, "diagonal": variances, "spherical": variances.mean(axis=1)}
         self.weights_, self.covariances_ = totals / totals.sum(), forms[self.covariance]
 
     def _expect(self, X: Array) -> tuple[Array, Array]:
-        """Return each component's share in each row (a row a component), and each row's log density."""
+        """The E step: return the responsibilities P(component | row), with a row a component, and each log density."""
         if np.isnan(X).any():
             _, log_densities = self._complete(X, self.full_covariances())
             return self._posterior(log_densities)
@@ -176,14 +177,15 @@ class GaussianMixture(Estimator):
         return self._posterior(-0.5 * squares)
 
     def _posterior(self, log_densities: Array) -> tuple[Array, Array]:
-        """Apply Bayes' rule to the components' own log densities, and return what `_expect` does."""
+        """Return the responsibilities, by Bayes' rule on the components' log densities, and each row's log density."""
         joint = log_densities + np.log(self.weights_)[:, None]
         highest = joint.max(axis=0)
         joint -= highest
-        shares = np.exp(np.maximum(joint, -300, out=joint), out=joint)  # Numbers near underflow are slow to work with.
-        totals = shares.sum(axis=0)
-        shares /= totals
-        return shares, highest + np.log(totals)
+        np.maximum(joint, -300, out=joint)  # Numbers near underflow are slow to work with.
+        responsibilities = np.exp(joint, out=joint)
+        totals = responsibilities.sum(axis=0)
+        responsibilities /= totals
+        return responsibilities, highest + np.log(totals)
 
     def _complete(self, X: Array, covariances: Array) -> tuple[Array, Array]:
         """Return, for each component, the rows as it fills them in and its log density at their seen values."""
@@ -192,7 +194,7 @@ class GaussianMixture(Estimator):
         return np.array([one.rows for one in found]), np.array([one.log_densities for one in found])
 
     def _mahalanobis(self, columns: Array) -> tuple[Array, Array]:
-        """Return each example's squared distance in each component's units, and the covariances' log determinants."""
+        """Return the squared Mahalanobis distances, with a row a component, and the covariances' log determinants."""
         origin = self.weights_ @ self.means_
         columns, means = columns - origin[:, None], self.means_ - origin
         if self.covariance == "full":
@@ -214,6 +216,7 @@ def _filled_with_means(X: Array) -> Array:
 
 @contextmanager
 def _refusing_a_collapse() -> Iterator[None]:
+    """Report a singular covariance inside the block as an `InputError`."""
     try:
         with np.errstate(divide="raise", invalid="raise"):
             yield

@@ -81,11 +81,12 @@ class KernelPCA(KernelMethod, Transformer):
         return unit_rows(X) if self.kernel == "cosine" else X
 
     def _project(self, X: Matrix) -> Array:
+        """Return the coordinates of rows from their kernel values against `rows_`, a block at a time."""
         blocks = [dense(X)] if self.takes_gram else self._kernel().blocks(X, self.rows_)
         return np.concatenate([centred_product(K, self.mean_, self.projection_) for K in blocks])
 
     def _fit_features(self, X: Matrix, count: int) -> float:
-        """Like the other two methods, it returns the total sum of squares in the feature space."""
+        """Fit by plain PCA of the features, and return the total sum of squares in the feature space."""
         X = self._features(X)
         self.mean_ = column_means(X)
         self.eigenvalues_, self.projection_, total = principal_axes(X, self.mean_, min(count, X.shape[1]))
@@ -93,7 +94,10 @@ class KernelPCA(KernelMethod, Transformer):
         return total
 
     def _fit_gram(self, X: Matrix, kernel: Kernel, count: int) -> float:
-        """K'[i, j] = K[i, j] - m[i] - m[j] + mean(m) is the Gram matrix about the mean, where m holds the row means."""
+        """Fit by the eigenvectors of the centred Gram matrix, and return the total sum of squares.
+
+        The centred matrix is K[i, j] - m[i] - m[j] + mean(m), where m holds the row means.
+        """
         K = kernel(check_square(X) if self.takes_gram else X, X)
         scale, self.mean_ = float(np.abs(K.diagonal()).max()), column_means(K)
         half = (self.mean_ - self.mean_.mean() / 2).astype(K.dtype)
@@ -109,14 +113,17 @@ class KernelPCA(KernelMethod, Transformer):
         return float(K.trace(dtype=float))
 
     def _fit_nystrom(self, X: Matrix, kernel: Kernel, count: int, landmarks: int) -> float:
-        """With C the kernel values against the landmarks and W their Gram matrix, do PCA on the rows of C W^-½."""
+        """Fit by Nyström's method, and return the total sum of squares.
+
+        With C the kernel values against the landmarks and W their Gram matrix, this is PCA on the rows of C W^-½.
+        """
         n, random = X.shape[0], np.random.default_rng(check_count("seed", self.seed, 0))
         log.info(
             "Approximating the kernel of %s rows by Nyström's method, on %s landmarks.", f"{n:,}", f"{landmarks:,}"
         )
         self.rows_ = X[np.sort(random.choice(n, landmarks, replace=False))]
         W = kernel(self.rows_, self.rows_)
-        # Sums of squares about a guess at the mean keep their digits.
+        # Summing squares about a guess at the mean avoids cancellation.
         guess, sums, scatter = W.mean(axis=0), np.zeros(landmarks), np.zeros((landmarks, landmarks))
         with task("Computing the kernel", n) as advance:
             for C in kernel.blocks(X, self.rows_):
@@ -141,7 +148,10 @@ class KernelPCA(KernelMethod, Transformer):
 
 
 def _positive(values: Array, vectors: Array, dtype: np.dtype, scale: float) -> tuple[Array, Array]:
-    """Keep the eigenvalues that exceed the rounding of numbers as large as `scale`, and their vectors."""
+    """Keep the eigenvalues that exceed the rounding error of numbers as large as `scale`, and their vectors.
+
+    Raise if none does.
+    """
     kept = significant(values, dtype, scale)
     if kept == 0:
         raise InputError("All rows are the same to this kernel. Give rows that differ, or change the kernel or gamma.")

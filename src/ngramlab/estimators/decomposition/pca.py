@@ -97,14 +97,14 @@ class PCA(Transformer):
 def principal_axes(X: Matrix, mean: Array, count: int) -> tuple[Array, Array, float]:
     """Return up to `count` sums of squares, their directions as columns, and the total sum of squares about `mean`.
 
-    With A the centred data, these are the eigenvalues of A'A. It has those of AA' too, and the smaller is used.
+    With A the centred data, the sums are the eigenvalues of A'A, and also of AA'. The smaller matrix is used.
     """
     n, d = X.shape
     is_small = not is_sparse(X) and min(n, d) <= 500 + 10 * count  # Then forming the product beats iterating.
     if is_small and d <= n:
         return _axes_from_scatter(X, mean, count)
     total = _some_variance(n * total_variance(X, mean))
-    # Centring inside the products needs no copy, but costs the digits by which the mean outweighs the spread.
+    # Centring inside the products needs no copy, but loses precision if the mean is large beside the spread.
     mean_squares = n * float(np.sum(mean**2))
     if not is_sparse(X) and mean_squares > 4 * total / (1 if X.dtype == float else min(n, d)):
         X, mean_squares = X - mean.astype(X.dtype), 0.0
@@ -129,6 +129,7 @@ def principal_axes(X: Matrix, mean: Array, count: int) -> tuple[Array, Array, fl
 
 
 def _axes_from_scatter(X: Array, mean: Array, count: int) -> tuple[Array, Array, float]:
+    """Do the work of `principal_axes` by forming the scatter matrix A'A, which suits dense data with few columns."""
     S = scatter(X, mean)
     # Equal rows still differ from their rounded mean.
     are_all_equal = S.trace() < 1e-12 * len(X) * (mean @ mean) and (X[0] == X).all()
@@ -145,6 +146,7 @@ def note_dropped(found: int, wanted: int) -> None:
 
 
 def _some_variance(total: float) -> float:
+    """Return the total sum of squares. Refuse a total of zero."""
     if total == 0:
         raise InputError("All rows are the same, so they have no principal components. Give rows that differ.")
     return float(total)

@@ -15,7 +15,7 @@ from ngramlab.estimators.checks import Array
 from ngramlab.estimators.inference.probability import check_logs
 from ngramlab.runtime.compiled import kernel
 
-#: A sum of probabilities below this may have lost terms to underflow, and is taken again in logarithms.
+#: A sum of probabilities below this may have lost terms to underflow, and is computed again in logarithms.
 _TINY = 1e-280
 
 
@@ -47,7 +47,7 @@ def propagate_beliefs(log_nodes: ArrayLike, log_edges: ArrayLike, edges: ArrayLi
     # Table 2e is edge e from its first node to its second, and 2e + 1 the way back.
     tables = np.ascontiguousarray(np.stack([tables, tables.swapaxes(-1, -2)], axis=-3).reshape(-1, k, k))
     link = np.zeros(n, np.int64)  # Each node's table towards its parent.
-    is_child = parent[pairs] == pairs[:, ::-1]
+    is_child = parent[pairs] == pairs[:, ::-1]  # For each end of each edge: is the other end its parent?
     link[pairs[is_child]] = np.flatnonzero(is_child)
     link %= max(len(tables), 1)  # Where all edges share one table, only the direction is left.
     tops = tables.max(axis=(1, 2), initial=-1e300)

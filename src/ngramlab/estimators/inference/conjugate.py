@@ -36,7 +36,7 @@ class Dirichlet(Displayed):
         return Dirichlet(self.alpha + counts, self.prior or self)
 
     def log_density(self, probabilities: ArrayLike) -> Array:
-        """Return the natural logarithm of the density at each row of probabilities: -inf for one that is none."""
+        """Return the natural logarithm of the density at each row: -inf for a row that is no distribution."""
         P = check_matrix(probabilities)
         if P.shape[1] != len(self.alpha):
             raise InputError(f"The rows hold {P.shape[1]} probabilities. Give {len(self.alpha)}, one a category.")
@@ -132,7 +132,7 @@ class NormalMean(Displayed):
         check_number("noise_variance", self.noise_variance, above=True)
 
     def update(self, x: ArrayLike) -> "NormalMean":
-        """Return the posterior: precisions add, and weigh the means."""
+        """Return the posterior: the precisions add up, and the new mean is a precision-weighted average."""
         x = check_vector(x, name="x")
         variance = 1 / (1 / self.variance + len(x) / self.noise_variance)
         mean = variance * (self.mean / self.variance + float(x.sum()) / self.noise_variance)
@@ -221,5 +221,6 @@ def _log_beta(alpha: Array) -> float:
 
 
 def _tally(outcomes: ArrayLike) -> list[float]:
+    """Return the number of ones, and the number of zeros."""
     x = check_outcomes(outcomes)
     return [float(x.sum()), float(len(x) - x.sum())]

@@ -1,6 +1,7 @@
 """Distributions, fitted by maximum likelihood or given outright with `known`, to evaluate and to sample from.
 
-Each states its Cramér-Rao bounds once. Standard errors and the efficiencies of `simulation` both come from them.
+Each class gives its Cramér-Rao bounds in `variance_bounds`.
+Standard errors, and the efficiencies that `simulate` reports, both come from those bounds.
 """
 
 import math
@@ -218,7 +219,8 @@ class StudentT(Distribution):
         start = [0, 0, np.clip(math.log(5), *bounds[2])]
         found = minimize(_t_loss, start, ((x - centre) / unit,), "L-BFGS-B", jac=True, bounds=bounds, options=options)
         location, log_scale, log_freedom = found.x
-        if log_scale < -12:
+        has_collapsed = log_scale < -12  # The scale is under about 6e-6 of the data's spread.
+        if has_collapsed:
             raise InputError("So many values are equal that Student's t shrinks onto them. Give a higher `freedom`.")
         self.location_, self.scale_ = float(centre + unit * location), float(unit * math.exp(log_scale))
         self.freedom_, self.n_rows_ = float(self.freedom or math.exp(log_freedom)), len(x)
@@ -280,6 +282,7 @@ def _t_loss(point: Array, x: Array) -> tuple[float, Array]:
 
 
 def _varying(X: ArrayLike) -> Array:
+    """Return the observations as a vector. Refuse them if all are equal."""
     x = check_vector(X, name="X")
     if x.min() == x.max():
         raise InputError(f"Every value is {x[0]:g}, so there is no spread to estimate. Give values that differ.")

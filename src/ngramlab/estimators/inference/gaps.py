@@ -18,7 +18,7 @@ _BATCH_CELLS = 1 << 20
 class Completion(NamedTuple):
     #: The rows, with each missing value replaced by its conditional mean.
     rows: Array
-    #: Of each row's seen values alone.
+    #: The log density of each row's seen values alone.
     log_densities: Array
     #: The weighted sum of the rows' conditional covariances: the scatter that filling in with means leaves out.
     uncertainty: Array

@@ -57,7 +57,7 @@ def mutual_information(joint: Matrix, correction: Correction = None) -> float:
 def pointwise_information(joint: Matrix) -> tuple[Array, Array, Array, Array]:
     """Return the row, column, probability p and log p(x, y) / p(x)p(y) of each cell that is not zero.
 
-    The sum of the last two's products is the plug-in mutual information.
+    Multiplying the last two arrays and summing gives the plug-in mutual information.
     """
     joint = _checked_joint(joint)
     rows, columns = joint.nonzero()
@@ -120,7 +120,7 @@ def js_divergence(p_counts: Matrix, q_counts: Matrix, correction: Correction = N
 
 
 def _log(counts: Array, correction: Correction) -> Array:
-    """Return f(n), and something finite where n is zero."""
+    """Return the module docstring's f(n), the corrected logarithm, for each count. It is finite even at zero."""
     if correction is None:
         return np.log(np.maximum(counts, _TINY))
     n = np.maximum(counts, 1)

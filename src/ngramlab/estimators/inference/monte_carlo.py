@@ -79,7 +79,7 @@ def metropolis(
             draws, _, size = _walk(density, points, root, size, int(share * warmup), random, advance, tune=True)
             points = draws[:, -1]
             if stage < len(_WARMUP_STAGES) - 1:
-                root = _reshaped(root * size / best_size, draws)
+                root = _adapted_root(root * size / best_size, draws)
                 size = best_size
         draws, acceptance, _ = _walk(density, points, root, size, steps, random, advance, tune=False)
     result = Chains.of(draws, acceptance)
@@ -95,7 +95,7 @@ def metropolis(
 def independent_metropolis(
     log_density: Callable[[Array], Array], peak: Array, root: Array, steps: int, seed: int, chains: int = 4
 ) -> Chains:
-    """Sample from a density that is close to the normal at `peak` with the covariance `root` `root`'.
+    """Sample from a density that is close to the normal at `peak` with the covariance `root @ root.T`.
 
     Every proposal is a fresh draw from a Student's t of that shape, so `log_density` gets them all in one call, and
     each one accepted is an independent draw. Where few are accepted, the guess was poor: use `metropolis`.
@@ -107,6 +107,7 @@ def independent_metropolis(
     points = peak + z @ root.T
     log_weights = (log_density(points) + (freedom + d) / 2 * np.log1p((z * z).sum(axis=1) / freedom)).tolist()
     held = list(range(len(points)))  # The proposal at which the chain stands after each step.
+    # An exponential draw is -ln(uniform), so this is the Metropolis-Hastings test in logarithms.
     for i, allowance in enumerate(random.standard_exponential(len(points)).tolist()):
         is_first_of_chain = i % steps == 0
         if not (is_first_of_chain or log_weights[i] + allowance > log_weights[held[i - 1]]):
@@ -115,7 +116,7 @@ def independent_metropolis(
 
 
 def _starting_points(density: Callable[[Array], Array], start: Array, offsets: Array) -> Array:
-    """Return a point near `start` for each chain, drawing in those that fall where the density is zero."""
+    """Return `start` plus an offset for each chain. Offsets that land where the density is zero are shrunk in place."""
     if not np.isfinite(density(np.tile(start, (len(offsets), 1)))).all():
         raise InputError("The density is zero at the start. Start from a possible point.")
     for _ in range(30):
@@ -136,11 +137,14 @@ def _walk(
     advance: Callable[[float], None],
     tune: bool,
 ) -> tuple[Array, float, float]:
-    """Return the draws, the share accepted and the step size, which `tune` steers towards the best acceptance."""
+    """Run the chains from `points`, with normal proposals of the covariance size² `root @ root.T`.
+
+    Return the draws, the share accepted and the last `size`, which `tune` steers towards the best acceptance rate.
+    """
     chains, d = points.shape
     moves = random.standard_normal((steps, chains, d)) @ root.T
     thresholds = -random.standard_exponential((steps, chains))  # Distributed as the logarithm of a uniform.
-    best_acceptance = 0.234 + 0.2 / d
+    best_acceptance = 0.234 + 0.2 / d  # The optimum is about 0.44 in one dimension, and 0.234 in many.
     draws, current, accepted = np.empty((chains, steps, d)), density(points), 0
     for step in range(steps):
         proposals = points + size * moves[step]
@@ -158,8 +162,11 @@ def _walk(
     return draws, accepted / (chains * steps), size
 
 
-def _reshaped(root: Array, draws: Array) -> Array:
-    """Return a root of the draws' covariance, shrunk towards the last proposal while the draws are few."""
+def _adapted_root(root: Array, draws: Array) -> Array:
+    """Return a square root of the covariance of the draws' last three quarters, for the next proposal.
+
+    It is shrunk towards the last proposal's `root`, the more so the fewer the draws are.
+    """
     d = len(root)
     recent = draws[:, draws.shape[1] // 4 :].reshape(-1, d)
     whitened = np.linalg.solve(root, (recent - recent.mean(axis=0)).T)

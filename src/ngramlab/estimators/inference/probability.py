@@ -94,7 +94,7 @@ class ProbabilityTable(Displayed):
         for name in self.states:
             if list(self.states[name]) != list(states[name]):
                 raise InputError(f"The two tables list the states of {name!r} differently. Give the same list.")
-        _shape(states)
+        _shape(states)  # Refuses a table that would be too large.
         given = tuple(name for name in states if name not in mine | theirs)
         return ProbabilityTable(
             states, self._spread(states) + other._spread(states), given, {**self.observed, **other.observed}
@@ -106,11 +106,13 @@ class ProbabilityTable(Displayed):
         return self.log_p.transpose(order).reshape([len(self.states.get(name, [0])) for name in names])
 
     def _index(self, values: Mapping[str, Any]) -> tuple[Any, ...]:
+        """Return the index into `log_p` that fixes these variables' values and keeps the other axes whole."""
         for name in self._known(list(values)):
             check_choice(name, values[name], self.states[name])
         return tuple(list(s).index(values[name]) if name in values else slice(None) for name, s in self.states.items())
 
     def _known(self, names: Sequence[str]) -> tuple[str, ...]:
+        """Return the names as a tuple. Refuse any that is not a variable of this table."""
         for name in names:
             check_choice("The variable", name, self.states)
         return tuple(names)
@@ -136,7 +138,10 @@ def log_softmax(scores: Array) -> Array:
 
 
 def check_counts(counts: Matrix, *, sparse: bool = False, empty: bool = False) -> Matrix:
-    """Return counts or probabilities as floats: finite, none negative and, unless `empty` is allowed, not all zero."""
+    """Return counts or probabilities as floats: finite, none negative and, unless `empty` is allowed, not all zero.
+
+    With `sparse`, a sparse matrix is accepted too, and returned in CSR form.
+    """
     if is_sparse(counts) and sparse:
         counts = counts.tocsr().astype(float)
         counts.sum_duplicates()
@@ -171,6 +176,7 @@ def _log_sum(log_p: Array, axes: tuple[int, ...]) -> Array:
 
 
 def _shape(states: Mapping[str, Sequence[Any]]) -> tuple[int, ...]:
+    """Return the shape of a table of these variables. Refuse one of over `MAX_CELLS` cells."""
     shape = tuple(map(len, states.values()))
     if np.prod(shape, dtype=float) > MAX_CELLS:
         raise InputError(f"A table of shape {shape} has over {MAX_CELLS:,} cells. Use fewer variables or states.")

@@ -85,6 +85,7 @@ def takes_axis(statistic: Statistic) -> bool:
 
 
 def _jackknife(arrays: list[Array], statistic: Statistic, seed: int) -> Array:
+    """Return the statistic with each row, or each of `JACKKNIFE_GROUPS` groups of rows, left out in turn."""
     n = len(arrays[0])
     groups = min(n, JACKKNIFE_GROUPS)
     group = np.random.default_rng(seed).permutation(n) % groups

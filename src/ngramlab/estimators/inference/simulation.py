@@ -66,13 +66,17 @@ class Simulation(Displayed):
 
     @property
     def _last_step(self) -> list[int]:
-        """The indices of two sizes that show the trend: the last that is at most a quarter of the largest, and that."""
+        """The indices of the two sizes that show the trend: an earlier size, and the largest.
+
+        The earlier one is the last that is at most a quarter of the largest or, if there is none, the smallest.
+        """
         if len(self.sizes) < 2:
             raise UsageError("A trend needs two sample sizes. Give more `sizes`.")
         return [max(int((4 * self.sizes <= self.sizes[-1]).sum()) - 1, 0), -1]
 
     @property
     def _growth(self) -> float:
+        """The ratio of the two sizes of `_last_step`."""
         return float(self.sizes[-1] / self.sizes[self._last_step[0]])
 
 
@@ -156,7 +160,7 @@ def bias_variance(
             predictions[side, pair] = both[: len(test)]
             training_errors.append(np.mean((both[len(test) :] - y) ** 2))
     errors = predictions - check_vector(function(test), len(test))
-    # The mean of finitely many pairs is off by chance too, by their variance over their number. That is no bias.
+    # Chance inflates the squared mean error by the pairs' variance over their number. Subtract that from the bias².
     by_chance = errors.mean(axis=0).var(axis=0, ddof=1) / pairs
     bias_squared = max(float(np.mean(errors.mean(axis=(0, 1)) ** 2 - by_chance)), 0.0)
     variance = max(float(np.mean(errors**2)) - bias_squared, 0.0)

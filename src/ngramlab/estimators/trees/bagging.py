@@ -28,7 +28,7 @@ class _Bagging(Estimator):
         return getattr(self.estimator, "accepts_sparse", False)
 
     def _fit_members(self, X: Matrix, y: Array, tree: Estimator) -> None:
-        """Fit `estimators_`, each to as many rows as there are, drawn with replacement."""
+        """Fit `estimators_` to bootstrap samples. They are copies of `estimator` or, without one, of `tree`."""
         member: Any = tree if self.estimator is None else self.estimator
         if role_of(member) not in (self.role, None) or getattr(member, "takes_gram", False):
             raise UsageError(f"{type(self).__name__} cannot use {member}. Give a {self.role} that takes rows.")

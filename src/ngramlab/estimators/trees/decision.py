@@ -36,6 +36,7 @@ class Tree(Estimator):
         return nodes
 
     def _grow(self, X: Array, targets: Targets, outputs: int) -> None:
+        """Grow the tree on the rows of positive weight. `outputs` is the number of classes, or 1 for a regression."""
         max_depth = len(X) if self.max_depth is None else check_count("max_depth", self.max_depth)
         if not (used := targets.weights > 0).all():
             X, targets = X[used], Targets(*(part[used] for part in targets))

@@ -63,7 +63,7 @@ def _split_all(
         below, above = columns[j, order[j, cut - 1]], columns[j, order[j, cut]]
         middle = below / 2 + above / 2
         feature[node], left[node] = j, count
-        threshold[node] = middle if middle < above else below  # No float lies between neighbouring ones.
+        threshold[node] = middle if middle < above else below  # Between adjacent floats, it may round up.
         gains[j] += gain
         for place in range(start, end):
             goes_left[order[j, place]] = place < cut

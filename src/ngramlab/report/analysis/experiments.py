@@ -77,7 +77,7 @@ def _draw_errors(axes: Axes, x: list[float], models: list[Capacity]) -> None:
 
 
 def plot_dimensions(result: DimensionsExperiment, path: Path | str | None = None) -> Figure:
-    """Draw the ball's volume, its shell and the spread of distances, above flat views of points in it."""
+    """Draw the ball's volume, its shell and the spread of distances, above 2-D projections of points in it."""
     found = result.by_dimension
     first = 1 if len(found) > 4 else 0  # The lowest is usually one dimension, which shows little.
     shown = [found[i] for i in np.unique(np.linspace(first, len(found) - 1, 4).round().astype(int))]
@@ -99,7 +99,7 @@ def plot_dimensions(result: DimensionsExperiment, path: Path | str | None = None
         shell.set(title="Its thin shell", xlabel="depth below the surface", ylabel="share of the volume")
         distances.set(title="Distances become alike", xlabel="distance / mean distance", ylabel="density", xlim=(0, 2))
         volume.legend(fontsize=9)
-        shell.legend(fontsize=9)  # It serves the distances too.
+        shell.legend(fontsize=9)  # The panel of distances shares this legend.
         bottom.suptitle("Random points in the ball, seen along two of its axes", fontsize=11)
         for axes, one in zip(bottom.subplots(1, len(shown), squeeze=False)[0], shown, strict=True):
             axes.add_patch(Circle((0, 0), 1, fill=False, color=GREY))

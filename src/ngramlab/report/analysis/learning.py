@@ -95,6 +95,7 @@ def plot_checkerboard(result: CheckerboardExperiment, path: Path | str | None = 
 
 
 def _draw_labelling(axes: Axes, found: Labellings, number: int) -> None:
+    """Draw the labelling with this `number` and its separating line, or frame it and write "none"."""
     signs, line = found.labels[number], found.lines[number]
     if line is None:
         axes.text(0, 0, "none", ha="center", va="center", fontweight="bold")

@@ -39,7 +39,10 @@ _MOST_PANELS = 24
 
 
 def plot_description(summaries: Sequence[NumberSummary | TextSummary], path: Path | str | None = None) -> Figure:
-    """Draw a histogram of each column of numbers, and the commonest values of each column of text."""
+    """Draw a histogram of each column of numbers, and the commonest values of each column of text.
+
+    Only the first `_MOST_PANELS` columns are drawn.
+    """
     shown = summaries[:_MOST_PANELS]
     across = min(math.ceil(math.sqrt(len(shown))), 4)
     down = math.ceil(len(shown) / across)
@@ -92,7 +95,7 @@ def plot_regression(result: Regression, path: Path | str | None = None) -> Figur
 
 
 def plot_classification(result: Classification, path: Path | str | None = None) -> Figure:
-    """Draw the held-out confusions. Where it can be drawn, a model of all the rows comes before them."""
+    """Draw the held-out confusion matrix. A model fitted to all the rows stands beside it, if it can be drawn."""
     classes = [one.label for one in result.classes]
     title = f"Held-out accuracy {result.accuracy:.1%} ({result.method})"
     side = 3.6 + 0.2 * min(len(classes), 20)
@@ -140,7 +143,10 @@ def _draw_histogram(axes: Axes, summary: NumberSummary) -> None:
 
 
 def _classifier_panels(result: Classification) -> list[Panel]:
-    """Return the regions over one or two columns or components, and a tree's diagram."""
+    """Fit the model to all the rows, and return the panels of its decision regions or its tree, if it has any.
+
+    Regions are drawn only over one or two columns or principal components.
+    """
     X, names, steps = result.X, result.columns, list(result.estimator.steps)
     if len(names) > 2 and any(isinstance(step, est.PCA) for step in steps):
         X, steps = est.Chain(steps[:-1]).fit_transform(X), steps[-1:]
@@ -153,7 +159,7 @@ def _classifier_panels(result: Classification) -> list[Panel]:
 
 
 def _colour_values(labels: list[str] | None) -> np.ndarray | None:
-    """Return labels as numbers if they are measurements, so that they are shaded and not listed."""
+    """Return labels as numbers if they are numeric and over ten differ, so that they are shaded and not listed."""
     if labels is None:
         return None
     try:

@@ -120,6 +120,7 @@ def _marked(found: Overlap) -> Iterator[str]:
 
 
 def _shortened(text: str) -> list[str | Html]:
+    """Return a text whole or, if it is long, its two ends with a note of how much lies between them."""
     if len(text) <= 3 * _CONTEXT_CHARS:
         return [text]
     gap = tag("span", f"[{len(text) - 2 * _CONTEXT_CHARS:,} characters with no match]", class_="gap")
@@ -127,5 +128,6 @@ def _shortened(text: str) -> list[str | Html]:
 
 
 def _is_right_to_left(text: str) -> bool:
+    """Tell whether the first character that has a direction of its own is written from right to left."""
     directions = (direction for direction in map(unicodedata.bidirectional, text) if direction in ("L", "R", "AL"))
     return next(directions, "L") != "L"

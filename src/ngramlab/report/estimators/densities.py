@@ -32,6 +32,7 @@ from ngramlab.report.panels import (
 from ngramlab.report.style import MARKERS, picture
 
 _POINTS = 500
+#: How far a Beta's curve stays from 0 and 1, where its density may be infinite.
 _EDGE = 1e-3
 
 
@@ -84,7 +85,7 @@ def plot_belief(belief: est.Beta | est.NormalMean, path: Path | str | None = Non
 
 
 def plot_dirichlet(belief: est.Dirichlet, path: Path | str | None = None) -> Figure:
-    """Draw the belief about each category's probability, and dashed, the prior."""
+    """Draw the belief about the probability of each of the likeliest categories, with its prior as a dashed line."""
     shown = np.sort(np.argsort(-belief.alpha, kind="stable")[: len(MARKERS)]).tolist()
     priors_agree = belief.prior is not None and np.ptp(belief.prior.alpha) == 0
     with picture(path, 7, 4.2) as figure:
@@ -103,7 +104,7 @@ def plot_dirichlet(belief: est.Dirichlet, path: Path | str | None = None) -> Fig
 
 
 def plot_mean_and_variance(belief: est.NormalInverseGamma, path: Path | str | None = None) -> Figure:
-    """Draw the joint belief about a normal's mean and variance, and dashed, the prior."""
+    """Draw the joint belief about a normal's mean and variance, with the prior as dashed contours."""
     (low_mean, high_mean), (low_variance, high_variance) = belief.interval(0.998 if belief.shape > 5 else 0.8)
     means = np.linspace(low_mean, high_mean, 200)
     variances = np.linspace(low_variance / 4, high_variance, 200)
@@ -123,6 +124,7 @@ def plot_mean_and_variance(belief: est.NormalInverseGamma, path: Path | str | No
 
 
 def _draw_chances(axes: Axes, names: Array, chances: Array, observations: ArrayLike | None) -> None:
+    """Draw a bar for each of the likeliest `MOST_NAMES` outcomes, and a dot for its share of any observations."""
     shown = np.sort(np.argsort(-chances, kind="stable")[:MOST_NAMES])
     labels = list(map(short, names[shown].tolist()))
     axes.bar(range(len(shown)), chances[shown], color=SKY)
@@ -148,6 +150,7 @@ def _draw_coin_entropy(axes: Axes, p: float) -> None:
 
 
 def _draw_density(axes: Axes, model: Any, observations: ArrayLike | None) -> None:
+    """Draw the density of a normal or of Student's t, over a histogram of any observations."""
     if isinstance(model, est.StudentT):
         centre, reach = model.location_, 6 * model.scale_
     else:

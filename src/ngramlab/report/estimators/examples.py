@@ -36,7 +36,7 @@ class Examples:
     def of(
         cls, model: Any, X: Matrix | None = None, y: ArrayLike | None = None, names: Sequence[str] | None = None
     ) -> "Examples":
-        """Take the user's data or, without any, the rows that the model holds. One name too many is that of `y`."""
+        """Take the user's data or, without any, the rows that the model holds. An extra last name names `y`."""
         first = steps_of(model)[0]
         has_own_names = names is not None
         if names is None:
@@ -89,7 +89,7 @@ class Grid:
     points: Array
 
     def of(self, values: Array) -> tuple[Array, Array, Array]:
-        """Return a value for each of `points` as matplotlib's contours take them."""
+        """Return (x, y, values) as matplotlib's contours take them, given a value for each of `points`."""
         return self.x, self.y, values.reshape(len(self.y), len(self.x))
 
 
@@ -106,12 +106,14 @@ def kind_of(model: Any) -> str:
 
 
 def as_last_step_sees(model: Any, X: Matrix) -> Matrix:
+    """Return `X` after every step of the model but the last has transformed it."""
     for step in steps_of(model)[:-1]:
         X = step.transform(X)
     return X
 
 
 def _stored_rows(model: Any) -> tuple[Matrix | None, Array | None]:
+    """Return the training rows that a model keeps and their labels or values, with None for what it lacks."""
     if isinstance(model, NeighboursClassifier):
         return model.rows_, model.classes_[model.codes_]
     if isinstance(model, NeighboursRegressor):

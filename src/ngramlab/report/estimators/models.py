@@ -133,7 +133,7 @@ def _parameters(model: Any, names: Sequence[str]) -> list[Panel]:
 
 
 def _members(members: list[Any], names: Sequence[str]) -> list[Panel]:
-    """Return the panel of how much a forest uses each column or, for other members, those of the first one."""
+    """Return a panel of the columns' importances if the members are trees, or else the first member's panels."""
     if not isinstance(members[0], Tree):
         return model_panels(members[0])
     importances = np.mean([tree.feature_importances_ for tree in members], axis=0)
@@ -146,6 +146,7 @@ def _members(members: list[Any], names: Sequence[str]) -> list[Panel]:
 
 
 def _names_after(transformers: list[Any], names: Sequence[str]) -> Sequence[str]:
+    """Return the columns' names once they have passed through these transformers."""
     for step in transformers:
         names = step.get_feature_names_out(list(names) or None).tolist()
     return names

@@ -34,7 +34,7 @@ def draw_coefficients(axes: Axes, model: Any, names: Sequence[str]) -> None:
 
 
 def draw_profiles(axes: Axes, profiles: Array, rows: Any, names: Sequence[str], title: str) -> None:
-    """Draw a vector for each class, cluster or component, on the columns in which they differ most."""
+    """Draw a vector for each class, cluster or component, on the `_MOST_COLUMNS` columns that vary most."""
     spread = np.ptp(profiles, axis=0) if len(profiles) > 1 else np.abs(profiles[0])
     shown = np.sort(np.argsort(-spread, kind="stable")[:_MOST_COLUMNS])
     image = draw_table(axes, profiles[:, shown], list(rows), [names[j] for j in shown])

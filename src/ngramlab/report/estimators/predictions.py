@@ -122,7 +122,7 @@ def draw_surface(axes: Axes, model: Any, examples: Examples) -> None:
 
 
 def draw_errors(axes: Axes, model: Any, examples: Examples) -> None:
-    """Set the predictions against the truth, for a model with too many inputs to draw."""
+    """Draw a confusion matrix, or observed against predicted values, for a model with too many inputs to draw."""
     assert examples.y is not None
     predicted = model.predict(examples.X)
     if model.role == "classifier":
@@ -163,7 +163,7 @@ def _support_vectors(model: Any, examples: Examples) -> Array:
 
         distances, _ = KDTree(dense(last.support_vectors_)).query(dense(as_last_step_sees(model, examples.X)))
         return examples.X[distances < 1e-9]
-    # A linear SVM keeps no rows. Those that hold its weights are the ones on or inside the margin.
+    # A linear SVM keeps no rows. Its support vectors are the examples on or inside the margin.
     signs = np.where(examples.y[:, None] == model.classes_, 1, -1)
     return examples.X[(signs * class_scores(model, examples.X)).min(axis=1) <= 1]
 

@@ -19,7 +19,10 @@ _MOST_PARAMETERS, _MOST_STEPS = 6, 2000
 
 
 def plot_chains(chains: Chains, path: Path | str | None = None, *, names: Sequence[str] | None = None) -> Figure:
-    """Draw each parameter's trace in every chain, beside each chain's histogram. Good chains look alike."""
+    """Draw each parameter's trace in every chain, beside each chain's histogram. Good chains look alike.
+
+    Only the first `_MOST_PARAMETERS` parameters are drawn.
+    """
     _, steps, parameters = chains.draws.shape
     if names is None:
         names = [f"parameter {j}" for j in range(parameters)]
@@ -43,7 +46,10 @@ def plot_chains(chains: Chains, path: Path | str | None = None, *, names: Sequen
 
 
 def plot_bootstrap(result: Bootstrap, path: Path | str | None = None) -> Figure:
-    """Draw the statistic's values on the resamples, with the estimate and its interval."""
+    """Draw the statistic's values on the resamples, with the estimate and its interval.
+
+    Of a statistic that is an array, only the first three entries are drawn.
+    """
     replicates = result.replicates.reshape(len(result.replicates), -1).T[:3]
     estimates, lows, highs = np.ravel(result.estimate), np.ravel(result.low), np.ravel(result.high)
     with picture(path, 3.5 + 3 * len(replicates), 4) as figure:

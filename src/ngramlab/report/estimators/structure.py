@@ -16,7 +16,7 @@ from ngramlab.report.panels import BLACK, GREY, RED, draw_points, group_colour, 
 
 
 def draw_clusters(axes: Axes, model: Any, examples: Examples) -> None:
-    """Draw the examples by cluster, or by `y` if there is one. More than two columns are shown by their components."""
+    """Draw the examples by cluster, or by `y` if there is one. Over two columns are reduced by PCA."""
     last = steps_of(model)[-1]
     count = len(last.centres_ if isinstance(last, KMeans) else last.means_)
     is_own_plane = len(examples.names) == 2
@@ -43,7 +43,7 @@ def draw_clusters(axes: Axes, model: Any, examples: Examples) -> None:
 
 
 def _draw_components(axes: Axes, model: GaussianMixture, examples: Examples) -> None:
-    """Draw a mixture's ellipses, and where it fills in the examples that lack a value."""
+    """Draw a mixture's ellipses, and a star where it imputes each example that lacks a value."""
     for code, (mean, covariance) in enumerate(zip(model.means_, model.full_covariances(), strict=True)):
         # If `y` colours the examples, a coloured ellipse would seem to belong to one of its values.
         draw_ellipses(axes, mean, covariance, group_colour(code) if examples.y is None else GREY)

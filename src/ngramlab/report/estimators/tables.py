@@ -49,6 +49,7 @@ def plot_beliefs(beliefs: Beliefs, path: Path | str | None = None) -> Figure:
 
 
 def _plot_joint(table: ProbabilityTable, path: Path | str | None) -> Figure:
+    """Draw a table of two variables with its marginals along two sides, beside the second given the first."""
     first, second = table.states
     a, b = short(first), short(second)
     with picture(path, 11, 5.6) as figure:

@@ -52,7 +52,7 @@ def _opened_nodes(tree: Tree) -> set[int]:
 
 
 def _places(tree: Tree, opened: set[int]) -> dict[int, tuple[float, int]]:
-    """Put the lowest boxes side by side, and each other one midway above its children."""
+    """Return each drawn node's (x, depth). The lowest stand side by side, and a parent midway above its children."""
     places: dict[int, tuple[float, int]] = {}
 
     def place(node: int, depth: int) -> float:
@@ -69,6 +69,7 @@ def _places(tree: Tree, opened: set[int]) -> dict[int, tuple[float, int]]:
 
 
 def _text(tree: Tree, node: int, is_opened: bool, names: Sequence[str]) -> str:
+    """Return a box's text: an opened node's test or another's prediction, and its number of rows."""
     size = f"{tree.sizes_[node]:,} row" + ("s" if tree.sizes_[node] > 1 else "")
     if is_opened:
         name = label(names[tree.feature_[node]], 14)
