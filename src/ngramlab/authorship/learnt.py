@@ -10,7 +10,7 @@ from ngramlab.authorship.judging.error_rates import ErrorRate
 from ngramlab.authorship.judging.judge import Judge
 from ngramlab.authorship.judging.scores import Scores
 from ngramlab.authorship.methods.likelihood import Grammar, Likelihood
-from ngramlab.authorship.methods.method import Scorer, read_floats
+from ngramlab.authorship.methods.method import Explainer, Scorer, read_floats
 from ngramlab.authorship.passages import divide, passage_counts
 from ngramlab.authorship.settings import METHODS
 from ngramlab.authorship.views import Mask, Views
@@ -64,12 +64,21 @@ class Learnt:
     held_out: HeldOut | None
     fingerprints: Array
 
+    @property
+    def explainer(self) -> Explainer:
+        """The method's first scorer, which gives the evidence."""
+        name = self.judge.scorers[0]
+        scorer = self.scorers[name]
+        if not isinstance(scorer, Explainer):
+            raise TypeError(f"{name} comes first in the method {self.method}, so it needs an `explain`.")
+        return scorer
+
     def views(self, texts: Sequence[str]) -> Views:
         """Tokenise texts as the known works were."""
         return Views.of(texts, self.mask, self.token_rules)
 
     def passages(self, texts: Views) -> tuple[Views, Array]:
-        """Cut texts into passages like those that were trained on. Text i has those from `edges[i]` on."""
+        """Cut texts into passages like those that were trained on. Also return `edges`, the first of each text."""
         parts = passage_counts(texts.sizes, self.passage_tokens)
         bounds, _ = divide(texts.written.offsets, parts)
         return texts.cut(bounds), np.append(0, np.cumsum(parts))
@@ -96,8 +105,9 @@ class Learnt:
         writer.meta("header", header)
         writer.append("fingerprints", self.fingerprints)
         self.judge.save(writer)
-        for name, values in self.held_out._asdict().items() if self.held_out else ():
-            writer.append(f"held_out.{name}", values)
+        if self.held_out:
+            for name, values in self.held_out._asdict().items():
+                writer.append(f"held_out.{name}", values)
         for name, scorer in self.scorers.items():
             scorer.save(writer, f"{name}.")
 

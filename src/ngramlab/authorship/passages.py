@@ -97,4 +97,5 @@ def _deal(authors: Array, unit: Array, folds: int) -> Array:
 
 
 def _differs_from_previous(numbers: Array) -> Array:
+    """Mark the start of each run of equal numbers."""
     return np.diff(numbers, prepend=-1) != 0

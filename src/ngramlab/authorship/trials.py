@@ -6,6 +6,7 @@ lacks some writers altogether, and shows how a stranger's is.
 
 import math
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -39,32 +40,45 @@ class Trials:
     scorers: dict[str, Scorer]
 
 
+class _Fitted(NamedTuple):
+    """One kind of scorer: fitted on everything, and the scores that it gave in each trial."""
+
+    final: Scorer
+    scores: list[Array]
+
+
 def run_trials(scorers: list[str], texts: Views, passages: Passages, candidates: int) -> Trials:
     """Fit these scorers for every trial, and then on everything."""
-    rows, sample = passages.merged(MAX_ROWS), passages.sample(CALIBRATION_PASSAGES)
+    training, sample = passages.merged(MAX_ROWS), passages.sample(CALIBRATION_PASSAGES)
     lengths = _lengths(int(np.median(np.diff(passages.bounds)[sample])))
     writers = int(passages.codes.max()) + 1
     folds, groups = np.unique(passages.fold[sample]), _stranger_groups(candidates, writers)
-    # A stranger trial has a fold's amount of text, so that its scores are on the scale of the folds'.
-    kept = [rows.fold != fold for fold in folds]
-    kept += [(rows.fold != folds[0]) & ~np.isin(rows.codes, group) for group in groups]
+
+    # What each trial trains on and is tested on: the folds come first, and then the groups of strangers.
+    kept = [training.fold != fold for fold in folds]
     tested = [sample[passages.fold[sample] == fold] for fold in folds]
-    tested += [sample[np.isin(passages.codes[sample], group)] for group in groups]
-
-    subsets = [Subset.of(np.flatnonzero(own), rows.codes) for own in [*kept, np.ones(len(rows.codes), bool)]]
+    for group in groups:
+        # A stranger trial has a fold's amount of text, so that its scores are on the scale of the folds'.
+        kept.append((training.fold != folds[0]) & ~np.isin(training.codes, group))
+        tested.append(sample[np.isin(passages.codes[sample], group)])
+    everything = np.ones(len(training.codes), bool)
+    subsets = [Subset.of(np.flatnonzero(is_kept), training.codes) for is_kept in [*kept, everything]]
     tests = [_excerpts(texts, passages, numbers, lengths) for numbers in tested]
-    final, scores = _fit_and_score(scorers, texts.cut(rows.bounds), subsets, tests)
+    final, scores = _fit_and_score(scorers, texts.cut(training.bounds), subsets, tests)
 
-    sample = np.concatenate(tested[: len(folds)])
+    held_out = np.concatenate(tested[: len(folds)])
     members, strangers = [], []
-    for level in range(len(lengths)):
-        at_length = [own.take(np.arange(len(t)) + level * len(t)) for own, t in zip(scores, tested, strict=True)]
+    for place in range(len(lengths)):
+        at_length = [trial.take(np.arange(len(trial.relative)).reshape(len(lengths), -1)[place]) for trial in scores]
         members.append(joined(at_length[: len(folds)]))
         if groups:
-            neutral = members[-1].writer_means(passages.codes[sample]).mean(axis=0)
-            pairs = zip(at_length[len(folds) :], groups, strict=True)
-            strangers.append(joined([own.widened(np.delete(np.arange(writers), out), neutral) for own, out in pairs]))
-    return Trials(lengths, sample, members, strangers, final)
+            neutral = members[-1].writer_means(passages.codes[held_out]).mean(axis=0)
+            widened = [
+                trial.widened(np.delete(np.arange(writers), group), neutral)
+                for trial, group in zip(at_length[len(folds) :], groups, strict=True)
+            ]
+            strangers.append(joined(widened))
+    return Trials(lengths=lengths, sample=held_out, members=members, strangers=strangers, scorers=final)
 
 
 def _fit_and_score(
@@ -72,22 +86,22 @@ def _fit_and_score(
 ) -> tuple[dict[str, Scorer], list[Scores]]:
     """Return the scorers of the last subset, and how those of each other subset score its test."""
 
-    def fit(name: str) -> tuple[Scorer, list[Array]]:
+    def fit(name: str) -> _Fitted:
         fits, scores = scorer_class(name).fit(training, subsets), []
         for test in tests:
             scores.append(next(fits).score(test))
             advance(1)
         final = next(fits)
         advance(1)
-        return final, scores
+        return _Fitted(final, scores)
 
     with progress.task("Training", len(scorers) * len(subsets)) as advance:
         # The SVM fills the cores and the memory alone. The others run side by side.
         fitted = {name: fit(name) for name in scorers if name == "svm"}
         others = [name for name in scorers if name != "svm"]
         fitted |= zip(others, thread_map(fit, others), strict=True)
-    scores = [Scores.of({name: fitted[name][1][k] for name in scorers}, test.sizes) for k, test in enumerate(tests)]
-    return {name: fitted[name][0] for name in scorers}, scores
+    scores = [Scores.of({name: fitted[name].scores[k] for name in scorers}, test.sizes) for k, test in enumerate(tests)]
+    return {name: fitted[name].final for name in scorers}, scores
 
 
 def _stranger_groups(candidates: int, writers: int) -> list[Array]:

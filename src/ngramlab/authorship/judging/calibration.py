@@ -10,7 +10,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from ngramlab.authorship.judging.levels import as_stored, load_levels
+from ngramlab.authorship.judging.lengths import as_stored, load_by_length
 from ngramlab.authorship.judging.scores import Scores
 from ngramlab.estimators.checks import Array
 from ngramlab.estimators.selection.calibration import Calibrator
@@ -48,16 +48,17 @@ class Calibration:
         # Column a weighs the passages that are not by writer a, and sums to 1.
         impostors = (balance[:, None] * (codes[:, None] != np.arange(writers))).astype(np.float32)
         impostors /= impostors.sum(axis=0)
-        counts = 1 / (impostors**2).sum(axis=0)
+        counts = 1 / (impostors**2).sum(axis=0)  # The effective number of passages behind each column.
 
         usual = (scores.usualness.mean(), max(scores.usualness.std(), _LEAST_USUALNESS_DEVIATION))
         usualness = (scores.usualness - usual[0]) / usual[1]
         slope = _slopes(scores.relative, usualness, codes, impostors) * counts / (counts + _SLOPE_PRIOR)
+        # In these sums, i is a passage, s a scorer and a a writer.
         residuals = scores.relative - usualness[:, None, None] * slope
         centre = np.einsum("isa,ia->sa", residuals, impostors)
         variance = np.einsum("isa,ia->sa", (residuals - centre) ** 2, impostors)
         variance = (counts * variance + _SPREAD_PRIOR * variance.mean(axis=1, keepdims=True)) / (counts + _SPREAD_PRIOR)
-        level = cls(
+        unsharpened = cls(
             weights=as_stored(weights),
             centre=as_stored(centre),
             slope=as_stored(slope),
@@ -67,23 +68,24 @@ class Calibration:
         )
 
         def best_sharpness(held_out: Scores) -> float:
-            logits = level.logits(level.z_scores(held_out))
+            logits = unsharpened.logits(unsharpened.z_scores(held_out))
             return 1 / Calibrator().fit(logits, codes, sample_weight=balance).temperature_
 
         sharpness = best_sharpness(scores)
         if gains.min() < 1:
             sharpness = min(sharpness, best_sharpness(scores.amplified(codes, gains)))
-        return replace(level, sharpness=as_stored([sharpness]))
+        return replace(unsharpened, sharpness=as_stored([sharpness]))
 
     @classmethod
-    def load(cls, store: Store, levels: int, scorers: int, writers: int) -> list["Calibration"]:
-        """Read every level. A model of format 1 has no slopes."""
+    def load(cls, store: Store, lengths: int, scorers: int, writers: int) -> list["Calibration"]:
+        """Read the calibration for each of that many lengths. A model of format 1 has no slopes."""
         table = (scorers, writers)
         shapes = {"weights": (scorers,), "centre": table, "spread": table, "sharpness": (1,), "usual": (2,)}
         if "calibration.slope" in store:
             shapes["slope"] = table
-        found = [cls(**{"slope": np.zeros(table)} | own) for own in load_levels(store, "calibration.", levels, shapes)]
-        if any(level.spread.min() <= 0 or level.usual[1] <= 0 for level in found):
+        defaults = {"slope": np.zeros(table)}
+        found = [cls(**defaults | stored) for stored in load_by_length(store, "calibration.", lengths, shapes)]
+        if any(calibration.spread.min() <= 0 or calibration.usual[1] <= 0 for calibration in found):
             raise ValueError("its calibration is out of range")
         return found
 

@@ -17,7 +17,7 @@ from dataclasses import dataclass, fields, replace
 import numpy as np
 
 from ngramlab.authorship.judging.calibration import Calibration
-from ngramlab.authorship.judging.levels import as_stored, load_levels
+from ngramlab.authorship.judging.lengths import as_stored, load_by_length
 from ngramlab.authorship.judging.scores import Scores
 from ngramlab.authorship.settings import UNLISTED
 from ngramlab.estimators.checks import Array
@@ -29,6 +29,8 @@ LEAST_FITTING_RATIO = math.log(UNLISTED / (1 - UNLISTED))
 MOST_REJECTED = 0.07
 #: The deviation of a stranger's lead for any one writer.
 _CHANCE_LEAD = 0.9
+#: With only this many known works in all, the variance of that lead is doubled.
+_FEW_WORKS = 4
 #: Where the writers are very far apart, strangers lead by this share of the members' lead instead.
 _STRANGERS_SHARE = 0.27
 #: Leads level off towards this. Far beyond it they differ by subject and genre, more than by author.
@@ -82,7 +84,9 @@ class FitTest:
 
         leads = combined[rows, codes] - neutral[codes]
         members_lead = _shrunk(_writer_means(_levelled(leads), codes), _OWN_LEAD_WEIGHT)
-        best_by_chance = _CHANCE_LEAD * math.sqrt(2 * math.log(writers))
+        # A few works show only part of the spread of other people's scores, so z-scores come out too large.
+        inflation = math.sqrt(1 + _FEW_WORKS / (writers * max(works, 2)))
+        best_by_chance = inflation * _CHANCE_LEAD * math.sqrt(2 * math.log(writers))
         strangers_lead = max(best_by_chance, float(_levelled(_STRANGERS_SHARE * np.median(leads))))
         slope = (members_lead.mean() - strangers_lead) / _LEAD_VARIANCE
 
@@ -110,10 +114,10 @@ class FitTest:
         return replace(test, allowance=float(as_stored(trust * shortfall)), strictness=float(as_stored(strictness)))
 
     @classmethod
-    def load(cls, store: Store, levels: int, writers: int) -> list["FitTest"]:
-        """Read every level."""
+    def load(cls, store: Store, lengths: int, writers: int) -> list["FitTest"]:
+        """Read the test for each of that many lengths."""
         shapes = {field.name: () if field.type is float else (writers,) for field in fields(cls)}
-        found = [cls(**own) for own in load_levels(store, "fit.", levels, shapes)]
+        found = [cls(**own) for own in load_by_length(store, "fit.", lengths, shapes)]
         if any(min(test.slope, test.grammar_deviation, test.doubles.min()) <= 0 for test in found):
             raise ValueError("its test of fit is out of range")
         return found

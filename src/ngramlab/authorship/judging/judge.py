@@ -18,7 +18,7 @@ import numpy as np
 
 from ngramlab.authorship.judging.calibration import Calibration, tempered
 from ngramlab.authorship.judging.fit import LEAST_FITTING_RATIO, FitTest, surprise
-from ngramlab.authorship.judging.levels import as_stored, level_shares, load_levels, save_levels
+from ngramlab.authorship.judging.lengths import as_stored, length_shares, load_by_length, save_by_length
 from ngramlab.authorship.judging.scores import LengthTrend, Scores
 from ngramlab.estimators.checks import Array
 from ngramlab.estimators.inference.probability import log_softmax
@@ -71,7 +71,7 @@ class Judge:
 
     scorers: list[str]
     candidates: int
-    #: In rising order, one for each level.
+    #: The lengths of text that were learnt, in rising order. Each has a calibration and a test of fit.
     lengths: list[int]
     trend: LengthTrend
     calibrations: list[Calibration]
@@ -83,26 +83,28 @@ class Judge:
     logistic_models: Sequence[dict[str, Array]] = ()
 
     def weigh(self, scores: Scores, sizes: Array) -> Judgement:
-        """Judge texts of these lengths in tokens."""
-        scores, shares = self.trend.removed_from(scores), level_shares(self.lengths, sizes)
-        level_z = [calibration.z_scores(scores) for calibration in self.calibrations]
-        z = _blend(shares, level_z)
-        logits = _blend(shares, [level.logits(own) for level, own in zip(self.calibrations, level_z, strict=True)])
+        """Judge texts of these sizes in tokens: at every length that was learnt, and then blended by size."""
+        scores = self.trend.removed_from(scores)
+        shares = length_shares(self.lengths, sizes)
+        z_at_length = [calibration.z_scores(scores) for calibration in self.calibrations]
+        at_length = list(zip(self.calibrations, z_at_length, strict=True))
+        combined = _blend(shares, [calibration.combined(z) for calibration, z in at_length])
+        logits = _blend(shares, [calibration.logits(z) for calibration, z in at_length])
         if self.fit_tests:
             closest = logits.argmax(axis=1)
-            levels = zip(self.fit_tests, self.calibrations, level_z, strict=True)
-            ratios = _blend(shares, [test.ln_ratios(level, scores, own, closest) for test, level, own in levels])
-            listed, verification = self._against_someone_else(logits, ratios)
+            ratios = [
+                test.ln_ratios(calibration, scores, z, closest)
+                for test, (calibration, z) in zip(self.fit_tests, at_length, strict=True)
+            ]
+            listed, verification = self._against_someone_else(logits, _blend(shares, ratios))
         else:
-            listed, verification = self._by_logistic_models(scores, level_z, shares)
+            listed, verification = self._by_logistic_models(scores, z_at_length, shares)
 
         # n trials cannot show an error rate below 1 / (n + 2), so that much doubt always remains.
         doubt = 1 / (self.trials + 2)
         return Judgement(
-            z=z[:, :, : self.candidates],
-            combined=_blend(
-                shares, [level.combined(own) for level, own in zip(self.calibrations, level_z, strict=True)]
-            ),
+            z=_blend(shares, z_at_length)[:, :, : self.candidates],
+            combined=combined,
             logits=logits,
             closed=(1 - doubt) * np.exp(log_softmax(logits[:, : self.candidates])) + doubt / self.candidates,
             listed=listed.clip(math.log(doubt), -math.log(doubt)),
@@ -111,14 +113,14 @@ class Judge:
 
     def sharpened(self, factor: float) -> "Judge":
         """Return the judge with its logits multiplied."""
-        levels = [replace(level, sharpness=as_stored(level.sharpness * factor)) for level in self.calibrations]
-        return replace(self, calibrations=levels)
+        sharper = [replace(own, sharpness=as_stored(own.sharpness * factor)) for own in self.calibrations]
+        return replace(self, calibrations=sharper)
 
     def save(self, writer: Writer) -> None:
         record = {"scorers": self.scorers, "lengths": self.lengths, "passages": self.passages, "trials": self.trials}
         writer.meta("calibration", record | {"trend": asdict(self.trend)})
-        save_levels(writer, "calibration.", self.calibrations)
-        save_levels(writer, "fit.", self.fit_tests)
+        save_by_length(writer, "calibration.", self.calibrations)
+        save_by_length(writer, "fit.", self.fit_tests)
 
     @classmethod
     def load(cls, store: Store, candidates: int, writers: int) -> "Judge":
@@ -134,11 +136,14 @@ class Judge:
             judge = cls(scorers, candidates, lengths, trend, calibrations, [], passages, trials)
             if "calibration.listed" in store:
                 shapes = {"listed": (2,), "verification": (3,)}
-                return replace(judge, logistic_models=load_levels(store, "calibration.", len(lengths), shapes))
+                return replace(judge, logistic_models=load_by_length(store, "calibration.", len(lengths), shapes))
             return replace(judge, fit_tests=FitTest.load(store, len(lengths), writers))
 
     def _against_someone_else(self, logits: Array, ln_ratios: Array) -> tuple[Array, Array]:
-        """Return `listed` and `verification`, by the formula at the head of this module."""
+        """Return `listed` and `verification`, by the formula at the head of this module.
+
+        `ln_ratios` are the test of fit's, for the writers together. The softmax divides each among the writers.
+        """
         writers = logits.shape[1]
         L = writers * np.exp(np.maximum(log_softmax(logits) + ln_ratios[:, None], -100))
         own, background = L[:, : self.candidates], L[:, self.candidates :]
@@ -148,20 +153,24 @@ class Judge:
         others = (L.sum(axis=1, keepdims=True) - own) / (writers - 1)
         return np.log(listed), np.log(own / ((1 + others) / 2))
 
-    def _by_logistic_models(self, scores: Scores, level_z: list[Array], shares: Array) -> tuple[Array, Array]:
-        """Return the same for a model of format 1, which only learnt to tell its candidates from each other."""
+    def _by_logistic_models(self, scores: Scores, z_at_length: list[Array], shares: Array) -> tuple[Array, Array]:
+        """Return `listed` and `verification` for a model of format 1, which has no test of fit.
+
+        It stores two logistic regressions, learnt from its candidates alone: `listed` on ln of the mean of their
+        exp(logit), and `verification` on one candidate's combined and grammar z-scores.
+        """
         listed, verification = [], []
-        for level, z, models in zip(self.calibrations, level_z, self.logistic_models, strict=True):
-            logits, against_all = level.logits(z), surprise(level.standardised(scores.usualness))
+        for calibration, z, models in zip(self.calibrations, z_at_length, self.logistic_models, strict=True):
+            against_all = surprise(calibration.standardised(scores.usualness))
             slope, constant = models["listed"]
-            log_mean_exp = np.logaddexp.reduce(logits, axis=1) - math.log(self.candidates)
+            log_mean_exp = np.logaddexp.reduce(calibration.logits(z), axis=1) - math.log(self.candidates)
             listed.append(slope * log_mean_exp + constant - against_all)
             slope, grammar_slope, constant = models["verification"]
-            for_each = slope * tempered(level.combined(z)) + grammar_slope * z[:, self.scorers.index("grammar")]
+            for_each = slope * tempered(calibration.combined(z)) + grammar_slope * z[:, self.scorers.index("grammar")]
             verification.append(for_each + constant - against_all[:, None])
         return _blend(shares, listed), _blend(shares, verification)
 
 
-def _blend(shares: Array, by_level: list[Array]) -> Array:
-    """Return the sum of the levels' values for each text, weighted by their shares."""
-    return np.einsum("li,li...->i...", shares, np.array(by_level))
+def _blend(shares: Array, at_length: list[Array]) -> Array:
+    """Return for each text the sum of its values at each length, weighted by that length's share."""
+    return np.einsum("li,li...->i...", shares, np.array(at_length))

@@ -59,6 +59,7 @@ class Scores:
         relative[:, :, present] += centred(self.relative - neutral[:, present])
 
         def spread_out(values: Array) -> Array:
+            """Give each absent writer the mean of those present."""
             wide = np.tile(values.mean(axis=1, keepdims=True), neutral.shape[1])
             wide[:, present] = values
             return wide
@@ -83,12 +84,12 @@ class LengthTrend:
     grammar: list[float]
 
     @classmethod
-    def fit(cls, levels: list[Scores]) -> "LengthTrend":
+    def fit(cls, at_lengths: list[Scores]) -> "LengthTrend":
         """Fit to the same passages at several lengths: a parabola, if there are lengths enough."""
-        log_sizes = np.log(np.concatenate([scores.passage_sizes for scores in levels]))
-        usualness = np.concatenate([scores.usualness for scores in levels])
-        grammar = np.concatenate([scores.grammar.mean(axis=1) for scores in levels])
-        powers = np.vander(log_sizes, min(len(levels), 3))
+        log_sizes = np.log(np.concatenate([scores.passage_sizes for scores in at_lengths]))
+        usualness = np.concatenate([scores.usualness for scores in at_lengths])
+        grammar = np.concatenate([scores.grammar.mean(axis=1) for scores in at_lengths])
+        powers = np.vander(log_sizes, min(len(at_lengths), 3))
         return cls(*(np.linalg.lstsq(powers, values)[0].tolist() for values in (usualness, grammar)))
 
     def removed_from(self, scores: Scores) -> Scores:

@@ -65,6 +65,7 @@ class Likelihood:
         return _mean_logs(self.models, passages.lower)
 
     def explain(self, passages: Views, edges: Array, pairs: Array) -> Iterator[list[Evidence]]:
+        """Yield for each text the words whose tokens add most to the difference between its two authors' scores."""
         texts = passages.lower
         known_ids = translation(texts.vocabulary, self.models.vocabulary, UNKNOWN)
         log_probs, is_first = self.models.log_probs(texts, POOLED_SHARE), _first_uses(texts)
@@ -113,8 +114,9 @@ class Likelihood:
         """Return how often the author uses each word in a thousand tokens."""
         own = slice(*self.counts.indptr[author : author + 2])
         used, counts = self.counts.indices[own], self.counts.data[own]
-        places = np.searchsorted(used, words) % len(used)
-        return counts[places] * (used[places] == words) * (1000 / self._totals[author])
+        places = np.searchsorted(used, words).clip(max=len(used) - 1)
+        found = np.where(used[places] == words, counts[places], 0)
+        return found * (1000 / self._totals[author])
 
     @cached_property
     def _totals(self) -> Array:
@@ -199,7 +201,11 @@ def _first_uses(texts: Encoded) -> Array:
 
 @kernel
 def _mark_first_uses(ids: Array, offsets: Array, places: Array, is_first: Array) -> None:
-    """`places` is a hash table of where each pair of tokens last ended. Those in earlier texts count as empty."""
+    """Clear `is_first` for each token whose pair with the token before it came earlier in the same text.
+
+    `places` is a hash table, with linear probing, of where each pair last ended. A place in an earlier text counts as
+    an empty slot, so the table need not be cleared between texts.
+    """
     last_slot = uint64(len(places) - 1)
     for text in range(len(offsets) - 1):
         start = offsets[text]

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import NamedTuple, Protocol, Self
+from typing import NamedTuple, Protocol, Self, runtime_checkable
 
 import numpy as np
 
@@ -66,7 +66,10 @@ class Scorer(Protocol):
     def load(cls, store: Store, prefix: str, authors: int) -> Self: ...
 
 
+@runtime_checkable
 class Explainer(Scorer, Protocol):
+    """A scorer that can give evidence, as the first of each method must."""
+
     def explain(self, passages: Views, edges: Array, pairs: Array) -> Iterator[list[Evidence]]:
         """For text i, the passages from `edges[i]` up to `edges[i + 1]`, weigh the two authors `pairs[i]`."""
 

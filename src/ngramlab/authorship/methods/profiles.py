@@ -62,8 +62,9 @@ class Profiles:
         return np.concatenate([self.match(z) for z in self._z_blocks(frequencies)])
 
     def explain(self, passages: Views, edges: Array, pairs: Array) -> Iterator[list[Evidence]]:
+        """Yield for each text the n-grams that add most to the difference between its two authors' matches."""
         counts = self.features.transform(self._streams(passages))
-        rows = (z for block in self._z_blocks(self.frequencies(counts)) for z in block)
+        z_rows = (z for block in self._z_blocks(self.frequencies(counts)) for z in block)
         sizes = np.diff(passages.written.offsets[edges]).tolist()
         # Letters, and patterns with nothing masked, would only repeat the words.
         is_shown = self._kinds == "words"
@@ -71,12 +72,14 @@ class Profiles:
             is_shown |= (self._kinds == "pattern") & self._has_mask
         for (author, rival), (first, stop), size in zip(pairs, pairwise(edges), sizes, strict=True):
             gains, total_z = np.zeros((2, len(self.columns)), np.float32)
-            for z in islice(rows, stop - first):
+            for z in islice(z_rows, stop - first):
                 gains += self.gains(z, author, rival)
                 total_z += z
-            # A weight that the two authors' own rates contradict is there to tell them from a third.
-            agrees = gains * total_z * (self.rates[author] - self.rates[rival]) > 0
-            places, weights = heaviest(gains * (is_shown & agrees & (size > 0)))
+            # By the rates alone, a frequent n-gram favours whoever uses it more, and a scarce one the other. A gain
+            # of the opposite sign is there to tell the two from a third author, and would only puzzle a reader.
+            favours_by_rates = total_z * (self.rates[author] - self.rates[rival])
+            agrees_with_rates = gains * favours_by_rates > 0
+            places, weights = heaviest(gains * (is_shown & agrees_with_rates & (size > 0)))
             entries = slice(counts.indptr[first], counts.indptr[stop])
             totals = np.bincount(counts.indices[entries], counts.data[entries], counts.shape[1])
             yield [
@@ -105,6 +108,7 @@ class Profiles:
         raise NotImplementedError
 
     def z_scores(self, frequencies: csr_array) -> Array:
+        """Return a dense row a passage, with the columns in use."""
         return (frequencies[:, self.columns].toarray() - self.mean) / self.deviation
 
     def learn(self, Z: Array, codes: Array, members: csr_array) -> Array:

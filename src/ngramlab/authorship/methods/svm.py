@@ -67,6 +67,7 @@ class Svm(Profiles):
         return np.concatenate([a + best_of(merit[a:b], COLUMNS_A_BLOCK) for a, b in pairwise(self.features.offsets)])
 
     def z_scores(self, frequencies: csr_array) -> Array:
+        """Return capped z-scores, scaled as `_fill` describes."""
         # Features that are not in use are all written to one spare place, after the others.
         place = np.full(frequencies.shape[1], len(self.columns), np.int32)
         place[self.columns] = np.arange(len(self.columns))

@@ -3,13 +3,13 @@
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
-from typing import Any, cast
+from typing import Any
 
 import numpy as np
 
 from ngramlab.authorship.judging.error_rates import NAMED, NAMED_SURELY, REJECTED, ErrorRate, look_up
 from ngramlab.authorship.learnt import Learnt
-from ngramlab.authorship.methods.method import Evidence, Explainer
+from ngramlab.authorship.methods.method import Evidence
 from ngramlab.authorship.settings import SURE, UNLISTED
 from ngramlab.display import Displayed
 from ngramlab.documents.copies import seen
@@ -84,8 +84,7 @@ def attribute(
     names = [writer.name for writer in learnt.authors + learnt.background]
     methods, votes = learnt.judge.scorers, judgement.z.argmax(axis=2).tolist()
     pairs = judgement.pairs()
-    lead = cast(Explainer, learnt.scorers[methods[0]])
-    evidence = lead.explain(*learnt.passages(texts), pairs) if explain else ([] for _ in records)
+    evidence = learnt.explainer.explain(*learnt.passages(texts), pairs) if explain else ([] for _ in records)
     ranked = np.argsort(-judgement.candidate_logits, axis=1, kind="stable")[:, : top or None].tolist()
 
     def candidate(row: int, code: int, tokens: int) -> Candidate:

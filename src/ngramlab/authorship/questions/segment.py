@@ -135,6 +135,7 @@ def _evidence(learnt: Learnt, steps: Views) -> Array:
     firsts, stops = np.maximum(numbers - _REACH, 0), np.minimum(numbers + _REACH + 1, len(steps))
 
     whole = _logits_a_token(learnt, steps.cut(offsets[[0, -1]]))
+
     middles = numbers[::_STRIDE]
     batches = np.split(middles, range(_WINDOWS_A_BATCH, len(middles), _WINDOWS_A_BATCH))
     spans = (steps.spans(offsets[firsts[batch]], offsets[stops[batch]]) for batch in batches)
@@ -142,6 +143,7 @@ def _evidence(learnt: Learnt, steps: Views) -> Array:
     nearest_window = np.minimum((numbers + _STRIDE // 2) // _STRIDE, len(middles) - 1)
 
     own = _likelihood_logits_a_token(learnt, steps)
+    # The mean of `own` over each step's window, from running sums.
     running = np.cumsum(np.vstack((np.zeros(own.shape[1]), own * steps.sizes[:, None])), axis=0)
     surrounding = (running[stops] - running[firsts]) / np.maximum(offsets[stops] - offsets[firsts], 1)[:, None]
 
@@ -170,6 +172,7 @@ def _likelihood_logits_a_token(learnt: Learnt, steps: Views) -> Array:
 
 
 def _parts_fit(learnt: Learnt, steps: Views, edges: Array) -> list[bool | None]:
+    """Put each part, which runs from one of the steps `edges` to the next, to the test of fit."""
     if not learnt.judge.fit_tests:
         return [None] * (len(edges) - 1)
     parts = steps.cut(steps.written.offsets[edges])
