@@ -204,3 +204,8 @@ def test_piped_csv_is_read_as_its_file_is_even_with_no_usual_name(save, header):
     content = header + "".join(f'{n % 2},"Story {n}, which is a long one to tell"\n' for n in range(6))
     assert texts(io.StringIO(content)) == texts(save("a.csv", content))
     assert texts(io.StringIO("Well, yes.\nNo, never.\nOh, why?")) == ["Well, yes.\nNo, never.\nOh, why?"]
+
+
+def test_json_columns_are_rows_even_if_one_column_holds_objects(texts_in):
+    assert texts_in("a.json", '{"text": ["a b", "c d"], "meta": [{"id": 1}, {"id": 2}]}') == ["a b", "c d"]
+    assert texts_in("a.json", '{"tags": ["x", "y"], "posts": [{"text": "a b"}, {"text": "c d"}]}') == ["a b", "c d"]

@@ -18,7 +18,7 @@ from ngramlab.estimators.checks import Array
 from ngramlab.store.reader import Store
 from ngramlab.store.records import restore
 from ngramlab.store.writer import Writer
-from ngramlab.text.tokens.rules import RELEASED_RULES
+from ngramlab.text.tokens.rules import FIRST_RULES
 from ngramlab.text.tokens.tokenizer import Tokenizer
 
 
@@ -132,7 +132,7 @@ class Learnt:
                 works=works,
                 documents=int(header["documents"]),
                 passage_tokens=passage_tokens,
-                token_rules=Tokenizer(rules=header.get("token_rules", RELEASED_RULES)).rules,
+                token_rules=Tokenizer(rules=header.get("token_rules", FIRST_RULES)).rules,
                 mask=Mask(list(map(str, mask["tokens"])), list(map(str, mask["endings"])), bool(mask["everywhere"])),
                 scorers={name: scorer_class(name).load(store, f"{name}.", writers) for name in judge.scorers},
                 judge=judge,

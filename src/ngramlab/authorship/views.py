@@ -12,7 +12,7 @@ import numpy as np
 
 from ngramlab.documents.features.encoded import Encoded
 from ngramlab.estimators.checks import Array
-from ngramlab.text.tokens.rules import LATEST_RULES, RELEASED_RULES
+from ngramlab.text.tokens.rules import FIRST_RULES, LATEST_RULES
 from ngramlab.text.tokens.tokenizer import Tokenizer
 from ngramlab.text.tokens.vocabulary import END, SPECIAL, START, Vocabulary
 
@@ -125,7 +125,7 @@ class Views:
         if token.isalpha():
             return token
         is_dash = not token.strip("-‒―")
-        if is_dash and self.rules != RELEASED_RULES:  # A model of version 0.1 tells these dashes apart.
+        if is_dash and self.rules != FIRST_RULES:  # A model of version 0.1 tells these dashes apart.
             return "--"
         return token.translate(_TYPOGRAPHY)
 

@@ -90,7 +90,10 @@ class Fingerprint:
         self._hash.update(text.encode(errors="replace"))
 
     def new_text(self, portions: Iterator[Portion], candidates: Sequence[Source]) -> Iterator[Portion]:
-        """Take the fingerprint of all the portions, and yield them without a start that is one of `candidates`."""
+        """Yield the text that has not been counted before, and take the fingerprint of all of it.
+
+        If the text begins with the whole of one of the `candidates`, as a log that has grown does, that is skipped.
+        """
         counted_chars = 0
         if candidates:
             self.continues, counted_chars, portions = _counted_start(portions, candidates)

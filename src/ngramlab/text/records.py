@@ -67,7 +67,13 @@ class RecordStream:
         self.reading, self._shared = checked(reading), shared
         names_layout = not shared and bool(self.reading.keys() & _TABLE_SETTINGS)
         self.opener = Opener(
-            self.reading, pretokenized, passages, live, tolerant, all_columns, expects_table=names_layout
+            self.reading,
+            pretokenized=pretokenized,
+            passages=passages,
+            live=live,
+            tolerant=tolerant,
+            all_columns=all_columns,
+            expects_table=names_layout,
         )
         #: The files and named texts to read, in order.
         self.items: list[File | Record] = []

@@ -35,7 +35,7 @@ from ngramlab.text.documents import Collection, Documents, read_documents
 from ngramlab.text.inputs import Inputs, PathLike
 from ngramlab.text.reading import Reading
 from ngramlab.text.records import RecordStream
-from ngramlab.text.tokens.rules import RELEASED_RULES
+from ngramlab.text.tokens.rules import FIRST_RULES
 
 if TYPE_CHECKING:
     from ngramlab.documents.classifier.methods.linear_single import SinglePredictor
@@ -224,7 +224,7 @@ class DocumentClassifier(TrainedModel):
     @classmethod
     def _load(cls, store: Store) -> Self:
         with store.verifying():
-            recipe = Recipe(**{"token_rules": RELEASED_RULES, **store.meta("recipe")})
+            recipe = Recipe(**{"token_rules": FIRST_RULES, **store.meta("recipe")})
             summary = Summary(**store.meta("summary"))
             if not len(summary.labels) == len(summary.sizes) > 1 or not 0 < min(summary.sizes) <= summary.documents:
                 raise ValueError("its labels are out of range")

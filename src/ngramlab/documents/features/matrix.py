@@ -27,7 +27,7 @@ from ngramlab.runtime.threads import thread_map
 from ngramlab.store.reader import Store
 from ngramlab.store.records import restore
 from ngramlab.store.writer import Writer
-from ngramlab.text.tokens.rules import RELEASED_RULES
+from ngramlab.text.tokens.rules import FIRST_RULES
 
 __all__ = ["Features", "Grams"]
 
@@ -154,7 +154,7 @@ class Features(Transformer):
         """Read what `save` wrote."""
         with store.verifying():
             record = store.meta(f"{prefix}blocks")
-            features = cls([restore(Grams, {"token_rules": RELEASED_RULES} | block) for block in record["blocks"]])
+            features = cls([restore(Grams, {"token_rules": FIRST_RULES} | block) for block in record["blocks"]])
             total = int(record["documents"])
             features.bags = [Bag.load(store, f"{prefix}{b}.", block, total) for b, block in enumerate(features.blocks)]
         return features

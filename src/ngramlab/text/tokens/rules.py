@@ -14,7 +14,7 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     import regex
 
-RELEASED_RULES, LATEST_RULES = 1, 2
+FIRST_RULES, LATEST_RULES = 1, 2
 
 #: Scripts written without spaces. Each of their characters is a word.
 UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}ー\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}"

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, Self
 
 from ngramlab.errors import UsageError
 from ngramlab.text.tokens import SPLITS, UNITS
-from ngramlab.text.tokens.rules import LATEST_RULES, RELEASED_RULES
+from ngramlab.text.tokens.rules import FIRST_RULES, LATEST_RULES
 
 if TYPE_CHECKING:
     from ngramlab.text.tokens.subwords import Subwords
@@ -50,7 +50,7 @@ class Tokenizer:
         for name, value, choices in (("unit", self.unit, UNITS), ("split", self.split, SPLITS)):
             if value not in choices:
                 raise UsageError(f"The {name} cannot be {value!r}. Choose from {', '.join(choices)}.")
-        if self.rules not in range(RELEASED_RULES, LATEST_RULES + 1):
+        if self.rules not in range(FIRST_RULES, LATEST_RULES + 1):
             raise UsageError(f"This release has no token rules of version {self.rules}. Upgrade ngramlab.")
         if self.pretokenized and (self.unit == "char" or self.alphabet or self.split == "sentence"):
             raise UsageError("--pretokenized takes tokens as they are. Drop --unit char, --alphabet and --split.")
@@ -83,7 +83,7 @@ class Tokenizer:
     @classmethod
     def restored(cls, stored: Mapping[str, Any]) -> Self:
         """Undo `asdict`. A model from before the rules had versions has the first."""
-        return cls(**{"rules": RELEASED_RULES, **stored})
+        return cls(**{"rules": FIRST_RULES, **stored})
 
     def __str__(self) -> str:
         parts = [

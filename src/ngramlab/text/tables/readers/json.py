@@ -13,7 +13,7 @@ import orjson
 from ngramlab.errors import InputError
 from ngramlab.text.decoding import not_utf8
 from ngramlab.text.streams import check_size, joined, peek
-from ngramlab.text.tables.cells import key
+from ngramlab.text.tables.cells import TEXT_NAMES, key
 from ngramlab.text.tables.readers.objects import ObjectReader, Parsed, as_record, read_objects
 
 #: An object with a string under one of these names is a record itself, whatever lists it holds.
@@ -164,7 +164,7 @@ def _records_in(document: Any) -> list[Any]:
         return document if isinstance(document, list) else [document]
     if any(isinstance(value, str) and key(name) in _SURE_TEXT_NAMES for name, value in document.items()):
         return [document]
-    if lists := list(_record_lists(document)):
+    if not _has_column_of_text(document) and (lists := list(_record_lists(document))):
         return max(lists, key=len)
     values = list(document.values())
     if all(isinstance(value, dict) for value in values):
@@ -174,6 +174,15 @@ def _records_in(document: Any) -> list[Any]:
     if all(isinstance(value, list) and len(value) == len(values[0]) for value in values):
         return [dict(zip(document, row, strict=True)) for row in zip(*values, strict=True)]
     return [document]
+
+
+def _has_column_of_text(document: dict[str, Any]) -> bool:
+    """Whether a document is lists of one length, of which one has a usual name for text and holds strings."""
+    columns = document.values()
+    if not all(isinstance(column, list) for column in columns) or len(set(map(len, columns))) > 1:
+        return False
+    named = [column for name, column in document.items() if key(name).removesuffix("s") in TEXT_NAMES]
+    return any(isinstance(value, str) for column in named for value in column)
 
 
 def _record_lists(document: dict[str, Any]) -> Iterator[list[Any]]:
