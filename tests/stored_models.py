@@ -1,5 +1,6 @@
 """The fixtures: a model of each kind in each format, and the answers that they gave when they were made."""
 
+import csv
 import json
 from pathlib import Path
 
@@ -37,13 +38,17 @@ def make(target):
     counts.prune(target / "probabilities.db", entropy=1e-5)
     counts.tune(island, target / "tuned.db")
     ngramlab.LanguageModel.mix([counts, train(island, order=2, smoothing="katz")], target / "mixture.db", weights="2,1")
-    for name, method in (
-        ("classifier", "svm"),
-        ("classifier-kernel", "kernel"),
-        ("classifier-likelihood", "likelihood"),
-    ):
-        ngramlab.DocumentClassifier.train(corpora / "messages.csv", target / f"{name}.db", method=method)
-    ngramlab.AuthorModel.train(voices, target / "authors.db")
+    with (corpora / "messages.csv").open(encoding="utf-8") as file:
+        labels, texts = zip(*list(csv.reader(file))[1::4], strict=True)
+    classify = ngramlab.DocumentClassifier.train
+    classify(texts, target / "classifier.db", labels=labels)
+    classify(texts, target / "classifier-kernel.db", labels=labels, method="kernel-svm")
+    classify(texts, target / "classifier-likelihood.db", labels=labels, method="likelihood")
+    tags = [{label, "urgent"} if k % 3 else {label} for k, label in enumerate(labels)]
+    classify(texts, target / "classifier-tags.db", labels=tags)
+    works = {voice.name: [path.read_text()[:1500] for path in sorted(voice.iterdir())] for voice in voices.iterdir()}
+    background = {"naturalist": works.pop("naturalist")}
+    ngramlab.AuthorModel.train(works, target / "authors.db", background=background)
     found = {path.name: answers(path) for path in sorted(target.glob("*.db")) if path.stem != "index"}
     (target / "answers.json").write_text(json.dumps(found) + "\n")
 

@@ -3,7 +3,7 @@
 import pytest
 import stored_models
 
-FIXTURES = [(version, name) for version in (1,) for name in stored_models.expected(version)]
+FIXTURES = [(version, name) for version in (1, 2) for name in stored_models.expected(version)]
 
 
 @pytest.mark.parametrize(("version", "name"), FIXTURES)

@@ -24,7 +24,6 @@ def upgrade_command(models: tuple[Path, ...], as_json: bool) -> None:
     from ngramlab.lm.migration import upgrade
 
     for path in models:
-        if not upgrade(path):
-            log.info("%s is up to date.", path)
+        log.info("Upgraded %s." if upgrade(path) else "%s is up to date.", path)
     for path in models:
         describe(path, as_json)

@@ -73,8 +73,9 @@ def write_runs(writer: Writer, header: Header, vocabulary: Vocabulary, runs: Ite
     """Store a model of probabilities. A context that has no probability of its own has NaN."""
     levels = _level_writers(writer, header.order, prefix)
     levels[0].append(np.zeros(1, np.int32), None, np.array([len(vocabulary)]))
-    for n in range(header.order + 1):
-        writer.append_mapped(f"{prefix}log10.{n}", np.zeros(2 if n == 0 else 0, np.float32))
+    writer.append_mapped(f"{prefix}log10.0", np.zeros(2, np.float32))  # The empty context's row.
+    for n in range(1, header.order + 1):  # An order needs its array even if it has no n-grams.
+        writer.append_mapped(f"{prefix}log10.{n}", np.empty(0, np.float32))
     for run in runs:
         levels[run.n].append(run.token, None, run.fanout)
         values = run.log10_prob if run.log10_backoff is None else np.column_stack((run.log10_prob, run.log10_backoff))
