@@ -210,4 +210,4 @@ def test_where_reads_only_the_rows_with_those_values(save, ngram, suffix):
     assert [row["ngram"] for row in ngram("counts", "--order", 1, "--json").records if "<" not in row["ngram"]] == [
         "two"
     ]
-    assert "have Tom, Pia, tom" in ngram("train", path, "--where", "author=Tim", status=1).stderr
+    assert "Did you mean 'Pia' or" in ngram("train", path, "--where", "author=Pi", status=1).stderr

@@ -7,7 +7,7 @@ from itertools import chain
 from typing import TYPE_CHECKING
 
 from ngramlab.errors import InputError
-from ngramlab.runtime.progress import log, some_of
+from ngramlab.runtime.progress import log
 from ngramlab.text.batches import Batch, Labels
 from ngramlab.text.formats.entities import is_escaped, unescaped
 from ngramlab.text.formats.gutenberg import without_boilerplate
@@ -94,8 +94,21 @@ class TableInput(Input):
                 is_found = True
                 yield rows
         if wanted and not is_found and not (self.file and self.file.piece):
-            seen = dict.fromkeys(chain.from_iterable(map(self.table.sample.cells, wanted)))
-            log.warning("No row of %s is as --where asks. Its first rows have %s.", self.name, some_of(list(seen)))
+            likeliest = " or ".join(self._likeliest_values(wanted))
+            log.warning("No row of %s is as --where asks. Did you mean %s?", self.name, likeliest)
+
+    def _likeliest_values(self, wanted: dict[int, set[str]]) -> list[str]:
+        """Return the three values in the first rows that share most with the wanted ones, for a hint."""
+        from difflib import SequenceMatcher
+
+        shared = {
+            cell: max(
+                (SequenceMatcher(None, key(cell), value).find_longest_match().size for value in values), default=0
+            )
+            for column, values in wanted.items()
+            for cell in dict.fromkeys(cell[:60] for cell in self.table.sample.cells(column))
+        }
+        return [repr(cell) for cell in sorted(shared, key=shared.__getitem__, reverse=True)[:3]]
 
     def _labels_in(self, rows: "TableBatch") -> list[Labels]:
         if self._has_flags:
