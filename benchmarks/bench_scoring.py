@@ -118,6 +118,13 @@ def large():
     report("Score test.txt, large model", ours, "0.1.0", released, note)
 
 
+def format_1():
+    """A model that has not been upgraded is converted at each use."""
+    all_models()
+    run = process(NGRAM, "score", data("lm-novels") / "test.txt", "-m", RELEASED_MODEL, "--json", repeats=2)
+    report("Score test.txt with a file of format 1", run, note=f"perplexity {perplexity(run):.5f}")
+
+
 def first_run():
     """Time one process, and then eight at once, that must compile the long way of scoring."""
     all_models()
@@ -129,4 +136,4 @@ def first_run():
             report(f"First score of test.txt, {count} at once", run)
 
 
-JOBS = {job.__name__: job for job in (files, python, memory, latency, smoothing, sql, large, first_run)}
+JOBS = {job.__name__: job for job in (files, python, memory, latency, smoothing, sql, large, format_1, first_run)}

@@ -11,7 +11,7 @@ from importlib import import_module
 from pathlib import Path
 
 WORKERS = 8
-#: `BaseScore` is timed on every so manieth line.
+#: `BaseScore` is timed on one line in so many.
 WALKED_EVERY = 4
 
 
