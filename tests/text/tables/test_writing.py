@@ -132,3 +132,16 @@ def test_records_become_rows_of_a_frame(library):
     assert type(frame).__module__.startswith(library)
     assert np.asarray(frame["count"]).tolist() == [1, 2]
     assert len(to_frame(Pair("a", 1), library)) == 1
+
+
+def test_a_workbook_has_wide_enough_columns_and_keeps_numbers_as_numbers(tmp_path):
+    table = {
+        "version": ["51", "", "-0.5"],
+        "code": ["007", "12", "3"],
+        "id": ["1" * 18] * 3,
+        "text": ["word " * 40] * 3,
+    }
+    sheet = openpyxl.load_workbook(write(tmp_path / "t.xlsx", table)).active
+    assert [cell.value for cell in sheet[2]][:3] == [51, "007", "1" * 18]
+    assert [cell.value for cell in sheet[4]][:2] == [-0.5, "3"]
+    assert [int(sheet.column_dimensions[letter].width) for letter in "ACD"] == [9, 20, 62]

@@ -40,7 +40,6 @@ FORMATS = {
 #: Tables for people to read. They are rounded, so they are no format for data.
 _TYPESET = {".md": "markdown", ".tex": "latex"}
 _COMPRESSED = (".gz", ".bz2", ".xz", ".zst")
-_SHEET_ROWS, _CELL_CHARACTERS = 1_048_576, 32_767
 #: What a spreadsheet would run: anything after =, or after + - @ a call of a function or of another program.
 _FORMULA = re.compile(r"\s*(=.|[-+@].*\w[(|])", re.DOTALL)
 
@@ -232,37 +231,10 @@ def _arrow_writer(file: IO[bytes], format: str) -> Iterator[Write]:
 
 @contextmanager
 def _workbook_writer(file: IO[bytes], name: str) -> Iterator[Write]:
-    from xlsxwriter import Workbook
+    from ngramlab.text.tables.sheets import new_sheet
 
-    settings = {"constant_memory": True, "remove_timezone": True, "default_date_format": "yyyy-mm-dd hh:mm:ss"}
-    book = Workbook(file, settings)
-    sheet = book.add_worksheet(name)
-    sheet.freeze_panes(1, 0)
-    written = 0
-
-    def write_row(row: Any, style: Any = None) -> None:
-        nonlocal written
-        if written == _SHEET_ROWS:
-            raise InputError(f"A sheet holds at most {_SHEET_ROWS:,} rows. Write .csv or .parquet.")
-        for column, value in enumerate(map(_flat, row)):
-            if isinstance(value, float) and math.isinf(value):
-                value = str(value)
-            if not isinstance(value, str):
-                sheet.write(written, column, value)
-            elif len(value) <= _CELL_CHARACTERS:
-                sheet.write_string(written, column, value, style)  # Never taken for a formula or a link.
-            else:
-                raise InputError(f"Row {written:,} has over {_CELL_CHARACTERS:,} characters in a cell. Write .csv.")
-        written += 1
-
-    def write(columns: Columns) -> None:
-        if not written:
-            write_row(columns, book.add_format({"bold": True}))
-        for row in _rows(columns):
-            write_row(row)
-
-    with book:
-        yield write
+    with new_sheet(file, name) as sheet:
+        yield lambda columns: sheet.add(list(columns), [list(map(_flat, row)) for row in _rows(columns)])
 
 
 @contextmanager
