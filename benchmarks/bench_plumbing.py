@@ -1,4 +1,4 @@
-"""Whole commands with our own numerics, and with scipy's in their place. Ours must save a quarter to be kept."""
+"""Whole jobs with our own numerics, and with scipy's in their place. Ours must save a quarter to be kept."""
 
 import sys
 from pathlib import Path
@@ -6,6 +6,14 @@ from pathlib import Path
 from benchmarks.harness import ROOT, SCRATCH, data, process, report
 
 SWAPPING = (sys.executable, Path(__file__).with_name("with_scipy.py"))
+CROSS_VALIDATING = """
+from ngramlab.documents.features import Features, Grams
+from ngramlab.estimators import LogisticRegression, cross_validate
+from ngramlab.text.documents import read_documents
+found = read_documents({folder!r}, encoding="latin-1")
+X = Features([Grams("word", 1, 2, min_documents=2)]).fit_transform(found.texts)
+print(cross_validate(LogisticRegression(C=10), X, found.labels))
+"""
 
 
 def compare(title, piece, *arguments, repeats):
@@ -24,4 +32,9 @@ def newton():
     compare("stats classify", "newton", "stats", "classify", table, "--target", "variety", repeats=4)
 
 
-JOBS = {"lanczos": lanczos, "newton": newton}
+def products():
+    script = CROSS_VALIDATING.format(folder=str(data("20news") / "train"))
+    compare("cross-validate logistic regression on 20news", "products", "-c", script, repeats=2)
+
+
+JOBS = {"products": products, "lanczos": lanczos, "newton": newton}

@@ -1,4 +1,7 @@
-"""Run a command with one piece of our numerics replaced by scipy's: `python with_scipy.py PIECE ARGUMENT...`."""
+"""Run a command with one piece of our numerics replaced by scipy's: `python with_scipy.py PIECE ARGUMENT...`.
+
+The arguments are those of `ngram`, or `-c` and a script.
+"""
 
 import sys
 
@@ -38,11 +41,21 @@ def newton():
     newton.newton = by_scipy
 
 
+def products():
+    from ngramlab.estimators.numerics import products
+
+    products.product = lambda X, W, rows=None: (X if rows is None else X[rows]) @ np.asarray(W, X.dtype)
+    products.transposed_product = lambda X, V: X.T @ np.asarray(V, X.dtype)
+
+
 if __name__ == "__main__":
     piece, *arguments = sys.argv[1:]
     if piece != "nothing":
-        {swap.__name__: swap for swap in (lanczos, newton)}[piece]()
-    from ngramlab.cli.main import run
+        {swap.__name__: swap for swap in (lanczos, newton, products)}[piece]()
+    if arguments[0] == "-c":
+        exec(arguments[1])
+    else:
+        from ngramlab.cli.main import run
 
-    sys.argv[1:] = arguments
-    run()
+        sys.argv[1:] = arguments
+        run()

@@ -58,6 +58,7 @@ def copy_groups(texts: Encoded, overlap: float = NEAR) -> Array:
     signatures = _signatures(texts)
     first_copy = np.arange(len(texts))
     for band in np.split(signatures, _BANDS, axis=1):
+        # Texts with the same band share a bucket, and each is compared with the first in it.
         _, first, bucket = np.unique(band.sum(axis=1), return_index=True, return_inverse=True)
         later = np.flatnonzero(first[bucket] != np.arange(len(texts)))
         earlier = first[bucket[later]]
@@ -67,6 +68,7 @@ def copy_groups(texts: Encoded, overlap: float = NEAR) -> Array:
 
 
 def _are_among(hashes: Array, known: Array) -> Array:
+    """Tell which hashes are among the `known` ones, which are sorted."""
     places = np.searchsorted(known, hashes).clip(max=len(known) - 1)
     return known[places] == hashes
 
@@ -95,17 +97,21 @@ def _signatures(texts: Encoded) -> Array:
 
 @kernel
 def _mixed(value: uint64) -> uint64:
+    """Scramble a number, so that its high bits depend on all of it."""
     return (value ^ (value >> uint64(32))) * _MIXER
 
 
 @kernel
-def _hash_runs(tokens: Array, ids: Array, offsets: Array, runs: Array, owner: Array, whole: Array) -> int:
-    """Fill `runs`, `owner` and `whole`, and return the number of runs. Old tokens are shifted out of `run`."""
+def _hash_runs(token_hashes: Array, ids: Array, offsets: Array, runs: Array, owner: Array, whole: Array) -> int:
+    """Fill the three arrays that `_hashes` returns, and return the number of sampled runs.
+
+    `run` is a rolling hash. Each token shifts it by an eighth of its bits, so it depends on the last eight alone.
+    """
     size = 0
     for text in range(len(whole)):
         run = total = uint64(0)
         for i in range(offsets[text], offsets[text + 1]):
-            run = (run << uint64(64 // _RUN_TOKENS)) + tokens[ids[i]]
+            run = (run << uint64(64 // _RUN_TOKENS)) + token_hashes[ids[i]]
             mixed = _mixed(run)
             total = total * uint64(31) + mixed
             if mixed < _SAMPLED_BELOW and i - offsets[text] >= _RUN_TOKENS - 1:
@@ -117,7 +123,13 @@ def _hash_runs(tokens: Array, ids: Array, offsets: Array, runs: Array, owner: Ar
 
 
 @kernel
-def _min_hash(tokens: Array, is_word: Array, ids: Array, offsets: Array, multipliers: Array, signatures: Array) -> None:
+def _min_hash(
+    token_hashes: Array, is_word: Array, ids: Array, offsets: Array, multipliers: Array, signatures: Array
+) -> None:
+    """Lower each text's signature to the least hashes of its pairs of neighbouring words, one for each multiplier.
+
+    Punctuation is skipped, unless the text has nothing else.
+    """
     for text in range(len(signatures)):
         own, signature = ids[offsets[text] : offsets[text + 1]], signatures[text]
         has_words = False
@@ -127,10 +139,10 @@ def _min_hash(tokens: Array, is_word: Array, ids: Array, offsets: Array, multipl
         for token in own:
             if has_words and not is_word[token]:
                 continue
-            pair = np.uint32(_mixed(previous * _MIXER + tokens[token]) >> uint64(32))
+            pair = np.uint32(_mixed(previous * _MIXER + token_hashes[token]) >> uint64(32))
             for k in range(len(multipliers)):
                 signature[k] = min(signature[k], np.uint32(pair * multipliers[k]))
-            previous = tokens[token]
+            previous = token_hashes[token]
 
 
 @kernel

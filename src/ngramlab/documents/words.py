@@ -35,8 +35,8 @@ class WordTable:
 
     features: Features
     X: Matrix
-    #: How much each column's correlations count.
-    telling: Array
+    #: A factor for each column's correlations, when words are chosen to describe an axis or a cluster.
+    emphasis: Array
 
     @classmethod
     def by_subject(
@@ -59,7 +59,7 @@ class WordTable:
         _require_words(X)
         # A word that every document has marks only the short ones, so it counts for little.
         share_with = np.concatenate([bag.documents for bag in features.bags]) / (documents + 1)
-        return cls(features, X, telling=np.sqrt(1 - share_with))
+        return cls(features, X, emphasis=np.sqrt(1 - share_with))
 
     @classmethod
     def by_style(
@@ -82,12 +82,13 @@ class WordTable:
         _require_words(counts)
         rates = counts.toarray()
         rates /= np.maximum(rates.sum(axis=1, keepdims=True), 1)
-        return cls(features, Standardiser().fit_transform(np.sqrt(rates, out=rates)), telling=np.ones(len(features)))
+        return cls(features, Standardiser().fit_transform(np.sqrt(rates, out=rates)), emphasis=np.ones(len(features)))
 
     def correlated_words(self, V: Array, top: int) -> list[list[Weighted]]:
         """Return, for each column of V, the `top` features whose correlation with it is the largest above zero."""
+        # A correlation is the product of two columns that are centred and of length 1. Centring one of them is enough.
         squares = column_squares(self.X) - self.X.shape[0] * column_means(self.X) ** 2
-        factors = (self.telling / np.sqrt(np.maximum(squares, 1e-6))).astype(self.X.dtype)
+        factors = (self.emphasis / np.sqrt(np.maximum(squares, 1e-6))).astype(self.X.dtype)
         found = []
         for first in range(0, V.shape[1], _COLUMNS_AT_ONCE):
             part = V[:, first : first + _COLUMNS_AT_ONCE].astype(float)
@@ -118,7 +119,8 @@ def weighting_for(kernel: str | None) -> str:
 def lacks_words(features: Features) -> bool:
     """Tell whether most documents are one long word of their own, as names, codes and text without spaces are."""
     documents, total = features.bags[0].documents, features.bags[0].total
-    return 2 * documents[documents > 1].sum() < total and documents.sum() < 2 * total
+    shared_a_document, words_a_document = documents[documents > 1].sum() / total, documents.sum() / total
+    return shared_a_document < 0.5 and words_a_document < 2
 
 
 def heaviest(features: Features, weights: Array, top: int) -> list[Weighted]:

@@ -82,7 +82,7 @@ class SeveralLabels:
         if has_label.all() or not has_label.any():
             return cls.guess(scores, sizes)
         unit = _unit(scores[~has_label])
-        # Most pairs of document and label are plainly wrong, so a tenth of those stand for them all.
+        # Most pairs of document and label are wrong and score low. A tenth of those is kept, at ten times the weight.
         is_plain = ~has_label & (scores < np.quantile(scores, 0.9)) & (scores.size > _MANY_PAIRS)
         is_kept = ~is_plain | (np.random.default_rng(0).random(scores.shape) < 0.1)
         terms = np.column_stack([term[is_kept] for term in _terms(scores / unit, sizes)])
@@ -92,7 +92,7 @@ class SeveralLabels:
     @classmethod
     def guess(cls, training_scores: Array, sizes: Array) -> Self:
         """Return a cautious calibration, for when no document could be held out."""
-        weights = np.array([2.0, 0, 0, 0, 0])
+        weights = np.array([2.0, 0, 0, 0, 0])  # Of the `_terms`, only the score itself counts.
         return cls(_unit(training_scores.min(axis=1)), weights, 0.0, sizes, np.full(len(sizes), 0.5))
 
     @classmethod
@@ -127,7 +127,7 @@ class SeveralLabels:
         if threshold is not None:
             return threshold <= P
         is_given = self.thresholds <= P
-        # A rare label's threshold is lower, but it is never given without the likeliest.
+        # The likeliest label goes with any other that is given, though a rare one may pass a lower threshold.
         is_given[np.arange(len(P)), P.argmax(axis=1)] = self.at_least_one or is_given.any(axis=1)
         return is_given
 
@@ -157,6 +157,7 @@ def micro_and_macro_f1(has_label: Array, is_given: Array) -> tuple[float, float]
 
 
 def _unit(wrong_scores: Array) -> float:
+    """Return how far below zero a typical wrong label scores, so that every method's scores can share one scale."""
     return max(-float(np.median(wrong_scores)), 0.5)
 
 

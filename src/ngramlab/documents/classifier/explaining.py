@@ -14,7 +14,7 @@ from ngramlab.text.batches import Record
 from ngramlab.text.tokens.tokenizer import Tokenizer
 
 _HIDDEN = "\N{OBJECT REPLACEMENT CHARACTER}"
-#: The copies of a text hold about this many tokens in all. In a long text, only the likeliest words are tried.
+#: About this many tokens are scored to explain one text, though `_LEAST_TRIED` words are tried however long it is.
 _TOKENS = 3_000_000
 _LEAST_TRIED = 30
 _LEAST_EFFECT = 1e-4
@@ -78,18 +78,27 @@ class Explainer:
 
 
 def _word_effects(text: Encoded, log_odds: Callable[[Sequence[str]], Array]) -> list[Weighted]:
-    """Return the words of one text, with how far its log odds fall without them. The largest come first."""
+    """Return words of one text, each with how far the text's log odds fall when it is hidden. The largest come first.
+
+    Each word needs its own version of the text to be scored, so of a long text only the most promising are tried.
+    """
     ids, names = text.ids[1:-1], text.vocabulary.names
-    words, counts = np.unique(ids, return_counts=True)
-    copies = _TOKENS // max(len(ids), 1)
-    if len(words) > max(copies, _LEAST_TRIED):
-        alone = log_odds(names[words].tolist())
-        promise = np.abs(alone - np.median(alone)) * np.log1p(counts)
-        words = words[np.argsort(-promise, kind="stable")[: max(copies, _LEAST_TRIED)]]
+    affordable_versions = _TOKENS // max(len(ids), 1)
+    words = _promising_words(ids, names, log_odds, max(affordable_versions, _LEAST_TRIED))
     tokens = names[ids]
     (whole,) = log_odds([" ".join(tokens)])
-    falls, step = np.empty(len(words)), max(copies // 4, 1)
+    falls, step = np.empty(len(words)), max(affordable_versions // 4, 1)
     for first in range(0, len(words), step):
-        hidden = [" ".join(np.where(ids == word, _HIDDEN, tokens)) for word in words[first : first + step]]
-        falls[first : first + step] = whole - log_odds(hidden)
+        versions = [" ".join(np.where(ids == word, _HIDDEN, tokens)) for word in words[first : first + step]]
+        falls[first : first + step] = whole - log_odds(versions)
     return [Weighted(names[words[k]], float(falls[k])) for k in np.argsort(-falls, kind="stable")]
+
+
+def _promising_words(ids: Array, names: Array, log_odds: Callable[[Sequence[str]], Array], most: int) -> Array:
+    """Return a text's distinct ids or, if there are too many, those that occur often and say most as a text alone."""
+    words, counts = np.unique(ids, return_counts=True)
+    if len(words) <= most:
+        return words
+    alone = log_odds(names[words].tolist())
+    likely_effects = np.abs(alone - np.median(alone)) * np.log1p(counts)
+    return words[np.argsort(-likely_effects, kind="stable")[:most]]

@@ -13,8 +13,8 @@ from ngramlab.estimators.checks import Array
 Fold = tuple[Array, Array]
 
 _LAST_NUMBER = re.compile(r"\d++(?=\D*+$)")
-#: Folds are added until they hold out enough documents to calibrate on. One fold holds no more than plenty.
-_ENOUGH, _PLENTY = 1500, 8000
+#: Folds are added until they hold out enough documents to calibrate on. A larger fold than the most is thinned.
+_ENOUGH, _MOST_HELD_OUT = 1500, 8000
 #: With many classes there are fewer still, since each document has a score for every class.
 _MOST_SCORES = 1_500_000
 #: A model of so few documents would be far weaker without a third of them, so sixths are held out.
@@ -24,7 +24,10 @@ _TEMPLATE_DOCUMENTS = 10
 
 
 def fold_groups(texts: Encoded, codes: Array) -> Array:
-    """Return a number for each document. Those that share one are near-copies, and must stay in one fold."""
+    """Return a number for each document. Those that share one are near-copies, and must stay in one fold.
+
+    `codes` are the documents' classes. Among documents that follow a template, only exact copies share a number.
+    """
     groups = copy_groups(texts)
     sizes = np.bincount(groups)[groups]
     is_template = (sizes >= _TEMPLATE_DOCUMENTS) & (2 * sizes > np.bincount(codes)[codes])
@@ -34,22 +37,23 @@ def fold_groups(texts: Encoded, codes: Array) -> Array:
 
 
 def calibration_folds(codes: Array, groups: Array, sources: Sequence[str]) -> list[Fold]:
-    """Hold out the last part of each class, then the first and the others until there are enough. Groups go together.
+    """Cut each class into parts, in order. Hold out the last, then the others until enough documents are held out.
 
     Neighbouring documents often share a thread or a story. A random split would leave them on both sides, and promise
-    more than new documents can keep. A class is never held out whole.
+    more than new documents can keep. A group is never cut, and a class is never held out whole.
     """
     parts = 3 if len(codes) > _FEW_DOCUMENTS else 6
     part_of = np.floor(_places(codes, groups, sources) * parts)
-    most = min(_PLENTY, _MOST_SCORES // (codes.max() + 1))
+    most = min(_MOST_HELD_OUT, _MOST_SCORES // (codes.max() + 1))
     folds: list[Fold] = []
     for part in (parts - 1, *range(parts - 1)):
         kept = part_of != part
-        is_of_lost_class = (np.bincount(codes, kept) == 0)[codes]
-        kept |= np.isin(groups, groups[is_of_lost_class])
+        is_of_emptied_class = (np.bincount(codes, kept) == 0)[codes]
+        kept |= np.isin(groups, groups[is_of_emptied_class])
         held = np.flatnonzero(~kept)
         if len(held):
-            folds.append((np.flatnonzero(kept), held[:: len(held) // most + 1]))
+            thinned = held[:: len(held) // most + 1]
+            folds.append((np.flatnonzero(kept), thinned))
         if len(held) > most or sum(len(test) for _, test in folds) >= min(_ENOUGH, most):
             break
     return folds

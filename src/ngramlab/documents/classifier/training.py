@@ -148,6 +148,7 @@ def is_blank(text: str) -> bool:
 
 
 def _with_held_out_figures(summary: Summary, trial: Trial) -> Summary:
+    """Add how well the held-out documents were labelled, and how well the commonest label alone would have done."""
     scores, has_label, calibration, _ = trial
     is_commonest = np.zeros_like(has_label)
     is_commonest[:, np.argmax(summary.sizes)] = True

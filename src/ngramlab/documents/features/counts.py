@@ -39,6 +39,7 @@ def count_grams(ids: Ids, vocabulary_size: int, order: int, min_count: int = 1) 
     tokens = np.arange(vocabulary_size + _SHIFT, dtype=np.int32)
     frequency, fanout, continuation = np.zeros((3, len(tokens)), np.int64)
     frequency[: len(counter.frequency)] = counter.frequency
+    # A branch has a level for each order, from its first tokens up. The kept n-grams of orders 2 and up go to `longer`.
     longer: list[list[GramCounts]] = [[] for _ in range(order - 1)]
     for branch in counter.branches(tokens) if order > 1 else ():
         keep = [(level.count >= min_count) & (level.token != END) for level in branch]

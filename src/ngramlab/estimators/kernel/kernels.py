@@ -11,6 +11,9 @@
 | precomputed | X holds the values already, a column for each training row |
 
 A function is a kernel too, and then the examples may be objects of any kind: see `functions`.
+
+To add a kernel, name it in `KERNELS`, `Kernel.diagonal` and `Kernel._convert_block`. A family of commands offers only
+those that suit its data, which it lists in its own `choices`.
 """
 
 from collections.abc import Callable, Iterator
@@ -136,7 +139,11 @@ class Kernel:
             return (self.gamma * own + self.coef0) ** self.degree
         if self.name == "cosine":
             return np.sign(own)
-        return np.ones_like(own) if self.name in ("rbf", "jaccard") else own
+        if self.name in ("rbf", "jaccard"):
+            return np.ones_like(own)
+        if self.name in ("linear", "intersection"):
+            return own
+        raise NotImplementedError(f"The {self.name} kernel has no diagonal.")
 
     def blocks(self, X: Matrix, Y: Matrix) -> Iterator[Array]:
         """Yield the Gram matrix a few rows at a time, in bounded memory."""
@@ -189,13 +196,15 @@ class Kernel:
             np.exp(out, out=out)
         elif self.name == "jaccard":
             _jaccard_ratios(K, x, y, out)
-        else:
+        elif self.name == "polynomial":
             with np.errstate(over="ignore"):
                 out[:] = base = self.gamma * K + self.coef0
                 for _ in range(self.degree - 1):
                     out *= base
             if not np.isfinite(out).all():
                 raise InputError("The polynomial kernel overflows. Lower gamma or degree, or standardise the columns.")
+        else:
+            raise NotImplementedError(f"The {self.name} kernel has no formula.")
 
 
 class KernelMethod(Estimator):

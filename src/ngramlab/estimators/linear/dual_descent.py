@@ -104,7 +104,7 @@ def _sweep(
     worst, kept = 0.0, 0
     for i in order:
         first, end = starts[i], starts[i + 1]
-        store(scores, 0, row_times(indices, values, first, end, V, width))
+        store(scores, 0, row_times(indices, values, first, end, V, 0, width))
         row_violation, is_active = 0.0, rules.logistic
         for lane in range(lanes):
             steps[lane] = 0

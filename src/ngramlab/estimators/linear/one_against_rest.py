@@ -104,6 +104,7 @@ class OneAgainstRest:
         return self.descent.solve(self.X, signed_costs, scales, tol, used)
 
     def _shortlisted(self, block: Array, used: Array, signed_costs: Array, scales: Array | None, tol: float) -> Array:
+        """Return the `used` rows that matter to a block: members, a sample, and the top scorers of a rough fit."""
         members = [self.members[output] for _, output in block]
         is_listed = np.zeros(self.X.shape[0], bool)
         is_listed[np.concatenate([*members, used[:: len(used) // _SAMPLED_ROWS + 1]])] = True
@@ -115,6 +116,7 @@ class OneAgainstRest:
         return used[is_listed[used]]
 
     def _squared_scales(self, block: Array, lanes: int) -> Array | None:
+        """Return the square of each feature's scale in each lane, or None if features are not scaled."""
         if self.smoothing is not None:
             return self._log_ratios(block, lanes, float(self.smoothing))
         if self.scales is None:
@@ -187,6 +189,7 @@ def _to_log_ratios(counts: Array, totals: _Totals, fit_of_lane: Array, smoothing
 
 
 def _by_fit(block: Array, solution: Solution) -> Iterator[Solved]:
+    """Cut a block's solution where its lanes pass from one fit to the next."""
     for fit in np.unique(block[:, 0]).tolist():
         first, last = np.flatnonzero(block[:, 0] == fit)[[0, -1]]
         lanes, outputs = slice(first, last + 1), slice(block[first, 1], block[last, 1] + 1)

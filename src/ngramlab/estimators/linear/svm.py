@@ -123,9 +123,10 @@ class LinearSVM(LinearClassifier):
         return Fit(weights, own_costs=costs, rest_costs=np.full(len(classes), self.C), tol=tol)
 
     def _data(self, X: Matrix, problems: int) -> Matrix:
-        """Return the matrix to solve on: X, or its Gram matrix.
+        """Return the matrix to solve on: X or, if it is dense with few rows and many columns, its Gram matrix.
 
-        That costs n²d at full speed once, where each sweep costs nd for each block and is bound by memory.
+        A sweep then reads n numbers a row in place of d. That repays forming the matrix, and sooner the more two-class
+        `problems` there are to solve.
         """
         if self.takes_gram:
             return check_square(X)

@@ -134,7 +134,7 @@ def _clipped_pieces(S: Array, knots: Array) -> Array:
 
 @kernel
 def curve(score: float, knots: Array, slopes: Array) -> float:
-    """Return Σ_k slopes[k] times the score clipped to stretch k."""
+    """Return the curve of straight pieces at a score: Σ_k slopes[k] times the score clipped to piece k's stretch."""
     total, low = 0.0, -np.inf
     for k in range(len(knots)):
         total += slopes[k] * min(max(score, low), knots[k])

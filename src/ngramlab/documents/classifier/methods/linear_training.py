@@ -107,6 +107,7 @@ class _Problem:
         return OneAgainstRest(self.X, members, fits, descent, scales, form.smoothing, shortlist).solve()
 
     def _intercept_prior(self) -> float:
+        """Return the score towards which a text with no evidence is drawn."""
         if self.is_logistic:
             return -math.log(self.outputs)
         return -1.0 if self.outputs > _MANY_LABELS else 0.0
@@ -124,6 +125,7 @@ class _Problem:
         return Fit(row_weights, own_costs=cost * balance[self.by_size], rest_costs=np.full(self.outputs, cost), tol=tol)
 
     def _scales(self, form: Form) -> Array | None:
+        """Return the factor for each feature that gives the blocks the form's lengths, if it has its own."""
         if form.block_lengths is None:
             return None
         factors = np.divide(form.block_lengths, [block.row_length for block in self.features.blocks], dtype=np.float32)
