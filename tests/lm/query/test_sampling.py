@@ -8,6 +8,7 @@ from scipy.stats import chisquare
 from ngramlab import LanguageModel, ModelError, UsageError
 from ngramlab.lm.query import walking
 from ngramlab.runtime import compiled
+from ngramlab.runtime.memory import Budget
 
 VOICES = Path(__file__).parents[3] / "corpora" / "voices"
 CORPUS = reference.zipf_corpus(0, 300, 40)
@@ -157,6 +158,17 @@ def test_a_long_sample_takes_few_calls_to_the_kernel_and_few_tries(voices, monke
     monkeypatch.setattr(walking.TrieWalker, "advance", lambda *given: draws.append(given[-1].size) or advance(*given))
     assert len(voices.sample(min_tokens=100_000, seed=0).split()) > 70_000
     assert len(draws) < 100 and sum(draws) < 2_000_000
+
+
+def test_a_model_over_its_budget_gives_the_same_samples_and_hands_back_its_pages(model, monkeypatch):
+    expected, store, releases = list(model.samples(300, seed=0)), model.stored.store, []
+    monkeypatch.setattr("ngramlab.lm.trie.stored.ALWAYS_RESIDENT", 0)
+    monkeypatch.setattr(compiled._Allowance, "left", 0)
+    small = LanguageModel.of_store(store, Budget.of("1M"))
+    small.sample()
+    monkeypatch.setattr(store, "release", lambda: releases.append(1))
+    assert list(small.samples(300, seed=0)) == expected
+    assert len(releases) > sum(len(text.split()) for text in expected) / walking._LANES_OVER_BUDGET
 
 
 def test_a_pool_that_keeps_filling_up_changes_no_sample(model, monkeypatch):

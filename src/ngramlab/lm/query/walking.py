@@ -42,6 +42,8 @@ _WALK = np.dtype(
 #: The empty context is the last resort, so it gets this many times the draws of any other.
 _LAST_RESORT = 4
 _DRAWS_A_CALL = 1 << 15
+#: Each lane may bring several pages of the model into memory, and the system may map 2 MB for each.
+_LANES_OVER_BUDGET = 32
 _MICROSECONDS_A_DRAW, _MICROSECONDS_A_SEARCH = 150, 60
 _POOL_CHILDREN = range(1 << 20, 1 << 25)
 
@@ -123,11 +125,22 @@ class TrieWalker:
 
     def advance(self, rules: Rules, walks: Walks, live: int, chance: Floats) -> int:
         short = is_short(chance.size * (_MICROSECONDS_A_DRAW + _MICROSECONDS_A_SEARCH * rules.depth))
-        steps, view = uncompiled(_take_steps) if short else _take_steps, self.trie.view(compiled=not short)
+        view = self.trie.view(compiled=not short)
         with self._lock:
             self._grow_pool(chance.size)
-            live = steps(view, self._chain, rules, walks, live, chance)
-        self.trie.keep_to_budget()
+            if self.trie.sweep_chars and not short:
+                return self._advance_within_budget(view, rules, walks, live, chance)
+            return (uncompiled(_take_steps) if short else _take_steps)(view, self._chain, rules, walks, live, chance)
+
+    def _advance_within_budget(self, view: View, rules: Rules, walks: Walks, live: int, chance: Floats) -> int:
+        """Do as `_take_steps` for a model over its budget, whose pages must be handed back every few lanes."""
+        drawn = np.empty(live, np.int32)
+        for step in chance:
+            for first in range(0, live, _LANES_OVER_BUDGET):
+                stop = min(first + _LANES_OVER_BUDGET, live)
+                _draw(view, self._chain, rules, walks, first, step[first:stop], drawn[first:stop])
+                self.trie.keep_to_budget()
+            live = _take(rules, walks, drawn[:live])
         return live
 
     def _grow_pool(self, draws: int) -> None:
@@ -156,31 +169,46 @@ class DistributionWalker:
             contexts[places < (records["refusals"] // rules.patience)[:, None]] = GAP
             drawn = draw_from_distributions(self._predictor, self._shape, contexts, step[:live])
             short = is_short(live * _MICROSECONDS_A_SEARCH * rules.depth)
-            live = (uncompiled(_take) if short else _take)(self.trie.view(compiled=not short), rules, walks, drawn)
+            look_up, take = (uncompiled(_look_up), uncompiled(_take)) if short else (_look_up, _take)
+            look_up(self.trie.view(compiled=not short), rules, walks, 0, drawn)
+            live = take(rules, walks, drawn)
         return live
 
 
 @kernel
 def _take_steps(trie: View, chain: Chain, rules: Rules, walks: Walks, live: int, chance: Floats) -> int:
-    """Do as `Walker.advance` says. A lane's context shortens by a token for each `patience` refusals in a row."""
-    lengths, drawn = np.empty(live, np.int32), np.empty(live, np.int32)
+    """Do as `Walker.advance` says."""
+    drawn = np.empty(live, np.int32)
     for step in range(len(chance)):
         if not live:
             break
-        for lane in range(live):
-            refusals = walks.records[walks.lanes[lane]]["refusals"]
-            lengths[lane] = max(rules.context_length - refusals // rules.patience, 0)
-        draw_from_trie(trie, chain, walks.paths, lengths, chance[step], drawn[:live])
-        live = _take(trie, rules, walks, drawn[:live])
+        _draw(trie, chain, rules, walks, np.int64(0), chance[step], drawn[:live])
+        live = _take(rules, walks, drawn[:live])
     return live
 
 
+@kernel
+def _draw(trie: View, chain: Chain, rules: Rules, walks: Walks, first: int, chance: Floats, drawn: Ids) -> None:
+    """Draw and look up a token for each lane from `first` on. Every `patience` refusals shorten a lane's context."""
+    lengths = np.empty(len(drawn), np.int32)
+    for k in range(len(drawn)):
+        refusals = walks.records[walks.lanes[first + k]]["refusals"]
+        lengths[k] = max(rules.context_length - refusals // rules.patience, 0)
+    draw_from_trie(trie, chain, walks.paths[:, first:], lengths, chance, drawn)
+    _look_up(trie, rules, walks, first, drawn)
+
+
 @borrowing_kernel
-def _take(trie: View, rules: Rules, walks: Walks, drawn: Ids) -> int:
-    """Take or refuse the token that each lane has drawn. Return how many lanes are still in use."""
-    find_unigrams(trie, drawn, walks.extended[0])
+def _look_up(trie: View, rules: Rules, walks: Walks, first: int, drawn: Ids) -> None:
+    """Fill in `extended` for the lanes from `first` on, given the tokens that they have drawn."""
+    find_unigrams(trie, drawn, walks.extended[0, first:])
     for k in range(1, rules.depth):
-        descend(trie, k + 1, walks.paths[k - 1], drawn, walks.extended[k], walks.search)
+        descend(trie, k + 1, walks.paths[k - 1, first:], drawn, walks.extended[k, first:], walks.search)
+
+
+@borrowing_kernel
+def _take(rules: Rules, walks: Walks, drawn: Ids) -> int:
+    """Take or refuse the token that each lane has drawn. Return how many lanes are still in use."""
     live = 0
     for lane in range(len(drawn)):
         number = walks.lanes[lane]
