@@ -28,7 +28,7 @@ from ngramlab.text.tokens.spans import Ids
 from ngramlab.text.tokens.vocabulary import START
 
 #: The parts take as many tokens at a time as their experts fit in about so many bytes. More gain nothing.
-_EXPERTS_BYTES = 12_000_000
+_EXPERTS_BYTES = 4_000_000
 #: The gate takes few at a time. With a power of two, the rows of g would compete for the same places in the cache.
 _WEIGHED_TOKENS = 240
 
