@@ -19,7 +19,7 @@ folds = click.option(
 
 
 def refuse_training(settings: Iterable[str]) -> None:
-    """Raise if any of these settings is given for testing a model, which has its own."""
+    """Refuse the training options named in `settings`, if any: a stored model is evaluated as it was trained."""
     for name in settings:
         raise UsageError(f"--{name.replace('_', '-')} is a setting for training. Give --folds too, or leave it out.")
 
@@ -32,7 +32,10 @@ def report(
     plot: Path | None,
     results: Results,
 ) -> None:
-    """Draw the result's picture, and give its figures: the usual ones, any `more`, and a table of these `classes`."""
+    """Print an evaluation: its main figures, any `more`, and a table of these `classes`. Draw it too, if `plot`.
+
+    `noun` is what the output calls a class, such as "author".
+    """
     from ngramlab.documents.classifier.evaluation import figure_columns
 
     if plot:

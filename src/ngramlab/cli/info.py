@@ -80,5 +80,5 @@ def print_info(info: "Info", as_json: bool) -> None:
 
 
 def _without_subwords(info: "Info") -> dict[str, Any]:
-    """Return its fields, with only the fact that it has a subword tokeniser in place of the whole of one."""
+    """Return a model's description as a dict, with its subword tokeniser, which is long, reduced to true or false."""
     return vars(info) | {"tokenizer": asdict(info.tokenizer) | {"subwords": bool(info.tokenizer.subwords)}}

@@ -15,7 +15,8 @@ text = click.option("--text", "texts", multiple=True, help="A text, even if it l
 def resolve(arguments: Sequence[str], texts: Sequence[str], passages: bool = False) -> list[Path | str]:
     """Return a path or a text for each argument, and then the `texts`. With neither, the input is standard input.
 
-    A mistyped path must never be judged as a text. Where texts are `passages`, a lone word is taken for a path too.
+    An argument that looks like a path but does not exist is refused, so that a typing error is never judged as text.
+    Where texts are `passages`, so is a lone word, or under 12 words that look like a path with spaces.
     """
     from ngramlab.text.folders import wildcard_matches
     from ngramlab.text.inputs import looks_like_path

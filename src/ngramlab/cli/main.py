@@ -65,6 +65,7 @@ class Commands(click.Group):
                 formatter.write_dl([(name.ljust(8), summary) for name, (_, summary) in family.items()])
 
     def invoke(self, ctx: click.Context) -> None:
+        """Run the command with its notes and progress shown. An error becomes one line, and exit code 1 or 2."""
         notes = output.NoteHandler()
         progress.log.addHandler(notes)
         progress.log.setLevel(logging.INFO)

@@ -42,7 +42,7 @@ def model(default: str = "ngram.db") -> Decorator:
 
 
 def seed(default: int | None = 0) -> Decorator:
-    """Return the `--seed` option. With no default, each run differs."""
+    """Return the `--seed` option. If `default` is None, each run differs."""
     return click.option(
         "--seed", type=click.IntRange(min=0), metavar="N", default=default, help="Fixes everything random."
     )

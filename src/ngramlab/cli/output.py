@@ -100,6 +100,7 @@ def progress_bar(description: str, total: float | None) -> Iterator[Advance]:
 
 @cache
 def _bars() -> Any:
+    """Return the one `rich` display that all progress bars share."""
     from rich.console import Console
     from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeElapsedColumn
 
@@ -108,6 +109,7 @@ def _bars() -> Any:
 
 
 def _plain(value: Any) -> Any:
+    """Return a value in JSON's types, at any depth. NaN and infinity become None, and an unknown type its `str`."""
     if type(value) in (str, int):
         return value
     if hasattr(value, "tolist"):

@@ -14,6 +14,7 @@ class WithPathLists(click.Command):
     """A command in which each repeatable option for inputs also takes the paths that follow its value."""
 
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        """Give each such option the paths that follow it, unless the command would then have no argument of its own."""
         flags = {param.opts[0] for param in self.params if param.multiple and param.type is options.INPUT}
         repeated, added = _repeat_flags(args, flags)
         if not added or self._has_arguments(ctx, repeated):

@@ -15,7 +15,7 @@ from ngramlab.text.tables.writing import Columns, Layout, Write, as_list, table_
 
 
 class Results:
-    """Takes the one table that a command gives as its answer."""
+    """The destination of the one table that a command gives as its answer."""
 
     def __init__(self, as_json: bool, path: Path | None, write: Write) -> None:
         self.as_json = as_json
@@ -56,7 +56,7 @@ def table_options(name: str) -> options.Decorator:
 
 @contextmanager
 def opened(name: str, as_json: bool, path: Path | None = None, replace: bool = False) -> Iterator[Results]:
-    """Yield the taker of a table. A command whose `-o` names a model calls this itself."""
+    """Yield the `Results` for a table. A command whose `-o` names a model uses this in place of `table_options`."""
     with ExitStack() as stack:
         if path:
             from ngramlab.store.files import created_table
@@ -78,6 +78,7 @@ def _print_json_lines(columns: Columns) -> None:
 
 
 def _aligned_writer() -> Write:
+    """Return a writer of aligned columns for a terminal. Only its first call prints the header."""
     is_first = True
 
     def write(columns: Columns) -> None:
@@ -89,7 +90,7 @@ def _aligned_writer() -> Write:
 
 
 def _pipe_writer(write_tsv: Write) -> Write:
-    """Spell out control characters, since a pipe often ends at a terminal. Each row is then one line."""
+    """Wrap a TSV writer so that it escapes control characters and flushes. A pipe often ends at a terminal."""
 
     def spelt(values: Any) -> list[Any]:
         return [output.printable(value) if isinstance(value, str) else value for value in as_list(values)]

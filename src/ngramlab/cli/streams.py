@@ -34,7 +34,7 @@ def prepare() -> None:
 
 
 def outlive_reader(stream: Any) -> None:
-    """Let the command go on after `head`, or any other reader of this stream, has gone. It has a file to write."""
+    """Discard writes to this stream once its reader, such as `head`, has gone, so that the command can finish."""
     pipe = getattr(getattr(stream, "buffer", None), "raw", None)
     if isinstance(pipe, _Pipe):
         pipe.ends_command = False
@@ -46,6 +46,7 @@ def is_terminal() -> bool:
 
 
 def _output(stream: Any, line_buffering: bool) -> Any:
+    """Return the stream to print to: a terminal as it is, but escaping what it cannot show, or else a UTF-8 `_Pipe`."""
     if stream.isatty():
         stream.reconfigure(errors="explained")
         return stream

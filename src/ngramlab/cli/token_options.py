@@ -19,12 +19,12 @@ tokenizer = click.option(
 
 
 def unit(default: str = "word") -> Decorator:
-    """Return the `--unit` option. The library applies the default."""
+    """Return the `--unit` option. `default` is only shown in the help: the library applies it."""
     return click.option("--unit", type=click.Choice(UNITS), help=f"What a token is.  [default: {default}]")
 
 
 def split(default: str | None = "auto") -> Decorator:
-    """Return the `--split` option. With no default, text is one stream unless it is pretokenized."""
+    """Return the `--split` option. If `default` is None, text is one stream unless it is pretokenized."""
     help_text = f"Where sentences end.  [default: {default or 'none'}]"
     return click.option("--split", type=click.Choice(SPLITS), default=default, help=help_text)
 

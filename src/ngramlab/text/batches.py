@@ -39,7 +39,7 @@ class Batch:
     labels: list[Labels] | None = None
     #: The rows with all their columns, if the input is a table.
     table_rows: "TableBatch | None" = None
-    #: Whether that table is Parquet or Arrow, whose types Python's values would not keep.
+    #: Whether that table is Parquet or Arrow. Its column types would be lost in a conversion to Python values.
     has_arrow_types = False
     #: Lines of plain text as they came, in UTF-8.
     block: bytes | None = None
@@ -67,9 +67,10 @@ class Batch:
         return [{"text": text} for text in self.texts] if self.table_rows is None else self.table_rows.records()
 
     def own_columns(self) -> dict[str, Any]:
-        """Return what a result's row shows of each record: a table's own columns, or else `source` and `text`.
+        """Return the columns that a table of results copies from the input: a table's own, or `source` and `text`.
 
-        The stream must have `all_columns`, or a JSON field that appears late would give later batches one more.
+        Open the stream with `all_columns`. Otherwise a JSON field that first appears late adds a column to later
+        batches.
         """
         rows = self.table_rows
         if rows is None:

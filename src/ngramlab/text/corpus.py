@@ -26,7 +26,7 @@ from ngramlab.text.tokens.spans import Ids
 from ngramlab.text.tokens.tokenizer import Tokenizer
 from ngramlab.text.tokens.vocabulary import END, START
 
-#: A smaller file is read whole.
+#: A file below this size is read whole, unless its name says that it is compressed.
 _SMALL_BYTES = 1 << 20
 
 
@@ -44,10 +44,10 @@ class Corpus:
         #: The files to read, by their absolute paths.
         self.files = {file.real_path: Path(file.path) for file in self.stream.files}
         self._counted = [Source(**without_path(asdict(source))) for source in counted if source.name != PYTHON_TEXTS]
-        #: Each source so far, by its absolute path or its number.
+        #: Each source read so far, by its absolute path, or by a serial number if it is no file.
         self._sources: dict[str | int, Source] = {}
         self._has_words, self._misplaced_markers = False, 0
-        #: Whether this is a part that only takes the fingerprint of a file whose pieces other parts count.
+        #: Whether this part only fingerprints a large file. Other parts count that file's pieces.
         self._fingerprint_only = False
 
     @property
@@ -60,7 +60,7 @@ class Corpus:
         self.finish()
 
     def read_part(self, encoder: Encoder) -> Iterator[Ids]:
-        """Like `read`, for one of the `parts` of a corpus."""
+        """Like `read`, but without `finish`. A worker calls this on one of the `parts` of a corpus."""
         self.stream.opener.pretokenized = encoder.tokenizer.pretokenized
         with progress.task("Reading", self.stream.stored_bytes) as advance:
             readers = (
@@ -87,9 +87,13 @@ class Corpus:
             progress.log.warning("Counted %s literal <s> or </s> inside sentences as <unk>.", f"{count:,}")
 
     def parts(self, size: int, tokenizer: Tokenizer) -> Iterator["Corpus"]:
-        """Yield corpora of about `size` stored bytes each, for other processes to read. A large file is cut."""
+        """Yield corpora of about `size` stored bytes each, for other processes to read.
+
+        A large file is cut into pieces, and gets one extra part that takes the fingerprint of the whole file.
+        """
 
         def split_of(opened: Input) -> str | None:
+            """Return where a file's sentences end, or None to keep it whole, as its start may be counted already."""
             reader = _SourceReader(opened, tokenizer, self._counted)
             return None if reader.candidates else reader.split
 
@@ -101,7 +105,7 @@ class Corpus:
                 yield self._part([last._replace(piece=None)], fingerprint_only=True)
 
     def absorb(self, part: "Corpus") -> None:
-        """Take over what one of the `parts` found as it was read."""
+        """Add the sources, counts and notes of one of the `parts`, once that part has been read."""
         for key, source in part._sources.items():
             if earlier := self._sources.get(key):  # The pieces give the tokens, and one more part the fingerprint.
                 source = replace(source if part._fingerprint_only else earlier, tokens=earlier.tokens + source.tokens)
@@ -117,6 +121,7 @@ class Corpus:
         return part
 
     def _remember(self, reader: "_SourceReader") -> None:
+        """Record a source that has been read, and note it if it was empty or partly counted before."""
         file, source = reader.opened.file, reader.source()
         self._sources[file.real_path if file else len(self._sources)] = source
         self._has_words |= reader.has_words
@@ -129,7 +134,11 @@ class Corpus:
 
 
 class _SourceReader:
-    """One source as it is read. Its start has been looked at, to settle where its sentences end."""
+    """Reads one source, counting its tokens and taking its fingerprint.
+
+    The constructor reads the text's start, to choose the `split` and the `candidates`: the sources already counted that
+    this text may begin with.
+    """
 
     def __init__(self, opened: Input, tokenizer: Tokenizer, counted: Sequence[Source]) -> None:
         self.opened, self.fingerprint = opened, Fingerprint()
@@ -161,7 +170,7 @@ class _SourceReader:
         deque(self._new_text, maxlen=0)
 
     def tally(self, ids: Ids) -> None:
-        """Add some of its ids to `tokens` and `has_words`."""
+        """Update `tokens` and `has_words` with a chunk of this source's ids. `START` is not counted as a token."""
         self.tokens += int(np.count_nonzero(ids != START))
         self.has_words = self.has_words or bool(((ids != START) & (ids != END)).any())
 
@@ -179,7 +188,7 @@ class _SourceReader:
         )
 
     def _look_at_start(self, tokenizer: Tokenizer) -> tuple[str, Iterator[Any]]:
-        """Return the text's start, with each row or paragraph as a line, and all its portions."""
+        """Return the text's start, with each row or paragraph as a line, and all of it in chunks or lists of rows."""
         opened = self.opened
         if isinstance(opened, DocumentInput):
             start = next(opened.chunks("line"), "")
@@ -207,7 +216,7 @@ def _grouped(readers: Iterable[_SourceReader]) -> Iterator[list[_SourceReader]]:
 
 
 def _encoded(group: list[_SourceReader], encoder: Encoder) -> Iterable[Ids]:
-    """Return the ids of one of the groups. Small files are encoded now, and another source as its ids are taken."""
+    """Return the ids of one group from `_grouped`. Small files are encoded now; any other source, lazily."""
     if group[0].whole is None:
         return group[0].streamed(encoder)
     chunks = []
@@ -223,6 +232,7 @@ def _encoded(group: list[_SourceReader], encoder: Encoder) -> Iterable[Ids]:
 
 
 def _split(opened: Input, tokenizer: Tokenizer, start: str) -> str:
+    """Return where a source's sentences end: as the user says, or else its format, or else as `start` suggests."""
     if tokenizer.split == "auto" and opened.split:
         return opened.split
     return tokenizer.for_text(start).split

@@ -15,7 +15,9 @@ from ngramlab.text.streams import BLOCK_BYTES, display_name, peek, read_blocks, 
 #: An encoding is judged from this many blocks, starting at the first that is not plain ASCII.
 DETECTION_BLOCKS = 8
 _WESTERN = "Windows-1252"
-#: These were chosen on real text in 23 languages. `benchmarks/bench_reading.py` measures them.
+#: For `detect_encoding`: the least confidence of chardet's that is trusted, the share of the best confidence that
+#: counts as a tie, and the share of non-ASCII bytes that is too small to judge by.
+#: They were chosen on real text in 23 languages. `benchmarks/bench_reading.py` measures them.
 _LEAST_CONFIDENCE, _NEAR_TIE, _RARE_SHARE = 0.05, 0.95, 0.02
 
 
@@ -118,7 +120,7 @@ def not_utf8(name: str, error: UnicodeDecodeError | None = None) -> InputError:
 
 @cache
 def check_encoding(encoding: str) -> tuple[str, str]:
-    """Return the codec and its way with bad bytes, from a setting such as `cp1252` or `utf-8:replace`."""
+    """Return the codec's name and its error handler, from a setting such as `cp1252` or `utf-8:replace`."""
     codec = encoding.removesuffix(":replace")
     try:
         "".encode(codec)
@@ -140,14 +142,16 @@ def detect_encoding(sample: bytes, name: str) -> str:
     best = guesses[0]["encoding"]
     if best is None:
         raise NotTextError(f"{name} is not text. Give a text file, or name its encoding with --encoding.")
-    odd_bytes = len(sample) - len(sample.decode("ascii", errors="ignore"))
-    if best.lower() in ("utf-8", "utf-8-sig") or (best == _WESTERN and not odd_bytes):
+    non_ascii_bytes = len(sample) - len(sample.decode("ascii", errors="ignore"))
+    if best.lower() in ("utf-8", "utf-8-sig") or (best == _WESTERN and not non_ascii_bytes):
         return "utf-8"
     if _is_wide(sample):
         return best
     is_sure = confidence[best] >= _LEAST_CONFIDENCE
-    shows_little = odd_bytes <= 2 or (not is_sure and odd_bytes <= _RARE_SHARE * len(sample))
-    if _WESTERN in confidence and (shows_little or (is_sure and confidence[_WESTERN] >= _NEAR_TIE * confidence[best])):
+    has_little_evidence = non_ascii_bytes <= 2 or (not is_sure and non_ascii_bytes <= _RARE_SHARE * len(sample))
+    if _WESTERN in confidence and (
+        has_little_evidence or (is_sure and confidence[_WESTERN] >= _NEAR_TIE * confidence[best])
+    ):
         return _WESTERN
     tied = [encoding for encoding, own in confidence.items() if encoding and own == confidence[best]]
     if is_sure and len({sample.decode(encoding, errors="replace") for encoding in tied}) == 1:
@@ -159,12 +163,18 @@ _Utf8Decoder = codecs.getincrementaldecoder("utf-8")
 
 
 def _is_wide(start: bytes) -> bool:
-    """Whether bytes that pass for UTF-8 are something else: UTF-16 and binary files hold zeros, ISO-2022 escapes."""
+    """Whether a file's start suggests an encoding that only passes for UTF-8.
+
+    The signs are a zero byte in the first 4,096 (UTF-16, UTF-32 or a binary file), and an ISO-2022 escape sequence.
+    """
     return start.find(b"\0", 0, 4096) >= 0 or (b"\x1b" in start and b"\x1b$" in start)
 
 
 def _is_mostly_utf8(block: bytes) -> bool:
-    """Whether well-formed characters beyond ASCII far outnumber bad bytes. In other encodings they are accidents."""
+    """Whether a block that is not ASCII has over twice as many valid non-ASCII UTF-8 characters as bad bytes.
+
+    Text in another encoding forms valid UTF-8 sequences only by accident.
+    """
     text = _Utf8Decoder("surrogateescape").decode(block)
     try:
         text.encode()
@@ -177,6 +187,7 @@ def _is_mostly_utf8(block: bytes) -> bool:
 
 
 def _transcoded(blocks: Iterator[bytes], name: str, encoding: str) -> Iterator[bytes]:
+    """Yield blocks in `encoding` as UTF-8. Strict UTF-8 passes through unchecked."""
     codec, errors = check_encoding(encoding)
     if (codec, errors) == ("utf-8", "strict"):
         yield from blocks
@@ -189,6 +200,7 @@ def _transcoded(blocks: Iterator[bytes], name: str, encoding: str) -> Iterator[b
 
 
 def _note_encoding(name: str, encoding: str, notes: Notes | None) -> None:
+    """Warn that a file was not read as UTF-8: through `notes`, or at once if there are none."""
     if encoding == "utf-8":
         return
     own = notes or Notes()

@@ -96,7 +96,10 @@ def read_documents(
 
 
 class _Gathered:
-    """The documents read so far."""
+    """The documents read so far.
+
+    With `finds_labels`, labels are read from the inputs' rows. With `needs_labels`, an input that has none is an error.
+    """
 
     def __init__(self, finds_labels: bool, needs_labels: bool, extra_column: ColumnName | None) -> None:
         self._finds_labels, self._needs_labels, self._extra_column = finds_labels, needs_labels, extra_column
@@ -109,6 +112,7 @@ class _Gathered:
         self.names: list[str] = []
 
     def read(self, stream: RecordStream, may_be_lone: bool) -> None:
+        """Add a stream's documents. With `may_be_lone`, a file that is the only input is split into lines or rows."""
         files = stream.files
         self.names += stream.names
         is_lone = may_be_lone and len(stream.items) == len(files) == 1 and files[0].folder is None
@@ -127,6 +131,7 @@ class _Gathered:
                     self.files.append(opened.file.real_path if opened.file else PYTHON_TEXTS)
 
     def _add_whole(self, opened: Input, stream: RecordStream) -> None:
+        """Add an input as one document. An empty file in a folder is skipped."""
         record, file = opened.record(), opened.file
         if file and file.folder and (not record.text or record.text.isspace()):
             stream.notes.skipped(opened.name, "empty")
@@ -141,6 +146,7 @@ class _Gathered:
         self.labels.append((file.label,) if file and file.label else record.labels)
 
     def _add_rows(self, opened: Input, stream: RecordStream) -> None:
+        """Add each row, line or paragraph as a document. Empty ones are kept only from tables and Python texts."""
         place = (opened.file.label,) if opened.file and opened.file.label else ()
         extra = opened.table.find(self._extra_column) if opened.table and self._extra_column is not None else None
         for batch in opened.batches(labels=self._finds_labels and self._has_own_labels(opened, place, stream)):
@@ -155,7 +161,11 @@ class _Gathered:
                 self.own_columns.append(batch.own_columns())
 
     def _has_own_labels(self, opened: Input, place: Labels, stream: RecordStream) -> bool:
-        """Whether an input's rows give their labels. A mail's sender, or a mere guess, gives way to its folder."""
+        """Whether to take labels from an input's rows, rather than `place`, the label from its folder or file name.
+
+        Unless the user named a column, `place` wins over a mail's sender and over a column without a usual name for
+        labels. Raise if labels are needed and neither gives any.
+        """
         if not isinstance(opened, TableInput):
             return True
         is_named = "label_column" in stream.reading
@@ -184,7 +194,7 @@ def _where(kept: list[bool], values: Iterable[Any]) -> list[Any]:
 
 
 def _odd_one(stream: RecordStream, default: str) -> str:
-    """Return the file whose name keeps the others' names from being labels."""
+    """Return the first file with no underscore in its name, since one such file stops all names from giving labels."""
     return next((str(path) for path in stream.paths if "_" not in path.name), default)
 
 
@@ -211,7 +221,10 @@ def _separated(found: list[Labels], separator: str | None) -> list[Labels]:
 
 
 def _settled(found: list[Labels], sources: list[str], labelled: bool, several_labels: bool) -> list[Any]:
-    """Return the labels as `Documents` holds them, each in one spelling."""
+    """Return the labels as `Documents` holds them, with spellings that differ only by case merged.
+
+    With `labelled`, refuse a document with no label, or with several unless `several_labels` allows them.
+    """
     every = list(chain.from_iterable(found))
     spelling = dict(zip(every, merge_labels(every), strict=True))
     merged = {labels: tuple(dict.fromkeys(map(spelling.__getitem__, labels))) for labels in set(found)}

@@ -16,7 +16,7 @@ import xxhash
 Portion = TypeVar("Portion", str, list[str])
 
 _HEAD_CHARS = 256
-#: A shorter text may open another file by chance, so it is looked for only under its own name.
+#: A shorter source could match another file's start by chance, so it is sought only in a file of the same name.
 _TELLING_CHARS = 1000
 
 
@@ -30,7 +30,7 @@ class Source:
     digest: str
     split: str
     tokens: int
-    #: The length of its text, and the hash of its first line. With `digest`, they show if a later file starts with it.
+    #: Its length in characters, and its `head_of` hash. With `digest`, they show if a later file starts with it.
     chars: int = 0
     head: str = ""
     #: 16 bits of the hash of its folder: too few to give the folder away. Empty unless it was an ordinary file.
@@ -47,7 +47,7 @@ def origin(real_path: str) -> dict[str, str]:
 
 
 def without_path(source: Mapping[str, Any]) -> dict[str, Any]:
-    """Return a source of format 1, whose name may be an absolute path, as it is kept now."""
+    """Return a source with any absolute path replaced by a `name` and a `place`. Format 1 stored whole paths."""
     for path in (PurePosixPath(source["name"]), PureWindowsPath(source["name"])):
         if path.is_absolute():
             return {**source, "name": path.name, "place": _place(str(path.parent))}
@@ -57,7 +57,7 @@ def without_path(source: Mapping[str, Any]) -> dict[str, Any]:
 def lost_sources(old: Iterable[Mapping[str, Any]], real_paths: Iterable[str]) -> list[str]:
     """Return the names of a model's sources that training on these files would not read again.
 
-    A file that was added twice, with other contents, holds only the later ones now. A pipe holds nothing.
+    A file stands for one source only: if it was added twice, its earlier contents are lost. A pipe's are always lost.
     """
     available = Counter((found["name"], found["place"]) for found in map(origin, set(real_paths)))
     lost = []
@@ -103,7 +103,7 @@ class Fingerprint:
             self.update(text)
             if skip > 0:
                 is_in_line = not text[:skip].endswith("\n")
-            if is_in_line and skip < len(text):  # That line's sentence has been counted with its end.
+            if is_in_line and skip < len(text):  # The half-written line was counted as a whole sentence.
                 is_in_line, self.divides_a_line = False, text[skip] != "\n"
                 skip += not self.divides_a_line
             if skip <= 0:
@@ -124,7 +124,7 @@ def possible_starts(counted: Iterable[Source], name: str, start: str) -> list[So
 
 
 def head_of(start: str) -> str:
-    """Return the hash of a text's first line."""
+    """Return the hash of a text's first line, cut to `_HEAD_CHARS` characters."""
     return xxhash.xxh3_64_hexdigest(start[:_HEAD_CHARS].partition("\n")[0].encode(errors="replace"))
 
 
@@ -140,6 +140,7 @@ def _place(folder: str) -> str:
 
 
 def _after(portion: Portion, chars: int) -> Portion:
+    """Return a portion without its first `chars` characters. A row that is only partly within those is kept whole."""
     if isinstance(portion, str):
         return portion[chars:]
     ends = accumulate(len(text.removesuffix("\n")) + 1 for text in portion)
@@ -155,7 +156,7 @@ def _counted_start(
     """
     by_digest = {source.digest: source for source in candidates}
     lengths = sorted({source.chars for source in candidates})
-    is_length_unknown = lengths[0] == 0  # Then every line's end is tried.
+    is_length_unknown = lengths[0] == 0  # Format 1 kept no length, so every line's end is tried.
     read, found, found_chars = Fingerprint(), None, 0
     held, count = tempfile.TemporaryFile(), 0  # noqa: SIM115
     for portion in portions:
@@ -178,6 +179,7 @@ def _counted_start(
 
 
 def _replayed(held: IO[bytes], count: int, rest: Iterator[Portion]) -> Iterator[Portion]:
+    """Yield the `count` portions that were pickled to `held`, close that file, and then yield the `rest`."""
     with held:
         held.seek(0)
         for _ in range(count):

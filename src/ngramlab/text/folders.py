@@ -20,7 +20,7 @@ class Piece(NamedTuple):
     start: int
     end: int
     first_line: int
-    #: What the whole file's start showed.
+    #: These four were detected from the whole file's start, so that every piece is read alike.
     format: str
     text_columns: tuple[str, ...] = ()
     split: str | None = None

@@ -1,7 +1,7 @@
 """Telling a caller's files from its texts, by their types alone: never by what exists, or by how a string looks.
 
 A `Path` is a file. A lone string to learn from is a path too. Every other string is a text.
-Looks, and the disk, serve only to refuse a call that almost surely meant files.
+A string's form, and whether such a file exists, serve only to refuse a call that almost surely meant files.
 """
 
 import os
@@ -44,7 +44,10 @@ _FILE_NAME = re.compile(rf"(?:\S+ ){{0,3}}\S+{_SUFFIX}|(?:\.{{0,2}}|~|[a-z]:|[\w
 
 
 def named_items(inputs: Inputs, judged: bool = False, passages: bool = False) -> list[Path | Record] | None:
-    """Return the paths and records that a caller gave one by one, or None if it gave something else to read."""
+    """Return the paths and records that a caller gave one by one, or None for texts, a frame, an iterator and so on.
+
+    `judged` and `passages` are those of `RecordStream`. A list of strings that look like file names is refused.
+    """
     if isinstance(inputs, str):
         return [_lone_string(inputs, judged)]
     if isinstance(inputs, os.PathLike):
@@ -61,7 +64,7 @@ def named_items(inputs: Inputs, judged: bool = False, passages: bool = False) ->
 
 
 def one_text(value: str | os.PathLike[str] | Record, name: str = "text 1") -> Path | Record:
-    """Return what a call that judges one passage was given. A string that is only a file's name is refused."""
+    """Return the one passage that a call is to judge, as a path or a record. A string like a file's name is refused."""
     if not isinstance(value, str):
         return _path_or_record(value)
     _refuse_file_names([value], judged=True, passages=True)
@@ -74,6 +77,7 @@ def looks_like_path(text: str) -> bool:
 
 
 def _lone_string(value: str, judged: bool) -> Path:
+    """Return a lone string as a path, which must exist. Where inputs are `judged` it is ambiguous, and is refused."""
     shown = value if len(value) <= 60 else value[:57] + "..."
     if judged:
         raise InputError(f"A lone string could be a text or a file. Give [{shown!r}] or Path({shown!r}).")

@@ -14,6 +14,7 @@ from ngramlab.text.notes import Notes
 if TYPE_CHECKING:
     from ngramlab.text.tables.batch import TableBatch
 
+#: The names of files that describe a collection, and are none of its documents.
 _ABOUT = re.compile(r"(readme|licen[cs]e|copying|metadata|dataset_infos?)(\.\w+)?", re.IGNORECASE)
 _YES = frozenset(("1", "1.0", "true", "yes", "y", "x"))
 _NO = frozenset(("", "0", "0.0", "false", "no", "n"))
@@ -61,26 +62,27 @@ def says_yes_or_no(cell: str) -> bool:
 
 
 def find_separator(cells: Iterable[str]) -> str | None:
-    """Return the mark between several labels in a cell, if the distinct labels of a collection show one.
+    """Return the mark (; | or ,) that separates several labels in a cell, if the distinct cells show one.
 
-    They do if most parts of the cells that hold the mark also stand alone in some cell, or stand in several places.
-    "Austen, Jane" beside "Austen, Henry" does not show one.
+    A mark counts if most of the parts that it gives also occur as a whole cell, or both first and later in a list. So
+    the comma in "Austen, Jane" and "Austen, Henry" does not.
     """
     distinct = set(cells)
     for mark in ";|,":
         lists = [[part.strip() for part in cell.split(mark)] for cell in distinct if mark in cell]
         firsts, others = {parts[0] for parts in lists}, {part for parts in lists for part in parts[1:]}
         every = firsts | others
-        free = (every & distinct) | (firsts & others)
-        if lists and 2 * len(free) > len(every):
+        independent = (every & distinct) | (firsts & others)
+        if lists and 2 * len(independent) > len(every):
             return mark
     return None
 
 
 def label_by_place(files: list[File], needed: bool, notes: Notes) -> list[File]:
-    """Return the files of a collection with the labels that their places give. Files about it are left out.
+    """Return a collection's files, labelled by where they lie. A folder's README, licence and the like are left out.
 
-    In a folder, that is a file's subfolder, or else the folder if it is one of several, or else the file's name.
+    The label is a file's subfolder, or else the named folder if it is one of several, or else the start of the file's
+    name. `needed` says that every file must have a label.
     """
     folders: dict[str | None, list[File]] = {}
     for file in files:
@@ -92,6 +94,7 @@ def label_by_place(files: list[File], needed: bool, notes: Notes) -> list[File]:
 
 
 def _label_in(folder: str, files: list[File], needed: bool, is_one_of_several: bool, notes: Notes) -> list[File]:
+    """Label the files of one named folder. If its subfolders give the labels, files outside them are skipped."""
     start = 0 if folder == os.curdir else len(folder.rstrip(os.sep)) + 1
     nested, loose, about = [], [], []
     for file in files:
@@ -133,6 +136,7 @@ def _column_labels(rows: "TableBatch", column: int) -> list[Labels]:
 
 
 def _answers(rows: "TableBatch", column: int, source: str) -> list[bool]:
+    """Return a column of yes and no, or 1 and 0, as booleans. Any other cell is an error."""
     cells = rows.cells(column)
     for cell in dict.fromkeys(cells):
         if not says_yes_or_no(cell):

@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 #: The name under which a model remembers texts that came from no file.
 PYTHON_TEXTS = "texts given in Python"
 _TEXTS_AT_ONCE = 1024
-#: A larger block has a very long line. It is decoded a line at a time, which holds one copy fewer.
+#: A block over this size has a very long line. It is decoded a line at a time, to keep one copy fewer in memory.
 _LONG_BLOCK_BYTES = 4 << 20
 
 
@@ -39,7 +39,7 @@ class Input(ABC):
     table: "Table | None" = None
     #: Where its sentences end, if its format says so.
     split: str | None = None
-    #: How many of the characters that `chunks` has given are blank lines of its own making.
+    #: How many line feeds `chunks` has added so far, as blank lines that end sentences.
     added_chars = 0
 
     def __init__(self, name: str, format: str) -> None:
@@ -202,7 +202,7 @@ class TextsInput(Input):
             yield batch
 
     def _portions(self) -> Iterator[list[Any]]:
-        """A list is in memory already, so it is cut by count. Other texts may be long, and are cut by size."""
+        """Return the values in lists: cut by count if they are in memory already, or else by size, to save memory."""
         if isinstance(self._values, list):
             values = self._values
             return (values[start : start + _TEXTS_AT_ONCE] for start in range(0, len(values), _TEXTS_AT_ONCE))

@@ -71,7 +71,7 @@ class Opener:
         return opened
 
     def rows(self, table: "Table", format: str, file: File | None = None) -> TableInput:
-        """Return a table as an input. Its pieces keep the columns that the whole file's start chose."""
+        """Return a table as an input. A piece of a file uses the text columns that were chosen for the whole file."""
         reading, label_names = self.reading.copy(), self.label_names
         if file and file.piece:
             reading["text_column"] = file.piece.text_columns
@@ -92,6 +92,7 @@ class Opener:
         return opened
 
     def _open(self, file: File, advance: Advance | None, given: Iterator[bytes] | None) -> Input:
+        """Find a file's format from the settings, its first bytes or its suffix, and open it as that format."""
         name = display_name(file.path)
         if file.piece and file.piece.format == "parquet":
             return self._binary_table(file, "parquet", None, advance)
@@ -122,7 +123,10 @@ class Opener:
         return read_blocks(file.path, advance, self.live)
 
     def _format_shown(self, file: File, start: bytes, forced: bool) -> str | None:
-        """Return the format that a file's first bytes show, or else its suffix. If it is `forced` to be text, check."""
+        """Return the format that a file's first bytes show, or else its suffix, or None. Refuse a picture or the like.
+
+        A database in a folder is refused too, unless `--sheet` is given or the format is `forced` to be text.
+        """
         name, by_suffix = display_name(file.path), FORMAT_OF_SUFFIX.get(format_suffix(file.path))
         signature = sniffing.signature_of(start)
         if signature == "ole" and by_suffix == "excel":
@@ -142,7 +146,7 @@ class Opener:
         """Open a file that is text of some kind. Its first lines settle what its suffix has left open."""
         name, encoding = display_name(file.path), self.reading.get("encoding")
         if self.tolerant and stored_start.startswith(b'{"'):
-            encoding = encoding or "utf-8"  # One damaged record must not change how the others are read.
+            encoding = encoding or "utf-8"  # In JSON Lines, one bad record must not change the detected encoding.
         declared = sniffing.declared_encoding(stored_start) if stored_start[:1] in b"<\r\n " else None
         first, blocks = peek(as_utf8(stored, name, encoding, self.notes, declared), b"")
         if file.folder and first.count(b"\0", 0, 1000) > 3:  # A named encoding may decode any bytes.
@@ -164,6 +168,10 @@ class Opener:
         return FastTextInput(lines, start) if format == "fasttext" else lines
 
     def _sniffed(self, file: File, by_suffix: str | None, start: str) -> str | None:
+        """Return a text file's format from its suffix and first lines, or None for plain text.
+
+        Besides the names in `FORMATS`, this may be "numbered" or "tabbed": see `sniff_table`.
+        """
         if by_suffix in ("csv", "tsv"):
             return "fasttext" if fasttext.is_fasttext(start) and not self._names_columns else by_suffix
         if by_suffix == "markdown" and self.expects_table and not file.folder:

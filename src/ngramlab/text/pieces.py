@@ -67,6 +67,7 @@ def pieces(stream: RecordStream, file: File, size: int, split_of: SplitOf = lamb
 
 
 def _row_group_ranges(row_groups: Iterable[tuple[int, int]], size: int) -> Iterator[tuple[int, int, int]]:
+    """Yield the first and the stop row group of each piece of about `size` bytes, and 1 for its unused first line."""
     start = end = total = 0
     for end, (_, group_bytes) in enumerate(row_groups, 1):
         total += group_bytes
@@ -78,7 +79,7 @@ def _row_group_ranges(row_groups: Iterable[tuple[int, int]], size: int) -> Itera
 
 
 def _byte_ranges(file: File, size: int, cut: re.Pattern[bytes], encoding: str | None) -> list[tuple[int, int, int]]:
-    """Return each piece's start, end and first line. A file that is not UTF-8 throughout is not cut."""
+    """Return each piece's start and end in bytes, and its first line's number. Return none unless all is UTF-8."""
     ranges = []
     start = position = 0
     first_line = line = 1

@@ -96,6 +96,7 @@ def as_list(setting: str | int | Sequence[str | int] | None) -> list[str | int]:
 
 
 def _is_given(name: str, value: object) -> bool:
+    """Whether a setting was given. None and empty collections were not, nor was False, except for `header`."""
     if value is False:
         return name == "header"
     return value is not None and value not in ((), [], {})

@@ -38,14 +38,14 @@ _TABLE_SETTINGS = {"text_column", "label_column", "where", "delimiter", "header"
 class RecordStream:
     """Some inputs and the settings to read them with. Nothing is opened until records are asked for.
 
-    - `judged`: the inputs are to be answered, not learnt from. A lone string is then refused, since it could be a text
-      or a path, and a file that is named twice is read twice.
-    - `passages`: they are judged, and each is a long text. Standard input, or a play with a tab after each speaker, is
-      then one record.
+    - `judged`: the inputs are to be scored or classified, not learnt from. A lone string is then refused, since it
+      could be a text or a path, and a file that is named twice is read twice.
+    - `passages`: inputs are judged, and each is a long text. Standard input, or a play with a tab after each
+      speaker, is then one record.
     - `pretokenized`: plain text stays as KenLM reads it, unless it is JSON Lines or has a header.
     - `live`: a pipe's lines are given as they arrive.
     - `tolerant`: a line that cannot be read is marked in its batch, and is no error.
-    - `all_columns`: JSON is read ahead, so that every batch has every field, as a table that is written must.
+    - `all_columns`: JSON is read ahead, so that every batch has every field. Writing the rows as a table needs that.
     - `shared`: the settings serve other inputs of the same call too. Otherwise one that applies to none is refused.
     - `exclude`: files and folders to leave out of the named folders, such as a command's own output.
     """
@@ -95,7 +95,7 @@ class RecordStream:
 
     @property
     def files(self) -> list[File]:
-        """The files and pipes among the inputs, with each folder's own in its place."""
+        """The files and pipes among the inputs, with each folder replaced by the files in it."""
         return [item for item in self.items if isinstance(item, File)]
 
     @property
@@ -110,7 +110,7 @@ class RecordStream:
 
     @property
     def stored_bytes(self) -> int | None:
-        """The total that `advance` will reach, if it is known."""
+        """The files' total size on disk, which `advance` will reach, or None if there is none to measure."""
         return sum(map(stored_size, self.files)) or None
 
     def inputs(self, advance: Advance | None = None) -> Iterator[Input]:
@@ -195,6 +195,7 @@ class RecordStream:
         return []
 
     def _open(self, item: File | Record, advance: Advance | None) -> Input | None:
+        """Open one item. A file in a folder that holds no text is noted as skipped, and gives None."""
         if isinstance(item, Record):
             is_stripped = "strip_gutenberg" in self.reading
             return LiteralInput(item._replace(text=without_boilerplate(item.text)) if is_stripped else item)
@@ -236,7 +237,7 @@ class RecordStream:
             refuse_unused(set(self.reading).difference(*used), where)
 
     def _lacks_the_column(self, opened: Input) -> bool:
-        """In a folder of tables, a file that is no table, such as its README, cannot have the column that was named."""
+        """Whether a column was named and this file in a folder is no table, like a README. If so, note the skip."""
         names_column = "text_column" in self.reading or "where" in self.reading
         if not names_column or opened.table or not (opened.file and opened.file.folder):
             return False
@@ -255,7 +256,7 @@ class RecordStream:
 
 
 def stored_size(file: File) -> int:
-    """Return how many bytes a file takes on disk: 0 for a pipe, or for a file that is missing."""
+    """Return how many bytes a file, or a byte range of one, takes on disk: 0 for a pipe or a missing file."""
     if file.piece and file.piece.format != "parquet":
         return file.piece.end - file.piece.start
     with suppress(OSError):

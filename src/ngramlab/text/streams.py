@@ -22,6 +22,7 @@ BLOCK_BYTES = 1 << 20
 #: The limit on what is held whole, and not streamed.
 MAX_DOCUMENT_BYTES = 1 << 30
 MAX_LINE_BYTES = 256 << 20
+#: The most times that compressed data may grow when it is decompressed.
 MAX_EXPANSION = 500
 #: Up to this size, data may have expanded by any factor.
 _ANY_EXPANSION_BYTES = 64 << 20
@@ -165,7 +166,7 @@ def display_name(path: Path | str) -> str:
 
 
 def stored_bytes(paths: Iterable[Path]) -> int | None:
-    """Return the total that `advance` will reach over these files, if it is known."""
+    """Return the total size on disk of the ordinary files among these paths, or None if that is 0."""
     return sum(path.stat().st_size for path in paths if path != STDIN and path.is_file()) or None
 
 
@@ -187,13 +188,13 @@ def _drained(parts: list[bytes | memoryview]) -> bytes:
 
 
 def _end_of_last_line(block: bytes) -> int:
-    """A carriage return at the very end is no line's end yet, since it may be half of a pair."""
+    """Return the offset after a block's last line end, or 0. A final CR does not count, as an LF may follow it."""
     line_feed = block.rfind(b"\n")
     return max(line_feed, block.rfind(b"\r", line_feed + 1, -1)) + 1
 
 
 class _Replayed(io.RawIOBase):
-    """A file from its start, although its first bytes have been read. It counts what it gives."""
+    """A file read from its start again: the bytes already taken, then the rest. `given` counts the bytes read."""
 
     def __init__(self, start: bytes, rest: IO[bytes], advance: Advance | None) -> None:
         self._start, self._rest, self._advance = io.BytesIO(start), rest, advance
@@ -212,6 +213,7 @@ class _Replayed(io.RawIOBase):
 
 
 def _decompressed(stored: _Replayed, compression: str, name: str) -> Iterator[bytes]:
+    """Yield decompressed blocks. Refuse data that is damaged, or that expands beyond `MAX_EXPANSION`."""
     pieces = _gzip_pieces(stored) if compression == "gzip" else _stream_pieces(stored, compression)
     size = 0
     while True:

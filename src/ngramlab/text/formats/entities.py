@@ -9,11 +9,14 @@ _BARE = re.compile(r"[<>]|&(?!#?\w+;)")
 
 
 def is_escaped(texts: Iterable[str]) -> bool:
-    """Whether escapes outnumber the bare characters that they stand for. In texts about HTML, they do not."""
+    """Whether escapes such as `&amp;` outnumber bare `&`, `<` and `>` in the texts' first 2,000 characters.
+
+    Texts about HTML hold escapes too, but more bare characters.
+    """
     sample = "\n".join(text[:2000] for text in texts)
     return "&" in sample and len(_ESCAPE.findall(sample)) > len(_BARE.findall(sample))
 
 
 def unescaped(text: str) -> str:
-    """Return a text as it was written."""
+    """Replace the escapes in `_CHARACTERS` by their characters. Other entities stay."""
     return _ESCAPE.sub(lambda found: _CHARACTERS[found[0]], text)

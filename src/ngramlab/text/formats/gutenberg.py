@@ -7,6 +7,7 @@ _START = re.compile(
     r"^(?:\*\*\* ?START OF TH(?:E|IS) PROJECT GUTENBERG[^*]{0,300}\*\*\*|\*END\*THE SMALL PRINT).*\n", re.M
 )
 _END = re.compile(r"^(?:\*\*\* ?END OF TH(?:E|IS) PROJECT GUTENBERG|End of (?:[Tt]h(?:e|is) )?Project Gutenberg)", re.M)
+#: Both in characters. A marker's length is held back from each chunk, in case the chunk ends inside a marker.
 _LONGEST_MARKER = 500
 _LONGEST_HEADER = 25_000
 
@@ -18,7 +19,7 @@ def has_boilerplate(text: str) -> bool:
 
 def strip_boilerplate(chunks: Iterable[str]) -> Iterator[str]:
     """Yield only the books in a text that comes in chunks. A text without the markers is unchanged."""
-    inside, text = None, ""
+    inside, text = None, ""  # `inside` is whether we are in a book's own text. The first chunk settles it.
     for chunk in chunks:
         text += chunk
         if inside is None:
@@ -42,5 +43,5 @@ def without_boilerplate(text: str) -> str:
 
 
 def _find(marker: re.Pattern[str], text: str) -> re.Match[str] | None:
-    """Every marker has one of three words, and looking for those is much faster than trying a pattern on each line."""
+    """Like `marker.search`, but first look for the words that every marker has one of, which is much faster."""
     return marker.search(text) if any(word in text for word in ("GUTENBERG", "Gutenberg", "SMALL PRINT")) else None

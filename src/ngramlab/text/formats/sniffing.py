@@ -91,7 +91,10 @@ def declared_encoding(start: bytes) -> str | None:
 
 
 def _is_whatsapp(start: str) -> bool:
-    """A program's log has time stamps too, but seldom a sender after them, unless that is a level such as INFO."""
+    """Whether a text starts as a WhatsApp export: at least half of its time stamps are followed by a sender.
+
+    A program's log, whose "senders" are levels such as INFO, does not count. Nor does prose that quotes a few messages.
+    """
     if not _MAY_BE_STAMP.match(start, 0, 1000):
         return False
     stamped = re.findall(rf"^{WHATSAPP_STAMP}([^:\n]{{1,60}}:\s)?", start, re.MULTILINE)

@@ -18,9 +18,9 @@ if TYPE_CHECKING:
 #: A line number from 1, and the cells that start on it.
 Row = tuple[int, list[str]]
 
-#: A table's layout, and the roles of its columns, are judged from this many rows, or batches if they are long.
+#: A table's layout and its columns' roles are judged from this many rows, or this many batches if those hold fewer.
 SAMPLE_ROWS, SAMPLE_BATCHES = 1000, 16
-#: A batch holds about this much.
+#: A batch holds about this many bytes of cells.
 BATCH_BYTES = 1 << 20
 
 
@@ -110,7 +110,7 @@ class RowBatch(TableBatch):
 
 
 class TableReader(ABC):
-    """One kind of table, opened. To add a kind, write a reader and name it in `formats` and in `Table`."""
+    """One kind of table, opened. To add a kind, write a reader and name it in `catalogue` and in `Table`."""
 
     names: list[str]
     #: The first rows, up to about `SAMPLE_ROWS` of them.

@@ -30,7 +30,7 @@ _NUMBER = {
     )
     for decimal, group in (".,", ",.")
 }
-#: The commonest forms, which are tried first for speed. Three decimals could be thousands.
+#: The commonest fractions, tried first for speed. Exactly three decimals are left out, since 1.234 may mean 1234.
 _PLAIN_FRACTION = re.compile(r"-?\d+\.(?:\d{4,}|\d\d?)")
 _PLAIN = {decimal: str.maketrans(decimal, ".", group + " ") for decimal, group in (".,", ",.")}
 
@@ -57,7 +57,7 @@ def label_spellings(counts: Mapping[str, int]) -> dict[str, str]:
 
 
 def key(cell: str) -> str:
-    """Return the form in which names and labels are compared."""
+    """Return a name or label as it is compared: case-folded, in NFKC, and with white space collapsed."""
     return " ".join(unicodedata.normalize("NFKC", cell).casefold().split())
 
 
@@ -84,7 +84,10 @@ def mostly_numbers(cells: Sequence[str]) -> bool:
 
 
 def is_prose(cell: str) -> bool:
-    """Whether a cell is longer than names and labels tend to be. Wide scripts need no spaces, and fewer characters."""
+    """Whether a cell is longer than a name or a label: over 40 characters or 3 words.
+
+    In scripts such as Chinese, which take three bytes a character and use no spaces, over 8 characters is enough.
+    """
     if len(cell) > 40 or len(cell.split()) > 3:
         return True
     is_wide = len(cell.encode(errors="replace")) > 2 * len(cell)

@@ -28,17 +28,17 @@ class Notation(NamedTuple):
 
     #: The mark that was given, or that the table's start shows.
     decimal: str | None
-    #: Whether 1.234 is in doubt too, as it is between semicolons.
+    #: Whether 1.234 is ambiguous too, as it is in a file delimited by semicolons.
     doubt_points: bool
 
     @property
     def sure_mark(self) -> str:
-        """The mark that can be taken for the decimal one at sight, if any."""
+        """The decimal mark to assume without looking at the whole column, or "" if none is safe."""
         return self.decimal or ("" if self.doubt_points else ".")
 
 
 class Coded(NamedTuple):
-    """Distinct texts, and for each row the index of its own."""
+    """A dictionary-encoded column: its distinct `texts`, and for each row the index of its text."""
 
     texts: list[str]
     codes: Array
@@ -80,14 +80,14 @@ class Column:
 
     @cached_property
     def cells(self) -> Coded:
-        """The text of every cell, in the order of first appearance."""
+        """The text of every cell. The distinct texts are numbered in order of first appearance."""
         code_of = _Numbering()
         codes = [np.fromiter(map(code_of.__getitem__, batch.cells(self.index)), np.int64) for batch in self.batches]
         return Coded(list(code_of), np.concatenate(codes))
 
     @cached_property
     def labels(self) -> Coded:
-        """The cells as labels, sorted. See `merge_labels`."""
+        """The cells as labels, with spellings merged as in `merge_labels`. The distinct labels are sorted."""
         spellings = label_spellings(self.cells.counts())
         code_of = {label: code for code, label in enumerate(sorted(set(spellings.values())))}
         return Coded(list(code_of), np.array([code_of[label] for label in spellings.values()])[self.cells.codes])
@@ -145,6 +145,8 @@ class Column:
 
 
 class _Numbering(dict[str, int]):
+    """Gives each new key the next number, from 0."""
+
     def __missing__(self, text: str) -> int:
         self[text] = code = len(self)
         return code

@@ -27,8 +27,8 @@ def table_format(path: Path | str) -> str | None:
 def sniff_table(start: str) -> str | None:
     """Return the format of table that a text's start shows, if any.
 
-    "jsonl", "csv" and "tsv" are sure. Two weaker guesses have no header: "numbered" has a number and a tab before
-    each line, each number another, and "tabbed" has any short cell there.
+    "jsonl", "csv" and "tsv" are sure. Two weaker guesses have no header: in "numbered" each line starts with a
+    different number and a tab, and in "tabbed" with any short cell and a tab.
     """
     if _JSON.match(start):
         return "jsonl"
@@ -77,6 +77,7 @@ def is_frame(value: object) -> bool:
 
 
 def _has_text_column(header: str) -> bool:
+    """Whether a header line has a usual name for text, alone or as the end of a name such as `full_text`."""
     names = [name.strip().strip('"').lower() for name in re.split("[,;\t]", header)]
     return any(re.split("[_.]", name)[-1] in TEXT_NAMES for name in names)
 

@@ -35,10 +35,12 @@ class Candidate:
 
     @cached_property
     def filled(self) -> list[str]:
+        """The first `_JUDGED_CELLS` cells that are not blank."""
         return [cell for cell in self.cells if cell.strip()][:_JUDGED_CELLS]
 
     @cached_property
     def length(self) -> int:
+        """The total number of characters in the cells."""
         return sum(map(len, self.cells))
 
     @cached_property
@@ -52,6 +54,7 @@ class Candidate:
 
     @property
     def is_short(self) -> bool:
+        """Whether at most half of the cells are prose."""
         return 2 * sum(map(is_prose, self.cells)) <= len(self.cells)
 
     @property
@@ -73,6 +76,7 @@ class Candidate:
 
     @property
     def may_be_text(self) -> bool:
+        """Whether the column is not empty, numbers, identifiers, JSON, or short cells under a name for labels."""
         if not self.filled or mostly_numbers(self.filled) or self.is_identifier:
             return False
         if all(map(_JSON_VALUE.fullmatch, self.filled)):
@@ -91,6 +95,7 @@ def text_column(columns: list[Candidate]) -> Candidate | None:
         return None
 
     def is_well_named(column: Candidate) -> bool:
+        """Whether its name is a usual one for text. A title, or what looks like labels, must also be fairly long."""
         if column.last_word not in TEXT_NAMES:
             return False
         holds_labels = column.is_short and 10 * column.distinct <= len(column.cells)  # Such as `review`: good, bad.
@@ -103,7 +108,10 @@ def text_column(columns: list[Candidate]) -> Candidate | None:
 
 
 def label_columns(others: list[Candidate], prefer: Sequence[str]) -> list[Candidate]:
-    """Return the columns that may hold the labels: one with a usual name, or else the short ones that repeat."""
+    """Return the columns that may hold the labels: one with a usual name, or else the short ones that repeat.
+
+    `others` are the columns that are not text. Names in `prefer` come before the usual ones.
+    """
     others = [column for column in others if column.filled]
     senders = _SENDER_NAMES if "author" in prefer else ()
     if named := _named(others, (*prefer, *senders, *LABEL_NAMES)):

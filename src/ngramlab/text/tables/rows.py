@@ -98,7 +98,7 @@ class TableInput(Input):
             log.warning("No row of %s is as --where asks. Did you mean %s?", self.name, likeliest)
 
     def _likeliest_values(self, wanted: dict[int, set[str]]) -> list[str]:
-        """Return the three values in the first rows that share most with the wanted ones, for a hint."""
+        """Return, for a hint, the three values in the first rows with the longest substring of a wanted value."""
         from difflib import SequenceMatcher
 
         shared = {
@@ -117,11 +117,12 @@ class TableInput(Input):
 
     @cached_property
     def _has_flags(self) -> bool:
-        """Whether each column of labels says yes or no to its own name, as most of their first cells then do."""
+        """Whether the labels are several yes/no columns, each named after its label, as judged from the first rows."""
         cells = filled(chain.from_iterable(map(self.table.sample.cells, self.label_columns)))
         return len(self.label_columns) > 1 and 2 * sum(map(says_yes_or_no, cells)) >= len(cells)
 
     def _without_text(self, rows: "TableBatch") -> list[int]:
+        """Return the indices of the rows that have no string in any column of text."""
         columns = zip(*map(rows.values, self.text_columns), strict=True)
         return [index for index, values in enumerate(columns) if str not in map(type, values)]
 

@@ -1,4 +1,4 @@
-"""One face for every kind of table: delimited text, Markdown, JSON, workbooks, Parquet, Arrow, SQLite and frames.
+"""One interface to every kind of table: delimited text, Markdown, JSON, workbooks, Parquet, Arrow, SQLite, frames.
 
 table = Table(path)
 text = table.text_column()
@@ -115,6 +115,7 @@ class Table:
         return table
 
     def _adopt(self, reader: TableReader, source: str, format: str, decimal: str | None = None) -> None:
+        """Set the table's attributes from an open reader, for every constructor. Refuse a table with no rows."""
         if not len(reader.sample) or not reader.names:
             raise no_rows(source)
         self._reader, self._decimal, self._is_taken = reader, decimal, False
@@ -200,6 +201,7 @@ class Table:
         return [roles.Candidate(i, name, self.sample.cells(i)) for i, name in enumerate(self.names)]
 
     def _index_of(self, column: str | int) -> int | None:
+        """Match a name exactly, then in any case, then with `_` as a space, and last as a number from 1."""
         if isinstance(column, str):
             for fold in (str, key, lambda name: key(name.replace("_", " "))):
                 found = [i for i, name in enumerate(self.names) if fold(name) == fold(column)]

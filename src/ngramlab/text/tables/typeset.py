@@ -35,11 +35,12 @@ def latex_table(names: Sequence[str], rows: Sequence[Sequence[object]]) -> str:
 
 
 def _has_numbers(rows: Sequence[Sequence[object]], column: int) -> bool:
+    """Whether a column has no text or booleans, and so is aligned to the right."""
     return not any(isinstance(row[column], str | bool) for row in rows)
 
 
 def _shown(value: object) -> str:
-    """Return a cell on one line. A fraction keeps four significant digits."""
+    """Return a cell on one line. A float keeps four significant digits, or all its whole digits from 1,000 to 1e12."""
     if isinstance(value, bool):
         return "yes" if value else "no"
     if isinstance(value, float):

@@ -31,7 +31,7 @@ _LONE_APOSTROPHES = r"(?<![^\r])'++(?![^\r])"
 
 
 def cut(runs: str, tokenizer: "Tokenizer") -> bytes:
-    """Turn lines that each hold a run into lines of tokens and marks, with carriage returns between them."""
+    """Tokenise runs, given one a line. Return a line for each: its tokens and marks, separated by carriage returns."""
     if tokenizer.unit == "char" or tokenizer.alphabet:
         return _cut_by_patterns(runs, tokenizer).encode(errors="surrogateescape")
     # Most runs are one plain word, for which the patterns would take ten times as long to say the same.
@@ -59,6 +59,7 @@ def outside(alphabet: str) -> "regex.Pattern":
 
 
 def _cut_by_patterns(runs: str, tokenizer: "Tokenizer") -> str:
+    """Do the work of `cut` with the regular expressions: normalise, mark the ends of sentences, and find the tokens."""
     text = runs if runs.isascii() else _normalised(runs, tokenizer)
     if tokenizer.splits_sentences:
         text = compiled(SENTENCE_END).sub(r"\g<0>" + END_MARK, text)
@@ -85,5 +86,6 @@ def _normalised(text: str, tokenizer: "Tokenizer") -> str:
 
 
 def _words_in_alphabet(tokens: list[str], alphabet: str) -> str:
+    """Join tokens by carriage returns, in lower case. A character outside the alphabet goes, or is a `_WORD_BREAK`."""
     text = compiled(_LONE_APOSTROPHES).sub("", "\r".join(tokens).lower())
     return outside(alphabet).sub(lambda found: "\r" if compiled(_WORD_BREAK).match(found[0]) else "", text)

@@ -32,7 +32,7 @@ from ngramlab.text.tokens.tokenizer import Tokenizer
 from ngramlab.text.tokens.vocabulary import START, Vocabulary
 
 MAX_TOKEN_CHARS = 1 << 20
-#: A pretokenized text of these alone is an empty line, and so a sentence.
+#: A pretokenized text of only these characters counts as an empty line, which is a sentence with no words.
 _BLANKS = " \t\v\f"
 _BATCH_CHARS = 1 << 18
 #: Every Thai character begins with this byte in UTF-8.
@@ -53,6 +53,7 @@ class Encoder:
         #: How many literal markers became the unknown word.
         self.misplaced_markers = 0
         self._chars = tokenizer.unit == "char"
+        #: When characters are the tokens, the id that each white-space byte stands for, indexed by the byte.
         self._blanks = np.empty(0, np.int32)
         if self._chars:
             blanks = [chr(byte) if chr(byte) in "\t\n\v\f" and not tokenizer.alphabet else " " for byte in range(33)]
@@ -94,7 +95,7 @@ class Encoder:
         return _joined(map(without_marks, self._items_in_batches(texts, "none")))
 
     def prompt(self, text: str) -> Ids:
-        """Return the ids of a text that goes on: its last sentence is left open, unless the text ends it."""
+        """Return the ids of a text to be continued, with its last sentence open, or with `START` if it has ended."""
         if not text.strip():
             return np.array([START], np.int32)
         if self.tokenizer.subwords:
@@ -122,6 +123,7 @@ class Encoder:
         return first + self.vocabulary.spell(ids[1:-1]) + last
 
     def _ends_sentence(self, text: str) -> bool:
+        """Whether the next token after this text would start a new sentence."""
         if not self.tokenizer.splits_sentences:
             return self.tokenizer.split == "line" and text.endswith("\n")
         if text[-1].isalnum():
@@ -137,6 +139,7 @@ class Encoder:
         return mapper(partial(self._items_of_batch, split=split), batched(texts))
 
     def _items_of_batch(self, batch: list[str], split: str) -> Ids:
+        """Return the items of several documents, each followed by `DOCUMENT_END`, which is the byte FF in the text."""
         if self.tokenizer.pretokenized:
             batch = [text if text and (not text.isspace() or text.strip(_BLANKS)) else "\n" for text in batch]
         try:
@@ -148,6 +151,7 @@ class Encoder:
 
     @property
     def _lower_whole(self) -> bool:
+        """Whether text is lower-cased here. Pretokenized text skips `cutting`, which does that for other words."""
         return self.tokenizer.pretokenized and self.tokenizer.lowercase
 
     def _utf8(self, text: str) -> bytes:
@@ -172,6 +176,11 @@ class Encoder:
         yield b"\n\xff" if only_blanks and not is_empty else self._utf8(rest) + b"\xff"
 
     def _last_cut(self, text: str, split: str) -> int:
+        """Return the last index at which text can be cut without changing its tokens, or 0.
+
+        That is after white space, or at a segment's start for subwords. If too much would be left, a weaker boundary
+        serves.
+        """
         if self.tokenizer.subwords:
             cut = last_break(text, split)
             if len(text) - cut > MAX_TOKEN_CHARS:
@@ -199,6 +208,7 @@ class Encoder:
             before = f"{last} ".encode() if last != text[-1] and compiled(THAI_LETTER).match(last) else b""
 
     def _sentences(self, items: Ids, split: str, state: NDArray[np.int64]) -> tuple[Ids, NDArray[np.int64]]:
+        """Run `mark_sentences`, which updates `state`, and add the misplaced markers that it found to our count."""
         by_line = BY_EVERY_LINE if self.tokenizer.pretokenized else BY_LINE
         mode = {"line": by_line, "none": NOT_AT_ALL}.get(split, BY_SENTENCE)
         result = sized(mark_sentences, 2 * len(items))(items, mode, self._blanks, state)

@@ -18,14 +18,15 @@ Bytes = NDArray[np.uint8]
 
 _SEPARATOR, _FULL_STOP, _SPACE = b"\r. "
 _UNSPACED, _UNSPACED_LETTER = 1, 2
-#: Text with fewer bytes than this to a space has short runs already.
+#: Runs count as long if the text's start averages more than this many bytes for each space.
 _LONG_RUN_BYTES = 16
-#: A shorter text repeats too little to gain.
+#: A shorter text is left as it is: it repeats too few runs for cutting to save time.
 _LEAST_BYTES = 1 << 12
+#: In `_letters_needed`: no number of letters is enough.
 _NEVER = 255
 _ALPHANUMERIC = ascii_letters + digits
-#: These symbols are tokens of their own outside links, unless one of the first characters stands before them or one of
-#: the second after them. Then they may be part of a number, a word, an emoticon or a marker.
+#: Symbols -> (characters before, characters after). Outside links each symbol is a token of its own, unless it has
+#: such a neighbour on that side. Then it may be part of a number, a word, an emoticon or a marker.
 _JOINERS = {
     '!"$?\\`{}~': ("", ""),
     ",": (digits, ""),
@@ -35,7 +36,8 @@ _JOINERS = {
     "<": ("_.", "/3su"),
     ">": ("sk", ":;=_."),
 }
-#: A link holds none of those before it has one of these, as in http://, www.X and example.com.
+#: (characters before, mark, characters after) that show a link, as in http://, www.X and example.com.
+#: No symbol of `_JOINERS` occurs in a link before the first such place.
 _LINK_STARTS = ((ascii_letters, ":", "/"), ("wW", ".", _ALPHANUMERIC), (_ALPHANUMERIC, ".", ascii_lowercase))
 #: The lowest bit of `_symbol_tables`. Each higher one stands for one of the `_LINK_STARTS`.
 _STANDS_ALONE = 1
@@ -43,7 +45,7 @@ _STANDS_ALONE = 1
 
 def isolate(data: bytes, tokenizer: Tokenizer) -> bytes:
     """Return UTF-8 with separators added, for `spans.split` to cut at."""
-    # An alphabet joins what it does not keep apart.
+    # An alphabet drops symbols, which can join their neighbours into one token, so no cut is safe there.
     if len(data) < _LEAST_BYTES or tokenizer.pretokenized or tokenizer.alphabet:
         return data
     has_long_runs = data.count(b" ", 0, _LEAST_BYTES) * _LONG_RUN_BYTES < _LEAST_BYTES
@@ -58,7 +60,7 @@ def isolate(data: bytes, tokenizer: Tokenizer) -> bytes:
 
 @cache
 def _letters_needed() -> Bytes:
-    """Return, for two bytes, how many ASCII letters before them show that the first one begins a token."""
+    """Return a table by [byte, next byte]: how many ASCII letters must precede the byte for it to begin a token."""
     needed = np.full((256, 256), _NEVER, np.uint8)
     spaces, quotes = list(b" \n"), list(b'"\xe2')  # Curly quotes and dashes begin with E2.
     needed[np.ix_(list(b",!?"), spaces + quotes)] = 1
@@ -69,7 +71,10 @@ def _letters_needed() -> Bytes:
 
 @cache
 def _symbol_tables() -> tuple[Bytes, Bytes]:
-    """Return bits for a byte b at [byte before, b], and at [b, byte after]. Those that both tables have are true."""
+    """Return two tables of flags for a byte, indexed by [byte before, byte] and by [byte, byte after].
+
+    A flag holds if it is set in both. The flags are `_STANDS_ALONE`, and one for each of the `_LINK_STARTS`.
+    """
     by_before, by_after = np.zeros((2, 256, 256), np.uint8)
     for symbols, (before, after) in _JOINERS.items():
         for symbol in symbols.encode():
@@ -84,9 +89,9 @@ def _symbol_tables() -> tuple[Bytes, Bytes]:
 
 @cache
 def _kinds() -> Bytes:
-    """Return for each code point of up to three bytes whether it is in a script without spaces, and a letter.
+    """Return `_UNSPACED_LETTER`, `_UNSPACED` (another character of such a script) or 0 for each code point to U+FFFF.
 
-    A script's own full stop does not count: a cut after it would pass for the space that ends a sentence.
+    A script's own full stop gets 0: a cut after it would pass for the space that ends a sentence.
     """
     kinds = np.zeros(1 << 16, np.uint8)
     characters = np.arange(len(kinds), dtype="<u4").tobytes().decode("utf-32-le", "surrogatepass")
@@ -110,7 +115,7 @@ def _cut_punctuation(data: bytes, letters_needed: Bytes) -> Bytes:
         size += min(letters, _NEVER - 1) >= letters_needed[uint64(byte), uint64(following)]
         out[uint64(size)] = byte
         size += 1
-        is_letter = int(uint64((byte | 0x20) - 0x61) < 26)
+        is_letter = int(uint64((byte | 0x20) - 0x61) < 26)  # Whether it is in a-z or A-Z.
         letters = (letters + 1) * is_letter
     return out[:size]
 

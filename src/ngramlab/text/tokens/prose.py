@@ -9,18 +9,18 @@ _JUDGED_CHARACTERS = 60_000
 
 
 def is_prose(start: str, rules: int) -> bool:
-    """Judge a text by its start."""
+    """Whether a text is running prose, judged from its first 60,000 characters. `rules` is the rules' version."""
     text = start[:_JUDGED_CHARACTERS]
     lines = text.strip().split("\n")
     filled = [line.strip() for line in lines if line.strip()]
     if len(filled) < 2 or (rules > 1 and (_is_mostly_paragraphs(filled) or _is_thai_prose(text, filled))):
         return True
-    ends_a_line = _count_ends(text) / len(filled)
+    ends_per_line = _count_ends(text) / len(filled)
     closed_share = sum(map(_is_closed, filled)) / len(filled)
-    has_a_paragraph_a_line = ends_a_line >= (1.2 if closed_share >= 0.7 else 2.5)
+    has_a_paragraph_a_line = ends_per_line >= (1.2 if closed_share >= 0.7 else 2.5)
     if has_a_paragraph_a_line:
         return True
-    if closed_share >= 0.9 or ends_a_line < 0.1 or (rules > 1 and ends_a_line < 0.5 and _is_verse(lines)):
+    if closed_share >= 0.9 or ends_per_line < 0.1 or (rules > 1 and ends_per_line < 0.5 and _is_verse(lines)):
         return False
     has_paragraphs = len(lines) - len(filled) >= 0.03 * len(filled)
     return has_paragraphs or _is_wrapped(lines)
@@ -37,6 +37,7 @@ def _is_mostly_paragraphs(lines: list[str]) -> bool:
 
 
 def _is_closed(line: str) -> bool:
+    """Whether a line ends as a sentence does, perhaps before a closing quote or bracket."""
     return line.rstrip("\"'”’)").endswith((".", "!", "?"))
 
 

@@ -51,7 +51,7 @@ EMOTICON = (
     r"|:-?(?:\(++|[DP]))(?![a-zA-Z0-9/])"
 )
 #: Hebrew marks an abbreviation with gershayim, which is typed as a double quote too. One after a prefix of a letter or
-#: two may open a quotation instead, so there little of the word must be left.
+#: two may open a quotation instead, so there it joins only if at most three letters follow.
 _HEBREW_JOINER = r"""[־׳״]|(?<=[א-ת]{3})"(?=[א-ת])|(?<=[א-ת])"(?=[א-ת](?![א-ת])|[א-ת]{2,3}+(?![א-ת"]))"""
 _WORD_1 = rf"{_LETTER}++(?:['’_\-]{_LETTER}++)*+"
 _WORD_2 = rf"(?:{_LETTER}++(?:(?:['_/\-]|(?<=[A-Z])&(?=[A-Z])|{_HEBREW_JOINER})(?={_LETTER})|׳(?!\w))?+)++"
@@ -75,7 +75,7 @@ _TOKENS = {
         _SYMBOL,
     ),
 }
-#: Line feeds and marks pass through. The usual cases of every version come next, for speed.
+#: Tried before `_TOKENS`: line feeds and marks, and then, for speed, common tokens on which all versions agree.
 _FIRST = (
     rf"[\n{MARKS}]",
     r"""[a-zA-Z0-9]++(?:['\-][a-zA-Z]++)*+(?=[\n!"();<=>?^]|--|,(?!\d))""",

@@ -15,6 +15,7 @@ from ngramlab.text.tokens.spans import LINE_END, Ids
 from ngramlab.text.tokens.tokenizer import Tokenizer
 from ngramlab.text.tokens.vocabulary import Vocabulary
 
+#: The cache of tokenised runs is emptied when their text exceeds this size.
 _REMEMBERED_RUN_BYTES = 16 << 20
 
 
@@ -28,7 +29,7 @@ class RunEncoder:
         self._runs: Vocabulary | None = None
 
     def items(self, data: bytes, split: str) -> Ids:
-        """Return the items of text that is cut between tokens. They serve every `split`."""
+        """Return the items of text that is cut between tokens. `split` is unused: only `SegmentEncoder` needs it."""
         padded, found = spans.split(isolate(data, self._tokenizer), self._marks_spaces)
         if self._tokenizer.pretokenized:
             with self._lock if self._grow else nullcontext():
@@ -39,7 +40,10 @@ class RunEncoder:
         return sized(_expand, len(runs))(runs, items, offsets)
 
     def _number_runs(self, padded: bytes, found: Ids) -> Ids:
-        """Tokenise the runs that are new. The items of run r are then `_items[_offsets[r] : _offsets[r + 1]]`."""
+        """Return each span's run number, and tokenise the runs that are new. Call it with the lock held.
+
+        The items of run r are then `_items[_offsets[r] : _offsets[r + 1]]`.
+        """
         if self._runs is None or len(self._runs.arrays()[0]) > _REMEMBERED_RUN_BYTES:
             self._runs, self._items, self._offsets = Vocabulary(), np.empty(0, np.int32), np.zeros(1, np.int64)
         runs = self._runs.span_ids(padded, found, grow=True)

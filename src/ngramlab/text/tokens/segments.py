@@ -37,6 +37,7 @@ class SegmentEncoder:
         return np.insert(ids, np.cumsum(lengths[:-1]), marks[:-1])  # The last segment may go on.
 
     def _encode(self, segments: list[str]) -> tuple[Ids, NDArray[np.int64]]:
+        """Return our ids of the segments' subwords end to end, and how many each segment has."""
         theirs, lengths = self._library.encode(segments)
         is_unknown = theirs == self._library.unknown_id
         if not is_unknown.any():
@@ -55,6 +56,7 @@ class SegmentEncoder:
         return ids, lengths
 
     def _translate(self, theirs: Ids) -> Ids:
+        """Map the library's ids to ours. A piece that is met for the first time is looked up in the vocabulary."""
         with self._lock:
             lacking = theirs.max(initial=0) + 1 - len(self._our_ids)
             if lacking > 0:
@@ -83,7 +85,7 @@ def subword_offsets(text: str, tokenizer: Tokenizer) -> list[tuple[int, int]]:
 
 
 def _segments(text: str, split: str, lowercase: bool) -> list[str]:
-    """Return at least one segment. Only under the split "none" is a line end part of one."""
+    """Cut text into sentences or lines, at least one. A line keeps its line feed only under the split "none"."""
     if split == "sentence":
         segments = [" ".join(sentence.split()) for sentence in rules.compiled(_SENTENCE_BREAK).split(text)]
     elif split == "line":

@@ -43,6 +43,7 @@ def tidy(text: str) -> tuple[str, bool]:
 
 
 def _tidy_punctuation(text: str) -> tuple[str, bool]:
+    """Do the work of `tidy`, on text whose links, emoticons and the like are replaced by `_STAND_IN`."""
     balanced = True
     text = _DOUBLED.sub(lambda found: found[0].replace(" ", ""), text)
     if "*" in text:

@@ -28,7 +28,10 @@ PADDING = b"\r" * 8
 
 
 def split(data: bytes, mark_spaces: bool = False) -> tuple[bytes, Ids]:
-    """Return the padded data and its spans. A carriage return only ever separates."""
+    """Return the data with `PADDING`, and its spans and marks. Spaces and tabs give marks only if `mark_spaces`.
+
+    A carriage return separates spans, and never gives a mark.
+    """
     if len(data) > MAX_DOCUMENT_BYTES + (1 << 24):  # Offsets have 32 bits.
         raise InputError(
             f"A text is over {MAX_DOCUMENT_BYTES >> 30} GB, the limit for one document. Give it as a file."
@@ -46,8 +49,11 @@ def join(items: list[bytes]) -> tuple[bytes, Ids]:
 
 @kernel
 def find_spans(padded: bytes, mark_spaces: bool) -> Ids:
-    """Return the spans of data that ends in `PADDING`."""
-    size = len(padded) - 7
+    """Return the spans and marks of data that ends in `PADDING`.
+
+    To avoid branches, each row is always written, and kept only if the count then moves past it.
+    """
+    size = len(padded) - 7  # The first byte of the padding ends the last span.
     cuts = np.empty(size + 1, np.int32)
     found = 0
     for i in range(size):
@@ -58,7 +64,7 @@ def find_spans(padded: bytes, mark_spaces: bool) -> Ids:
     for k in range(found):
         cut = cuts[uint64(k)]
         mark = -np.int32(padded[uint64(cut)])
-        if (mark > -9) | ((mark < -13) & (mark > SPACE)):  # Other control characters are text.
+        if (mark > -9) | ((mark < -13) & (mark > SPACE)):  # Bytes 0-8 and 14-31 are text, not white space.
             continue
         spans[uint64(count), 0], spans[uint64(count), 1] = start, cut
         count += cut > start

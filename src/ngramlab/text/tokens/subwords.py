@@ -1,4 +1,4 @@
-"""Subword tokenisers of Hugging Face and SentencePiece, behind one face.
+"""Subword tokenisers of Hugging Face and SentencePiece, behind one interface.
 
 A model stores its tokeniser as one string: the text of a tokenizer.json, or a SentencePiece model in base64. The
 libraries add no marks of their own here, and cut or pad nothing.
@@ -55,7 +55,7 @@ class Subwords(ABC):
         return self.decode([*before, *pieces]).removeprefix(self.decode(before))
 
     def inside_sentence(self, phrase: str) -> str:
-        """Return the text whose pieces are those of a phrase after a space. Some tokenisers add the space alone."""
+        """Return the text that gives a phrase's pieces in mid-sentence: with a space before it, if that is needed."""
         after_word = self.pieces(f"a {phrase}")[0][len(self._some_word) :]
         return phrase if self.pieces(phrase)[0] == after_word else f" {phrase}"
 

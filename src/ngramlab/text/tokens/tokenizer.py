@@ -82,7 +82,7 @@ class Tokenizer:
 
     @classmethod
     def restored(cls, stored: Mapping[str, Any]) -> Self:
-        """Undo `asdict`. A model from before the rules had versions has the first."""
+        """Return the settings that `asdict` stored. A model stored without `rules` gets `FIRST_RULES`."""
         return cls(**{"rules": FIRST_RULES, **stored})
 
     def __str__(self) -> str:

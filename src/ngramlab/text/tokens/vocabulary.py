@@ -25,11 +25,13 @@ SPECIAL = ("<unk>", "<s>", "</s>")
 GAP = -1
 MAX_TOKENS = 2**31 - 2
 
+#: `find_ids` prefetches a token's slot this many tokens before it needs it.
 _AHEAD = 24
 _LEAST_CAPACITY = 100
 #: About how many microseconds one token takes to find without the compiler.
 _LOOK_UP_TIME = 15
 _BUILDING = threading.Lock()
+#: The multiplier of Fibonacci hashing: 2**64 divided by the golden ratio.
 _SCRAMBLE = np.uint64(0x9E3779B97F4A7C15)
 
 
@@ -72,7 +74,7 @@ class Vocabulary:
         return self._text[: self._offsets[self._size]], self._offsets[: self._size + 1]
 
     def table(self) -> tuple[Any, Any, Any]:
-        """Return the arrays that the kernel `find_ids` takes."""
+        """Return the slots, text and offsets that the kernel `find_ids` takes. The first call builds the hash table."""
         if self._slots is None:
             with _BUILDING:
                 if self._slots is None:
@@ -96,7 +98,7 @@ class Vocabulary:
         return self._names
 
     def spell(self, ids: Ids) -> list[str]:
-        """Return the tokens with these ids."""
+        """Return the tokens with these ids. A few are decoded one by one; for more, all `names` are built and kept."""
         if len(self._names) != self._size and 20 * len(ids) < self._size:
             return [self[index] for index in ids.tolist()]
         return self.names[ids].tolist()
@@ -136,7 +138,7 @@ class Vocabulary:
     def starting_with(self, prefix: str) -> range:
         """Return the ids of the tokens that begin so, in a vocabulary that is in byte order."""
         start = prefix.encode(errors="replace")
-        return range(self._bisect(start), self._bisect(start + b"\xff"))  # No token holds that byte.
+        return range(self._bisect(start), self._bisect(start + b"\xff"))  # No token holds byte FF.
 
     def sorted(self, keep: NDArray[np.bool_] | None = None) -> tuple["Vocabulary", Ids]:
         """Return the kept tokens in byte order, and each old id's new one: `UNKNOWN` for a token not kept.
@@ -180,21 +182,24 @@ class Vocabulary:
 def find_ids(
     slots: Any, text: Any, offsets: Any, size: int, padded: bytes, spans: Ids, ids: Ids, grow: bool
 ) -> tuple[int, int]:
-    """Write each span's id. Stop when a new token does not fit. Return the spans done and the new size."""
-    last = uint64(len(slots) - 1)
+    """Write each span's id to `ids`, by linear probing. Return how many spans are done, and the new vocabulary size.
+
+    With `grow`, a new token is added, and the kernel stops early if one does not fit. Otherwise it gets `UNKNOWN`.
+    """
+    slot_mask = uint64(len(slots) - 1)
     keys = np.zeros(len(spans) + _AHEAD, np.uint64)
     for k in range(len(spans)):
         keys[k] = _key(padded, np.int64(spans[k, 0]), max(np.int64(spans[k, 1]) - spans[k, 0], 0))
         if k < _AHEAD:
-            prefetch(slots, 2 * np.int64(_first_slot(keys[k]) & last))
+            prefetch(slots, 2 * np.int64(_first_slot(keys[k]) & slot_mask))
     for k in range(len(spans)):
-        prefetch(slots, 2 * np.int64(_first_slot(keys[k + _AHEAD]) & last))
+        prefetch(slots, 2 * np.int64(_first_slot(keys[k + _AHEAD]) & slot_mask))
         start, stop = np.int64(spans[k, 0]), np.int64(spans[k, 1])
         if stop < 0:
             ids[k] = stop
             continue
         key, length = keys[k], stop - start
-        slot = _first_slot(key) & last
+        slot = _first_slot(key) & slot_mask
         while slots[slot, 0] != 0:
             if slots[slot, 0] == key:
                 if length < 8:
@@ -205,7 +210,7 @@ def find_ids(
                     same &= text[uint64(known + i)] == padded[uint64(start + i)]
                 if same:
                     break
-            slot = (slot + uint64(1)) & last
+            slot = (slot + uint64(1)) & slot_mask
         if grow and slots[slot, 0] == 0:
             end = offsets[size]
             if size + 1 == len(offsets) or end + length + 8 > len(text):
@@ -221,12 +226,13 @@ def find_ids(
 
 @kernel
 def _fill_slots(slots: Any, text: Any, offsets: Any, size: int) -> None:
-    last = uint64(len(slots) - 1)
+    """Insert the first `size` tokens into an empty hash table."""
+    slot_mask = uint64(len(slots) - 1)
     for index in range(size):
         key = _key(text, offsets[index], offsets[index + 1] - offsets[index])
-        slot = _first_slot(key) & last
+        slot = _first_slot(key) & slot_mask
         while slots[slot, 0] != 0:
-            slot = (slot + uint64(1)) & last
+            slot = (slot + uint64(1)) & slot_mask
         slots[slot, 0], slots[slot, 1] = key, index
 
 
@@ -245,6 +251,7 @@ def _key(data: Any, start: Any, length: Any) -> Any:
 
 @kernel
 def _eight_bytes(data: Any, at: int) -> Any:
+    """Return the eight bytes from `at` as a little-endian integer."""
     word = uint64(0)
     for i in range(8):  # Compiles to one load.
         word |= uint64(data[uint64(at) + uint64(i)]) << uint64(8 * i)
@@ -253,4 +260,5 @@ def _eight_bytes(data: Any, at: int) -> Any:
 
 @kernel
 def _first_slot(key: Any) -> Any:
+    """Return a key's hash. The caller masks it to the table's size, to get the first slot to probe."""
     return ((key ^ (key >> uint64(31))) * _SCRAMBLE) >> uint64(31)

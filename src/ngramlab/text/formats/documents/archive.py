@@ -31,7 +31,7 @@ class Archive:
         check_expansion(sum(member.file_size for member in self._zip.infolist()), len(content), name)
 
     def read(self, member: str) -> bytes:
-        """Return a member's bytes."""
+        """Return a member's bytes. The limits on size and expansion apply to the total of all that has been read."""
         with self._refusing_damage():
             size = self._zip.getinfo(member).file_size
             self._size_read += size

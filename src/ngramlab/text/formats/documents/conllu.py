@@ -9,7 +9,7 @@ from ngramlab.text.decoding import text_lines
 def paragraphs(content: bytes, name: str) -> Iterator[str]:
     """Yield the sentences. A written word that the treebank splits, such as French "du", is kept as it was written."""
     forms: list[str] = []
-    covered = 0
+    covered = 0  # The number of the last word that `forms` includes. A line such as "3-4 du" covers two.
     for number, line in enumerate(text_lines([content, b"\n\n"], name), 1):
         if not line.strip():
             yield " ".join(forms)

@@ -38,6 +38,7 @@ def _pages(archive: Archive) -> list[str]:
 
 
 def _encrypted(archive: Archive) -> set[str]:
+    """Return the members that the book lists as encrypted."""
     if "META-INF/encryption.xml" not in archive.members:
         return set()
     references = archive.xml("META-INF/encryption.xml").iter("{*}CipherReference")

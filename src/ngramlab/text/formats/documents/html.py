@@ -34,7 +34,7 @@ _NOT_TEXT = frozenset(
     (
         *("navigation", "toc", "pagenum", "pagebreak", "noteref", "fnanchor", "footnote", "footnotes", "endnotes"),
         *("rearnotes", "headerlink", "noprint"),
-        *("mw-editsection", "mw-portlet", "mw-references-wrap", "reflist", "catlinks"),  # Wikipedia's furniture.
+        *("mw-editsection", "mw-portlet", "mw-references-wrap", "reflist", "catlinks"),  # Wikipedia's own parts.
     )
 )
 _NOT_DISPLAYED = re.compile(r"display\s*:\s*none", re.IGNORECASE)

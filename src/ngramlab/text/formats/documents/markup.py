@@ -16,7 +16,7 @@ Element = Any
 _NAMED_ENTITY = re.compile(rb"&(?!(?:amp|lt|gt|quot|apos);)(\w+;)")
 #: While a paragraph is gathered, this stands for a line break, since the markup's own line ends mean nothing.
 _BREAK = "\u2028"
-#: And this for a join across white space, as where a word was divided at a printed line's end.
+#: This marks where two halves of a word are to be joined, as when it was divided at a printed line's end.
 _JOIN = "\uffff"
 
 
@@ -94,12 +94,13 @@ def outermost(root: Element, tag: str) -> list[Element]:
 
 
 def _by_number(entity: re.Match[bytes]) -> bytes:
-    """Spell an entity of HTML, such as `&mdash;`, without the DTD that would define it."""
+    """Rewrite a named HTML entity, such as `&mdash;`, as numeric references, which need no DTD."""
     characters = html5.get(entity[1].decode())
     return b"".join(b"&#%d;" % ord(character) for character in characters) if characters else entity[0]
 
 
 def _tidied(text: str) -> Iterator[str]:
+    """Return the paragraphs in gathered text, with `_JOIN` and `_BREAK` applied and white space collapsed."""
     if _JOIN in text:
         text = re.sub(rf"[-¬]?\s*{_JOIN}\s*", "", text)
     lines = "\n".join([_single_spaced(line) for line in text.split(_BREAK)])

@@ -43,6 +43,7 @@ def paragraphs(content: bytes, name: str) -> Iterator[str]:
 
 
 def _page_texts(content: bytes, name: str) -> list[str]:
+    """Return each page's text, with ligatures spelt out and `_HYPHEN` for a hyphen at a line's end."""
     try:
         with _LOCK, closing(pypdfium2.PdfDocument(content)) as document:
             texts = []
@@ -58,6 +59,8 @@ def _page_texts(content: bytes, name: str) -> list[str]:
 
 
 def _without_running_heads(pages: list[list[str]]) -> list[str]:
+    """Return all pages' lines, without a top or bottom line that is a page number or recurs on several pages."""
+
     def shape(line: str) -> str:
         return re.sub(r"\d+", "0", line)
 
@@ -73,10 +76,10 @@ def _without_running_heads(pages: list[list[str]]) -> list[str]:
 
 
 def _joined(lines: list[str]) -> Iterator[str]:
-    """A paragraph ends at a short line, unless the next goes on in lower case."""
+    """Join printed lines into paragraphs. One ends at a short line, unless the next line starts in lower case."""
     # PDFium has joined the two lines round a hyphen, so those say nothing of the page's width.
     lengths = sorted(len(line) for line in lines if _HYPHEN not in line) or [0]
-    full = lengths[len(lengths) * 3 // 4]
+    full = lengths[len(lengths) * 3 // 4]  # The upper quartile stands for the length of a full line.
     paragraph = []
     for line, following in pairwise([*lines, ""]):
         paragraph.append(line)
@@ -87,6 +90,10 @@ def _joined(lines: list[str]) -> Iterator[str]:
 
 
 def _rejoined(first: str, second: str, words: set[str]) -> str:
-    """Keep the hyphen only in a word that has it elsewhere in the document, or before a capital or a digit."""
+    """Join the halves of a word that was divided at a line's end. `words` are the document's, in lower case.
+
+    The hyphen stays if the word has it elsewhere, or if the second half does not start in lower case. It always goes if
+    the word occurs elsewhere without it.
+    """
     has_hyphen = f"{first}-{second}".lower() in words or not second[:1].islower()
     return f"{first}-{second}" if has_hyphen and f"{first}{second}".lower() not in words else first + second

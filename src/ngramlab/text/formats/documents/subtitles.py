@@ -14,7 +14,7 @@ from ngramlab.text.decoding import decode_whole
 _NO_CUE = re.compile(r"(?<=\n\n)(?:(?:NOTE|STYLE|REGION)\b.*\n(?:.+\n)*|(?!.*-->).+\n(?=.*-->))")
 _TAG = re.compile(r"</?[a-z][^>\n]*>|<[\d:.]+>")
 _SPEAKER_DASH = re.compile(r"^[-–—](?!-) ?|^>> ?")
-#: Captions roll if this share of the cues start with the end of the one before.
+#: Captions are rolling (each repeats the last lines of the one before) if at least this share of the cues do so.
 _ROLLING_SHARE = 0.3
 
 
@@ -51,7 +51,7 @@ def _cues(text: str, name: str) -> list[list[str]]:
 
 
 def _repeated_chars(before: list[str], cue: list[str]) -> int:
-    """Return the length of the longest run of a cue's last lines with which the next cue starts."""
+    """Return how many characters at the start of `cue` repeat the last whole lines of the cue `before`."""
     text = " ".join(cue) + " "
     endings = (" ".join(before[start:]) + " " for start in range(len(before)))
     return next((len(ending) for ending in endings if text.startswith(ending)), 0)

@@ -42,7 +42,7 @@ def paragraphs(content: bytes, name: str) -> Iterator[str]:
 
 
 def _plain_roles() -> Callable[[Element], Role]:
-    """Return the roles for a schema that we do not know, in which an element is inline if it stands among words."""
+    """Return the role function for an unknown schema: an element is inline if its parent has text of its own."""
 
     @cache
     def holds_text(parent: Element) -> bool:

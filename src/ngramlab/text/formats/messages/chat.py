@@ -31,6 +31,7 @@ def messages(blocks: Iterable[bytes], name: str) -> Iterator[dict[str, Any]]:
 
 
 def _from_chats(export: dict[str, Any]) -> Iterator[dict[str, Any]]:
+    """Yield the messages that people wrote in an export of Discord or Telegram."""
     for chat in export["chats"]["list"] if "chats" in export else [export]:
         for message in chat["messages"]:
             if message.get("type", "message") not in _WRITTEN:
@@ -44,6 +45,7 @@ def _from_chats(export: dict[str, Any]) -> Iterator[dict[str, Any]]:
 
 
 def _from_x(entries: list[dict[str, Any]]) -> Iterator[dict[str, Any]]:
+    """Yield the direct messages and the tweets in an archive of X."""
     for entry in entries:
         if "dmConversation" in entry:
             for event in entry["dmConversation"]["messages"]:

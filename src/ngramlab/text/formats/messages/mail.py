@@ -73,7 +73,10 @@ def _body(message: Message, name: str) -> str:
 
 
 def _text_of(part: Message) -> str:
-    """Many a message declares ASCII, or nothing, and holds UTF-8 or Windows's Western characters."""
+    """Decode a part's body by its declared charset, or else as UTF-8, or else as Windows-1252.
+
+    The fallbacks are for the many messages that declare ASCII, or nothing, and hold other characters.
+    """
     data = part.get_payload(decode=True)
     if not isinstance(data, bytes):
         return ""
@@ -85,6 +88,7 @@ def _text_of(part: Message) -> str:
 
 
 def _own_words(text: str) -> str:
+    """Return a body without its quoted lines, cut off where a signature or a forwarded message starts."""
     if end := _END_OF_OWN_WORDS.search(text):
         text = text[: end.start()]
     return _QUOTATION.sub("\n", text).strip()

@@ -142,6 +142,7 @@ class ArrowReader(TableReader):
 
 
 def _field_paths(schema: pa.Schema, source: str) -> list[FieldPath]:
+    """Return the path of each column, with structs flattened and pandas's index left out. Refuse repeated names."""
     if len(set(schema.names)) < len(schema.names):
         raise InputError(f"{source} has two columns of one name. Rename one of them.")
     return list(_leaves(field for field in schema if not field.name.startswith(_PANDAS_INDEX)))
@@ -156,6 +157,7 @@ def _leaves(fields: Iterable[pa.Field]) -> Iterator[FieldPath]:
 
 
 def _numbered(paths: list[FieldPath], parts: Iterable[pa.RecordBatch], first: int = 1) -> Iterator[TableBatch]:
+    """Yield the parts that are not empty as batches, with their rows numbered on from `first`."""
     for part in filter(len, parts):
         yield ArrowBatch(paths, range(first, first + len(part)), part)
         first += len(part)
@@ -172,7 +174,7 @@ def _slices(part: pa.RecordBatch) -> Iterator[pa.RecordBatch]:
 
 
 def _rows_in_batch(row_bytes: float) -> int:
-    """Return how many rows of this mean size make a batch."""
+    """Return how many rows of this mean size fill `BATCH_BYTES`: at least 4, and at most 16,384."""
     return int(min(max(BATCH_BYTES / (row_bytes + 1), 4), 1 << 14))
 
 
@@ -194,6 +196,7 @@ def _seekable(path: Path, content: bytes | None) -> pa.NativeFile:
 
 @contextmanager
 def _refusing(source: str, kind: str) -> Iterator[None]:
+    """Turn an error of pyarrow's or of the system's into an `InputError` that names the file."""
     try:
         yield
     except (pa.ArrowException, OSError, UnicodeDecodeError) as error:

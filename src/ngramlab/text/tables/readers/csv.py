@@ -51,7 +51,7 @@ class CsvReader(GridReader):
         self._lines, self._dialect = lines, dialect
 
     def later_batches(self) -> Iterator[TableBatch]:
-        after_stretch = False  # The row that ends a long stretch is likely to be a lone odd one.
+        after_stretch = False  # After a regular stretch, Python parses one row only, and pyarrow is tried again.
         while batch := self.next_rows(only_one=after_stretch):
             yield batch
             after_stretch = False
@@ -60,7 +60,10 @@ class CsvReader(GridReader):
                 after_stretch = True
 
     def _regular_stretch(self) -> TableBatch | None:
-        """Take the rows at hand up to the first odd one, if they are many."""
+        """Parse the loaded lines with pyarrow, up to the first with irregular quotes.
+
+        Return None, and take no lines, if they are too few or pyarrow cannot be trusted with them.
+        """
         separator, quoting = self._dialect.separator, self._dialect.quoting
         if self._lines.bytes_read < PYARROW_AFTER_BYTES or separator == " " or not separator.isascii():
             return None
@@ -77,7 +80,7 @@ class CsvReader(GridReader):
         return ArrowBatch([(name,) for name in self.names], lines, parsed)
 
     def _parse(self, data: bytes) -> "pyarrow.RecordBatch | None":
-        """Return the table's columns, or None unless every row is one of data with all its cells in them."""
+        """Parse rows with pyarrow. Return None if any is ragged, blank, a repeated header, or has a stray cell."""
         import pyarrow as pa
         from pyarrow import compute, csv
 
@@ -120,7 +123,10 @@ class CsvReader(GridReader):
 
 @cache
 def _regular_rows(separator: str) -> re.Pattern[bytes]:
-    """Match rows whose quotes pair up, with no cell padded. Between tabs, quotes round a line end may be strays."""
+    """Return the pattern of a run of rows whose quotes pair up, and in which no space follows a delimiter.
+
+    In a tab-separated file a quoted cell may not span lines, since its quotes may be two stray ones.
+    """
     mark = re.escape(separator)
     inside = r'[^"\n]*+' if separator == "\t" else '[^"]*+'
     cell = rf'(?:"{inside}(?:""{inside})*+"|(?![" ])[^{mark}\n]*+)'

@@ -44,7 +44,7 @@ class Lines:
             raise not_utf8(self._source, error) from None
 
     def peek(self) -> list[str]:
-        """Return the lines from which the layout is judged, and keep them."""
+        """Return the next `SAMPLE_ROWS` lines without taking them."""
         start = list(islice(self, SAMPLE_ROWS))
         self.give_back(start)
         return [line for _, line in start]
@@ -53,7 +53,7 @@ class Lines:
         self._returned.extendleft(reversed(taken))
 
     def at_hand(self) -> bytes:
-        """Return some of the next lines, without taking them. There may be none at hand."""
+        """Return the rest of the loaded block without taking it, or nothing while lines that were given back wait."""
         if self._returned:
             return b""
         if self._position == len(self._block):
@@ -61,7 +61,7 @@ class Lines:
         return self._block[self._position :]
 
     def skip(self, size: int, lines: int) -> int:
-        """Take that many of the bytes at hand, which hold that many lines. Return the number of the first."""
+        """Take `size` of the bytes `at_hand`, which hold `lines` lines. Return the number of the first line."""
         first = self._number + 1
         self._position += size
         self._number += lines
@@ -81,7 +81,10 @@ class Dialect(NamedTuple):
 
     @classmethod
     def of(cls, start: list[str], delimiter: str) -> "Dialect":
-        """Tab-separated files often quote nothing, so there one stray quote near the start makes every quote text."""
+        """Return the dialect for a file's first lines. This also raises the `csv` module's global limit on a cell.
+
+        Tab-separated files often quote nothing, so there one stray quote near the start makes every quote plain text.
+        """
         csv.field_size_limit(max(csv.field_size_limit(), _CELL_CHARACTERS))
         return cls(delimiter, quoting=not (delimiter == "\t" and _has_stray_quote(start)))
 
@@ -100,6 +103,7 @@ def delimited_rows(lines: Lines, dialect: Dialect, name: str) -> Iterator[Row]:
     width = Counter(line.count(separator) + 1 for line in plain_lines).most_common(1)[0][0]
 
     def record_lines(taken: list[tuple[int, str]]) -> Iterator[str]:
+        """Yield a row's first line, and further lines as the CSV parser asks for them, adding those to `taken`."""
         yield taken[0][1] + "\n"
         for following in lines:
             taken.append(following)
@@ -147,12 +151,14 @@ def find_delimiter(start: list[str], is_tsv: bool) -> str:
 
 
 def _is_aligned(lines: list[str]) -> bool:
+    """Whether lines are columns aligned by spaces: the later half all have as many cells, with a number among them."""
     rows = [line.split() for line in lines]
     below = rows[len(rows) // 2 :]
     return len(rows[0]) > 1 and all(len(row) == len(below[0]) > 1 and any(map(is_number, row)) for row in below)
 
 
 def _unpaired(line: str, dialect: Any, width: int, where: str) -> list[str]:
+    """Return the cells of a line that the CSV parser refused, with its quotes as text. Raise unless it has `width`."""
     with suppress(csv.Error):  # Spaces after a closing quote.
         mark = re.escape(dialect.delimiter)
         return next(csv.reader([re.sub(f'" +(?={mark}|$)', '"', line)], dialect))

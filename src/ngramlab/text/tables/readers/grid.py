@@ -57,7 +57,7 @@ class GridReader(TableReader):
         return RowBatch(self.names, [line for line, _ in rows], [cells for _, cells in rows])
 
     def _find_columns(self, header: list[str], rows: list[list[str]]) -> None:
-        """Decide which places in a row are columns: those with a name or with cells, but for a ragged end."""
+        """Set `places`: the positions in a row that have a name or any cells. Rare cells past the end are left out."""
         counts = (sum(map(bool, map(str.strip, cells))) for cells in zip_longest(*rows, fillvalue=""))
         filled = {place: count for place, count in enumerate(counts) if count}
         named = {place for place, name in enumerate(header) if name.strip()}
@@ -65,13 +65,14 @@ class GridReader(TableReader):
         often_filled = {place for place in filled if place < width and 10 * filled[place] > len(rows)}
         last = max(named | often_filled, default=width - 1)
         last_cells = [cells[last] for cells in rows if last < len(cells)]
-        #: Cells beyond the last column are part of it if it is prose, whose writer did not quote the delimiter.
+        #: Whether extra cells are joined to the last column. They are if it is prose, with delimiters left unquoted.
         self._joins = bool(self.delimiter) and 2 * sum(map(is_prose, last_cells)) > len(last_cells)
         end = last + 1 if self._joins else max(last + 1, width)
         #: Where each column stands in a row.
         self.places = sorted(named | {place for place in filled if place < end}) or [0]
 
     def _name_columns(self, header: list[str]) -> None:
+        """Set `names` and `unnamed`. A column without a name is `column N`, and a repeated name gains `(column N)`."""
         given = {place: " ".join(name.split()) for place, name in enumerate(header) if name.strip()}
         self.unnamed = [column for column, place in enumerate(self.places) if header and place not in given]
         self.names = []
@@ -92,6 +93,7 @@ class GridReader(TableReader):
                 yield line, self._fitted(line, cells + [""] * (width - len(cells)), gaps)
 
     def _fitted(self, line: int, cells: list[str], gaps: list[int]) -> list[str]:
+        """Return a row's cells at `places`. Extra cells are joined to a last column of prose, and otherwise refused."""
         last = self.places[-1]
         has_extra = bool("".join(cells[last + 1 :]).strip())
         if (has_extra and not self._joins) or any(cells[place].strip() for place in gaps):

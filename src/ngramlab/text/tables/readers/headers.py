@@ -61,7 +61,7 @@ def count_titles(rows: list[Row]) -> int:
 
 
 def is_header(cells: list[str], below: list[list[str]]) -> bool:
-    """Whether a row is unlike those below it in the way that names are. Each column votes."""
+    """Whether a row holds the names of the columns below it. Each column gives a `_vote`."""
     others = [row for row in below if row != cells]
     votes = _votes(cells, others)
     # A header may recur, where files were joined. But so may a row of labels, so it then takes a strong vote.
@@ -83,7 +83,7 @@ def is_units(cells: list[str], below: list[list[str]]) -> bool:
 
 
 def _is_note(cell: str, column: list[str]) -> bool:
-    """Whether a cell is a few words in brackets. Above prose, it is one more document."""
+    """Whether a cell is a short remark in brackets, such as "(optional)". In a column of prose it is data."""
     return cell[0] + cell[-1] in ("()", "[]") and not any(map(is_prose, [cell, *column]))
 
 
@@ -114,13 +114,13 @@ def _vote(cell: str, column: list[str]) -> float:
 
 
 def _is_data(cells: list[str], below: list[list[str]]) -> bool:
-    """Whether a short row is a row with cells missing, and no title."""
+    """Whether a row with few filled cells is data with values missing, rather than a title."""
     votes = _votes(cells, below)
     return min(votes) < 0 and max(votes) <= 0 and len(cells) >= len(below[-1])
 
 
 def _counts_upwards(cells: list[str], below: list[list[str]]) -> bool:
-    """Whether the row holds years, or pandas's 0, 1, 2, above values of another kind."""
+    """Whether a row is a header of consecutive numbers (years, or pandas's 0, 1, 2), above values of another kind."""
     places = [i for i, cell in enumerate(cells) if cell.isdecimal() and len(cell) < 5]
     values = [int(cells[i]) for i in places]
     if len(values) < max(2, len(cells) - 1) or values != list(range(values[0], values[0] + len(values))):

@@ -37,7 +37,8 @@ def read_json(
     """Open JSON text. It is streamed if it has a record a line, and otherwise read whole.
 
     `is_lines` says that its name promises JSON Lines, so that a lone line is a record, whatever lists it holds.
-    `stored_size` is its size on disk, or None for a pipe.
+    `stored_size` is its size on disk, or None for a pipe. `tolerant` and `first_line` are those of `Table`, and
+    `expected` is that of `ObjectReader`.
     """
     start, blocks = peek(blocks, b"")
     opening = [line.rstrip() for line in _split_lines(start.lstrip())[:10] if line.strip()]
@@ -50,6 +51,7 @@ def read_json(
 
 
 def _has_record_a_line(opening: list[bytes], is_lines: bool) -> bool:
+    """Whether a file's first lines show JSON Lines, rather than one JSON document."""
     if not opening or opening[0].startswith(b"[") or opening[0] == b"{":
         return False
     if is_lines:
@@ -78,6 +80,7 @@ class _JsonLines:
                 yield parsed
 
     def look_ahead(self) -> Iterator[Parsed]:
+        """Yield the remaining records, and spool their blocks so that `parts` still gives them. Run it to its end."""
         copy, sizes, first = tempfile.TemporaryFile(), [], self._next_line  # noqa: SIM115
         for block in self._blocks:
             sizes.append(copy.write(block))
@@ -87,6 +90,7 @@ class _JsonLines:
         self._blocks = _read_back(copy, sizes)
 
     def _parse(self, lines: list[bytes], first: int) -> Parsed:
+        """Parse lines that are numbered from `first`. Blank ones are skipped; a bad one is marked if tolerant."""
         # An error here is an empty line, a fault, or what only Python writes: NaN, or half a surrogate pair.
         with suppress(orjson.JSONDecodeError):
             objects = list(map(orjson.loads, lines))
@@ -105,6 +109,7 @@ class _JsonLines:
         return Parsed(list(filled), objects, list(filled.values()), unreadable)
 
     def _parse_line(self, line: bytes, number: int) -> Any:
+        """Parse a line with orjson, or else leniently: NaN, a byte-order mark and a trailing comma are allowed."""
         with suppress(orjson.JSONDecodeError):
             return orjson.loads(line)
         text = _decode(line, self._source).strip().removeprefix("\ufeff")
@@ -115,7 +120,7 @@ class _JsonLines:
 
 
 def _split_lines(block: bytes) -> list[bytes]:
-    """Return lines with their ends. `readlines` is several times quicker than `splitlines`, but knows only one end."""
+    """Return lines with their ends. `readlines` is several times quicker than `splitlines`, but splits only at LF."""
     return block.splitlines(keepends=True) if b"\r" in block else io.BytesIO(block).readlines()
 
 
@@ -186,6 +191,7 @@ def _has_column_of_text(document: dict[str, Any]) -> bool:
 
 
 def _record_lists(document: dict[str, Any]) -> Iterator[list[Any]]:
+    """Yield each list of objects in a document, at any depth of nested objects."""
     for value in document.values():
         if isinstance(value, list) and value and all(isinstance(entry, dict) for entry in value):
             yield value

@@ -27,7 +27,7 @@ def markdown_header(start: list[str]) -> int | None:
 
 
 def _opening(start: list[str]) -> list[str]:
-    """Return the lines that may stand above a table: not those inside a quoted cell, nor those after its first rows."""
+    """Return the first lines, where a fence or a header may stand: up to an unpaired quote or a table's second row."""
     opening = list(takewhile(lambda line: line.count('"') % 2 == 0, start[: MAX_TITLE_ROWS + 2]))
     if opening and names_text(opening[0]):
         return []
@@ -54,7 +54,7 @@ def inside_fence(lines: Lines, name: str) -> Lines:
 
 
 def _holds_table(start: list[str], opens: int) -> bool:
-    """Whether a fence holds rows, or most of the text. Tildes that are not closed are only a dividing line."""
+    """Whether the fence that opens at index `opens` holds rows, or most of the text. Unclosed tildes are no fence."""
     closes = _fence_end(start, opens)
     if closes == len(start) and "~" in start[opens]:
         return False
@@ -81,7 +81,10 @@ def _is_header_rule(line: str) -> bool:
 
 
 def markdown_rows(lines: Lines, header: int, name: str) -> Iterator[Row]:
-    """Yield the lines with bars, from the number `header` on, but for the rules. A table may go on after a gap."""
+    """Yield the rows of a Markdown table whose header is on line `header`, without rules such as `|---|`.
+
+    The table may go on after other text, which is skipped with a warning. A second, different header is an error.
+    """
     skipped, last_outside = [], 0
     names: list[str] = []
     cells: list[str] = []

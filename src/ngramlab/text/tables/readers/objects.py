@@ -70,7 +70,7 @@ class ObjectBatch(TableBatch):
 class ObjectReader(TableReader):
     """A table of records.
 
-    `look_ahead` yields those that are still to come, and leaves them to be read again. `expected` names fields that
+    `look_ahead` yields the records still to come, and leaves them to be read again. `expected` names fields that
     are columns even if no record has them. A pipe's writer may be waiting for an answer, so there the sample is only
     the first part.
     """
@@ -134,6 +134,7 @@ class ObjectReader(TableReader):
                 self._add_column(path)
 
     def _add_column(self, path: FieldPath) -> None:
+        """Add a field as a column, or give its path to the `expected` column of that name."""
         name = ".".join(map(str, path))
         if name in self._unseen:
             self._unseen.remove(name)
