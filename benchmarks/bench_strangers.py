@@ -27,10 +27,7 @@ def is_sure(answer):
 
 
 def trial(corpus, size, seed, background):
-    """Return one draw's shares: strangers named surely, strangers and members rejected, and members surely right.
-
-    Then come the first three as the model's own error rates foretold them.
-    """
+    """Return one draw's shares, by name. Those "foretold" are the model's own error rates, where it has them."""
     train, test = texts_by_author(corpus, "train"), texts_by_author(corpus, "test")
     drawn = random.Random(seed).sample(sorted(train), size + background)
     others = {name: train[name] for name in drawn[size:]}
@@ -41,27 +38,27 @@ def trial(corpus, size, seed, background):
         return list(model.attribute_many(texts, explain=False))
 
     members, strangers = answers(drawn[:size], MEMBER_TEXTS), answers(sorted(test.keys() - drawn), STRANGER_TEXTS)
-    truth = np.repeat(drawn[:size], MEMBER_TEXTS)
+    is_right = np.array([answer.closest for answer in members]) == np.repeat(drawn[:size], MEMBER_TEXTS)
     rates = {rate.verdict: rate for rate in model.learnt.error_rates}  # The last of each is for the longest texts.
-    return (
-        np.mean([is_sure(answer) for answer in strangers]),
-        np.mean([not answer.fits for answer in strangers]),
-        np.mean([not answer.fits for answer in members]),
-        np.mean([is_sure(answer) and answer.label == name for answer, name in zip(members, truth, strict=True)]),
-        np.array(rates["named surely"].strangers, float),
-        1 - np.array(rates["named"].strangers, float),
-        rates["does not fit"].members,
-    )
+    shares = {
+        "strangers named above 0.9": np.mean([is_sure(answer) for answer in strangers]),
+        "strangers not fitting": np.mean([not answer.fits for answer in strangers]),
+        "members not fitting": np.mean([not answer.fits for answer in members]),
+        "members right above 0.9": np.mean(is_right & [is_sure(answer) for answer in members]),
+        "the same with --unlisted 0": np.mean(is_right & [answer.closest_probability > 0.9 for answer in members]),
+        "members not fitting, foretold": rates["does not fit"].members,
+    }
+    if rates["named"].stranger_texts:
+        shares["strangers not fitting, foretold"] = 1 - rates["named"].strangers
+        shares["named above 0.9, foretold"] = rates["named surely"].strangers
+    return shares
 
 
 def protocol(corpus, seeds_by_size, background=0):
     for size, seeds in seeds_by_size.items():
-        shares = np.mean([trial(corpus, size, seed, background) for seed in range(seeds)], axis=0)
-        figures = (
-            "strangers named above 0.9: {:.1%}; said not to fit: strangers {:.1%}, members {:.1%}; "
-            "members right above 0.9: {:.1%}; the first three as foretold: {:.1%}, {:.1%}, {:.1%}"
-        )
-        show(f"{corpus}, {size} candidates, {background} in the background", figures.format(*shares))
+        draws = [trial(corpus, size, seed, background) for seed in range(seeds)]
+        figures = "; ".join(f"{name} {np.mean([draw[name] for draw in draws]):.1%}" for name in draws[0])
+        show(f"{corpus}, {size} candidates, {background} in the background", figures)
 
 
 def federalist():

@@ -30,13 +30,15 @@ MOST_REJECTED = 0.07
 #: The deviation of a stranger's lead for any one writer.
 _CHANCE_LEAD = 0.9
 #: With only this many known works in all, the variance of that lead is doubled.
-_FEW_WORKS = 4
+_FEW_WORKS = 2
 #: Where the writers are very far apart, strangers lead by this share of the members' lead instead.
 _STRANGERS_SHARE = 0.27
 #: Leads level off towards this. Far beyond it they differ by subject and genre, more than by author.
 _HIGHEST_LEAD = 7
 _LEAD_VARIANCE = 0.3
-_LEAST_SLOPE, _STEEPEST_SLOPE = 0.3, 2.0
+#: The least slope for texts of these lengths. A long text is telling even where a few works happen to lead by little.
+_LEAST_SLOPES = {250: 0.3, 1000: 1.2}
+_STEEPEST_SLOPE = 2.0
 #: A few works show a writer's means poorly, so their own have these weights, and those of all writers the rest.
 _OWN_LEAD_WEIGHT, _OWN_GRAMMAR_WEIGHT = 0.7, 0.5
 #: The nats for each deviation of grammar, between two writers. Among K it is less by the root of K / 2.
@@ -89,6 +91,7 @@ class FitTest:
         best_by_chance = inflation * _CHANCE_LEAD * math.sqrt(2 * math.log(writers))
         strangers_lead = max(best_by_chance, float(_levelled(_STRANGERS_SHARE * np.median(leads))))
         slope = (members_lead.mean() - strangers_lead) / _LEAD_VARIANCE
+        least_slope = np.interp(np.median(scores.passage_sizes), list(_LEAST_SLOPES), list(_LEAST_SLOPES.values()))
 
         grammar = scores.grammar[rows, codes]
         grammar_means = _writer_means(grammar, codes)
@@ -100,7 +103,7 @@ class FitTest:
             midpoint=as_stored((members_lead + strangers_lead) / 2),
             own_grammar=as_stored(_shrunk(grammar_means, _OWN_GRAMMAR_WEIGHT)),
             doubles=as_stored(doubles),
-            slope=float(as_stored(np.clip(slope, _LEAST_SLOPE, _STEEPEST_SLOPE))),
+            slope=float(as_stored(np.clip(slope, least_slope, _STEEPEST_SLOPE))),
             grammar_deviation=float(as_stored(np.std(grammar - grammar_means[codes]) + 0.01)),
             allowance=0.0,
             strictness=1.0,
