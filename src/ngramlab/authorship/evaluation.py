@@ -8,12 +8,10 @@ from typing import NamedTuple, cast
 import numpy as np
 
 from ngramlab.authorship.questions.attribute import Attribution
-from ngramlab.authorship.settings import SURE
+from ngramlab.authorship.settings import NOBODY, SURE
 from ngramlab.documents.classifier.evaluation import Evaluation
 from ngramlab.errors import InputError
 from ngramlab.runtime.progress import log
-
-NOBODY = "(none of these)"
 
 
 class Outcome(NamedTuple):

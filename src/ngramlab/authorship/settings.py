@@ -33,6 +33,8 @@ DEFAULT_METHOD = "combined"
 #: The prior probability that none of the candidates wrote a text. A model of format 1 keeps the one it was made for.
 UNLISTED, FORMAT_1_UNLISTED = 0.3, 0.1
 MOST_UNLISTED = 0.999
+#: What stands in a table for the answer that no candidate wrote a text.
+NOBODY = "(none of these)"
 #: An answer above this probability counts as sure.
 SURE = 0.9
 #: The usual forensic words for a likelihood ratio, with the least log10 ratio of each. Below them one cannot tell.

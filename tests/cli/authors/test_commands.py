@@ -155,6 +155,7 @@ def test_the_first_line_says_when_a_text_does_not_fit(ngram, voices_model):
     (answer,), (closed,) = ngram(*command, "--json").records, ngram(*command, "--unlisted", 0, "--json").records
     assert (answer["label"], answer["fits"], closed["label"]) == (None, False, answer["closest"])
     assert answer["closest"] in voices_model.labels and "text" not in answer
+    assert "\t(none of these)\t" in ngram(*command).stdout
 
 
 def test_a_released_model_answers_and_says_what_it_lacks(ngram, corpora):

@@ -10,7 +10,7 @@ import numpy as np
 from ngramlab.authorship.judging.error_rates import NAMED, NAMED_SURELY, REJECTED, ErrorRate, look_up
 from ngramlab.authorship.learnt import Learnt
 from ngramlab.authorship.methods.method import Evidence
-from ngramlab.authorship.settings import SURE, UNLISTED
+from ngramlab.authorship.settings import NOBODY, SURE, UNLISTED
 from ngramlab.display import Displayed
 from ngramlab.documents.copies import seen
 from ngramlab.text.records import Record
@@ -64,9 +64,9 @@ class Attribution(Displayed):
     text: str = field(repr=False, compare=False)
 
     def as_dict(self) -> dict[str, Any]:
-        """Return the answer as a row of a table."""
+        """Return the answer as a row of a table, where an empty label would leave `closest` to be read as the answer."""
         names = ("source", "label", "probability", "closest", "fits", "none_probability", "tokens", "seen")
-        return {name: getattr(self, name) for name in names}
+        return {name: getattr(self, name) for name in names} | {"label": self.label or NOBODY}
 
 
 def attribute(

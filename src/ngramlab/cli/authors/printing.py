@@ -8,11 +8,12 @@ from typing import TYPE_CHECKING, Any
 
 from rich.cells import cell_len
 
-from ngramlab.authorship.evaluation import NOBODY, AuthorEvaluation
+from ngramlab.authorship.evaluation import AuthorEvaluation
 from ngramlab.authorship.questions.attribute import Attribution
 from ngramlab.authorship.questions.compare import Comparison
 from ngramlab.authorship.questions.segment import Segmentation
 from ngramlab.authorship.questions.verify import Verification
+from ngramlab.authorship.settings import NOBODY
 from ngramlab.cli import evaluating
 from ngramlab.cli.output import print_json, print_line, print_table
 from ngramlab.cli.results import Results
