@@ -81,7 +81,7 @@ def test_a_model_over_its_budget_scores_the_same_from_many_threads(model, tmp_pa
     (model.save if smoothing else model.export)(path)
     expected = LanguageModel.open(path, smoothing=smoothing).score_many(NEW_LINES).log10_prob
     monkeypatch.setattr(stored, "ALWAYS_RESIDENT", 0)
-    monkeypatch.setattr(trie, "_SWEPT_GRAMS", 1000)
+    monkeypatch.setattr(trie, "_SWEPT_BYTES", 50_000)
     swept = LanguageModel.open(path, smoothing=smoothing, memory="1K")
     assert swept.predictor.sweep_chars
     with ThreadPoolExecutor(8) as pool:

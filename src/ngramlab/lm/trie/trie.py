@@ -26,8 +26,8 @@ from ngramlab.text.tokens.vocabulary import GAP, START, Vocabulary
 
 #: Uncompiled, about how many microseconds one search takes.
 _SEARCH_TIME = 40
-#: A model over its budget is searched in the file's order, so many n-grams at a time.
-_SWEPT_GRAMS = 1 << 22
+#: A model over its budget is searched in the file's order, about so many of its bytes at a time.
+_SWEPT_BYTES = 32 << 20
 #: What a character of text then costs while its batch is scored.
 _BYTES_A_SWEPT_CHAR = 32
 _CHILDREN_AT_ONCE = 1 << 18
@@ -132,7 +132,9 @@ class Trie:
             self._run(find_unigrams, _SEARCH_TIME * len(tokens), tokens, found)
         elif self._is_over_budget and len(tokens) > LANES:
             found[:] = self.absent(1)
-            for lanes in _in_file_order(contexts):
+            # The orders take turns in the file, so a share of one order lies in that share of the whole file.
+            stretch_size = self.stored.sizes[n] * _SWEPT_BYTES // self.stored.store.size + 1
+            for lanes in _in_file_order(contexts, stretch_size):
                 found[lanes] = self._search(n, contexts[lanes], tokens[lanes], np.empty(len(lanes), NODE))
         else:
             self._search(n, np.ascontiguousarray(contexts), tokens, found)
@@ -273,10 +275,10 @@ class Trie:
             self._known_free_mass = {}
 
 
-def _in_file_order(contexts: Nodes) -> Iterator[Counts]:
-    """Yield the indices of the contexts that have children, in groups whose children lie in one stretch of the file."""
+def _in_file_order(contexts: Nodes, stretch_size: int) -> Iterator[Counts]:
+    """Yield the indices of the contexts that have children, in groups whose children lie in one stretch of places."""
     lanes = np.flatnonzero(contexts["first"] < contexts["stop"])
-    stretch = (contexts["first"][lanes] // _SWEPT_GRAMS).astype(np.uint16)
+    stretch = (contexts["first"][lanes] // stretch_size).astype(np.uint16)
     lanes = lanes[np.argsort(stretch, kind="stable")]
     for start, stop in pairwise([0, *np.cumsum(np.bincount(stretch)).tolist()]):
         for first in range(start, stop, _CHILDREN_AT_ONCE):
