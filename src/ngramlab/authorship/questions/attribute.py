@@ -64,7 +64,7 @@ class Attribution(Displayed):
     text: str = field(repr=False, compare=False)
 
     def as_dict(self) -> dict[str, Any]:
-        """Return the answer as a row of a table, where an empty label would leave `closest` to be read as the answer."""
+        """Return the answer as a row of a table. Beside an empty label, `closest` would be read as the answer."""
         names = ("source", "label", "probability", "closest", "fits", "none_probability", "tokens", "seen")
         return {name: getattr(self, name) for name in names} | {"label": self.label or NOBODY}
 

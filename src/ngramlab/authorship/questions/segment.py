@@ -31,7 +31,7 @@ from ngramlab.text.records import Record
 _REACH, _STRIDE = 20, 4
 _WINDOWS_A_BATCH = 1024
 #: The weights of the three scales.
-_WHOLE_WEIGHT, _WINDOW_WEIGHT, _STEP_WEIGHT = 0.2, 0.75, 0.5
+_WHOLE_WEIGHT, _WINDOW_WEIGHT, _STEP_WEIGHT = 0.2, 0.75, 0.7
 
 _STEP = re.compile(
     r"""
