@@ -91,7 +91,8 @@ def bounded():
 def release():
     all_models()
     for path in (ARPA, COUNTS):
-        ours, released = on_both("export", path, "--replace", repeats=2)
+        turns = [on_both("export", path, "--replace") for _ in range(3)]  # The first to write waits for memory.
+        ours, released = (min(runs, key=lambda run: run.seconds) for runs in zip(*turns, strict=True))
         report(f"Export {path.suffix}", ours, "0.1.0", released, f"{path.stat().st_size / 1e6:,.0f} MB")
         path.unlink()
 

@@ -17,8 +17,6 @@ _TAB, _LINE_FEED, _MINUS, _POINT, _ZERO = b"\t\n-.0"
 #: The most that a number and its separator take, with the overshoot of an eight-byte store.
 _NUMBER_BYTES = 32
 _LARGEST = 1e9
-#: Tokens below this length all get the room of the longest, which saves adding up their lengths.
-_SHORT_TOKEN_BYTES = 64
 _TOKEN = np.dtype([("first_bytes", np.uint64), ("length", np.int64), ("start", np.int64)])
 
 
@@ -37,7 +35,6 @@ class Speller:
     def __init__(self, tokens: list[bytes]) -> None:
         text = np.frombuffer(b" ".join(tokens) + b" " * 9, np.uint8)
         self._lengths = np.fromiter(map(len, tokens), np.int64, len(tokens)) + 1
-        self._longest = int(self._lengths.max())
         table = np.empty(len(tokens), _TOKEN)
         table["length"], table["start"] = self._lengths, np.cumsum(self._lengths) - self._lengths
         table["first_bytes"] = np.lib.stride_tricks.sliding_window_view(text, 8)[table["start"]].view("<u8")[:, 0]
@@ -57,9 +54,16 @@ class Speller:
         return out[: _count_lines(grams, counts, self._tables, out)]
 
     def _room(self, grams: Ids) -> Bytes:
-        is_short = self._longest < _SHORT_TOKEN_BYTES
-        token_bytes = grams.size * self._longest if is_short else int(self._lengths[grams].sum())
+        token_bytes = _total_length(grams.ravel(), self._lengths)
         return np.empty(token_bytes + 2 * _NUMBER_BYTES * len(grams), np.uint8)
+
+
+@borrowing_kernel
+def _total_length(tokens: Ids, lengths: Counts) -> int:
+    total = 0
+    for token in tokens:
+        total += lengths[uint64(token)]
+    return total
 
 
 # Each kernel below writes to `out`, from the place `at` if it takes one, and returns where what it wrote ends.
