@@ -82,7 +82,9 @@ def _to_size(model: PlainModel, target: Destination, size: Size) -> Store:
         )
     if _is_within(model, size, most):
         progress.log.info("The model is within that size already, so nothing was removed.")
-        return model.save(target)
+        if stored.counted:
+            return model.save(target)
+        return _write(model, target, _linked(model, extra_bytes=0)[0])  # Linking normalises it, as pruning would.
     linked, lower = _linked(model, extra_bytes=36)
     expected = ExpectedCounts(linked, lower, stored)
     del lower
@@ -131,12 +133,13 @@ def _linked(model: PlainModel, extra_bytes: int) -> tuple[LinkedTrie, Values]:
     return linked, lower
 
 
-def _write(model: PlainModel, target: Destination, pruned: LinkedTrie, cut: str) -> Store:
-    """Store what is left of a model. `cut` says how it was pruned."""
+def _write(model: PlainModel, target: Destination, pruned: LinkedTrie, cut: str | None = None) -> Store:
+    """Store what is left of a model. `cut` says how it was pruned, if it lost anything."""
 
     def fill(writer: Writer) -> None:
         writer.meta("sources", model.stored.store.meta("sources"))
-        write_runs(writer, _header(model).after_pruning(cut), model.vocabulary, pruned.runs())
+        header = _header(model).after_pruning(cut) if cut else _header(model)
+        write_runs(writer, header, model.vocabulary, pruned.runs())
 
     return target.write(KIND, fill)
 
