@@ -57,6 +57,7 @@ def read_documents(
     labelled: bool = True,
     several_labels: bool = False,
     label_names: Sequence[str] = (),
+    usual_columns: Mapping[str, list[str]] | None = None,
     extra_column: ColumnName | None = None,
     all_columns: bool = False,
     shared: bool = False,
@@ -83,6 +84,7 @@ def read_documents(
     else:
         stream = RecordStream(inputs, all_columns=all_columns, shared=shared, **reading)
         stream.opener.label_names = tuple(label_names)
+        stream.opener.usual_columns = usual_columns or {}
         gathered.read(stream, may_be_lone=True)
     if not gathered.texts:
         where = progress.some_of(gathered.names) or "the input"

@@ -1,6 +1,6 @@
 """Opening one file or pipe: finding its format, and making the `Input` that reads it."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -34,6 +34,7 @@ from ngramlab.text.streams import (
     stored_bytes,
     whole_lines,
 )
+from ngramlab.text.tables.cells import key
 from ngramlab.text.tables.formats import looks_delimited, sniff_table
 from ngramlab.text.tables.rows import TableInput
 
@@ -60,6 +61,8 @@ class Opener:
     #: Whether a named file that shows no format is taken for a delimited table.
     expects_table: bool = False
     label_names: tuple[str, ...] = ()
+    #: A `text_column` and a `label_column` for when none is given. Each serves any table that has all its columns.
+    usual_columns: Mapping[str, list[str]] = field(default_factory=dict)
     notes: Notes = field(default_factory=Notes)
 
     def open(self, file: File, advance: Advance | None = None, blocks: Iterator[bytes] | None = None) -> Input:
@@ -72,7 +75,7 @@ class Opener:
 
     def rows(self, table: "Table", format: str, file: File | None = None) -> TableInput:
         """Return a table as an input. A piece of a file uses the text columns that were chosen for the whole file."""
-        reading, label_names = self.reading.copy(), self.label_names
+        reading, label_names = self._usual_columns_in(table) | self.reading, self.label_names
         if file and file.piece:
             reading["text_column"] = file.piece.text_columns
         elif format in MESSAGE_FORMATS:
@@ -90,6 +93,14 @@ class Opener:
             columns = " and ".join(repr(table.names[column]) for column in opened.text_columns)
             self.notes.inform(f"Read text from {columns} of {{names}}.", opened.name)
         return opened
+
+    def _usual_columns_in(self, table: "Table") -> Reading:
+        present, found = set(map(key, table.names)), Reading()
+        for setting in ("text_column", "label_column"):
+            names = self.usual_columns.get(setting)
+            if names and present.issuperset(map(key, names)):
+                found[setting] = names
+        return found
 
     def _open(self, file: File, advance: Advance | None, given: Iterator[bytes] | None) -> Input:
         """Find a file's format from the settings, its first bytes or its suffix, and open it as that format."""

@@ -85,6 +85,24 @@ def test_map_and_cluster_keep_a_tables_own_columns(ngram, command, added, suffix
     assert list(pd.read_csv("mixed.csv"))[:2] == ["source", "label"]
 
 
+def test_a_model_reads_the_columns_that_it_was_trained_on(ngram):
+    messages = pd.read_csv(MESSAGES)
+    frame = pd.DataFrame({"subject": messages["text"], "body": "See above.", "team": messages["label"], "label": "x"})
+    frame.to_csv("in.csv", index=False)
+    named = ("--text-column", "subject", "--text-column", "body")
+    ngram("classify", "train", "in.csv", *named, "--label-column", "team")
+    assert ngram("classify", "predict", "in.csv").stdout == ngram("classify", "predict", "in.csv", *named).stdout
+    assert ngram("classify", "evaluate", "in.csv", "--json").records[0]["accuracy"] > 0.9
+    assert "from 'body' of" in ngram("classify", "predict", "in.csv", "--text-column", "body").stderr
+    assert "from 'text' of" in ngram("classify", "predict", MESSAGES).stderr
+
+
+def test_of_many_labels_the_commonest_are_listed(ngram):
+    Path("in.csv").write_text("label,text\n" + "".join(f"n{min(k, 59)},word{k} here\n" for k in range(70)))
+    lines = ngram("classify", "train", "in.csv").stdout.splitlines()
+    assert lines[-21].split() == ["n59", "11"] and "40 rarer" in lines[-1]
+
+
 def test_tables_of_other_columns_are_not_forced_into_one(trained):
     Path("a.csv").write_text("id,text\n1,My parcel is late\n")
     Path("b.csv").write_text("text,when\nMy parcel is late,today\n")

@@ -104,10 +104,9 @@ def predict(
       ngram classify predict inbox.csv -o sorted.xlsx
     """
     from ngramlab.documents.classifier.model import DocumentClassifier
-    from ngramlab.text.records import RecordStream
 
     model = DocumentClassifier.open(model_path)
-    stream = RecordStream(_items(arguments, texts), judged=True, live=True, all_columns=bool(results.path), **reading)
+    stream = model.stream(_items(arguments, texts), live=True, all_columns=bool(results.path), **reading)
     batches = model.answer_batches(stream, threshold)
     if results.as_json:
         for _, answers in batches:
@@ -221,14 +220,13 @@ def explain(
     """
     from ngramlab.documents.classifier.explaining import EXPLANATION_COLUMNS
     from ngramlab.documents.classifier.model import DocumentClassifier
-    from ngramlab.text.records import RecordStream
 
     model = DocumentClassifier.open(model_path)
     if not arguments and not texts:
         refuse_unused(set(reading), "the model's own words")
         _show_class_words(model, [label] if label else model.labels, top, results)
         return
-    records = RecordStream(_items(arguments, texts), judged=True, **reading).records()
+    records = model.stream(_items(arguments, texts), **reading).records()
     explanations = (why for record in records for why in _explanations(model, record, label, top))
     if not (results.as_json or results.for_reading):
         results.write({name: [] for name in EXPLANATION_COLUMNS})

@@ -8,6 +8,9 @@ from ngramlab.cli.output import print_json, print_line, print_table
 if TYPE_CHECKING:
     from ngramlab.documents.classifier.training import Summary
 
+#: Of more labels than the first number, only the commonest so many are listed.
+_MOST_LISTED, _COMMONEST = 50, 20
+
 
 def print_classifier(path: Path, summary: "Summary", as_json: bool) -> None:
     if as_json:
@@ -25,7 +28,13 @@ def print_classifier(path: Path, summary: "Summary", as_json: bool) -> None:
     columns = summary.as_columns()
     if summary.thresholds:
         columns["threshold"] = [f"{threshold:.2f}" for threshold in summary.thresholds]
-    print_table(list(columns), zip(*columns.values(), strict=True))
+    rows = list(zip(*columns.values(), strict=True))
+    if len(rows) <= _MOST_LISTED:
+        print_table(list(columns), rows)
+        return
+    commonest = sorted(range(len(rows)), key=summary.sizes.__getitem__, reverse=True)[:_COMMONEST]
+    print_table(list(columns), [rows[k] for k in commonest])
+    print_line(f"... and {len(rows) - _COMMONEST:,} rarer labels: see --json.")
 
 
 def _held_out(summary: "Summary") -> str:

@@ -3,10 +3,7 @@
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
-from ngramlab.text.batches import Batch, Record
-from ngramlab.text.documents import Documents
-from ngramlab.text.inputs import Inputs
-from ngramlab.text.reading import Reading
+from ngramlab.text.batches import Batch
 from ngramlab.text.records import RecordStream
 
 #: A run holds about this many characters at most, and this many texts or probabilities.
@@ -29,13 +26,6 @@ class Rows(NamedTuple):
     def own_columns(self) -> dict[str, Any]:
         """Return a table's own columns, or else each record's source and text."""
         return {name: values[self.span] for name, values in self.batch.own_columns().items()}
-
-
-def record_stream(inputs: Inputs | Documents, reading: Reading) -> RecordStream:
-    """Return the stream of some inputs that are to be judged."""
-    if isinstance(inputs, Documents):
-        inputs = list(map(Record, inputs.sources, inputs.texts))
-    return RecordStream(inputs, judged=True, **reading)
 
 
 def runs(stream: RecordStream, labels: int) -> Iterator[list[Rows]]:

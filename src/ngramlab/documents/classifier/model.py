@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Self, Unpack, cast
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ngramlab.documents.classifier.batching import Rows, record_stream, runs, texts_of
+from ngramlab.documents.classifier.batching import Rows, runs, texts_of
 from ngramlab.documents.classifier.calibration import SeveralLabels
 from ngramlab.documents.classifier.cross_validation import cross_validate
 from ngramlab.documents.classifier.evaluation import Evaluation, MultiEvaluation, judge_one_label
@@ -33,7 +33,7 @@ from ngramlab.store.writer import Writer
 from ngramlab.text.batches import Record
 from ngramlab.text.documents import Collection, Documents, read_documents
 from ngramlab.text.inputs import Inputs, PathLike
-from ngramlab.text.reading import Reading
+from ngramlab.text.reading import Reading, as_list
 from ngramlab.text.records import RecordStream
 from ngramlab.text.tokens.rules import FIRST_RULES
 
@@ -57,6 +57,8 @@ class DocumentClassifier(TrainedModel):
         self.recipe, self.summary = recipe, summary
         self.labels = [str(label) for label in summary.labels]
         self._spellings, self._names = Spellings(self.labels, "label"), np.array(self.labels, object)
+        #: The columns that were named for training. They are read from any later table that has them.
+        self.columns: dict[str, list[str]] = {}
         if learnt:
             self._learnt = learnt
 
@@ -89,7 +91,7 @@ class DocumentClassifier(TrainedModel):
         found = read_documents(inputs, labels, several_labels=True, **reading)
         if empty := [source for source, text in zip(found.sources, found.texts, strict=True) if is_blank(text)]:
             log.warning("Left out as empty: %s.", some_of(empty))
-        model = cls._train(path, found.files, replace, lambda: cls.from_documents(found, recipe))
+        model = cls._train(path, found.files, replace, lambda: cls.from_documents(found, recipe)._with_columns(reading))
         if not model.summary.beats_baseline:
             log.warning(
                 "On held-out documents this model is no better than always giving the commonest label, %r. "
@@ -152,18 +154,28 @@ class DocumentClassifier(TrainedModel):
     ) -> Iterator[Verdict]:
         """Yield a verdict for each text, `Path` or row, in order and in bounded memory. See `predict`."""
         check_count("top", top, 0)
-        batches = self.answer_batches(record_stream(inputs, reading), _checked(threshold))
+        batches = self.answer_batches(self.stream(inputs, **reading), _checked(threshold))
         return chain.from_iterable(answers.verdicts(top) for _, answers in batches)
 
     def probabilities(self, inputs: Inputs | Documents, **reading: Unpack[Reading]) -> Array:
         """Return a row for each input, with a column for each of `labels`."""
-        stream = record_stream(inputs, reading)
+        stream = self.stream(inputs, **reading)
         rows = [self._probabilities(texts_of(run)) for run in runs(stream, len(self.labels))]
         return np.concatenate([np.empty((0, len(self.labels))), *rows])
 
     def answers(self, texts: Sequence[str], *, threshold: float | None = None) -> Answers:
         """Return the answers for texts in memory, all together."""
         return self._answers(texts, self.probabilities(iter(texts)), _checked(threshold))
+
+    def stream(
+        self, inputs: Inputs | Documents, *, live: bool = False, all_columns: bool = False, **reading: Unpack[Reading]
+    ) -> RecordStream:
+        """Return the stream of some inputs that are to be classified, in which tables are read as in training."""
+        if isinstance(inputs, Documents):
+            inputs = list(map(Record, inputs.sources, inputs.texts))
+        stream = RecordStream(inputs, judged=True, live=live, all_columns=all_columns, **reading)
+        stream.opener.usual_columns = self.columns
+        return stream
 
     def answer_batches(self, stream: RecordStream, threshold: float | None = None) -> Iterator[tuple[Rows, Answers]]:
         """Yield the records of a stream with their answers, some at a time."""
@@ -187,7 +199,9 @@ class DocumentClassifier(TrainedModel):
     ) -> Evaluation | MultiEvaluation:
         """Compare verdicts with the labels of other documents. A label that the model lacks counts as an error."""
         threshold = _checked(threshold)
-        found = read_documents(inputs, labels, several_labels=self.summary.several_labels, **reading)
+        found = read_documents(
+            inputs, labels, several_labels=self.summary.several_labels, usual_columns=self.columns, **reading
+        )
         truth = [tuple(map(self._spellings.own, own)) for own in as_tuples(found.labels)]
         if unknown := sorted(set(chain.from_iterable(truth)) - set(self.labels)):
             log.warning("The model never saw %s, so those count as errors.", some_of(list(map(repr, unknown)), 10))
@@ -228,11 +242,19 @@ class DocumentClassifier(TrainedModel):
             summary = Summary(**store.meta("summary"))
             if not len(summary.labels) == len(summary.sizes) > 1 or not 0 < min(summary.sizes) <= summary.documents:
                 raise ValueError("its labels are out of range")
-            return cls(recipe, summary)
+            model = cls(recipe, summary)
+            records, _, _ = store.names()
+            return model._with_columns(store.meta("columns")) if "columns" in records else model
+
+    def _with_columns(self, reading: Reading) -> Self:
+        named = {"text_column": reading.get("text_column"), "label_column": reading.get("label_column")}
+        self.columns = {setting: list(map(str, as_list(names))) for setting, names in named.items()}
+        return self
 
     def _fill(self, writer: Writer) -> None:
         writer.meta("recipe", asdict(self.recipe))
         writer.meta("summary", asdict(self.summary))
+        writer.meta("columns", self.columns)
         self._learnt.save(writer)
 
     @cached_property
