@@ -182,7 +182,7 @@ def _take_steps(trie: View, chain: Chain, rules: Rules, walks: Walks, live: int,
     for step in range(len(chance)):
         if not live:
             break
-        _draw(trie, chain, rules, walks, np.int64(0), chance[step], drawn[:live])
+        _draw(trie, chain, rules, walks, 0, chance[step], drawn[:live])
         live = _take(rules, walks, drawn[:live])
     return live
 
