@@ -84,11 +84,13 @@ def _score_line(
 ) -> tuple[float, int, int, float, int]:
     """Return the first fields of a line's `Score`, or NaN if it has no tokens."""
     # The constants are cast, or numba would compile each callee again for their literal types.
-    spans = find_spans(padded, np.bool_(False))
+    false: Any = np.bool_(False)
+    zero: Any = np.int64(0)
+    spans = find_spans(padded, false)
     items = np.empty(len(spans), np.int32)
     slots, text, offsets = table
-    find_ids(slots, text, offsets, np.int64(0), padded, spans, items, np.bool_(False))
-    ids = mark_sentences(items, np.int64(BY_EVERY_LINE), items[:0], np.zeros(STATE_SIZE, np.int64))[0]
+    find_ids(slots, text, offsets, zero, padded, spans, items, false)
+    ids = mark_sentences(items, int(BY_EVERY_LINE), items[:0], np.zeros(STATE_SIZE, np.int64))[0]
     if not len(ids):
         return math.nan, 0, 0, 0.0, 0
     probs, lanes = np.empty(len(ids)), min(len(ids), LANES)
@@ -96,6 +98,6 @@ def _score_line(
     if view.interpolates:
         for i in range(len(probs)):
             probs[i] = math.log2(probs[i]) * _LOG10_OF_2
-    total, tokens, oov, oov_total = _sum(ids, probs, np.int64(0), len(ids))
+    total, tokens, oov, oov_total = _sum(ids, probs, zero, len(ids))
     ends_line = padded[len(padded) - len(_END_OF_TEXT) - 1] == -LINE_END
     return total, tokens, oov, oov_total, chars + (not ends_line)

@@ -60,7 +60,7 @@ class CodeTable:
         children, child_count, child_continuation = _children_of(level, below)
         own: Any = [_NOTHING if (column := getattr(level, name)) is None else column for name in OWN_COLUMNS]
         codes, keys, others = np.empty((3, len(level.count)), np.int32)
-        figures = (*own, children, child_count, child_continuation)
+        figures: Any = (*own, children, child_count, child_continuation)
         count = _look_up_small(*figures, self._small_codes, codes, keys, others)  # type: ignore[call-arg]
         for start in range(0, count, _ROWS_AT_ONCE):
             some = slice(start, min(start + _ROWS_AT_ONCE, count))
