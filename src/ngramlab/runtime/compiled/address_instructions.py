@@ -8,6 +8,7 @@ from numba import njit, types
 from numba.extending import intrinsic
 
 from ngramlab.runtime.compiled.addresses import COMPARED
+from ngramlab.runtime.compiled.instructions import emit_prefetch
 
 _INT8, _INT16, _INT32, _INT64 = (ir.IntType(bits) for bits in (8, 16, 32, 64))
 _ZERO_IS_ALLOWED = ir.Constant(ir.IntType(1), 0)
@@ -44,11 +45,7 @@ def float_at(typing_context: Any, address: Any) -> Any:
 @intrinsic
 def prefetch_at(typing_context: Any, address: Any) -> Any:
     def emit(builder: Any, at: Any) -> Any:
-        pointer = _INT8.as_pointer()
-        hint = ir.FunctionType(ir.VoidType(), [pointer, _INT32, _INT32, _INT32])
-        function = builder.module.declare_intrinsic("llvm.prefetch", [pointer], hint)
-        read, keep_in_every_cache, data_cache = _INT32(0), _INT32(3), _INT32(1)
-        builder.call(function, [builder.inttoptr(at, pointer), read, keep_in_every_cache, data_cache])
+        emit_prefetch(builder, builder.inttoptr(at, _INT8.as_pointer()))
         return at
 
     return _generated(types.int64, emit, address)

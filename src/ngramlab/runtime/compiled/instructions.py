@@ -1,49 +1,37 @@
-"""Processor instructions that numba does not find by itself. Only compiling imports this; `instruction` names them."""
+"""The machine code of `prefetch`, and of the vectors of `estimators.numerics.lanes`. Only compiling imports this.
+
+Each is a numba intrinsic: given its arguments' types, it returns a signature and the function that writes its code.
+"""
 
 from typing import Any
 
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
-from numba.cpython.unsafe.numbers import trailing_zeros
 from numba.extending import intrinsic, models, register_model
-
-_COMPARED = 16
 
 
 @intrinsic
 def prefetch(typing_context: Any, array: Any, index: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         data = context.make_array(array)(context, builder, arguments[0]).data
-        address = builder.bitcast(builder.gep(data, [arguments[1]]), cgutils.voidptr_t)
-        hint = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t] + [cgutils.int32_t] * 3)
-        function = builder.module.declare_intrinsic("llvm.prefetch", [cgutils.voidptr_t], hint)
-        read, keep_in_every_cache, data_cache = (cgutils.int32_t(value) for value in (0, 3, 1))
-        builder.call(function, [address, read, keep_in_every_cache, data_cache])
+        emit_prefetch(builder, builder.bitcast(builder.gep(data, [arguments[1]]), cgutils.voidptr_t))
         return context.get_dummy_value()
 
     return types.void(array, index), generate
 
 
-def _comparison(operator: str) -> Any:
-    """Return a kernel step that compares sixteen int32 values with one value, and gives a bit for each."""
-
-    def compare(typing_context: Any, array: Any, start: Any, value: Any) -> Any:
-        def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-            lanes = _Lanes(types.int32, _COMPARED)
-            values = builder.load(_pointer(context, builder, signature.args, arguments, lanes), align=4)
-            flags = builder.icmp_signed(operator, values, _spread(context, builder, types.int32, arguments[2], lanes))
-            return builder.zext(builder.bitcast(flags, ir.IntType(_COMPARED)), ir.IntType(64))
-
-        return types.int64(array, types.int64, types.int32), generate
-
-    return intrinsic(compare)
-
-
-above_bits, equal_bits, lowest_bit = _comparison(">"), _comparison("=="), trailing_zeros
+def emit_prefetch(builder: Any, pointer: Any) -> None:
+    """Write the instruction that starts to fetch the byte at this pointer."""
+    hint = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t] + [cgutils.int32_t] * 3)
+    function = builder.module.declare_intrinsic("llvm.prefetch", [cgutils.voidptr_t], hint)
+    read, keep_in_every_cache, data_cache = (cgutils.int32_t(value) for value in (0, 3, 1))
+    builder.call(function, [pointer, read, keep_in_every_cache, data_cache])
 
 
 class _Lanes(types.Type):
+    """numba's type for a SIMD vector of `count` numbers."""
+
     def __init__(self, dtype: Any, count: int):
         self.dtype, self.count = dtype, count
         super().__init__(f"Lanes({dtype}, {count})")
@@ -56,6 +44,7 @@ class _LanesModel(models.PrimitiveModel):
 
 
 def _pointer(context: Any, builder: Any, kinds: Any, values: Any, lanes: _Lanes) -> Any:
+    """Return a pointer to the vector that starts at `values[0][values[1]]`: an array, and a flat position in it."""
     data = context.make_array(kinds[0])(context, builder, values[0]).data
     return builder.bitcast(builder.gep(data, [values[1]]), context.get_value_type(lanes).as_pointer())
 
@@ -95,6 +84,8 @@ def store(typing_context: Any, array: Any, position: Any, lanes: Any) -> Any:
 
 
 def _operation(emit: Any) -> Any:
+    """Return the intrinsic for a lane-by-lane operation, whose code `emit(builder, a, b)` writes."""
+
     def define(typing_context: Any, a: Any, lanes: Any) -> Any:
         def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
             return emit(builder, _spread(context, builder, a, values[0], lanes), values[1])
