@@ -157,6 +157,7 @@ def test_a_folder_leaves_out_what_is_excluded(save):
     folder = save("in/a.txt", "one").parent
     outputs = [save("in/kept.txt", "no"), save("in/kept/a.txt", "no").parent]
     assert texts(folder, exclude=outputs) == ["one"]
+    assert texts([save("first/b.txt", "two").parent, folder], exclude=iter(outputs)) == ["two", "one"]
 
 
 def test_a_link_to_itself_gets_one_message_or_is_skipped(save, tmp_path):

@@ -6,6 +6,7 @@ from typing import Any
 
 import click
 
+from ngramlab.cli import options
 from ngramlab.text.formats.catalogue import FORMATS
 from ngramlab.text.reading import checked
 
@@ -34,7 +35,7 @@ _OPTIONS = {
     "format": click.option(
         "--format", metavar="NAME", help=f"{', '.join(FORMATS)}. 'text' reads a file as it stands.  [default: detected]"
     ),
-    "encoding": click.option("--encoding", metavar="NAME", help="The input's encoding.  [default: detected]"),
+    "encoding": options.encoding,
     "text_column": click.option(
         "--text-column",
         metavar="NAME",

@@ -207,3 +207,9 @@ def _note_encoding(name: str, encoding: str, notes: Notes | None) -> None:
     own.warn(f"Read {{names}} as {encoding}.", name)
     if not notes:
         own.report()
+
+
+def as_meant(declared: str) -> str:
+    """Return the codec for a declared encoding. Some names stand in practice for a wider one, as in a browser."""
+    name = codecs.lookup(declared).name
+    return {"iso8859-1": "cp1252", "gb2312": "gb18030", "shift_jis": "cp932"}.get(name, name)

@@ -84,8 +84,9 @@ class RecordStream:
         named = named_items(inputs, judged, passages)
         if named is None:
             named = self._keep_objects(inputs)
+        excluded = list(exclude)
         for item in named:
-            self._add(item, list(exclude))
+            self._add(item, excluded)
         if not judged:
             self.items = _without_repeats(self.items)
 

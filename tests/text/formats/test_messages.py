@@ -94,6 +94,14 @@ def test_mail_gives_the_senders_own_words(save):
     assert read_documents(save("all.mbox", box), text_column="subject").texts == ["Été"] * 2
 
 
+@pytest.mark.parametrize(
+    ("declared", "codec"), [("ISO-8859-15", "iso8859-15"), ("latin1", "cp1252"), ("ascii", "utf-8")]
+)
+def test_a_mails_charset_is_read_as_it_was_meant(save, declared, codec):
+    message = f"From: Tom <tom@example.org>\nContent-Type: text/plain; charset={declared}\n\n5 € cœur\n"
+    assert pairs(save("a.eml", message.encode(codec))) == [("Tom", "5 € cœur")]
+
+
 @pytest.mark.parametrize(("end", "encoding"), [("\r", "ascii"), ("\r\n", "utf-16-le"), ("\n", "utf-16")])
 def test_a_mailbox_may_have_any_line_end_and_be_saved_by_an_editor(save, end, encoding):
     box = "From someone Fri May  3 09:00:00 2024\nFrom: Tom <tom@example.org>\n\nHello.\n--  \nTom\n\n" * 2

@@ -1,9 +1,8 @@
 """Telling a file's format from its first bytes or its first lines, and naming what cannot be read."""
 
-import codecs
 import re
 
-from ngramlab.text.decoding import NotTextError
+from ngramlab.text.decoding import NotTextError, as_meant
 from ngramlab.text.formats.fasttext import is_fasttext
 
 _SIGNATURES = re.compile(
@@ -81,13 +80,13 @@ def declared_encoding(start: bytes) -> str | None:
     """Return the encoding that a web page or an XML file names, as a browser would understand it."""
     found = _DECLARED_ENCODING.search(start, 0, 4096)
     try:
-        name = codecs.lookup(found[1].decode()).name if found else None
+        name = as_meant(found[1].decode()) if found else None
     except LookupError:
         return None
     # These bytes have been found not to be UTF-8, and a declaration that can be read as ASCII is not in UTF-16.
     if name is None or name.startswith("utf"):
         return None
-    return {"iso8859-1": "cp1252", "ascii": "cp1252", "gb2312": "gb18030", "shift_jis": "cp932"}.get(name, name)
+    return "cp1252" if name == "ascii" else name
 
 
 def _is_whatsapp(start: str) -> bool:

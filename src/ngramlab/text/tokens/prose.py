@@ -8,7 +8,7 @@ from ngramlab.text.tokens.rules import LIKELY_SENTENCE_END, SENTENCE_END, THAI_L
 _JUDGED_CHARACTERS = 60_000
 
 
-def is_prose(start: str, rules: int) -> bool:
+def is_running_prose(start: str, rules: int) -> bool:
     """Whether a text is running prose, judged from its first 60,000 characters. `rules` is the rules' version."""
     text = start[:_JUDGED_CHARACTERS]
     lines = text.strip().split("\n")

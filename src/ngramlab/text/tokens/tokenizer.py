@@ -125,9 +125,9 @@ class Tokenizer:
         """Return these settings with the split "auto" decided by how a text starts."""
         if self.split != "auto":
             return self
-        from ngramlab.text.tokens.prose import is_prose
+        from ngramlab.text.tokens.prose import is_running_prose
 
-        return replace(self, split="sentence" if is_prose(start, self.rules) else "line")
+        return replace(self, split="sentence" if is_running_prose(start, self.rules) else "line")
 
     def differences(self, other: "Tokenizer", exact: bool = False) -> str:
         """Say in words how two ways of reading differ, if they do. The rules' versions count only if `exact`."""

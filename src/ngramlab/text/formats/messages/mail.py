@@ -10,7 +10,7 @@ from email.header import decode_header, make_header
 from email.message import Message
 from email.utils import parseaddr
 
-from ngramlab.text.decoding import as_utf8
+from ngramlab.text.decoding import as_meant, as_utf8
 from ngramlab.text.formats.documents import html
 from ngramlab.text.formats.sniffing import MBOX_SEPARATOR
 from ngramlab.text.streams import joined, peek, whole_lines, with_line_feeds
@@ -80,10 +80,9 @@ def _text_of(part: Message) -> str:
     data = part.get_payload(decode=True)
     if not isinstance(data, bytes):
         return ""
-    declared = part.get_content_charset("utf-8").replace("iso-8859-1", "cp1252").replace("gb2312", "gb18030")
-    for encoding in (declared, "utf-8"):
+    for encoding in (part.get_content_charset("utf-8"), "utf-8"):
         with suppress(ValueError, LookupError):
-            return data.decode(encoding)
+            return data.decode(as_meant(encoding))
     return data.decode("cp1252", errors="replace")
 
 
