@@ -26,8 +26,8 @@ def learn(known: Works, method: str, mask: bool, background: Works | None = None
     too_small = {names[code] for code in range(candidates) if tokens[code] < MIN_TOKENS}
     if too_small and candidates - len(too_small) >= 2:
         log.warning("Left out those with fewer than %s tokens: %s.", MIN_TOKENS, some_of(sorted(too_small)))
-        rest = [row for row, author in enumerate(known.authors) if author not in too_small]
-        return learn(known.take(rest), method, mask, background)
+        rest = [row for row, code in enumerate(codes) if code < candidates and names[code] not in too_small]
+        return learn(documents.take(rest), method, mask, background)
     require_enough(names, tokens)
 
     filled = np.flatnonzero(texts.sizes)

@@ -63,7 +63,7 @@ def _attribution(answer: Attribution) -> Finding:
     if answer.tokens < _SHORT_TOKENS:
         warnings.append(f"With {answer.tokens} tokens there is little to go on.")
     if _may_be_a_stranger(answer):
-        warnings.append("Strangers' texts often get such an answer too. A larger --background would help.")
+        warnings.append("Strangers' texts often get such an answer too. More writers as --background would help.")
     remarks = [*_naming_errors(answer.error_rate), *_agreement(answer)]
     tables = [_candidate_table(answer), _evidence_table(answer)]
     return Finding(answer.source, _attribution_verdict(answer), warnings, remarks, tables)
