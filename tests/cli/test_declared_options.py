@@ -153,7 +153,7 @@ def test_each_option_matters_or_is_refused(prepared, monkeypatch, use):
 
     def outcome(arguments):
         """Return the status, the output and the files written, and put the folder back as it was."""
-        result = CliRunner().invoke(ngram, arguments)
+        result = CliRunner().invoke(ngram, arguments, color=True)
         assert isinstance(result.exception, SystemExit | DrawingStarted | None), (arguments, result.exception)
         files = {path: path.read_bytes() for path in Path().iterdir() if path.is_file()}
         written = {path: content for path, content in files.items() if original.get(path) != content}
