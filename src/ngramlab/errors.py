@@ -19,6 +19,6 @@ class UsageError(NgramError, ValueError):
 
 def interrupt_behind(error: BaseException | None) -> KeyboardInterrupt | None:
     """Return the Ctrl-C that led to an error, if one did."""
-    while error and not isinstance(error, KeyboardInterrupt):
+    while error is not None and not isinstance(error, KeyboardInterrupt):
         error = error.__cause__ or error.__context__
     return error

@@ -102,5 +102,5 @@ def _gather(addresses: Any, dtype: str) -> Any:
         return np.empty(addresses.shape, dtype)
     lowest = int(addresses.min())
     count = int(addresses.max()) - lowest + 1
-    memory = (ctypes.c_char * (1 << 60)).from_address(lowest)  # One length, as ctypes keeps a type for each.
+    memory: Any = (ctypes.c_char * (1 << 60)).from_address(lowest)  # One length, as ctypes keeps a type for each.
     return np.ndarray((count,), dtype, memory, strides=(1,))[addresses - lowest]

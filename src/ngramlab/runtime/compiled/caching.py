@@ -29,11 +29,11 @@ def cached_dispatcher(function: Callable[..., Any], options: dict[str, Any], fin
     if is_known_release():
         from ngramlab.runtime.compiled.disk_cache import DiskCache
 
-        private = {"no_cfunc_wrapper": True, "_nrt": True}
+        private: dict[str, Any] = {"no_cfunc_wrapper": True, "_nrt": True}
         dispatcher = numba.njit(**private | options)(function)
         DiskCache(function.__qualname__).serve(dispatcher)
         return dispatcher
-    public = {name: value for name, value in options.items() if not name.startswith("_")}
+    public: dict[str, Any] = {name: value for name, value in options.items() if not name.startswith("_")}
     dispatcher = numba.njit(**public)(function)
     with suppress(RuntimeError):  # With no writable cache folder, each process compiles for itself.
         dispatcher.enable_caching()

@@ -91,5 +91,6 @@ class DiskCache(NullCache):
 def _describe_type(kind: Any) -> Any:
     """Describe an argument's type. Its name alone would leave out the order of a named tuple's fields."""
     if isinstance(kind, numba.types.BaseTuple):
-        return str(kind), getattr(kind, "fields", None), [_describe_type(member) for member in kind]
+        members: Any = kind  # numba's stubs do not know that this can be iterated.
+        return str(kind), getattr(kind, "fields", None), [_describe_type(member) for member in members]
     return str(kind)
