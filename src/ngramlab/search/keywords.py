@@ -126,7 +126,7 @@ class _Collection:
     """The counts of some documents' tokens and, with `keep_tokens`, the tokens in their order."""
 
     def __init__(self, stream: RecordStream, folding: Folding, encoder: Encoder, keep_tokens: bool) -> None:
-        self.name, self.tokens = some_of(stream.names, 2), 0
+        self.name, self.tokens = some_of(stream.names, 1), 0
         self._counts = np.zeros(0, np.int64)
         self._parts: list[Ids] = []
         self._document_starts: list[Numbers] = []

@@ -29,8 +29,8 @@ def cached_dispatcher(function: Callable[..., Any], options: dict[str, Any], fin
     if is_known_release():
         from ngramlab.runtime.compiled.disk_cache import DiskCache
 
-        private: dict[str, Any] = {"no_cfunc_wrapper": True, "_nrt": True}
-        dispatcher = numba.njit(**private | options)(function)
+        with_private: dict[str, Any] = {"no_cfunc_wrapper": True, "_nrt": True} | options
+        dispatcher = numba.njit(**with_private)(function)
         DiskCache(function.__qualname__).serve(dispatcher)
         return dispatcher
     public: dict[str, Any] = {name: value for name, value in options.items() if not name.startswith("_")}
