@@ -26,13 +26,13 @@ from ngramlab.text.reading import Reading
 MAX_CLUSTERS = 1000
 _MOST_COMPONENTS = 200
 _TYPICAL_DOCUMENTS = 3
-#: Words that every document has count for next to nothing, or they would sort documents by length.
+#: The idf of a word that every document has. It is near 0, or such words would sort the documents by length.
 _IDF_FLOOR = 0.01
 
 
 @dataclass(frozen=True)
 class Cluster:
-    """`words` are those most correlated with belonging, and `typical` the sources nearest to the centre."""
+    """`words` are those most correlated with membership. `typical` names the documents nearest to the centre."""
 
     cluster: int
     size: int
@@ -109,7 +109,7 @@ def cluster_documents(
 
 
 def _usual_clusters(found: Documents) -> int:
-    """Return the number of labels if that is a likely number of clusters, and otherwise a few."""
+    """Return the number of labels if that is a likely number of clusters, or else √(documents / 2), from 2 to 10."""
     labels = len({label for label in found.labels if label})
     if 1 < labels <= min(len(found) // 2, MAX_CLUSTERS):
         log.info("Making %d clusters, as many as labels. Choose with --clusters.", labels)
@@ -130,6 +130,7 @@ def _assign(Z: Array, clusters: int, method: str, seed: int) -> tuple[Array, Arr
 
 
 def _describe(found: Documents, table: WordTable, Z: Array, codes: Array, top: int) -> list[Cluster]:
+    """Return each cluster with its `top` words. Document i has the coordinates `Z[i]` and the cluster `codes[i]`."""
     is_member = codes[:, None] == np.arange(codes.max() + 1)
     clusters = []
     for c, typical_words in enumerate(table.correlated_words(is_member, top)):
@@ -143,6 +144,7 @@ def _describe(found: Documents, table: WordTable, Z: Array, codes: Array, top: i
 
 
 def _commonest(labels: list[str | None]) -> tuple[str | None, float | None]:
+    """Return the commonest label and its share of all these documents, unlabelled ones included."""
     names, counts = np.unique([label for label in labels if label], return_counts=True)
     return (str(names[counts.argmax()]), float(counts.max() / len(labels))) if len(names) else (None, None)
 

@@ -17,7 +17,7 @@ from ngramlab.runtime.compiled import kernel
 
 #: A fingerprint is the hash of a run of 8 tokens, of which one in 32 is kept. Models store them, so these are fixed.
 _RUN_TOKENS, _SAMPLED_BELOW = 8, np.uint64(2**64 // 32)
-#: A text counts as seen if this share of its fingerprints is known, and it has enough of them.
+#: A text counts as seen if `_SEEN_SHARE` of its fingerprints are known, and it has `_FEWEST_RUNS` of them or more.
 _SEEN_SHARE, _FEWEST_RUNS = 0.95, 4
 #: A MinHash signature has 8 bands of 4 values. Texts that agree in a whole band are compared.
 _BANDS, _BAND_VALUES = 8, 4
@@ -51,9 +51,10 @@ def seen_by_format_1(texts: Iterable[str], known: Array) -> Array:
 
 
 def copy_groups(texts: Encoded, overlap: float = NEAR) -> Array:
-    """Return a number for each text, which it shares with its near-copies: the place of the first of them.
+    """Return for each text the index of the first text in its group of near-copies, which may be its own.
 
-    Punctuation is ignored. The `overlap` of two texts is estimated from their MinHash signatures (Broder, 1997).
+    Near-copies share at least `overlap` of their pairs of words, as estimated from MinHash signatures (Broder, 1997).
+    Punctuation is ignored.
     """
     signatures = _signatures(texts)
     first_copy = np.arange(len(texts))

@@ -18,7 +18,7 @@ def numbered(labels: Sequence[str]) -> tuple[list[str], NDArray[np.int64]]:
 
 
 class Spellings:
-    """Finds names among `labels`. Messages call one a `noun`."""
+    """Finds a name among `labels`, in any letter case. `noun` is what error messages call a label."""
 
     def __init__(self, labels: list[str], noun: str) -> None:
         self._labels, self._noun = labels, noun
@@ -37,6 +37,6 @@ class Spellings:
 
 
 def refuse_labels_as_path(path: object) -> None:
-    """Catch `train(texts, labels)`, the habit of `fit(X, y)`."""
+    """Refuse `train(texts, labels)`, written by analogy with `fit(X, y)`: the second argument is a path."""
     if not (path is None or isinstance(path, str | os.PathLike)):
         raise UsageError(f"The second argument is the model's path, not a {type(path).__name__}. Give labels=.")

@@ -18,7 +18,7 @@ from ngramlab.text.reading import Reading
 
 @dataclass(frozen=True)
 class Axis:
-    """`variance` is the axis's share of all. The words are those most correlated with each direction."""
+    """`variance` is the axis's share of the total variance. The words are those most correlated with each direction."""
 
     axis: int
     variance: float
@@ -30,7 +30,7 @@ class Axis:
 class DocumentMap(Displayed):
     """`coordinates` has a row for each document.
 
-    `method` is "exact" or "nystrom". The latter sees all but the share `approximation_error` of the variance.
+    `method` is "exact" or "nystrom". Nyström's method misses the share `approximation_error` of the variance.
     """
 
     documents: Documents
@@ -90,7 +90,7 @@ def map_documents(
 
 
 def check_aspect(by: str, weighting: str | None, commonest: int | None) -> None:
-    """Refuse a setting that belongs to the other aspect."""
+    """Refuse an unknown `by`, a `weighting` with "style", and `commonest` with "subject"."""
     check_choice("by", by, ASPECTS)
     if by == "style" and weighting is not None:
         raise UsageError("--by style takes z-scores, so it has no --weighting. Leave that out.")
@@ -107,7 +107,7 @@ def describe_axes(table: WordTable, coordinates: Array, variances: Array, top: i
 
 
 def differing_texts(found: Documents) -> list[str]:
-    """Return the texts, of which two must differ."""
+    """Return the documents' texts. Refuse them if they are all the same."""
     if all(text == found.texts[0] for text in found.texts):
         raise InputError(f"There is only one text, {found.sources[0]}. Give a folder, a table, or a document a line.")
     return found.texts

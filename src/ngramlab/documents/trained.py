@@ -66,8 +66,8 @@ class TrainedModel(ABC):
     def _train(cls, path: PathLike | None, files: Sequence[str], replace: bool, learn: Callable[[], Self]) -> Self:
         """Call `learn`, and store its model at `path` if there is one.
 
-        The path is taken first, so that a refusal comes before the work. Without `replace`, a model there that learnt
-        from other files than these is kept.
+        The path is claimed first, so that a refusal comes before the work. Without `replace`, a model there that learnt
+        from other files than these is kept, and the call is refused.
         """
         with destination(path) as target:
             if not replace:

@@ -15,9 +15,9 @@ from ngramlab.estimators.numerics.products import column_means, column_squares, 
 #: One order of n-grams, or the lowest and the highest.
 Orders = int | tuple[int, int] | list[int]
 
-#: Style is measured on the commonest words, up to so many, of those that this share of the documents has.
+#: Style is measured on at most `_STYLE_WORDS` of the commonest words, each in `_STYLE_SHARE` of the documents or more.
 _STYLE_WORDS, _STYLE_SHARE = 2000, 0.2
-#: In a small collection that share is too few, so a word must be in this many documents, or in half.
+#: In a small collection that share is too few, so a word must also be in this many documents, or in half if fewer.
 _STYLE_DOCUMENTS = 5
 #: With fewer documents than this, words that only one of them has are kept.
 _FEW_DOCUMENTS = 20
@@ -67,8 +67,8 @@ class WordTable:
     ) -> Self:
         """Give the z-scores of the rates of the `commonest` words, as Burrows's Delta does.
 
-        By default those that few documents have are left out, since they show a subject. Rates are first put under a
-        root, which evens out the noise of rare and of common words in short texts.
+        By default words that few documents have are left out, since they show a subject. The square root of each rate
+        is taken first, which evens out the noise of rare and of common words in short texts.
         """
         blocks = plain_blocks(words, chars, "count", length=None)
         streams = Features(blocks).encode(texts)
@@ -99,7 +99,10 @@ class WordTable:
 
 
 def plain_blocks(words: Orders | None, chars: Orders | None, weighting: str, length: float | None) -> list[Grams]:
-    """Return a block for each range of orders that is given, and single words for neither. They share `length`."""
+    """Return a block for each range of orders that is given, or one block of single words if neither is.
+
+    `length` is the Euclidean length of a whole row, which the blocks share equally.
+    """
     ranges = {unit: orders for unit, orders in (("word", words), ("subword", chars)) if orders} or {"word": 1}
     share = None if length is None else length / len(ranges) ** 0.5
     blocks = []
@@ -119,6 +122,7 @@ def weighting_for(kernel: str | None) -> str:
 def lacks_words(features: Features) -> bool:
     """Tell whether most documents are one long word of their own, as names, codes and text without spaces are."""
     documents, total = features.bags[0].documents, features.bags[0].total
+    # Means per document: of its words that another document has too, and of all its distinct words.
     shared_a_document, words_a_document = documents[documents > 1].sum() / total, documents.sum() / total
     return shared_a_document < 0.5 and words_a_document < 2
 

@@ -110,7 +110,7 @@ def check_labels(y: ArrayLike | None, rows: int | None = None, name: str = "y") 
 
 
 def is_missing(value: object) -> bool:
-    """Tell None, NaN, and pandas's NaT and NA."""
+    """Tell whether a value is None, NaN, or pandas's NaT or NA."""
     if isinstance(value, Real):
         return value != value
     return value is None or type(value).__name__ in ("NAType", "NaTType")
@@ -127,7 +127,7 @@ def encode_labels(y: ArrayLike | None, rows: int | None = None) -> tuple[Array, 
 
 
 def encode(labels: Array) -> tuple[Array, Array]:
-    """Return the distinct labels, sorted, and each one's index among them. Small whole numbers need no sorting."""
+    """Return the distinct labels, sorted, and each row's index among them. Small whole numbers need no sorting."""
     if labels.dtype.kind != "i" or labels.min() < 0 or labels.max() > len(labels):
         return np.unique(labels, return_inverse=True)
     is_seen = np.bincount(labels) > 0
@@ -188,7 +188,7 @@ def check_choice(name: str, value: object, choices: Collection[object]) -> None:
 
 
 def is_sparse(X: object) -> bool:
-    """Tell a scipy sparse matrix without importing scipy."""
+    """Tell whether `X` is a scipy sparse matrix, without importing scipy."""
     return hasattr(X, "tocsr")
 
 
@@ -207,6 +207,7 @@ def _are_rows_of_numbers(examples: list[Any]) -> bool:
 
 
 def _as_numbers(X: Any) -> Array:
+    """Return `X` as an array. A table of strings or objects is converted to floats, with NaN for a missing cell."""
     try:
         X = np.asarray(X)
     except ValueError:
@@ -225,6 +226,7 @@ def _as_numbers(X: Any) -> Array:
 
 
 def _as_csr(X: Matrix, dtype: Any) -> Matrix:
+    """Return a sparse matrix as CSR with repeated entries summed. Refuse one with a column out of range."""
     X = X.tocsr().astype(dtype, copy=False)
     # Compiled loops trust the indices. Seen as unsigned, a negative one is too large as well.
     if X.nnz and X.indices.view(f"u{X.indices.itemsize}").max() >= X.shape[1]:
@@ -247,6 +249,7 @@ def _has_repeats(starts: Any, indices: Any, columns: int) -> bool:
 
 
 def _check_values(X: Matrix, bounded: bool, missing: bool) -> None:
+    """Refuse the first value that is infinite, NaN (unless `missing`) or, if `bounded`, too large to square and sum."""
     values = X.data if is_sparse(X) else X.ravel()
     # One quick pass that no NaN, infinity or huge value gets through. The limit leaves room for sums of squares.
     limit = float(np.finfo(X.dtype).max) ** 0.4 if bounded else float(np.finfo(X.dtype).max)
@@ -267,6 +270,7 @@ def _check_values(X: Matrix, bounded: bool, missing: bool) -> None:
 
 
 def _one_a_row(y: Any, rows: int | None, name: str) -> Array:
+    """Return `y` as a vector that is not empty, of length `rows` if that is given. A single column is flattened."""
     if y is None:
         raise InputError(f"{name} is missing. Give one value for each row.")
     try:

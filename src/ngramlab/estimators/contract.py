@@ -109,6 +109,7 @@ class Estimator(Displayed):
         return getattr(self, "kernel", None) == "precomputed"
 
     def _parts(self) -> dict[str, Any]:
+        """Return the nested estimators, by the names that prefix their settings."""
         settings = self.get_params(deep=False)
         return {name: value for name, value in settings.items() if _is_estimator(value)}
 
@@ -214,7 +215,7 @@ class Transformer(Estimator):
 
 
 class lent:
-    """A method that a wrapper has only if its estimator has one of that name, so that `hasattr` tells the truth."""
+    """Marks a method that a wrapper has only if its estimator has one of that name, so `hasattr` tells the truth."""
 
     def __init__(self, method: Callable[..., Any]) -> None:
         self._method = method

@@ -45,7 +45,7 @@ class Confusion(Displayed):
 
 
 def f1_of_counts(right: Array, true: Array, given: Array) -> Array:
-    """Return the F1 of labels that are `true` of so many rows, `given` to so many, and both for `right` of them."""
+    """Return each label's F1, from how many rows have it (`true`), are `given` it, and both (`right`)."""
     return 2 * right / np.maximum(true + given, 1)
 
 
@@ -144,6 +144,7 @@ def _weights(sample_weight: ArrayLike | None, rows: int) -> Array | None:
 
 
 def _pairs_that_share(codes: Array) -> int:
+    """Return the number of pairs of rows with the same code."""
     sizes = np.unique(codes, return_counts=True)[1]
     return int((sizes * (sizes - 1) // 2).sum())
 
@@ -161,6 +162,7 @@ def _refuse_mixed_kinds(y: Array, other: Array) -> None:
 
 
 def _probabilities_and_truth(y: ArrayLike, probabilities: ArrayLike, classes: ArrayLike | None) -> tuple[Array, Array]:
+    """Return the checked probabilities, and a mask of the same shape that marks each row's true class."""
     P = check_matrix(probabilities)
     y = check_labels(y, len(P))
     classes = encode(y)[0] if classes is None else check_labels(classes, name="classes")

@@ -26,6 +26,7 @@ if TYPE_CHECKING:
     from ngramlab.documents.classifier.model import DocumentClassifier
     from ngramlab.documents.classifier.verdicts import Answers
 
+#: A text given as an argument is named by its start, in at most this many characters.
 _LONGEST_NAME = 60
 
 _model = options.model("classifier.db")
@@ -120,6 +121,10 @@ def predict(
 
 
 def _print_verdicts(batches: Iterator[tuple["Rows", "Answers"]], top: int) -> None:
+    """Print each text's `top` labels with their probabilities. Only the first batch has headers.
+
+    If the model gives several labels and `top` is 1, one cell lists all the labels that the text is given.
+    """
     for number, (_, answers) in enumerate(batches):
         columns = {"source": answers.sources, **answers.as_columns(top)}
         if top == 1 and answers.is_given is not None:
@@ -133,8 +138,13 @@ def _print_verdicts(batches: Iterator[tuple["Rows", "Answers"]], top: int) -> No
         print_table(headers, zip(*columns.values(), strict=True))
 
 
-def _write_verdicts(batches: Iterator[tuple["Rows", "Answers"]], none: "Answers", top: int, results: Results) -> None:
-    """Write the verdicts after each row's own columns in a file, or after its source down a pipe."""
+def _write_verdicts(
+    batches: Iterator[tuple["Rows", "Answers"]], no_answers: "Answers", top: int, results: Results
+) -> None:
+    """Write the verdicts after each row's own columns in a file, or after its source down a pipe.
+
+    `no_answers` are the answers to no texts, which supply the headers when the input is empty.
+    """
     names = None
     for rows, answers in batches:
         own = rows.own_columns() if results.path else {"source": answers.sources}
@@ -146,7 +156,7 @@ def _write_verdicts(batches: Iterator[tuple["Rows", "Answers"]], none: "Answers"
             )
         results.write(beside_own(own, answers.as_columns(top)))
     if names is None:
-        results.write({"source": [], **none.as_columns(top)})
+        results.write({"source": [], **no_answers.as_columns(top)})
 
 
 @classify_command.command()

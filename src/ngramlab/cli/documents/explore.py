@@ -105,7 +105,7 @@ def map_command(
             _write_rows(found, result.as_columns(), results)
         elif everything or not (summary or plot or html):
             rows = [[f"{x:+.4f}" for x in row] for row in result.coordinates[: None if everything else _LISTED]]
-            _list(found, [f"axis {axis.axis}" for axis in result.axes], rows)
+            _print_documents(found, [f"axis {axis.axis}" for axis in result.axes], rows)
 
 
 @click.command("cluster")
@@ -155,7 +155,7 @@ def cluster_command(
         elif not results.for_reading:
             _write_rows(found, result.as_columns(), results)
         elif everything:
-            _list(found, ["cluster"], [[cluster] for cluster in result.assignments.tolist()])
+            _print_documents(found, ["cluster"], [[cluster] for cluster in result.assignments.tolist()])
 
 
 def _refuse_contradictions(everything: bool, summary: bool, has_page: bool, results: Results) -> None:
@@ -172,7 +172,10 @@ def _read(docs: tuple[Path, ...], reading: Reading, results: Results) -> "Docume
 
 
 def _write_rows(found: "Documents", columns: Columns, results: Results) -> None:
-    """Write a row a document. If they all came from tables of the same columns, those replace `source` and `label`."""
+    """Write a row for each document.
+
+    If all the documents came from tables with the same columns, those columns replace `source` and `label`.
+    """
     batches = found.own_columns
     sizes = [len(next(iter(own.values()))) for own in batches]
     if sum(sizes) < len(found) or any(list(own) != list(batches[0]) for own in batches):
@@ -230,7 +233,7 @@ def _as_table(records: list[Any]) -> dict[str, list[Any]]:
     return {name: [", ".join(row[name]) if type(row[name]) is list else row[name] for row in rows] for name in rows[0]}
 
 
-def _list(found: "Documents", headers: list[str], values: list[list[Any]]) -> None:
+def _print_documents(found: "Documents", headers: list[str], values: list[list[Any]]) -> None:
     """Print the first documents, one for each row of values."""
     columns = {"source": found.sources, "label": found.labels} if any(found.labels) else {"source": found.sources}
     print_line()

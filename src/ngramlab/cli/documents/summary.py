@@ -8,7 +8,7 @@ from ngramlab.cli.output import print_json, print_line, print_table
 if TYPE_CHECKING:
     from ngramlab.documents.classifier.training import Summary
 
-#: Of more labels than the first number, only the commonest so many are listed.
+#: With more than `_MOST_LISTED` labels, only the `_COMMONEST` are listed.
 _MOST_LISTED, _COMMONEST = 50, 20
 
 
@@ -38,11 +38,13 @@ def print_classifier(path: Path, summary: "Summary", as_json: bool) -> None:
 
 
 def _held_out(summary: "Summary") -> str:
+    """Return the line of held-out figures, which also says if the model is no better than the baseline."""
     if summary.several_labels:
         figures = f"micro {summary.held_out_micro_f1:.3f}, macro {summary.held_out_macro_f1:.3f}"
-        line, baseline = f"F1 on documents held out for calibration: {figures}", ".3f"
+        line, baseline_format = f"F1 on documents held out for calibration: {figures}", ".3f"
     else:
-        line, baseline = f"Accuracy on documents held out for calibration: {summary.held_out_accuracy:.1%}", ".1%"
+        line = f"Accuracy on documents held out for calibration: {summary.held_out_accuracy:.1%}"
+        baseline_format = ".1%"
     if summary.beats_baseline:
         return line
-    return f"{line}, no better than the commonest label alone ({summary.held_out_baseline:{baseline}})"
+    return f"{line}, no better than the commonest label alone ({summary.held_out_baseline:{baseline_format}})"

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 from ngramlab.text.batches import Batch
 from ngramlab.text.records import RecordStream
 
-#: A run holds about this many characters at most, and this many texts or probabilities.
+#: A run ends once it reaches any of these: characters, texts, or probabilities (texts times labels).
 _MOST_CHARS, _MOST_TEXTS, _MOST_PROBABILITIES = 16 << 20, 100_000, 1 << 21
 
 
@@ -29,7 +29,7 @@ class Rows(NamedTuple):
 
 
 def runs(stream: RecordStream, labels: int) -> Iterator[list[Rows]]:
-    """Yield the stream's records in runs. Each distinct word is cut and spelt once a run, so longer is quicker.
+    """Yield the stream's records in runs. Each distinct word is processed once a run, so long runs are quicker.
 
     A live pipe's batches are not held back, since whoever writes to it may be waiting for the answers.
     """

@@ -15,7 +15,9 @@ from ngramlab.estimators.selection.calibration import Calibrator, softmax_of_cur
 _HEIGHTS, _EASINGS = (0.5, 0.45, 0.4, 0.35, 0.3), (0, 2, 5, 15, 40)
 #: Thresholds whose micro F1 is within this much of the best are told apart by their macro F1.
 _MICRO_F1_SLACK = 0.002
+#: Added to a probability before its logarithm is taken.
 _LEAST_PROBABILITY = 1e-15
+#: With more pairs of document and label than this, `SeveralLabels.fit` samples the easy ones.
 _MANY_PAIRS = 50_000
 
 
@@ -65,7 +67,7 @@ class SeveralLabels:
     """Each label has a probability of its own: one logistic regression, for all labels, on the `_terms` of its score.
 
     Scores are first divided by `unit`, which puts a typical wrong label at -1. A document is given the labels that
-    reach their `thresholds` and, if every training document had one, its likeliest at the least.
+    reach their `thresholds`. With `at_least_one`, it is always given its likeliest label.
     """
 
     unit: float
@@ -77,16 +79,17 @@ class SeveralLabels:
 
     @classmethod
     def fit(cls, scores: Array, has_label: Array, sizes: Array) -> Self:
+        """Fit to held-out scores. `sizes` counts each label's training documents. Every threshold starts at 0.5."""
         from ngramlab.estimators.linear.logistic import LogisticRegression
 
         if has_label.all() or not has_label.any():
             return cls.guess(scores, sizes)
         unit = _unit(scores[~has_label])
-        # Most pairs of document and label are wrong and score low. A tenth of those is kept, at ten times the weight.
-        is_plain = ~has_label & (scores < np.quantile(scores, 0.9)) & (scores.size > _MANY_PAIRS)
-        is_kept = ~is_plain | (np.random.default_rng(0).random(scores.shape) < 0.1)
+        # Most pairs of document and label are easy: wrong, with a low score. One in ten is kept, at tenfold weight.
+        is_easy = ~has_label & (scores < np.quantile(scores, 0.9)) & (scores.size > _MANY_PAIRS)
+        is_kept = ~is_easy | (np.random.default_rng(0).random(scores.shape) < 0.1)
         terms = np.column_stack([term[is_kept] for term in _terms(scores / unit, sizes)])
-        fitted = LogisticRegression(C=10).fit(terms, has_label[is_kept], np.where(is_plain[is_kept], 10.0, 1.0))
+        fitted = LogisticRegression(C=10).fit(terms, has_label[is_kept], np.where(is_easy[is_kept], 10.0, 1.0))
         return cls(unit, fitted.coef_[0], float(fitted.intercept_[0]), sizes, np.full(len(sizes), 0.5))
 
     @classmethod
@@ -134,8 +137,8 @@ class SeveralLabels:
     def with_best_thresholds(self, scores: Array, has_label: Array) -> Self:
         """Choose the thresholds by the F1 of held-out documents.
 
-        A rare label has too few of those to choose its own. It is also found less often, and the best threshold for F1
-        is half the F1 that can be reached (Lipton et al., 2014). So thresholds fall with rarity along one curve.
+        A rare label has too few documents to choose its own threshold. The best threshold is half the F1 that can be
+        reached (Lipton et al., 2014), and rare labels reach less. So thresholds fall with rarity along one curve.
         """
         P, trials = self.probabilities(scores), []
         for easing, height in product(_EASINGS, _HEIGHTS):
@@ -162,9 +165,9 @@ def _unit(wrong_scores: Array) -> float:
 
 
 def _terms(S: Array, sizes: Array) -> list[Array]:
-    """Return what the log odds are a weighted sum of, each shaped like the scores.
+    """Return the five inputs of the logistic regression, each shaped like the scores `S`.
 
-    They are a curve of three straight pieces in the score, the label's rarity, and the best score of another label.
+    Three make a piecewise-linear curve in the score. Then come the label's rarity, and the best score of another label.
     The last matters where labels compete: a weak score counts for more when no other label claims the document.
     """
     two_best = np.partition(S, -2, axis=1)[:, -2:]

@@ -38,7 +38,10 @@ class TextClassifier(Classifier):
     seed: int = 0
 
     def fit(self, X: Iterable[str], y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
-        """A weight sets a text against the others of its class, since classes weigh equally. 0 leaves it out."""
+        """Train on the texts. A `sample_weight` of 0 leaves a text out.
+
+        The classes are balanced, so a weight counts only relative to those of the other texts in its class.
+        """
         texts, y = _texts(X), dense(y)
         labels: list[Any]
         if len(getattr(y, "shape", ())) == 2 and np.shape(y)[1] > 1:
@@ -99,6 +102,7 @@ def _texts(X: Iterable[str]) -> list[str]:
 
 
 def _indicators(y: ArrayLike, rows: int) -> Array:
+    """Return a matrix of 0 and 1, with a row a text and a column a label, as booleans. Refuse any other."""
     y = np.asarray(y)
     if len(y) != rows or not np.isin(y, (0, 1)).all():
         raise InputError("A matrix y must hold 0 and 1, with a row for each text. MultiLabelBinarizer makes one.")

@@ -24,7 +24,10 @@ class ClassFigures:
 
 @dataclass(frozen=True)
 class Evaluation(Displayed):
-    """`confusion[i][j]` of `classes[i]` were given `classes[j]`. `baseline` is the commonest label's share."""
+    """The figures for one label a document. `baseline` is the accuracy of always giving the commonest label.
+
+    `confusion[i][j]` counts the documents of `classes[i]` that were given `classes[j]`.
+    """
 
     documents: int
     accuracy: float
@@ -35,7 +38,7 @@ class Evaluation(Displayed):
     calibration_error: float
     classes: list[ClassFigures]
     confusion: list[list[int]]
-    #: Those that copy a training document or, in cross-validation, nearly copy an earlier one in their fold.
+    #: How many documents copy a training document or, in cross-validation, nearly copy an earlier one in their fold.
     duplicates: int = 0
     folds: int | None = None
 
@@ -154,6 +157,7 @@ def figure_columns(classes: list[ClassFigures]) -> dict[str, list[Any]]:
 
 
 def _figures(labels: Array, right: Array, true: Array, given: Array) -> list[ClassFigures]:
+    """Return each label's figures, from how many documents have it (`true`), are `given` it, and both (`right`)."""
     precision, recall = right / np.maximum(given, 1), right / np.maximum(true, 1)
     columns = (labels, true, precision, recall, f1_of_counts(right, true, given))
     return list(map(ClassFigures, *(column.tolist() for column in columns)))

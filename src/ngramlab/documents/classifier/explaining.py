@@ -13,10 +13,12 @@ from ngramlab.estimators.checks import Array
 from ngramlab.text.batches import Record
 from ngramlab.text.tokens.tokenizer import Tokenizer
 
+#: What replaces a hidden word, so that its neighbours do not join into a new n-gram.
 _HIDDEN = "\N{OBJECT REPLACEMENT CHARACTER}"
 #: About this many tokens are scored to explain one text, though `_LEAST_TRIED` words are tried however long it is.
 _TOKENS = 3_000_000
 _LEAST_TRIED = 30
+#: A word that moves the log odds by less than this is not shown.
 _LEAST_EFFECT = 1e-4
 EXPLANATION_COLUMNS = ("source", "label", "probability", "rival", "word", "weight")
 
@@ -53,7 +55,10 @@ class Explainer:
     tokenizer: Tokenizer
 
     def explain(self, record: Record, code: int | None, top: int) -> Explanation:
-        """Set the label numbered `code`, or else the likeliest, against its strongest rival."""
+        """Set the label numbered `code`, or else the likeliest, against its strongest rival.
+
+        Each side keeps its `top` words, or all of them for 0.
+        """
         p = self.probabilities([record.text])
         own = int(p.argmax()) if code is None else code
         rival = int(np.where(np.arange(len(self.labels)) == own, -1, p[0]).argmax())
@@ -95,7 +100,7 @@ def _word_effects(text: Encoded, log_odds: Callable[[Sequence[str]], Array]) -> 
 
 
 def _promising_words(ids: Array, names: Array, log_odds: Callable[[Sequence[str]], Array], most: int) -> Array:
-    """Return a text's distinct ids or, if there are too many, those that occur often and say most as a text alone."""
+    """Return up to `most` of a text's distinct ids: those that occur often and have extreme log odds alone."""
     words, counts = np.unique(ids, return_counts=True)
     if len(words) <= most:
         return words

@@ -13,13 +13,13 @@ from ngramlab.estimators.checks import Array
 Fold = tuple[Array, Array]
 
 _LAST_NUMBER = re.compile(r"\d++(?=\D*+$)")
-#: Folds are added until they hold out enough documents to calibrate on. A larger fold than the most is thinned.
+#: Folds are added until `_ENOUGH` documents are held out. A fold of more than `_MOST_HELD_OUT` is thinned.
 _ENOUGH, _MOST_HELD_OUT = 1500, 8000
-#: With many classes there are fewer still, since each document has a score for every class.
+#: A fold is also thinned to this many scores: one for each of its documents and each class.
 _MOST_SCORES = 1_500_000
-#: A model of so few documents would be far weaker without a third of them, so sixths are held out.
+#: Up to this many documents, a sixth is held out at a time. Holding out a third would weaken the model too much.
 _FEW_DOCUMENTS = 1000
-#: So many near-copies, if they are most of their class, follow a template that new documents will follow too.
+#: This many near-copies or more, if they are most of their class, follow a template that new documents will too.
 _TEMPLATE_DOCUMENTS = 10
 
 
@@ -60,7 +60,10 @@ def calibration_folds(codes: Array, groups: Array, sources: Sequence[str]) -> li
 
 
 def _places(codes: Array, groups: Array, sources: Sequence[str]) -> Array:
-    """Return each document's place in its class, from 0 to 1, in order of source. A group has that of its first."""
+    """Return each document's place in its class, from 0 to 1, in order of source.
+
+    All the documents of a group share the place of the group's first document.
+    """
     _, firsts, group_of = np.unique(groups, return_index=True, return_inverse=True)
     keys = [_LAST_NUMBER.sub(lambda number: number[0].zfill(20), source) for source in sources]  # 9 before 10.
     ranked = np.array(sorted(firsts.tolist(), key=keys.__getitem__))

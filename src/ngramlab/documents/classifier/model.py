@@ -1,4 +1,4 @@
-"""`DocumentClassifier`: training, prediction, evaluation and explanation in Python. The commands call the same."""
+"""`DocumentClassifier`: training, prediction, evaluation and explanation in Python. The commands use it too."""
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import asdict
@@ -128,7 +128,7 @@ class DocumentClassifier(TrainedModel):
     ) -> Evaluation | MultiEvaluation:
         """Evaluate `train` on each document, by a model that saw neither it nor a near-copy of it."""
         recipe = Recipe(method, words, chars, weighting, kernel, components, neighbours, cost, seed)
-        folds, threshold = check_count("folds", folds, 2), _checked(threshold)
+        folds, threshold = check_count("folds", folds, 2), _checked_threshold(threshold)
         found = read_documents(inputs, labels, several_labels=True, **reading)
 
         def answer(known: Documents, texts: list[str]) -> Answers:
@@ -137,14 +137,19 @@ class DocumentClassifier(TrainedModel):
         return cross_validate(found, recipe, folds, threshold, answer)
 
     def predict(self, text: str, *, top: int = 0, threshold: float | None = None) -> Verdict:
-        """Classify one text. `top` cuts `scores` short, and no label is given below the probability `threshold`."""
+        """Classify one text.
+
+        `scores` keeps the `top` labels, or all for 0. No label is given below the probability `threshold`.
+        """
         if not isinstance(text, str):
             raise InputError(f"predict takes one str, not a {type(text).__name__}. Use predict_many.")
         P = self._single.probabilities(text) if self._single else None
         if P is None:
             P = self._probabilities([text])
         if top or threshold is not None or self.summary.several_labels:
-            return next(self._answers(["text 1"], P, _checked(threshold)).verdicts(check_count("top", top, 0)))
+            return next(
+                self._answers(["text 1"], P, _checked_threshold(threshold)).verdicts(check_count("top", top, 0))
+            )
         # For one row, Python sorts in a fraction of the time that numpy's calls take.
         ranked = sorted(zip(self.labels, P.tolist()[0], strict=False), key=itemgetter(1), reverse=True)
         return Verdict("text 1", *ranked[0], dict(ranked))
@@ -154,7 +159,7 @@ class DocumentClassifier(TrainedModel):
     ) -> Iterator[Verdict]:
         """Yield a verdict for each text, `Path` or row, in order and in bounded memory. See `predict`."""
         check_count("top", top, 0)
-        batches = self.answer_batches(self.stream(inputs, **reading), _checked(threshold))
+        batches = self.answer_batches(self.stream(inputs, **reading), _checked_threshold(threshold))
         return chain.from_iterable(answers.verdicts(top) for _, answers in batches)
 
     def probabilities(self, inputs: Inputs | Documents, **reading: Unpack[Reading]) -> Array:
@@ -164,8 +169,8 @@ class DocumentClassifier(TrainedModel):
         return np.concatenate([np.empty((0, len(self.labels))), *rows])
 
     def answers(self, texts: Sequence[str], *, threshold: float | None = None) -> Answers:
-        """Return the answers for texts in memory, all together."""
-        return self._answers(texts, self.probabilities(iter(texts)), _checked(threshold))
+        """Return the answers for texts in memory, all together. Each text serves as its own source."""
+        return self._answers(texts, self.probabilities(iter(texts)), _checked_threshold(threshold))
 
     def stream(
         self, inputs: Inputs | Documents, *, live: bool = False, all_columns: bool = False, **reading: Unpack[Reading]
@@ -198,7 +203,7 @@ class DocumentClassifier(TrainedModel):
         **reading: Unpack[Reading],
     ) -> Evaluation | MultiEvaluation:
         """Compare verdicts with the labels of other documents. A label that the model lacks counts as an error."""
-        threshold = _checked(threshold)
+        threshold = _checked_threshold(threshold)
         found = read_documents(
             inputs, labels, several_labels=self.summary.several_labels, usual_columns=self.columns, **reading
         )
@@ -218,7 +223,8 @@ class DocumentClassifier(TrainedModel):
     def class_words(self, label: str, top: int = 10) -> list[Weighted]:
         """Return the words that speak most for a label.
 
-        A linear method gives its largest weights. Others give the words most correlated with the label in training.
+        A linear method gives its largest weights. Others give the words most correlated with the label in training,
+        of which the model keeps 100. A `top` of 0 gives all.
         """
         code, top = self._spellings.code(label), check_count("top", top, 0)
         scorer = self._learnt.scorer
@@ -247,6 +253,7 @@ class DocumentClassifier(TrainedModel):
             return model._with_columns(store.meta("columns")) if "columns" in records else model
 
     def _with_columns(self, reading: Reading) -> Self:
+        """Remember the text and label columns that `reading` names, and return this same model."""
         named = {"text_column": reading.get("text_column"), "label_column": reading.get("label_column")}
         self.columns = {setting: list(map(str, as_list(names))) for setting, names in named.items()}
         return self
@@ -264,6 +271,7 @@ class DocumentClassifier(TrainedModel):
 
     @cached_property
     def _single(self) -> "SinglePredictor | None":
+        """The quick path for one short text, which only the linear methods have."""
         from ngramlab.documents.classifier.methods.linear_single import SinglePredictor
 
         scorer = self._learnt.scorer
@@ -286,10 +294,11 @@ class DocumentClassifier(TrainedModel):
         return Answers(sources, self._names, P, least=threshold or 0.0)
 
     def _was_trained_on(self, texts: list[str], encoded: Encoded) -> Array:
+        """Mark the texts that were in the training data. `encoded` holds the same texts, tokenised."""
         if self._learnt.fingerprints is None:
             return seen_by_format_1(texts, cast(Store, self._store).array("fingerprints"))
         return seen(encoded, self._learnt.fingerprints)
 
 
-def _checked(threshold: float | None) -> float | None:
+def _checked_threshold(threshold: float | None) -> float | None:
     return None if threshold is None else check_number("threshold", threshold, 0, 1)

@@ -21,7 +21,7 @@ DEFAULT_BLOCKS = (
 DEFAULT_COMPONENTS = 300
 #: With fewer documents than this, an n-gram seen in one of them is too large a part of the evidence to drop.
 _FEW_DOCUMENTS = 500
-#: A block has about this many weights at most, unless that would leave it fewer than so many n-grams.
+#: A block keeps `_MOST_WEIGHTS` / outputs n-grams at most, but that limit is never below `_LEAST_LIMIT`.
 _MOST_WEIGHTS, _LEAST_LIMIT = 40_000_000, 2000
 #: A linear model of many labels keeps only its larger weights, so it can afford more n-grams.
 _LEAST_LINEAR_LIMIT = 100_000
@@ -79,7 +79,10 @@ class Recipe:
         return plain_blocks(self.words, self.chars, self.weighting or weighting_for(self.kernel), length=1.0)
 
     def fit_features(self, texts: Encoded, outputs: int) -> tuple[Features, Matrix]:
-        """Return the features for a model that has a weight for each of so many `outputs`, and the texts' matrix."""
+        """Return the fitted features and the texts' matrix. The more `outputs` a model has, the fewer n-grams are kept.
+
+        If no orders were given and the texts share hardly any words, character n-grams are used in their place.
+        """
         least_limit = _LEAST_LINEAR_LIMIT if self.method in LINEAR_METHODS else _LEAST_LIMIT
         limit = max(_MOST_WEIGHTS // outputs, least_limit)
         least = 1 if len(texts) < _FEW_DOCUMENTS else 2

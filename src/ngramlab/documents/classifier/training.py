@@ -36,6 +36,7 @@ _SCORERS: dict[str, type[ClassScorer]] = {
     "neighbours": KernelScorer,
     "likelihood": LikelihoodScorer,
 }
+#: A method that is not linear stores this many typical words for each label.
 _STORED_WORDS = 100
 
 
@@ -79,7 +80,7 @@ class Learnt:
 
     scorer: ClassScorer
     calibration: Calibration
-    #: Those of the training texts. A model of format 1 has none of this kind.
+    #: Hashes of the training texts, by which `copies.seen` knows them. None for a model of format 1.
     fingerprints: Array | None
     #: Each label's typical words, for a method that has no weights to show.
     class_words: list[list[Weighted]]
@@ -105,7 +106,7 @@ class Learnt:
 
 
 def learn(found: Documents, recipe: Recipe, sample_weight: ArrayLike | None = None) -> tuple[Learnt, Summary]:
-    """Train on the documents that hold text, and have some weight."""
+    """Fit and calibrate a scorer. Blank documents, and those of weight 0, are left out."""
     if sample_weight is not None and recipe.method not in LINEAR_METHODS:
         raise UsageError(f"The method {recipe.method} takes no sample_weight. Leave it out, or use svm or logistic.")
     weights = check_weights(sample_weight, len(found))

@@ -11,6 +11,7 @@ from ngramlab.documents.classifier.folds import Fold
 from ngramlab.documents.classifier.targets import Targets
 from ngramlab.estimators.checks import Array
 
+#: One variant of a method's settings, such as an n-gram order or a scaling of the features.
 Form = TypeVar("Form")
 
 
@@ -39,7 +40,7 @@ class Task:
     def choose(
         self, forms: Sequence[Form], held_out_scores: Callable[[Form], list[Array]], default: Form
     ) -> tuple[Form, Trial | None]:
-        """Try the forms in turn, until one has a higher log loss than the one before it. Return the best.
+        """Try the forms in turn, until one fails to lower the log loss. Return the best form and its trial.
 
         `held_out_scores` gives a form's scores for each fold. With no folds, the `default` is returned untried.
         """

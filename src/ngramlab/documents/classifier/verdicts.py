@@ -12,7 +12,7 @@ from ngramlab.estimators.checks import Array
 LABEL_SEPARATOR = ";"
 
 
-@dataclass  # A frozen one would take a fifth of the time of `predict_many` on short texts.
+@dataclass  # Not frozen: that would cost a fifth of the time of `predict_many` on short texts.
 class Verdict:
     """`scores` maps labels to their probabilities, largest first. `label` is the first, or None below a threshold."""
 
@@ -22,7 +22,7 @@ class Verdict:
     scores: dict[str, float]
 
     def as_dict(self) -> dict[str, Any]:
-        """Return it as a row of a table, with a column for each label's probability if it has more than the best."""
+        """Return the verdict as a row of a table. If `scores` has several labels, each gets a column of its own."""
         row = {name: value for name, value in vars(self).items() if name != "scores"}
         if len(self.scores) > 1:
             row |= {f"probability_{label}": self.scores[label] for label in sorted(self.scores)}
@@ -57,7 +57,11 @@ class Answers:
         return map(Verdict, *fields) if self.is_given is None else map(MultiVerdict, *fields, self.given_labels())
 
     def as_columns(self, top: int = 1) -> dict[str, Any]:
-        """Return the verdicts without their sources. The `top` labels are ranked; 0 gives a column a label."""
+        """Return the verdicts as columns, without their sources.
+
+        There is a label and a probability for each of the `top` ranks. 0 gives the first rank, and then every label's
+        probability.
+        """
         names, P = self._ranked(top or 1)
         columns: dict[str, Any] = {"label": self._first_labels(names, P), "probability": P[:, 0]}
         if self.is_given is not None:

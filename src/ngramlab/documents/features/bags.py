@@ -86,7 +86,7 @@ class Grams:
 
 
 class Bag:
-    """Column j is the n-gram `grams[j]` of `index`, which was in `documents[j]` of `total` documents."""
+    """A fitted block. Column j is the n-gram `grams[j]` of `index`, found in `documents[j]` of `total` documents."""
 
     def __init__(self, settings: Grams, index: GramIndex, is_column: NDArray[np.bool_], documents: Array, total: int):
         self.settings, self.index, self.is_column = settings, index, is_column
@@ -135,6 +135,7 @@ class Bag:
         encoded = _opening(encoded, self.settings.first)
         if self.settings.unit != "subword":
             return self._direct_counter(encoded)
+        # Count the n-grams in each distinct word once. A document's counts are then the sum over its words.
         words, size = spellings(encoded.vocabulary), len(encoded.vocabulary)
         grams_of_words = _stacked(list(thread_map(self._direct_counter(words), words.parts())))
         word_of_node = np.arange(-1, size, dtype=np.int32)
@@ -163,6 +164,7 @@ class Bag:
         return [self.settings.tokenizer.separator.join(gram) for gram in spelt]
 
     def _direct_counter(self, encoded: Encoded) -> Callable[[slice], Tally]:
+        """Like `counter`, for n-grams of the stream's own tokens and not of the characters within them."""
         own = translation(encoded.vocabulary, self.index.vocabulary, GAP)
 
         def count(rows: slice) -> Tally:
@@ -174,7 +176,10 @@ class Bag:
 
 
 def _count(settings: Grams, encoded: Encoded) -> tuple[GramIndex, Counts]:
-    """Count n-grams. Those within words are found once in each distinct word, which weighs as often as it occurs."""
+    """Return an index of the n-grams, and how often each occurs.
+
+    N-grams within words are found once in each distinct word, and weighted by that word's frequency.
+    """
     if settings.unit != "subword":
         return _indexed(encoded, settings.high, settings.min_documents)
     words = spellings(encoded.vocabulary)
@@ -186,6 +191,7 @@ def _count(settings: Grams, encoded: Encoded) -> tuple[GramIndex, Counts]:
 
 
 def _indexed(encoded: Encoded, order: int, min_count: int) -> tuple[GramIndex, Counts]:
+    """Return an index of the unigrams and of the longer n-grams seen `min_count` times or more, and their counts."""
     size = len(encoded.vocabulary)
     if order == 1:  # The unigrams are the vocabulary.
         index = GramIndex(encoded.vocabulary, np.arange(size, dtype=np.int32), np.zeros(size, np.int32), order)
@@ -210,6 +216,7 @@ def _frequent_enough(settings: Grams, index: GramIndex, counts: Counts) -> NDArr
 
 
 def _opening(encoded: Encoded, first: int | None) -> Encoded:
+    """Return only the `first` tokens of each document, or the whole documents for None."""
     return encoded if first is None else encoded.take(slice(None), first + 1)  # One more for `START`.
 
 
@@ -224,5 +231,6 @@ def _made_of(index: GramIndex, allowed: NDArray[np.bool_] | bool) -> NDArray[np.
 
 
 def _stacked(parts: list[Tally]) -> Tally:
+    """Return one tally with the rows of all the parts, in order."""
     starts = np.cumsum(np.concatenate([[0], *(np.diff(part.starts) for part in parts)]))
     return Tally(starts, np.concatenate([part.columns for part in parts]), np.concatenate([p.counts for p in parts]))

@@ -21,12 +21,17 @@ from ngramlab.text.tokens.spans import Ids
 Singles = NDArray[np.float32]
 
 _LANES = len(WIDE)
+#: A tile holds about this many probabilities: one for each of its tokens and each model.
 _TILE_CELLS = 1 << 13
 _LEAST_PROBABILITY = np.float32(1e-37)
 
 
 class Entries(NamedTuple):
-    """Node x has the entries from `starts[x]` up to `starts[x + 1]`. `floor` is each model's p of an unseen token."""
+    """An entry is one `model`'s `weight` and `backoff` for an n-gram that it has seen.
+
+    Node x has the entries from `starts[x]` up to `starts[x + 1]`. `floor` is each model's probability of an unseen
+    token.
+    """
 
     starts: Offsets
     model: Ids
@@ -36,7 +41,10 @@ class Entries(NamedTuple):
 
 
 class FullRows(NamedTuple):
-    """Node x has the row `row_of[x]`. Row 0 changes nothing, and belongs to every node that has none of its own."""
+    """The entries of common n-grams as dense rows, with a column a model. Node x has the row `row_of[x]`.
+
+    Row 0 has weights of 0 and back-offs of 1, so it changes nothing. It serves every node with no row of its own.
+    """
 
     row_of: Ids
     weight: Singles
@@ -57,7 +65,7 @@ class FullRows(NamedTuple):
 
 
 def probabilities(entries: Entries, rows: FullRows, nodes: Nodes, begins: NDArray[np.bool_], share: float) -> Singles:
-    """Return a row a token and a column a model, each mixed with that `share` of the last.
+    """Return each token's probability (a row) under each model (a column), mixed with `share` of the pooled model's.
 
     `nodes` are as `GramIndex.nodes` gives them. No context reaches back over a token that `begins` marks.
     """

@@ -71,21 +71,23 @@ def _by_class(texts: Encoded, codes: Array) -> tuple[Ids, Offsets]:
 
 
 def _smooth(counts: GramCounts, original: Array, unigram_starts: Offsets, order: int) -> _Smoothed:
-    """Smooth models that lie side by side. Model m has the unigrams from `unigram_starts[m]` up to the next.
+    """Return the modified Kneser-Ney weights and back-offs of several models that were counted together.
 
-    Token t stands for `original[t]`.
+    Model m has the unigrams from `unigram_starts[m]` up to the next. Token t is a copy of the token `original[t]`.
     """
-    a = counts.adjusted * (original != START)[counts.token]
+    adjusted = counts.adjusted * (original != START)[counts.token]
     children = np.concatenate(([0], np.cumsum(counts.fanout))) + len(original)
-    model, weight, backoff = np.zeros(len(a), np.int32), np.zeros(len(a), np.float32), np.ones(len(a), np.float32)
+    size = len(adjusted)
+    model, weight, backoff = np.zeros(size, np.int32), np.zeros(size, np.float32), np.ones(size, np.float32)
     left_over = np.ones(len(unigram_starts) - 1, np.float32)
     for m, (first, stop) in enumerate(pairwise(unigram_starts)):
         # Each order fills in its own weights, and the back-offs of its contexts in the order below.
+        # `families` holds the bounds of the runs of n-grams that share a context.
         families, context_backoffs = np.array([first, stop]), left_over[m : m + 1]
         for _ in range(order):
             grams = slice(families[0], families[-1])
             model[grams] = m
-            weight[grams], context_backoffs[:] = _kneser_ney(a[grams]).apply(a[grams], np.diff(families))
+            weight[grams], context_backoffs[:] = _kneser_ney(adjusted[grams]).apply(adjusted[grams], np.diff(families))
             families, context_backoffs = children[grams.start : grams.stop + 1], backoff[grams]
     return _Smoothed(model, weight, backoff, left_over)
 
@@ -105,7 +107,10 @@ def _nodes_in(index: GramIndex, counts: GramCounts, original: Ids) -> Nodes:
 
 
 def _by_node(nodes: Nodes, smoothed: _Smoothed, grams: int, outcomes: int) -> Entries:
-    """Group the entries by node. Those of `NONE`, which are tokens that never occurred, are dropped."""
+    """Group the entries by node. Those of `NONE`, which are tokens that never occurred, are dropped.
+
+    The index has `grams` n-grams. What a model's unigrams leave over is shared equally among `outcomes` tokens.
+    """
     starts, ranked = _counting_sort(nodes, grams + 1)
     ranked = ranked[starts[NONE + 1] :]
     return Entries(

@@ -96,7 +96,10 @@ class GramIndex:
         return found
 
     def pruned(self, wanted: NDArray[np.bool_]) -> tuple["GramIndex", NDArray[np.bool_]]:
-        """Return an index of the wanted n-grams and of what spells them, and the mask of those that it holds."""
+        """Return a smaller index, and the mask of the n-grams that it keeps.
+
+        It keeps the `wanted` n-grams, their contexts, the unigrams of all their tokens, and the special tokens.
+        """
         keep, size = wanted.copy(), len(self.vocabulary)
         for level in reversed(self.levels[1:]):
             keep[self.parent[level][keep[level]]] = True

@@ -24,7 +24,7 @@ from ngramlab.store.reader import Store
 from ngramlab.store.writer import Writer
 from ngramlab.text.tokens.vocabulary import START, UNKNOWN, Vocabulary
 
-#: Probabilities are worked out in blocks of about this many.
+#: Probabilities are worked out about this many at a time: one for each token of a block and each model.
 _CELLS = 1 << 18
 
 
@@ -115,6 +115,7 @@ class ClassModels:
 
 @kernel
 def _sum_rows(block: Singles, bounds: Offsets) -> Array:
+    """Return the sum of the rows from each of `bounds` up to the next, in double precision."""
     sums = np.zeros((len(bounds) - 1, block.shape[1]))
     for row in range(len(sums)):
         for i in range(bounds[row], bounds[row + 1]):

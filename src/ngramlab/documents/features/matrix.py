@@ -93,7 +93,7 @@ class Features(Transformer):
     def as_unseen(self, X: Matrix, train: Array, test: Array) -> Matrix:
         """Return the `test` rows of the training matrix, without the columns that the `train` rows alone would lack.
 
-        Blocks regain their length, as those of new documents do when unknown n-grams are left out. Without this,
+        Those columns become 0, and each block is scaled back to its Euclidean length, as for a new document. Otherwise
         held-out rows would score lower than new ones, and a calibration on them would promise too much.
         """
         documents, held = np.zeros(len(self), np.int32), X[test]
@@ -160,7 +160,7 @@ class Features(Transformer):
         return features
 
     def _matrix(self, streams: list[Encoded], entries: int | None = None) -> Matrix:
-        """Join the parts. Given the number of `entries`, the matrix is never in memory twice."""
+        """Return the streams' matrix. If its number of `entries` is known, the parts need not all be held at once."""
         parts: Iterable[Matrix] = self.map_parts(lambda part: part, streams)
         if entries is None:
             parts = list(parts)

@@ -23,7 +23,7 @@ from ngramlab.text.tokens.vocabulary import END, GAP, START, UNKNOWN, find_ids
 
 #: A longer text is left to `Features.transform`.
 _MOST_CHARS = 20_000
-#: Runs of up to so many bytes are remembered, and all are forgotten once there are this many.
+#: Runs of up to `_LONGEST_RUN` bytes are remembered. All are forgotten once there are `_MOST_RUNS` of them.
 _LONGEST_RUN, _MOST_RUNS = 32, 1 << 17
 
 
@@ -56,7 +56,7 @@ class _LiteralMarkerError(Exception):
 
 
 class RunItems(dict[bytes, bytes]):
-    """The items of each run that has been met, as the bytes of an array. Looking up a new run finds them."""
+    """A cache from each run to its items, as the bytes of an int32 array. Looking up a new run computes them."""
 
     def __init__(self, features: Features) -> None:
         self.blocks = tuple(map(Block.of, features.bags, features.offsets))
@@ -65,7 +65,10 @@ class RunItems(dict[bytes, bytes]):
         self._items_of_tokens = bound_to_types(_items_of_tokens, PADDING, self._held)
 
     def of_text(self, text: str) -> bytes | None:
-        """Return a text's items as `row_of` takes them, or None for a text that needs the whole encoder."""
+        """Return a text's items as `row_of` takes them, or None for a text that needs the full encoder.
+
+        That is one of over `_MOST_CHARS` characters, or with a lone surrogate or a marker such as `<s>`.
+        """
         if len(text) > _MOST_CHARS:
             return None
         try:
@@ -136,7 +139,10 @@ def _items_of_tokens(padded: bytes, held: Any) -> Ids:
 
 @kernel
 def _letters(padded: bytes, words: Ids) -> Ids:
-    """Return a span for each character, with each word's between the marks -`START` and -`END`."""
+    """Return a (start, stop) span of bytes for each character of the `words`.
+
+    Each word's spans lie between two marks, (0, -`START`) and (0, -`END`), which `_ids` turns into those ids.
+    """
     spans = np.zeros((len(padded) + 2 * len(words), 2), np.int32)
     size = 0
     for k in range(len(words)):

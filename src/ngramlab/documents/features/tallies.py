@@ -46,7 +46,10 @@ def blank_counts(columns: int) -> Ids:
 
 @kernel
 def tally(nodes: Nodes, offsets: Offsets, column_of: Ids, running: Ids) -> Tally:
-    """Count each document's n-grams, as `GramIndex.nodes` gives them. The column past the last is dropped."""
+    """Count each document's n-grams, whose `nodes` are as `GramIndex.nodes` gives them.
+
+    `running` comes from `blank_counts`. Its last place takes the nodes that have no column, and is never reported.
+    """
     starts = np.zeros(len(offsets), np.int64)
     columns, counts = np.empty(nodes.size + 1, np.int32), np.empty(nodes.size + 1, np.int32)
     size, dropped = 0, len(running) - 1
@@ -116,6 +119,7 @@ def weigh(found: Tally, weighting: Weighting, free: Offsets, indices: Ids, value
 
 @inline_kernel
 def _damped(count: int, mode: int) -> np.float32:
+    """Return what a count becomes in this mode: 1, itself, or 1 + ln count."""
     if mode != SUBLINEAR:
         return np.float32(1 if mode == BINARY else count)
     return _SUBLINEAR_TABLE[uint64(count)] if count < len(_SUBLINEAR_TABLE) else np.float32(1 + math.log(count))
@@ -123,21 +127,24 @@ def _damped(count: int, mode: int) -> np.float32:
 
 @kernel
 def add_rows(columns: Ids, rows_with: Array) -> None:
-    """Add 1 to each of these columns' number of rows."""
+    """Add 1 to `rows_with[column]`, the number of rows that have a column, for each of these columns."""
     for column in columns:
         rows_with[uint64(column)] += 1
 
 
 @kernel
 def add_chosen_rows(starts: Array, columns: Ids, rows: Array, rows_with: Array) -> None:
-    """Do the same for some rows of a matrix."""
+    """Add to `rows_with[column]` the number of these `rows` of a CSR matrix that have that column."""
     for row in rows:
         add_rows(columns[starts[row] : starts[row + 1]], rows_with)
 
 
 @kernel
 def keep_columns(starts: Array, columns: Ids, values: Array, keep: Array, block_of: Array, lengths: Array) -> None:
-    """Set the other columns to 0, and scale each block of each row to its length, unless that is 0."""
+    """In place, zero the entries of a CSR matrix in the columns that `keep` does not mark.
+
+    Then scale block b of each row to the Euclidean length `lengths[b]`, unless that is 0.
+    """
     squares, factors = np.empty(len(lengths)), np.empty(len(lengths))
     for row in range(len(starts) - 1):
         squares[:] = 0

@@ -71,7 +71,10 @@ def _symmetric_values(function: KernelFunction, examples: list[object]) -> list[
 
 
 def _takes_collections(function: KernelFunction, X: Matrix, Y: Matrix) -> bool:
-    """Try the function on a few examples at once. If it was written for a pair, it fails or gives another shape."""
+    """Tell whether the function takes two collections of examples, by calling it on a few.
+
+    One that was written for a single pair fails or gives another shape.
+    """
     # With three columns, x @ y on matrices of two and three rows would have the right shape by chance.
     shape = (2, 4) if X.shape[1:] == (3,) else (2, 3)
     try:

@@ -58,7 +58,7 @@ def gram_matrix(
     degree: int = 3,
     coef0: float = 1.0,
 ) -> Array:
-    """Return k(x, y) for each row of X and each row of Y, or of X again. `default_gamma` of Y stands in for None."""
+    """Return k(x, y) for each row of X and each row of Y. Y defaults to X, and `gamma` to `default_gamma(Y)`."""
     if callable(kernel) and not (is_matrix(X) and (Y is None or is_matrix(Y))):
         X = as_objects(X)
         return function_gram(kernel, X, X if Y is None else as_objects(Y))
@@ -75,7 +75,10 @@ def default_gamma(X: Matrix) -> float:
 
 
 def unit_rows(X: Matrix) -> Matrix:
-    """Return checked rows scaled to length 1. Empty rows stay, and a matrix that is so already is not copied."""
+    """Return a checked matrix with each row scaled to length 1, except rows of zeros.
+
+    If no row needs scaling, the result is X itself and not a copy.
+    """
     lengths = np.sqrt(squared_lengths(X))
     lengths[lengths == 0] = 1
     if np.abs(lengths - 1).max() <= 8 * np.finfo(X.dtype).eps:
@@ -157,6 +160,10 @@ class Kernel:
         return self.name in ("intersection", "jaccard")
 
     def _prepared(self, X: Matrix, origin: Array | None) -> Matrix:
+        """Return the rows ready for `_pair_sums`: of length 1 for the cosine, and less `origin` if there is one.
+
+        The kernels that sum minima refuse negative values.
+        """
         if self._sums_minima:
             values = X.data if is_sparse(X) else X.ravel()
             if len(values) and values.min() < 0:
@@ -167,12 +174,13 @@ class Kernel:
         return X if origin is None else dense(X) - origin
 
     def _pair_sums(self, X: Matrix, Y: Matrix) -> Array:
+        """Return Σ xy, or Σ min(x, y), for each row of X with each row of Y."""
         if self._sums_minima or is_sparse(X) or is_sparse(Y):
             return shared_sums(X, Y, self._sums_minima)
         return X @ Y.T
 
     def _own_sums(self, X: Matrix) -> Array:
-        """Return the sum of each row paired with itself."""
+        """Return each row's `_pair_sums` with itself: Σ x², or Σ x for the kernels that sum minima."""
         if self._sums_minima:
             return X @ np.ones(X.shape[1], X.dtype)
         return squared_lengths(X).astype(X.dtype)
@@ -191,6 +199,7 @@ class Kernel:
         return out
 
     def _convert_block(self, K: Array, x: Array, y: Array, out: Array) -> None:
+        """Write to `out` the kernel values for the pairs' sums `K`. `x` and `y` are the rows' own sums."""
         if self.name == "rbf":
             _rbf_exponents(K, x, y, K.dtype.type(self.gamma), out)
             np.exp(out, out=out)
@@ -208,7 +217,7 @@ class Kernel:
 
 
 class KernelMethod(Estimator):
-    """An estimator that sees its examples only through a kernel. With a function for one, they may be any objects."""
+    """An estimator that sees its examples only through a kernel. If that is a function, they may be any objects."""
 
     accepts_sparse = keeps_float32 = True
 
@@ -239,6 +248,7 @@ class KernelMethod(Estimator):
 
 @compiled.kernel
 def _rbf_exponents(K: Array, x: Array, y: Array, gamma: float, out: Array) -> None:
+    """Set `out` to -gamma ‖x - y‖², from the products `K` and the rows' squared lengths `x` and `y`."""
     row = np.empty(len(y), K.dtype)  # `out` may be K, and going through a buffer lets both loops use vectors.
     for i in range(len(x)):
         for j in range(len(y)):
@@ -249,6 +259,7 @@ def _rbf_exponents(K: Array, x: Array, y: Array, gamma: float, out: Array) -> No
 
 @compiled.kernel
 def _jaccard_ratios(K: Array, x: Array, y: Array, out: Array) -> None:
+    """Set `out` to Σ min / Σ max, from the sums of minima `K` and the rows' sums `x` and `y`."""
     row = np.empty(len(y), K.dtype)
     for i in range(len(x)):
         for j in range(len(y)):

@@ -24,6 +24,7 @@ from ngramlab.runtime.threads import thread_count
 
 #: With no more dense columns than this, and enough queries, a k-d tree is quicker than trying every row.
 TREE_COLUMNS = 8
+#: Queries are compared with this many training rows at a time.
 TILE = 2048
 
 
@@ -79,6 +80,7 @@ class _Voters(NearestNeighbours):
         return votes / votes.sum(axis=1, keepdims=True), found
 
     def _fit_rows(self, X: Matrix) -> int:
+        """Keep the training rows, and return how many there are."""
         check_choice("weights", self.weights, ("uniform", "distance"))
         return NearestNeighbours.fit(self, X).rows_.shape[0]
 
@@ -111,7 +113,10 @@ class NeighboursRegressor(_Voters, Regressor):
 
 
 def _by_products(X: Array, Y: Array, k: int) -> tuple[Array, Array]:
-    """Search dense rows. Products lose digits far from the origin, so move it, and measure the winners directly."""
+    """Return the distances and row numbers of each x's k nearest rows of Y, for dense matrices.
+
+    Products lose digits far from the origin, so the rows are centred first and the k found are measured directly.
+    """
     sample = np.sort(Y[:: max(1, len(Y) // 100)], axis=0)
     origin = sample[len(sample) // 2]  # A median, so that whole numbers stay whole.
     moved = Y - origin
@@ -137,7 +142,10 @@ def _lowest_costs(X: Matrix, Y: Matrix, offsets: Array, k: int) -> tuple[Array, 
 
 @kernel
 def _merge(products: Array, offsets: Array, first: int, costs: Array, found: Array) -> None:
-    """Insert each row's cheaper candidates into its sorted lists. Most runs of 64 hold none, which is quick to see."""
+    """Update each query's lowest `costs`, and the rows `found`, with a tile of training rows that starts at `first`.
+
+    Both stay sorted by cost. Most runs of 64 candidates hold none that is cheap enough, which is quick to see.
+    """
     k, m = costs.shape[1], len(offsets)
     for i in range(len(products)):
         for low in range(0, m, 64):
@@ -158,6 +166,7 @@ def _merge(products: Array, offsets: Array, first: int, costs: Array, found: Arr
 
 @fast_math_kernel
 def _distances(X: Array, Y: Array, found: Array) -> Array:
+    """Return the Euclidean distance from each X[i] to each of the rows Y[found[i]]."""
     out = np.empty(found.shape)
     for i in range(len(X)):
         for place, row in enumerate(found[i]):

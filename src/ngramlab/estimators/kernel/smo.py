@@ -13,6 +13,7 @@ from ngramlab.estimators.checks import Array, Matrix
 from ngramlab.estimators.kernel.kernels import BLOCK_CELLS, Kernel
 from ngramlab.runtime.compiled import fast_math_kernel, kernel
 
+#: The number of rows that one round optimises, at most.
 WORKING_SET = 256
 
 
@@ -24,7 +25,7 @@ class Solution(NamedTuple):
 
 
 class KernelCache:
-    """Rows of the Gram matrix, computed when first asked for. Those longest unused make room."""
+    """Rows of the Gram matrix, computed when first asked for. The least recently used are evicted."""
 
     def __init__(self, kernel: Kernel, X: Matrix, megabytes: float):
         n = X.shape[0]
@@ -50,7 +51,7 @@ class KernelCache:
         return self.is_complete
 
     def slots(self, wanted: Array) -> Array:
-        """Return where in `rows` these rows of the Gram matrix now are."""
+        """Return where in `rows` these rows of the Gram matrix are, after computing any that are missing."""
         if self.is_complete:
             return wanted
         self.clock += 1
@@ -69,7 +70,8 @@ class KernelCache:
 def solve_dual(cache: KernelCache, bounds: Array, tol: float, max_iter: int) -> Solution:
     """Maximise y·c - c'Kc / 2, where Σc = 0 and each c_i lies between 0 and bounds_i = y_i C_i.
 
-    With the gradient g = y - Kc, the optimum has every g of a c that can rise below every g of a c that can fall.
+    With the gradient g = y - Kc, the optimum is where no c_i that can rise has a higher g than one that can fall.
+    It stops within `tol` of that condition, or after `max_iter` steps for each row.
     """
     low, high = np.minimum(bounds, 0), np.maximum(bounds, 0)
     c, g, chosen = np.zeros(len(bounds)), np.sign(bounds), np.empty(0, int)
@@ -79,7 +81,7 @@ def solve_dual(cache: KernelCache, bounds: Array, tol: float, max_iter: int) -> 
         gap = rising.max() - falling.min()
         if (gap <= tol and steps) or steps >= max_iter * len(c):
             break
-        # Keeping the last round's undecided rows stops the rounds from undoing each other.
+        # Keeping the last round's rows that are at neither bound stops the rounds from undoing each other.
         kept = chosen[(low[chosen] < c[chosen]) & (c[chosen] < high[chosen])][: WORKING_SET // 2]
         if len(c) <= WORKING_SET:
             chosen, goal = np.arange(len(c)), tol
@@ -103,7 +105,10 @@ def _violators(rising: Array, falling: Array, kept: Array) -> Array:
 
 @kernel
 def _optimise(rows: Array, slots: Array, chosen: Array, c: Array, g: Array, low: Array, high: Array, tol: float) -> int:
-    """Solve for the `chosen` coefficients, with the others fixed, bring all of `g` up to date, and count the steps."""
+    """Solve for the `chosen` coefficients with the others fixed, and return the number of steps.
+
+    `c` and all of `g` are updated in place. `rows[slots[s]]` is the Gram matrix's row for the example `chosen[s]`.
+    """
     q = len(chosen)
     new, slope, floor, ceiling = c[chosen], g[chosen], low[chosen], high[chosen]
     K, is_fetched = np.empty((q, q)), np.zeros(q, np.bool_)  # The working set's Gram matrix, filled as it is needed.
@@ -142,6 +147,7 @@ def _optimise(rows: Array, slots: Array, chosen: Array, c: Array, g: Array, low:
 
 @kernel
 def _fetch(K: Array, is_fetched: Array, i: int, rows: Array, slots: Array, chosen: Array) -> None:
+    """Copy row i of the working set's Gram matrix K from the cache's `rows`, unless it is there already."""
     if not is_fetched[i]:
         is_fetched[i] = True
         for s in range(len(chosen)):
@@ -150,7 +156,7 @@ def _fetch(K: Array, is_fetched: Array, i: int, rows: Array, slots: Array, chose
 
 @fast_math_kernel
 def _subtract_rows(g: Array, changes: Array, rows: Array, slots: Array) -> None:
-    """Take Σ_s changes[s] rows[slots[s]] from g. Four rows at a time keep memory busy."""
+    """Subtract Σ_s changes[s] rows[slots[s]] from g. Four rows go at a time, so that their reads overlap."""
     fours = len(slots) // 4 * 4
     for s in range(0, fours, 4):
         a, b, c, d = rows[slots[s]], rows[slots[s + 1]], rows[slots[s + 2]], rows[slots[s + 3]]

@@ -66,10 +66,11 @@ class BayesianRegression(LinearRegressor):
         return variance
 
     def _precisions(self, s: Array, along: Array, unexplained: float, rows: float) -> tuple[float, float]:
-        """Iterate a = g / |w|² and b = (rows - g) / |residuals|², with g the effective number of coefficients.
+        """Return the prior's precision a and the noise's precision b, and record whether they converged.
 
+        MacKay's updates are a = g / |w|² and b = (rows - g) / |residuals|², for g effective coefficients.
         `s` holds the singular values of X. `along` is y along their directions, and `unexplained` the squared
-        length of the rest of it.
+        length of the rest of y.
         """
         tol, max_iter = check_number("tol", self.tol), check_count("max_iter", self.max_iter)
         y_squares = float(along @ along + unexplained) or 1.0

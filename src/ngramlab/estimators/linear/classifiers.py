@@ -35,7 +35,8 @@ class LinearClassifier(Classifier):
 def class_weights(setting: ClassWeight, classes: Array, totals: Array) -> Array:
     """Return the weight of each of `classes`, whose rows have these total weights.
 
-    It is 1, or what a mapping gives the class, or for "balanced" what gives every class that has rows the same total.
+    None gives every class 1. A mapping gives weights by class, and 1 to those that it omits. "balanced" gives the
+    weights that make the totals equal, and 0 to a class with no rows.
     """
     if isinstance(setting, Mapping):
         if unknown := setting.keys() - set(classes.tolist()):

@@ -43,7 +43,8 @@ class Descent:
         """Sweep the `used` rows in random order until every margin is within `tol` of its optimality condition.
 
         `signed_costs` holds y_i c_i, a column a lane, with 0 for a row that the lane leaves out. Most sweeps visit
-        only the rows that have weight in some lane. All are visited at growing intervals, and before it stops.
+        only the rows with a_i > 0 in some lane. All are visited at growing intervals, and before it has converged.
+        `scales` holds the squared scales s, with a row a feature and a column a lane.
         """
         rows, lanes = signed_costs.shape
         arrays, width = csr_arrays(X), (0,) * lanes
@@ -155,6 +156,8 @@ def _logistic_step(margin: float, a: float, cost: float, length: float) -> tuple
     It is Newton's step with the largest curvature p (1 - p) on the way, so it never overshoots.
     """
     held, wanted = a / cost, 1 / (1 + math.exp(min(margin, 50.0)))
+
+    # p (1 - p) is largest at the p between `held` and `wanted` that is nearest to 0.5.
     steepest = min(max(0.5, min(held, wanted)), max(held, wanted))
     change = cost * (wanted - held) / (1 + length * cost * steepest * (1 - steepest))
     return change, abs(change) * length

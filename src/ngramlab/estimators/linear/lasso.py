@@ -11,6 +11,7 @@ from ngramlab.estimators.linear.regression import LinearRegressor
 from ngramlab.estimators.numerics.scatter import BLOCK_CELLS, triangle
 from ngramlab.runtime.compiled import fast_math_kernel
 
+#: The duality gap is checked after this many sweeps.
 _SWEEPS_A_ROUND = 10
 
 

@@ -36,8 +36,10 @@ class LogisticRegression(LinearClassifier):
         outputs, loss = (1, _binary_loss) if len(classes) == 2 else (len(classes), _multinomial_loss)
         if self.solver is None:
             tol, limit = check_number("tol", self.tol), check_count("max_iter", self.max_iter)
-            free = 0.0 if self.fit_intercept else None
-            W, b, steps, converged = newton(X, lambda scores: loss(scores, codes, costs), outputs, free, tol, limit)
+            intercept_penalty = 0.0 if self.fit_intercept else None
+            W, b, steps, converged = newton(
+                X, lambda scores: loss(scores, codes, costs), outputs, intercept_penalty, tol, limit
+            )
             self._note_convergence(converged, steps, "Lower C, standardise the columns, or raise max_iter.")
         else:
 
@@ -69,6 +71,7 @@ def _binary_loss(scores: Array, codes: Array, costs: Array) -> Loss:
 
 
 def _multinomial_loss(scores: Array, codes: Array, costs: Array) -> Loss:
+    """Return Σ_i -costs[i] ln softmax(scores[i])[codes[i]], with its derivatives by the scores."""
     log_P, true = log_softmax(scores), (np.arange(len(codes)), codes)
     P = np.exp(log_P)
     weighted = costs[:, None] * P

@@ -22,7 +22,7 @@ from ngramlab.runtime.threads import thread_map
 
 #: A shortlist starts from this many evenly spaced rows, and a rough solution of this many sweeps.
 _SAMPLED_ROWS, _ROUGH_SWEEPS = 400, 2
-#: Each output then adds its best-scoring wrong rows: this many, and so many more for each of its members.
+#: Each output then adds its best-scoring wrong rows: `_HARD_ROWS`, plus `_HARD_ROWS_A_MEMBER` for each member.
 _HARD_ROWS, _HARD_ROWS_A_MEMBER = 50, 3
 
 
@@ -80,7 +80,8 @@ class OneAgainstRest:
     def _blocks(self) -> list[Array]:
         """Return the problems that are solved together, as rows of (fit, output).
 
-        The first fit has blocks of its own, so that it does not depend on the others. No cut depends on the threads.
+        The first fit has blocks of its own, so that it does not depend on the others.
+        The blocks are the same for any number of threads.
         """
         outputs = len(self.members)
         problems = np.array([(fit, output) for fit in range(len(self.fits)) for output in range(outputs)])
@@ -127,7 +128,10 @@ class OneAgainstRest:
         return squared
 
     def _log_ratios(self, block: Array, lanes: int, smoothing: float) -> Array:
-        """Return |ln(p / q)| for each feature and lane. The array first holds the members' counts."""
+        """Return the squared naive-Bayes scale |ln(p / q)| for each feature and lane.
+
+        To save memory, the same array first holds the members' counts.
+        """
         ratios = aligned_zeros((self.X.shape[1], lanes), self.X.dtype)
         fit_of_lane, totals = np.ascontiguousarray(block[:, 0]), self._totals
         among_members = np.empty(len(block))

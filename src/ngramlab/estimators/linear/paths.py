@@ -32,7 +32,7 @@ def penalty_path(
     penalties: ArrayLike | None = None,
     names: Sequence[str] | None = None,
 ) -> PenaltyPath:
-    """Fit a copy of `model` at each of `penalties`, which by default run from next to no effect to next to no slopes.
+    """Fit a copy of `model` at each of `penalties`, by default from almost no shrinkage to almost total shrinkage.
 
     The penalty treats all columns alike, so standardise them first if their units differ.
     """
@@ -50,6 +50,7 @@ def penalty_path(
 
 
 def _whole_range(model: Ridge | Lasso, X: Array, y: Array) -> Array:
+    """Return the default penalties, evenly spaced on a log scale that suits the model and the data."""
     if model.fit_intercept:
         X = X - X.mean(axis=0)
     if isinstance(model, Lasso):

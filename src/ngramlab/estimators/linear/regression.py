@@ -126,7 +126,7 @@ class LeastSquares(LinearRegressor):
         return self._interval(self.predict(X), self.residual_std_ * np.sqrt(variance), level)
 
     def _leverage(self, X: Array) -> Array:
-        """Return the variance of the fitted mean at each row, in units of the noise's."""
+        """Return the variance of the fitted mean at each row, in units of the noise's variance."""
         of_intercept = 1 / self.total_weight_ if self.fit_intercept else 0.0
         return (((X - self.x_mean_) @ self.inverse_root_) ** 2).sum(axis=1) + of_intercept
 
@@ -186,7 +186,10 @@ def _shortest_solution(A: Array, y: Array, removed: Array) -> Array:
 
 
 def _ridge(X: Array, mean: Array, y: Array, alpha: float) -> Array:
-    """Solve the smaller of the two systems of normal equations or, if the penalty cannot steady it, use the SVD."""
+    """Return ridge's slopes for X less `mean`, from the smaller of the two systems of normal equations.
+
+    If `alpha` is too small to keep that system well conditioned, the SVD is used.
+    """
     n, d = X.shape
     if alpha and d > n:
         A = X - mean
@@ -205,7 +208,10 @@ def _ridge(X: Array, mean: Array, y: Array, alpha: float) -> Array:
 
 
 def _refuse_collinear(R: Array, removed: Array) -> None:
-    """Name the first column that adds nothing to those before it. `removed` is the length that centring took."""
+    """Raise a `ColumnError` for the first column that is constant, or a combination of those before it.
+
+    `R` is from the QR decomposition of the centred columns. `removed` is the length that centring took from each.
+    """
     spread = np.linalg.norm(R, axis=0)
     noise = COLLINEAR * np.hypot(spread, removed)
     adds_nothing = np.abs(R.diagonal()) <= noise

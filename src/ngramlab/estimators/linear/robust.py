@@ -1,4 +1,4 @@
-"""Linear regression with Student's t errors, which lets outliers be outliers instead of slopesing the line."""
+"""Linear regression with Student's t errors, whose heavy tails stop outliers from pulling the line."""
 
 import math
 from dataclasses import dataclass
@@ -76,7 +76,7 @@ class RobustRegression(LinearRegressor):
         return self
 
     def chains(self) -> Chains:
-        """Return the draws of the intercept if there is one, the coefficients, the scale and the freedom."""
+        """Return the draws of the intercept if there is one, the coefficients, the scale and the degrees of freedom."""
         self._check_fitted()
         check_count("steps", 1 if self.steps is None else self.steps)
         return Chains.of(self.draws_[..., 0 if self.fit_intercept else 1 :], self.acceptance_)
@@ -84,14 +84,14 @@ class RobustRegression(LinearRegressor):
 
 @dataclass(frozen=True)
 class _Posterior:
-    """The posterior of a point (coefficients of the rows of Q, ln s, ln(v - 1))."""
+    """The posterior of a point (coefficients of the rows of Q, ln s, ln(v - 1)). The prior keeps s above `floor`."""
 
     Q: Array
     y: Array
     floor: float
 
     def log_density(self, points: Array) -> Array:
-        """Return the logarithm, up to a constant, for each row of `points`."""
+        """Return the log posterior density, up to a constant, for each row of `points`."""
         if len(points) > _POINTS:
             batches = np.array_split(points, math.ceil(len(points) / _POINTS))
             return np.concatenate(list(thread_map(self.log_density, batches)))
@@ -108,7 +108,7 @@ class _Posterior:
         return total
 
     def start(self, limit: int) -> tuple[Array, float]:
-        """Return coefficients and ln s that leave outliers behind, by reweighting with the heaviest tails, v = 1."""
+        """Return a robust first guess at the coefficients and ln s, by up to `limit` rounds of reweighting at v = 1."""
         point = np.r_[self.Q @ self.y, 0, -np.inf]
         point[-2] = math.log(np.median(np.abs(self._residuals(point))) + self.floor)
         for _ in range(limit):
@@ -118,9 +118,10 @@ class _Posterior:
         return point[:-2], point[-2]
 
     def mode(self, log_scale: float, limit: int) -> tuple[Array, int, bool]:
-        """Return the peak, the steps taken and whether it was reached.
+        """Return the mode, the steps taken and whether it was reached.
 
-        Reweighting always climbs, and Newton's steps finish quickly. They stop when the next would gain under 0.001.
+        Reweighting always climbs, and Newton's steps finish quickly. They stop when the next would raise the log
+        density by less than 0.001.
         """
         point = np.r_[np.zeros(len(self.Q)), log_scale, 0]
         for step in range(1, limit + 1):
@@ -135,7 +136,11 @@ class _Posterior:
         return point, limit, False
 
     def sample(self, mode: Array, steps: int | None, seed: int) -> Chains:
-        """Try proposals from the normal that fits the peak, where that is likely to do, and otherwise a random walk."""
+        """Return Metropolis chains that start from the mode.
+
+        If no row has much leverage, independent proposals from Laplace's approximation are tried first. Otherwise, or
+        if those mix badly, the chains are random walks.
+        """
         root = self._gradient_and_spread(mode)[1]
         if np.einsum("ij,ij->j", self.Q, self.Q).max() < _SMALL_LEVERAGE:
             chains = independent_metropolis(self.log_density, mode, root, steps or 500, seed)
@@ -153,7 +158,7 @@ class _Posterior:
         weights = (v + 1) / (v + (residuals * math.exp(-point[-2])) ** 2)
         weighted = self.Q * weights
         move = np.linalg.lstsq(weighted @ self.Q.T, weighted @ residuals)[0]
-        total = weights.sum() if v == 1 else len(weights)  # The first is quicker, but moves the prior's floor a little.
+        total = weights.sum() if v == 1 else len(weights)  # The sum converges sooner, but shifts the floor a little.
         variance = (weights @ (residuals - move @ self.Q) ** 2 + 2 * self.floor**2) / total
         return np.r_[point[:-2] + move, math.log(variance) / 2, point[-1]]
 

@@ -117,6 +117,7 @@ class LinearSVM(LinearClassifier):
             raise UsageError("class_scaling, a solver and a precomputed kernel exclude each other. Give one at most.")
 
     def _fit_of(self, classes: Array, codes: Array, weights: Array, tol: float) -> Fit:
+        """Return the costs for rows of these weights. Beyond two classes, only a class's own rows get its weight."""
         costs = self.C * class_weights(self.class_weight, classes, np.bincount(codes, weights))
         if len(classes) == 2:
             return Fit(weights, own_costs=costs[1:], rest_costs=costs[:1], tol=tol)
@@ -125,8 +126,8 @@ class LinearSVM(LinearClassifier):
     def _data(self, X: Matrix, problems: int) -> Matrix:
         """Return the matrix to solve on: X or, if it is dense with few rows and many columns, its Gram matrix.
 
-        A sweep then reads n numbers a row in place of d. That repays forming the matrix, and sooner the more two-class
-        `problems` there are to solve.
+        A sweep then reads n numbers a row in place of d. The more two-class `problems` there are to solve,
+        the sooner that saving repays forming the Gram matrix.
         """
         if self.takes_gram:
             return check_square(X)
@@ -135,7 +136,10 @@ class LinearSVM(LinearClassifier):
         return X @ X.T if is_plain and n < d and n <= 1000 + 200 * problems else X
 
     def _suits_the_dual(self, X: Matrix) -> bool:
-        """The dual needs sweeps in proportion to C |x|², unless there are columns enough to tell the rows apart."""
+        """Tell whether to use dual coordinate descent, and not Newton's method or the `solver`.
+
+        The dual needs sweeps in proportion to C |x|², unless there are more columns than rows.
+        """
         n, d = X.shape
         if self.solver is not None:
             return False
@@ -157,6 +161,7 @@ class LinearSVM(LinearClassifier):
         return OneAgainstRest(data, members, fits, descent, scales, smoothing).solve()
 
     def _primal(self, X: Matrix, members: list[Array], fit: Fit) -> Solution:
+        """Solve one fit for all outputs, by Newton's method or by the `solver`, which also sets `loss_curve_`."""
         signed_costs = np.column_stack([fit.signed_costs(output, rows) for output, rows in enumerate(members)])
         signs, costs = np.sign(signed_costs), np.abs(signed_costs)
 

@@ -94,7 +94,10 @@ class _Basis:
 
 
 def all_eigenvectors(A: Array, count: int) -> tuple[Array, Array]:
-    """Return the same for a small matrix, of which the lower triangle is read."""
+    """Return the `count` largest eigenvalues, largest first, and their vectors as columns, by a full decomposition.
+
+    A is a small symmetric matrix, of which only the lower triangle is read.
+    """
     values, vectors = np.linalg.eigh(A.astype(float, copy=False))
     return values[::-1][:count], np.ascontiguousarray(vectors[:, ::-1][:, :count])
 
@@ -107,12 +110,15 @@ def positive_signs(columns: Array) -> Array:
 
 
 def significant(values: Array, dtype: np.dtype[np.floating], scale: float = 0.0) -> int:
-    """Return how many of these falling eigenvalues are more than the rounding of a matrix of this size of `scale`."""
+    """Return how many of these eigenvalues, sorted largest first, exceed the rounding error of `dtype`.
+
+    That error is relative to the largest eigenvalue, or to `scale` if that is larger.
+    """
     return int(np.sum(values > 16 * np.finfo(dtype).eps * max(values[0], scale, 0.0)))
 
 
 def _orthonormal(W: Array, Q: Array, random: np.random.Generator) -> Array:
-    """Return orthonormal rows that span those of `W`, which are nearly orthogonal to `Q`, and are wholly so.
+    """Return orthonormal rows that span those of `W` and are orthogonal to `Q`. `W` must be nearly so already.
 
     Where `W` has fewer directions than rows, random ones fill in.
     """

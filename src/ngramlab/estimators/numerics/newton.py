@@ -80,7 +80,10 @@ def newton(
 def _conjugate_gradients(
     space: ColumnSpace, loss: Loss, precondition: Preconditioner, gradient: Array, direction: Move, goal: float
 ) -> Move:
-    """Solve Hessian · move = gradient, from the preconditioned gradient, until the residual's length is `goal`."""
+    """Solve Hessian · move = gradient, until the residual's length is `goal` or for `_MAX_CG_STEPS` steps.
+
+    `direction` is the first search direction, the preconditioned gradient.
+    """
     residual, squared_length = gradient.copy(), space.dot(gradient, direction)
     total = Move(np.zeros_like(direction.parameters), np.zeros_like(direction.scores))
     # The softmax is flat along a shift of all intercepts, so they are given a little curvature.

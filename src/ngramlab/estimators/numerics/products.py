@@ -23,7 +23,7 @@ AHEAD = 64
 
 
 def product(X: Matrix, W: Array, rows: Array | None = None) -> Array:
-    """Return X W, or X[rows] W. A W in double precision would make numpy copy X, so it takes that of X."""
+    """Return X W, or X[rows] W, in the precision of X. W is converted, since otherwise numpy might copy X."""
     W = np.asarray(W, X.dtype)
     if not is_sparse(X):
         return (X if rows is None else X[rows]) @ W
@@ -36,7 +36,7 @@ def product(X: Matrix, W: Array, rows: Array | None = None) -> Array:
 
 
 def transposed_product(X: Matrix, V: Array) -> Array:
-    """Return X' V, likewise."""
+    """Return X' V, in the precision of X."""
     V = np.asarray(V, X.dtype)
     if not is_sparse(X):
         return (V.T @ X).T
@@ -91,6 +91,7 @@ def total_variance(X: Matrix, mean: Array | None = None) -> float:
     """Return the mean squared distance of the rows from their mean, or 0 if it is no more than rounding."""
     centre = np.sum((column_means(X) if mean is None else mean) ** 2)
     variance = squared_lengths(X).mean() - centre
+    # The subtraction loses digits when the mean is far from zero, so measure again from the first row.
     if variance < 1e-4 * centre and not is_sparse(X) and X[0].any():
         return total_variance(X - X[0])
     return float(variance) if variance > 1e-12 * centre else 0.0
@@ -161,6 +162,7 @@ def _in_lanes(W: Array) -> tuple[Array, Width]:
 def _multiply_rows(
     starts: Array, indices: Array, values: Array, rows: Array, W: Array, out: Array, width: Width
 ) -> None:
+    """Set `out` to X[rows] W, for the matrix X in these CSR arrays."""
     k = W.shape[1]
     for r, i in enumerate(rows):
         for column in range(0, k, len(width)):
@@ -195,6 +197,7 @@ def _squared_lengths(starts: Array, values: Array, out: Array) -> None:
 
 @kernel
 def _column_powers(starts: Array, indices: Any, values: Array, weights: Array, columns: int, square: bool) -> Array:
+    """Return each column's sum over the weighted rows: of its values or, with `square`, of their squares."""
     out = np.zeros(columns)
     for i in range(len(starts) - 1):
         for p in range(starts[i], starts[i + 1]):

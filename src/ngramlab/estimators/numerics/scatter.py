@@ -9,7 +9,7 @@ from ngramlab.estimators.numerics.products import product
 
 #: A block of rows with about this many cells stays in the cache.
 BLOCK_CELLS = 1 << 16
-#: Cholesky's factor is taken when no more than about this many times the rounding can be lost, which leaves 12 digits.
+#: Cholesky's factor is used only if every variance inflation factor is below this, which leaves about 12 digits.
 _MAX_INFLATION = 1e4
 
 
@@ -31,7 +31,10 @@ def scatter(X: Array, mean: Array, y: Array | None = None) -> Array:
 
 
 def _has_small_mean(X: Array, mean: Array) -> bool:
-    """Taking the mean from the sums of a large X is quicker, but costs the digits by which it outweighs the spread."""
+    """Tell whether X is large, in double precision, and has means that are small beside its spread.
+
+    The sums can then be centred afterwards, which is quicker than centring the rows and loses few digits.
+    """
     if X.dtype != float or X.size <= BLOCK_CELLS:
         return False
     spread = np.abs(X[:: len(X) // 100 + 1] - mean).mean(axis=0)
@@ -39,9 +42,9 @@ def _has_small_mean(X: Array, mean: Array) -> bool:
 
 
 def triangle(X: Array, mean: Array, y: Array) -> Array:
-    """Return R of the QR decomposition of that same A, which holds all that a squared error depends on.
+    """Return R of the QR decomposition of A = [X - mean, y]. R holds all that a squared error depends on.
 
-    A large problem with clearly independent columns takes it from R'R = A'A, at a fraction of the cost.
+    A large problem with clearly independent columns takes R from Cholesky's R'R = A'A, at a fraction of the cost.
     """
     if X.size > BLOCK_CELLS and len(X) > 2 * X.shape[1]:
         try:
@@ -67,7 +70,7 @@ def centred_product(X: Matrix, mean: Array, W: Array) -> Array:
 
 
 def centred_blocks(X: Array, mean: Array) -> Iterator[tuple[slice, Array]]:
-    """Yield runs of rows, each with its part of X less `mean`, in the precision of X. Later ones overwrite it."""
+    """Yield runs of rows, each with its part of X less `mean`, in the precision of X. All reuse one buffer."""
     height = min(len(X), max(BLOCK_CELLS // X.shape[1], 20 * X.shape[1]))
     if height == len(X):
         yield slice(None), X - mean.astype(X.dtype, copy=False)

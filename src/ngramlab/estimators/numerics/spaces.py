@@ -34,7 +34,7 @@ class Move(NamedTuple):
 
 
 def space_for(X: Matrix, intercept_penalty: float | None, curvatures: Array) -> "ColumnSpace":
-    """Choose the smaller set of parameters, unless some columns are so large that they must be scaled."""
+    """Return a `RowSpace` for a wide X, unless some columns are so large that they need a `ColumnSpace`'s scaling."""
     row_weights = curvatures @ np.ones(curvatures.shape[1])
     row_weights /= row_weights.mean()
     if X.shape[1] > max(X.shape[0], FEW_COLUMNS) and column_squares(X, row_weights).max() * curvatures.mean() < 1e4:
@@ -85,7 +85,10 @@ class ColumnSpace:
         return parameters[:-1], parameters[-1] - self.mean.astype(float) @ parameters[:-1]
 
     def preconditioner(self, curvature: float) -> Preconditioner:
-        """Return the product with the inverse that the Hessian would have if each row had its share of `curvature`."""
+        """Return a function that multiplies a gradient by an approximate inverse of the Hessian.
+
+        The approximation gives every row the loss's mean `curvature`, times its row weight.
+        """
         hessian = curvature * self.moments
         if hessian.ndim == 1:
             # Most eigenvalues of a wide problem equal the penalty, which scaling would spoil. Only outliers are scaled.
@@ -127,13 +130,17 @@ class ColumnSpace:
 
 
 class RowSpace(ColumnSpace):
-    """The parameters are A, with the weights X'A, as they always are at the minimum. Gradients are given likewise."""
+    """The parameters are A, with a row for each row of X. The weights are X'A, a form that they have at the minimum.
+
+    A gradient G likewise stands for X'G.
+    """
 
     def __init__(self, X: Matrix, intercept_penalty: float | None, row_weights: Array, outputs: int) -> None:
         super().__init__(X, intercept_penalty, row_weights)
         X, self.size = self.X, self.X.shape[0]
         self.moments = np.append(np.zeros(self.size), self.size)
-        # The Gram matrix costs one product with a column for every 64 rows, and is then ten times as quick an entry.
+        # Forming the Gram matrix costs as much as a product of X with rows / 64 columns. An entry of it is then
+        # ten times as quick to use as an entry of X.
         self.gram = None
         if self.size <= min(GRAM_ROWS, 100 * max(outputs, 8)) and self.size**2 <= 10 * X.size:
             self.gram = shared_sums(X, X, minimum=False) if is_sparse(X) else X @ X.T

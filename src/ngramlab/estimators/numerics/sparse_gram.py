@@ -13,6 +13,7 @@ from ngramlab.estimators.numerics.lanes import aligned_zeros, least, load, plus,
 from ngramlab.estimators.numerics.products import column_of, csr_arrays, in_slices
 from ngramlab.runtime.compiled import kernel
 
+#: The number of rows of Y in a block.
 BLOCK = 32
 
 
@@ -20,7 +21,7 @@ def shared_sums(X: Matrix, Y: Matrix, minimum: bool) -> Array:
     """Return the sums for each row of X and each of Y, which have one precision. The minimum needs values from 0."""
     is_symmetric, x, y = X is Y, csr_arrays(X), csr_arrays(Y)
     out = np.empty((X.shape[0], Y.shape[0]), X.dtype)
-    # Of a symmetric result only half is computed. This order gives each thread long and short blocks alike.
+    # Of a symmetric result only half is computed. Shuffling by the golden ratio balances the threads' work.
     firsts = np.arange(0, Y.shape[0], BLOCK)
     firsts = firsts[np.argsort(np.arange(len(firsts)) * 0.618 % 1)]
     y_starts = y[0]
@@ -52,7 +53,11 @@ def _fill(
     is_symmetric: bool,
     width: Any,
 ) -> None:
-    """`slots` maps a column to its row of `table`. Row 0 stays zero, for the columns that the block lacks."""
+    """Fill the columns of `out` for the blocks of Y that start at the rows `firsts`.
+
+    `slots` maps a column to its row of `table`. Row 0 stays zero, for the columns that the block lacks. Both arrays are
+    scratch, and are left zero.
+    """
     sums = np.zeros(BLOCK, out.dtype)
     for first in firsts:
         count, used = min(BLOCK, out.shape[1] - first), 0

@@ -29,6 +29,7 @@ from ngramlab.runtime.compiled import kernel
 
 #: The curve through which scores pass has its knots at these quantiles of the runner-up's score.
 _KNOTS = (0.25, 0.9)
+#: Every piece of the curve rises at least this steeply, so that the classes keep their order.
 _LEAST_SLOPE = 0.05
 _LEAST_INVERSE_TEMPERATURE = 1e-6
 
@@ -41,8 +42,8 @@ class Calibrator(Classifier):
     Laplace's rule, so that a few rows that are all right do not give certainty.
 
     One-against-the-rest scores are not log odds: a step counts for much among low scores, and for little once two
-    classes both claim a row. With `bend`, every score first passes through the same rising curve of three straight
-    pieces, with `slopes_` between the `knots_`. The order of the classes is still that of their scores.
+    classes both claim a row. With `bend` and three classes or more, every score first passes through one rising curve
+    of three straight pieces, with `slopes_` between the `knots_`. The classes keep the order of their scores.
     """
 
     bend: bool = False
@@ -119,7 +120,7 @@ def class_logits(classifier: Any, X: Matrix) -> Array:
 
 
 def _logits(model: Any, scores: Array) -> Array:
-    """Return decision values as they are, and probabilities, which may be zero, on a like scale."""
+    """Return decision values as they are, and probabilities p as ln(p + 0.01), since p may be zero."""
     return scores if hasattr(model, "decision_function") else np.log(scores + 0.01)
 
 
@@ -164,10 +165,10 @@ def _slopes(pieces: Array, targets: Array, weights: Array, *, ridge: float, tol:
     """
     # A softmax ignores a shift of its whole row. Taking one away keeps the columns from hiding their differences.
     pieces = pieces - pieces.max(axis=2, keepdims=True)
-    unbent, costs = pieces.sum(axis=0), weights[:, None] / (2 * ridge)
+    unit_slope_scores, costs = pieces.sum(axis=0), weights[:, None] / (2 * ridge)
 
     def loss(changes: Array) -> Loss:
-        log_P = log_softmax(unbent + changes.reshape(unbent.shape))
+        log_P = log_softmax(unit_slope_scores + changes.reshape(unit_slope_scores.shape))
         P = np.exp(log_P)
         weighted = costs * P
 

@@ -202,7 +202,7 @@ def _checked(X: Matrix, y: ArrayLike | None) -> tuple[Matrix, Any]:
 
 
 def _part(estimator: Learner, X: Matrix, y: Any, rows: Array, train: Array) -> tuple[Matrix, Any]:
-    """Return these rows as input for a model trained on the rows `train`, and their targets."""
+    """Return these rows of X and of y. Of a Gram matrix, only the columns of the `train` rows are kept."""
     X = X[rows] if is_sparse(X) else X.take(rows, axis=0)
     return X[:, train] if getattr(estimator, "takes_gram", False) else X, None if y is None else y[rows]
 

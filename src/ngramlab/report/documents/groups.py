@@ -11,7 +11,7 @@ if TYPE_CHECKING:
     from ngramlab.documents.clustering import Clustering
     from ngramlab.documents.mapping import DocumentMap
 
-#: Seven colours in seven shapes tell this many groups apart. The smallest of any more are shown as one.
+#: Seven colours in seven shapes tell this many groups apart. With more, the smallest groups are shown as one.
 MOST_GROUPS = 49
 #: A map of up to this many documents names its points.
 NAMED_POINTS = 100
@@ -58,7 +58,10 @@ def title(chart: "DocumentMap") -> str:
 
 
 def point_names(chart: "DocumentMap") -> list[str]:
-    """Return a short name for each document of a small map: its file's, with its folder's if two would be alike."""
+    """Return a short name for each document, or no names for a map of more than `NAMED_POINTS`.
+
+    A name is that of the file, with its folder's too if any two names would be alike.
+    """
     if len(chart.documents) > NAMED_POINTS:
         return []
     paths = list(map(PurePath, chart.documents.sources))

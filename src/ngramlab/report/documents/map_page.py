@@ -80,7 +80,10 @@ def write_map(chart: "DocumentMap", path: Path | str, clustering: "Clustering | 
 
 
 def _longest_kept(lengths: list[int]) -> int | None:
-    """Return the length at which to cut texts, given their sorted lengths, or None if all fit."""
+    """Return the length in characters, 80 at least, at which to cut texts to fit `_TEXT_BUDGET`, or None if all fit.
+
+    `lengths` are those of the texts, shortest first.
+    """
     room = _TEXT_BUDGET
     for done, length in enumerate(lengths):
         if length * (len(lengths) - done) > room:

@@ -20,8 +20,10 @@ if TYPE_CHECKING:
     from ngramlab.documents.clustering import Clustering
     from ngramlab.documents.mapping import DocumentMap
 
+#: A crowded map is drawn in this many passes, each with a part of every group.
 _LAYERS = 8
 _LEGEND_ROWS = 25
+#: An area in square points, as matplotlib takes it.
 _LARGEST_MARKER = 45
 _LISTED_LABELS = 40
 
@@ -76,6 +78,7 @@ def draw_evaluation(result: Evaluation | MultiEvaluation, path: Path | str | Non
 
 
 def _draw_labels(result: MultiEvaluation, path: Path | str | None) -> Figure:
+    """Draw the precision and recall of the commonest labels, `_LISTED_LABELS` at most."""
     shown = sorted(result.classes, key=lambda figures: -figures.documents)[:_LISTED_LABELS]
     rows, precision, recall = range(len(shown)), [c.precision for c in shown], [c.recall for c in shown]
     with picture(path, 7, 1.8 + 0.22 * len(shown)) as figure:

@@ -21,6 +21,7 @@ from ngramlab.store.writer import Writer
 if TYPE_CHECKING:
     _Classifier = estimators.KernelSVM | estimators.LinearSVM | estimators.NeighboursClassifier
 
+#: By default √documents neighbours vote, up to this many.
 _MOST_NEIGHBOURS = 15
 
 
@@ -34,6 +35,7 @@ class KernelScorer(ClassScorer):
 
     @classmethod
     def fit(cls, recipe: Recipe, texts: Encoded, task: Task) -> tuple[Self, Trial | None]:
+        """The reducer is fitted once, on all the texts. Only the classifier is fitted again for each fold."""
         codes, reducer = task.targets.codes, _reducer(recipe, len(texts))
         features, X = recipe.fit_features(texts, reducer.n_components if reducer else len(task.targets.labels))
         unseen = [features.as_unseen(X, *fold) for fold in task.folds]
@@ -51,7 +53,7 @@ class KernelScorer(ClassScorer):
 
     @classmethod
     def load(cls, store: Store, recipe: Recipe, labels: int) -> Self:
-        # The stored state replaces whatever depends on the number of documents.
+        # 2 and 1 are placeholder numbers of documents. The stored state replaces whatever depends on them.
         features, reducer, classifier = Features.load(store), _reducer(recipe, 2), _classifier(recipe, 1)
         if hasattr(classifier, "n_neighbours"):
             classifier.n_neighbours = max(int(store.meta("neighbours")), 1)
@@ -81,7 +83,7 @@ def _reducer(recipe: Recipe, documents: int) -> "estimators.KernelPCA | None":
 
 
 def _classifier(recipe: Recipe, documents: int) -> "_Classifier":
-    """Return the method's classifier, which may be fitted on as few as this many documents."""
+    """Return the method's unfitted classifier. `documents` is the size of the smallest set that it will train on."""
     if recipe.method == "kernel-svm":
         kernel = recipe.kernel or "intersection"
         return estimators.KernelSVM(recipe.cost or 10.0, kernel, class_weight="balanced", tol=0.01)

@@ -29,6 +29,7 @@ class LikelihoodScorer(ClassScorer):
 
     @classmethod
     def fit(cls, recipe: Recipe, texts: Encoded, task: Task) -> tuple["LikelihoodScorer", Trial | None]:
+        """Use the highest order of `recipe.words`, or else choose between bigrams and unigrams on the folds."""
         codes = task.targets.codes
 
         def fitted(order: int, rows: Array) -> "LikelihoodScorer":

@@ -28,7 +28,7 @@ class _Model(NamedTuple):
 
 
 class SinglePredictor:
-    """Threads may share one."""
+    """Gives a linear model's probabilities for one short text at a time. Threads may share it."""
 
     def __init__(self, scorer: LinearScorer, calibration: Calibration) -> None:
         self._items, (matrix, intercepts) = RunItems(scorer.features), scorer.weights
@@ -41,7 +41,10 @@ class SinglePredictor:
         self._lock = threading.Lock()
 
     def probabilities(self, text: str) -> Array | None:
-        """Return a matrix of one row, or None if the text is no short plain one, or holds nothing that is known."""
+        """Return the labels' probabilities, as a matrix of one row.
+
+        Return None if the text has no known feature, or if `RunItems.of_text` leaves it to the full encoder.
+        """
         items = self._items.of_text(text)
         if items is None:
             return None
@@ -52,6 +55,10 @@ class SinglePredictor:
 
 @kernel
 def _answer(items: bytes, held: Any) -> Array | None:
+    """Return one row of probabilities, or of raw scores if the model has no curve. None means no known feature.
+
+    `items` come from `RunItems.of_text`, and `held` is a `_Model` that `hold` has wrapped.
+    """
     model = held[0]
     columns, values = row_of(np.frombuffer(items, np.int32), model.blocks)
     if not len(columns):

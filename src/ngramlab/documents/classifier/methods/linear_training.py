@@ -18,18 +18,19 @@ from ngramlab.estimators.numerics.products import product
 
 #: The logistic loss needs a cost this many times the squared hinge's to fit the training documents as closely.
 _LOGISTIC_COST = 25
-#: Accuracy settles long before the solver converges, so a large matrix gets only so many sweeps.
+#: Accuracy settles long before the solver converges, so a large matrix gets only this many sweeps over its rows.
 _HELD_OUT_SWEEPS, _FINAL_SWEEPS = 4, 8
-#: A small one gets more, until its entries times its outputs and sweeps come to this much work.
+#: A small matrix gets more: until entries times outputs times sweeps reaches `_SMALL_WORK`, up to `_MOST_SWEEPS`.
 _SMALL_WORK, _MOST_SWEEPS = 80_000_000, 100
 #: Every row moves the intercept, so a freer one would swing about and delay the solver.
 _INTERCEPT_FREEDOM = 0.1
-#: Beyond this many labels nearly every answer is no, so the intercepts are drawn towards that and not towards 0.
+#: Beyond this many labels nearly every answer is no, so the SVM's intercepts are drawn towards -1 and not towards 0.
 _MANY_LABELS = 64
-#: Beyond this many, each label is trained against a shortlist of the other documents, and in two forms at most.
+#: Beyond this many labels, each is trained against a shortlist of the other documents, and `_WORDING` is not tried.
 _VERY_MANY_LABELS = 400
 #: A model with more weights than this keeps only those that are not negligible, in a sparse matrix.
 _MOST_DENSE_WEIGHTS, _NEGLIGIBLE_WEIGHT = 80_000_000, 0.005
+#: This many weights fit in the processor's cache.
 _CACHED_WEIGHTS = 1 << 16
 
 
@@ -41,13 +42,17 @@ class Form(NamedTuple):
     block_lengths: tuple[float, ...] | None = None
 
 
-#: Naive-Bayes scaling stresses the n-grams peculiar to a label, which suits lasting topics. Where those do not last, as
-#: with writers whose subjects change, plain features do better, and then the bare wording often does better still.
+#: The forms that are tried, in this order. Naive-Bayes scaling stresses the n-grams peculiar to a label, which suits
+#: stable topics. Where topics drift, as when a writer changes subject, unscaled features do better. `_WORDING` leans
+#: on the first block, words and pairs of words, which then often does better still.
 _TOPICS, _PLAIN, _WORDING = Form(2.0, smoothing=0.25), Form(4.0), Form(4.0, block_lengths=(1.0, 0.1, 0.1))
 
 
 class Weights(NamedTuple):
-    """A row a feature and a column an output, dense or sparse. Two classes share one output, which is the second's."""
+    """`matrix` has a row a feature and a column an output, and is dense or sparse.
+
+    An output is one label's score. With two classes there is one output, the score of the second.
+    """
 
     matrix: Matrix
     intercepts: Array
@@ -92,7 +97,10 @@ class _Problem:
         self.by_size = np.argsort([-len(members) for members in self.members], kind="stable")
 
     def solve(self, form: Form, row_choices: list[Array], sweeps: int) -> Iterator[Solved]:
-        """Yield the solutions for each choice of training rows, with the outputs in the order `by_size`."""
+        """Yield the solutions for each choice of training rows, with the outputs in the order `by_size`.
+
+        `sweeps` is the solver's limit on a large matrix. A small matrix is allowed more.
+        """
         cost = self.recipe.cost or form.cost * (_LOGISTIC_COST if self.is_logistic else 1)
         descent = Descent(
             logistic=self.is_logistic,
@@ -113,7 +121,7 @@ class _Problem:
         return -1.0 if self.outputs > _MANY_LABELS else 0.0
 
     def _fit(self, rows: Array, cost: float) -> Fit:
-        """Weigh a label's own documents in inverse proportion to their number."""
+        """Return the costs for training on these rows. The fewer documents a label has, the more each one costs."""
         row_weights = np.bincount(rows, minlength=self.X.shape[0]) * self.document_weights
         sizes = np.array([row_weights[members].sum() for members in self.targets.members])
         balance = class_weights("balanced", np.arange(len(sizes)), sizes)
@@ -125,7 +133,7 @@ class _Problem:
         return Fit(row_weights, own_costs=cost * balance[self.by_size], rest_costs=np.full(self.outputs, cost), tol=tol)
 
     def _scales(self, form: Form) -> Array | None:
-        """Return the factor for each feature that gives the blocks the form's lengths, if it has its own."""
+        """Return the factor for each feature that gives the blocks `form.block_lengths`, or None if that is None."""
         if form.block_lengths is None:
             return None
         factors = np.divide(form.block_lengths, [block.row_length for block in self.features.blocks], dtype=np.float32)
@@ -133,7 +141,10 @@ class _Problem:
 
 
 def _gathered(solved: Iterator[Solved], features: int, place_of_output: Array) -> Weights:
-    """Join the solutions, and put their columns in the order of the outputs."""
+    """Join the solutions, and put their columns in the order of the outputs.
+
+    Beyond `_MOST_DENSE_WEIGHTS`, negligible weights are dropped and the matrix is sparse.
+    """
     intercepts = np.empty(len(place_of_output))
     if features * len(place_of_output) <= _MOST_DENSE_WEIGHTS:
         matrix = np.empty((features, len(place_of_output)), np.float32)

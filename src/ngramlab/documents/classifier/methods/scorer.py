@@ -21,7 +21,7 @@ class ClassScorer(ABC):
     @classmethod
     @abstractmethod
     def fit(cls, recipe: Recipe, texts: Encoded, task: Task) -> tuple[Self, Trial | None]:
-        """Return the scorer of all the texts, and the trial of its form on the held-out ones."""
+        """Return a scorer fitted on all the texts, and its best form's held-out trial (None if there are no folds)."""
 
     @classmethod
     @abstractmethod

@@ -8,7 +8,7 @@ from ngramlab.estimators.contract import Estimator
 from ngramlab.store.reader import Store
 from ngramlab.store.writer import Writer
 
-#: The arrays that prediction needs, with what each of their sides counts. `rows` are the training rows that were kept.
+#: The arrays that prediction needs, with what each of their axes counts. `rows` are the training rows that were kept.
 _SHAPES = {
     "coef_": ("outputs", "inputs"),
     "intercept_": ("outputs",),
@@ -19,6 +19,7 @@ _SHAPES = {
     "mean_": ("projected",),
     "projection_": ("projected", "outputs"),
 }
+#: The fitted attributes that are single values and not arrays.
 _VALUES = ("gamma_", "method_")
 _SPARSE_PARTS = ("data", "indices", "indptr")
 
@@ -34,7 +35,10 @@ def save_state(writer: Writer, prefix: str, estimator: Estimator) -> None:
 
 
 def load_state(store: Store, prefix: str, estimator: Estimator, inputs: int, classes: int | None = None) -> int:
-    """Fill in an estimator of that many inputs, which is a classifier if it has `classes`. Return its outputs."""
+    """Restore what `save_state` wrote into `estimator`, check its shapes, and return its number of outputs.
+
+    `inputs` is the number of columns that it takes. `classes` is the number of classes, for a classifier.
+    """
     with store.verifying():
         record = store.meta(f"{prefix}state")
         state = {name: record["values"][name] for name in _VALUES if name in record["values"]}
@@ -43,8 +47,8 @@ def load_state(store: Store, prefix: str, estimator: Estimator, inputs: int, cla
             sizes["outputs"] = 1 if classes == 2 else classes
         for name, shape in record["shapes"].items():
             state[name] = _as_stored(name, read_matrix(store, prefix + name, tuple(shape)))
-            for side, size in zip(_SHAPES[name], state[name].shape, strict=True):
-                if sizes.setdefault(side, size) != size:
+            for axis, size in zip(_SHAPES[name], state[name].shape, strict=True):
+                if sizes.setdefault(axis, size) != size:
                     raise ValueError(f"its {name} has the wrong shape")
         if "projected" in sizes and sizes["projected"] != sizes["inputs" if state["method_"] == "features" else "rows"]:
             raise ValueError("its components have the wrong shape")
