@@ -32,12 +32,13 @@ from ngramlab.text.tokens.vocabulary import START
 Result = TypeVar("Result")
 #: The n-grams of all orders are numbered together, in trie order after the empty context.
 NodeNumbers = NDArray[np.signedinteger]
-#: Tells which of some nodes stay.
+#: Given a slice of nodes, returns a mask of those that stay.
 Keep = Callable[[slice], NDArray[np.bool_]]
 
 ROOT, FIRST_UNIGRAM = 0, 1
 BAND_NODES = 1 << 16
 _BYTES_A_NODE = 24
+#: With fewer nodes than this, their numbers are stored in 32 bits.
 _MOST_NARROW_NODES = 2**31 - 1
 _SEARCHES_AT_ONCE = 512
 _AHEAD = 16
@@ -73,7 +74,7 @@ class LinkedTrie:
     """
 
     def __init__(self, trie: Trie, budget: Budget, extra_bytes: int = 0) -> None:
-        """`extra_bytes` is what the caller will take from `zeros` for each node."""
+        """`extra_bytes` is the memory for each node that the caller will allocate with `zeros`."""
         self.trie, self.order, self.interpolates, self.budget = trie, trie.order, trie.interpolates, budget
         self.sizes = trie.stored.sizes[: trie.order + 1]
         self.starts = [ROOT, *accumulate(self.sizes)]
@@ -137,7 +138,10 @@ class LinkedTrie:
             pass
 
     def link(self, band: Band, remember: bool = True) -> tuple[Values, Values]:
-        """Return p(w | h) and p(w | h') for a band, in the form of `value`. All lower orders must have been linked."""
+        """Return p(w | h) and p(w | h') for a band, in the form of `value`. All lower orders must have been linked.
+
+        With `remember`, the band's `shorter` and `value` are stored too, as linking the next order needs.
+        """
         size, arrays = band.grams.stop - band.grams.start, self._arrays()
         links = self.shorter[band.grams] if remember else np.empty(size, self.shorter.dtype)
         full = self.value[band.grams] if remember else np.empty(size, np.float32)
@@ -156,8 +160,8 @@ class LinkedTrie:
     def renormalise(self) -> None:
         """Link a model in back-off form, with new back-offs that make every context sum to one.
 
-        backoff(h) = (1 - sum of p(w | h)) / (1 - sum of p(w | h')), over the stored hw. Where no back-off can do
-        it, as for the unigrams, the stored probabilities are scaled.
+        backoff(h) = (1 - sum of p(w | h)) / (1 - sum of p(w | h')), over the stored hw. Where no back-off can make
+        the sum one, as for the unigrams, the stored probabilities are scaled instead.
         """
 
         def work(band: Band) -> None:
@@ -168,14 +172,14 @@ class LinkedTrie:
             self.run(n, work)
 
     def log10(self, values: Values) -> Values:
-        """Return values or back-offs as log10 figures."""
+        """Return values or back-offs as log10 figures, with `LOG10_ZERO` for zero."""
         if not self.interpolates:
             return np.where(np.isneginf(values), np.float32(LOG10_ZERO), values)
         with np.errstate(divide="ignore"):
             return np.maximum(np.log10(values), np.float32(LOG10_ZERO))
 
     def linear(self, values: Values) -> Values:
-        """Return values or back-offs as plain numbers."""
+        """Return values or back-offs as plain numbers. A log10 figure is capped at 30, so that it cannot overflow."""
         return values if self.interpolates else np.exp(np.minimum(values, 30) * np.float32(_LN_10))
 
     def spread(self, band: Band, values: NDArray[Any]) -> NDArray[Any]:
@@ -188,7 +192,7 @@ class LinkedTrie:
         branch = [Level(self.token[first:stop], no_counts)]
         for n in range(band.n - 1, 0, -1):
             offsets = self.children[self.starts[n] : self.starts[n + 1] + 1]
-            ends = np.array([first, max(stop - 1, first)], offsets.dtype)  # Or numpy converts all the offsets.
+            ends = np.array([first, max(stop - 1, first)], offsets.dtype)  # Another dtype would copy the offsets.
             first_parent, last_parent = np.searchsorted(offsets, ends, "right") - 1
             children = offsets[first_parent : last_parent + 2].clip(first, stop) - first
             first = self.starts[n] + first_parent
@@ -197,7 +201,7 @@ class LinkedTrie:
         return grams(branch, band.n)
 
     def runs(self, keep: Keep | None = None) -> Iterable[Run]:
-        """Yield a linked model, or only the nodes that `keep` marks. Their contexts must be among them."""
+        """Yield a linked model as runs to write, or only the nodes that `keep` marks. It must mark their contexts."""
 
         def cut(band: Band) -> Run:
             nodes = band.grams
@@ -248,7 +252,7 @@ class LinkedTrie:
             self.run(n, scale)
 
     def _finish_backoffs(self, band: Band, links: NodeNumbers) -> None:
-        """Katz's back-off of a context depends on the probabilities after its suffix."""
+        """Complete the Katz back-offs of a band's n-grams, which depend on the probabilities after their suffixes."""
         n, trie = band.n, self.trie
         nodes = trie.nodes(n, np.arange(band.grams.start, band.grams.stop) - self.starts[n])
         places = links.astype(np.int64) - self.starts[n - 1]
@@ -259,7 +263,7 @@ class LinkedTrie:
 
 @borrowing_kernel
 def _read_nodes(trie: View, arrays: _Arrays, n: int, first: int, stop: int) -> None:
-    """Read some n-grams. Each one's `weight` is as yet its numerator, and its `value` the scale of its children's."""
+    """Read some n-grams. For now `weight` gets each one's numerator, and `value` the scale of its children."""
     level, is_context = trie.levels[n], n + 2 < len(arrays.starts)
     start, next_start = arrays.starts[n], arrays.starts[n + 1]
     for node in range(uint64(first), uint64(stop)):
@@ -283,7 +287,10 @@ def _find_suffixes(
     work: NDArray[np.void],
     links: NodeNumbers,
 ) -> None:
-    """Set each link to the n-gram of that context and token. If there is none, or the context is shorter, to `NONE`."""
+    """Set each link to the node of order n that has that context and token.
+
+    The link is `NONE` if no such n-gram is stored, or if the context has fewer than n - 1 tokens.
+    """
     wanted, found = nodes[0], nodes[1]
     children, starts = arrays.children, arrays.starts
     for start in range(0, len(tokens), len(found)):

@@ -57,6 +57,7 @@ def prune_command(
         return
     if not replace:
         Destination(output).refuse_to_overwrite()
+    # A size in bytes refers to the ARPA file, not to the model that it is exported from.
     size = f"{size} arpa" if size and size.upper().endswith("B") else size
     print_info(exported(model.prune(counts=counts, entropy=entropy, size=size), output, None, replace), as_json)
 

@@ -88,7 +88,7 @@ def export_command(
 
 
 def exported(model: "LanguageModel", file: Path, format: str | None, replace: bool) -> "Info":
-    """Export a model, and describe it as the file that it became. A mixture's n-grams are known once it is flat."""
+    """Export a model, and return its info with the path, size and numbers of n-grams of the exported file."""
     from ngramlab.lm.exchange.exporting import export
 
     ngrams = export(model.kind, file, format, replace)

@@ -91,14 +91,14 @@ def filter_command(
     model, general = open_model(model_path), open_model(against) if against else None
     target = output if output and not is_printed else sys.stdout.buffer
     report = filter_records(model, sources, target, against=general, **settings, **reading)
-    _tell(report)
+    _log_summary(report)
     if plot:
         from ngramlab.report.filter_plot import plot_filter
 
         plot_filter(report, plot)
 
 
-def _tell(report: "FilterReport") -> None:
+def _log_summary(report: "FilterReport") -> None:
     reasons = f"empty or mostly unknown: {report.hopeless:,}; repetitive: {report.repetitive:,}"
     summary = (
         f"Records kept: {report.kept:,}. Dropped: {report.dropped:,} ({reasons}). Unreadable: {report.unreadable:,}."

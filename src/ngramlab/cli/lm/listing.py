@@ -32,6 +32,7 @@ class Cells(NamedTuple):
         return self._replace(starts=self.starts.take(rows), stops=self.stops.take(rows))
 
     def extended(self, more: "Cells") -> "Cells":
+        """Return this column with the cells of `more` after its own."""
         size = len(self.data)
         return Cells(
             self.data + more.data, np.append(self.starts, more.starts + size), np.append(self.stops, more.stops + size)
@@ -65,7 +66,7 @@ def figures(values: NDArray[Any]) -> Cells:
 
 
 def lines(count: int, columns: Sequence[Cells | str]) -> str:
-    """Return `count` rows, each of its cells end to end. A string stands in every row."""
+    """Return `count` rows as one text, with each row's cells end to end. A string is repeated in every row."""
     cells = [strings([column]) if isinstance(column, str) else column for column in columns]
     lengths = np.zeros(count, np.int64)
     for column in cells:
@@ -78,7 +79,7 @@ def lines(count: int, columns: Sequence[Cells | str]) -> str:
 
 
 def json_lines(count: int, fields: dict[str, Cells | str | None]) -> str:
-    """Return `count` objects, a line each. Cells must be JSON already; any other value stands in every row."""
+    """Return `count` objects, a line each. Cells must be JSON already; other values repeat in every row."""
     columns: list[Cells | str] = []
     for name, value in fields.items():
         columns += [f'{", " if columns else "{"}"{name}": ', value if isinstance(value, Cells) else json.dumps(value)]
@@ -87,6 +88,7 @@ def json_lines(count: int, fields: dict[str, Cells | str | None]) -> str:
 
 @kernel
 def _round(values: Any, powers: Any, out: Any) -> None:
+    """Round each value to `_DIGITS` significant digits, but to no fewer than 0 and no more than 22 decimal places."""
     for i in range(len(values)):
         places = 0
         while places + 1 < len(powers) and abs(values[i]) * powers[places] < 10 ** (_DIGITS - 1):
@@ -96,6 +98,7 @@ def _round(values: Any, powers: Any, out: Any) -> None:
 
 @kernel
 def _put(data: bytes, starts: Any, stops: Any, width: int, at: Any, out: Any) -> None:
+    """Write a column's cells into `out`, right-aligned, from `at[row]` on. Move each `at[row]` past its cell."""
     for row in range(len(at)):
         cell = uint64(min(row, len(starts) - 1))
         start, length = starts[cell], stops[cell] - starts[cell]

@@ -19,7 +19,7 @@ _LAST_WHOLE_RUN = regex.compile(r"(?r)[^ \t-\r]+(?=[ \t-\r])")
 
 
 def cache_maker(model: Model) -> Callable[[], Caches]:
-    """Return what makes the empty caches for each document. A tuned model's have practised on its held-out text."""
+    """Return a function that makes empty caches for a document. A tuned model supplies their trained network."""
     if not model.predictor.normalised:
         raise ModelError("Stupid back-off gives no probabilities to adapt. Choose another with --smoothing.")
     unit, parameters = model.tokenizer.unit, model.cache_parameters
@@ -37,6 +37,7 @@ class Adapter:
     def reset(self) -> None:
         """Forget the document, and begin another."""
         self._caches = self._new_caches()
+        #: Has a vocabulary of its own, so that it can spell the words which the model lacks.
         self._speller = Encoder(self._tokenizer)
         self._context: Ids = np.empty(0, np.int32)
         self._seen = np.zeros(len(self._predictor.vocabulary), bool)
@@ -82,7 +83,7 @@ class Adapter:
         return self._completer.ranked(p, context, top, start, followed_by, shares)
 
     def _open(self, text: str) -> Ids:
-        """Return a text's ids, without the end of its last sentence."""
+        """Return a text's ids in the speller's vocabulary, not the model's, without the end of its last sentence."""
         return self._speller.documents([text])[0][:-1]
 
     def _read(self, caches: Caches, ids: Ids) -> Ids:

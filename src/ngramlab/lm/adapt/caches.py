@@ -30,6 +30,8 @@ from ngramlab.text.tokens.vocabulary import START, UNKNOWN
 
 
 class Design(NamedTuple):
+    """The caches of one unit of token: an expert for each pair of a context length and a half-life."""
+
     context_lengths: tuple[int, ...]
     #: In tokens.
     half_lives: tuple[int, ...]
@@ -44,16 +46,16 @@ DESIGNS = {
 _SHARE, _MEAN_SHARE, _COUNTS, _TYPES = 0, 1, 2, 2 + SPEEDS
 _FEATURES_A_LENGTH = 2 + 2 * SPEEDS
 _LEARNING_RATE = 0.02
-#: A score beyond this, in either direction, counts as this.
+#: Scores are clipped to plus or minus this.
 _MAX_SCORE = 9.0
 _BATCH_TOKENS = 1 << 10
 _MICROSECONDS_A_TOKEN = 1000
-#: The baseline of every budget has room for this many entries, which is all that words can need.
+#: `BASELINE_BYTES` already allows for this many entries, which is the most that a word model can need.
 _BASELINE_ENTRIES = most_entries(*DESIGNS["word"])
 
 
 def initial_network(unit: str) -> Floats:
-    """Return the parameters, as `Network.vector` has them, that have learnt nothing: each expert weighs little."""
+    """Return the untrained parameters, laid out as `Network.vector` is. Each expert starts with a small weight."""
     lengths = len(DESIGNS[unit].context_lengths)
     features = lengths * _FEATURES_A_LENGTH
     hidden = np.random.default_rng(0).normal(0, features**-0.5, (HIDDEN, features + 1))
@@ -63,7 +65,7 @@ def initial_network(unit: str) -> Floats:
 
 
 class _Mixer(NamedTuple):
-    """The network, and what it made of the latest token."""
+    """The network, and the values that it computed for the latest token."""
 
     network: Network
     values: Activations
@@ -115,8 +117,8 @@ class Caches:
         return adapted
 
     def distribution(self, p: Floats, seen: Ids) -> Floats:
-        """Return the adapted probability of every id, given the model's own, and every distinct id that was read."""
-        contexts = _with_features(self._counts.peek(np.array([UNKNOWN], np.int32)))  # Any token has the same.
+        """Return the adapted probability of every id. `p` is the model's own, and `seen` has the distinct ids read."""
+        contexts = _with_features(self._counts.peek(np.array([UNKNOWN], np.int32)))  # Any id would do here.
         total_mass = sized(_weigh, _MICROSECONDS_A_TOKEN)(self._mixer, contexts, 0)
         grams = self._counts.peek(seen).gram.reshape(-1, len(self._mixer.weight))
         p = p.copy()
@@ -124,7 +126,7 @@ class Caches:
         return p / total_mass
 
     def fork(self) -> "Caches":
-        """Return caches that go on from here and leave these as they are. They serve until these read more."""
+        """Return caches that go on from here without changing these. The fork is valid only until these read more."""
         other, (network, values, k, weight, mass) = copy.copy(self), self._mixer
         other._counts = self._counts.fork()
         values = Activations(*(array.copy() for array in values))
@@ -132,7 +134,7 @@ class Caches:
         return other
 
     def _count(self, tokens: Ids) -> Observed:
-        """Add tokens to the counts. If they outgrow the budget, the error names one that is enough for any text."""
+        """Add tokens to the counts. If they outgrow the budget, the error names a budget large enough for any text."""
         try:
             return self._counts.add(tokens)
         except TableFullError:
@@ -202,8 +204,9 @@ def _weigh(mixer: _Mixer, batch: _Batch, i: int) -> float:
 def _learn(mixer: _Mixer, gram: Singles, per_total: float32, per_total_mass: float32) -> None:
     """Take one step up the gradient of ln(adapted p), which for a score z is g u / (p + g . u) - g m / (1 + g . m).
 
-    Two guards keep a long text from making the network diverge: the rate falls as h grows, and a score that is past
-    its limit is pulled back, since p no longer responds to it.
+    `per_total` and `per_total_mass` are the reciprocals of those two denominators. Two guards keep a long text from
+    making the network diverge: the rate falls as h grows, and a score that is past its limit is pulled back, since p
+    no longer responds to it.
     """
     values, squared_length = mixer.values, float32(0)
     for j in range(HIDDEN + 1):

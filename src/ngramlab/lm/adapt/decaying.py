@@ -1,8 +1,8 @@
 """Counts of a document's n-grams that decay with time, at three speeds at once. Time is measured in tokens.
 
 Each context and each n-gram has an entry, found by a 64-bit hash of its tokens. An entry's counts are decayed only
-when it is next needed. One that has not been needed for `_LIFETIME` of the longest half-life counts as zero and is
-dropped, so memory does not grow with the document.
+when it is next needed. One that has not been needed for `_LIFETIME` times the longest half-life counts as zero and
+is dropped, so memory does not grow with the document.
 """
 
 import copy
@@ -19,15 +19,16 @@ from ngramlab.runtime.compiled import borrowing_kernel, inline_kernel, prefetch,
 from ngramlab.text.tokens.spans import Ids
 from ngramlab.text.tokens.vocabulary import END, UNKNOWN
 
+#: The number of half-lives. A *speed* is the index of one, from the shortest.
 SPEEDS = 3
 _LIFETIME = 20
 #: One cache line. `types` is, for a context, the decayed number of distinct tokens that have followed it.
 _ENTRY = np.dtype([("key", np.uint64), ("time", np.int64), ("count", float, SPEEDS), ("types", float, SPEEDS)])
-#: An entry, and its share of the slots while those are being rebuilt.
+#: The memory for an entry, with its share of the hash table's slots while those are being rebuilt.
 BYTES_AN_ENTRY = _ENTRY.itemsize + 24
 #: Entry 0 stays empty, and stands for any that is missing.
 _MISSING = 0
-#: A slot holds an entry's number above this many bits of its key, which spare most visits to a wrong entry.
+#: A slot holds an entry's number, followed by a tag of this many bits of its key. A wrong tag saves reading the entry.
 _TAG_BITS = 8
 _LOW_AGES = 256
 #: How many tokens ahead of their use entries are fetched from memory. Slots are fetched twice as far ahead.
@@ -113,7 +114,10 @@ class DecayingCounts:
         return observed
 
     def fork(self) -> "DecayingCounts":
-        """Return counts that go on from here and leave these as they are. They serve until these add more."""
+        """Return counts that go on from here without changing these. The fork is valid only until these add more.
+
+        It sees this object's own table, but not one that this object has itself inherited.
+        """
         other = copy.copy(self)
         other._table, other._inherited, other._used = _EMPTY, self._table, 1
         return other
@@ -158,7 +162,10 @@ def _decay_tables(half_lives: tuple[int, ...]) -> _Decay:
 
 @borrowing_kernel
 def _add(state: _State, used: int, text: Ids, context_keys: Keys, gram_keys: Keys, observed: Observed) -> int:
-    """Count the tokens of `text` that follow its first context. Return how many entries are then in use."""
+    """Count the tokens of `text`, which begins with `lengths[-1]` tokens of context. Return the entries then in use.
+
+    `observed` gets the counts just before each token. The two arrays of keys are scratch space.
+    """
     table, lengths = state.table, state.lengths
     tokens, hashed_length = text[lengths[-1] :], 0
     for k in range(len(lengths)):
@@ -247,7 +254,7 @@ def _renew(state: _State, key: np.uint64, now: int, used: int) -> tuple[int, int
 
 @inline_kernel
 def _latest(state: _State, key: np.uint64, number: int) -> np.void:
-    """Return the entry of that number or, if it is missing, the key's inherited one."""
+    """Return the entry `number` or, if that is `_MISSING`, the key's entry in the inherited table."""
     if len(state.inherited.slots) > 1 and number == _MISSING:
         return state.inherited.entries[_find(state.inherited, key)[1]]
     return state.table.entries[uint64(number)]
@@ -272,6 +279,7 @@ def _find(table: _Table, key: np.uint64) -> tuple[np.uint64, Any]:
 
 @inline_kernel
 def _fetch_ahead(table: _Table, keys: Keys, i: int) -> None:
+    """Prefetch the slot of a key far ahead of key i, and the entry of a nearer one, whose slot has arrived by now."""
     prefetch(table.slots, _first_slot(table, keys[uint64(i + 2 * _AHEAD)]))
     prefetch(table.entries, table.slots[_first_slot(table, keys[uint64(i + _AHEAD)])] >> _TAG_BITS)
 
@@ -295,5 +303,5 @@ def _longer_key(key: np.uint64, token: int) -> np.uint64:
 
 @inline_kernel
 def _gram_key(context_key: np.uint64, token: int) -> np.uint64:
-    """Return the key of a context followed by a token. No id is negative, so this is the key of no context."""
+    """Return the key of a context followed by a token. Negating the id keeps it apart from contexts' keys."""
     return _longer_key(context_key, -1 - token)

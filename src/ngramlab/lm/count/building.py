@@ -33,9 +33,10 @@ def write_counts(
 ) -> None:
     """Store a model, without the n-grams whose counts are at most their order's threshold.
 
-    A header that has counts of counts keeps them. `frequency`, the unigram counts, is needed only to prune unigrams.
-    `earlier` is the model that the branches were read from, which knows what it has already lost.
-    The model with no `prefix` is the file's own, which the SQL views show.
+    Counts of counts are tallied before pruning, unless the header already has them. `frequency`, the unigram counts,
+    is needed only to prune unigrams. `earlier`, the model that the branches were read from, supplies the unigrams'
+    continuation counts and the mass of those already pruned. With no `prefix`, this is the file's main model, which
+    the SQL views show.
     """
     order = header.order
     unigrams = _Unigrams(len(vocabulary), order)
@@ -83,7 +84,7 @@ def _note_removed(sizes_before: Sequence[int], sizes: Sequence[int], thresholds:
 
 
 def parse_thresholds(prune: str | int | Sequence[int] | None, order: int) -> list[int]:
-    """Return one threshold an order from a setting such as "0,0,1", whose last value repeats."""
+    """Return a threshold for each order from a setting such as "0,0,1", whose last value repeats. None gives []."""
     if prune is None:
         return []
     parts = prune.replace(",", " ").split() if isinstance(prune, str) else np.atleast_1d(prune).tolist()
@@ -112,17 +113,19 @@ class _Unigrams:
         self.continuation = np.zeros(size, np.int64)
 
     def add_continuations(self, branch: Branch) -> None:
+        """Count, for each token, the distinct bigrams that end in it. Call this before the branch is pruned."""
         if len(branch) > 1:
             np.add.at(self.continuation, branch[1].token, 1)
 
     def add(self, branch: Branch) -> None:
+        """Add a branch's share of its unigrams' statistics and numbers of children."""
         level, below = branch[0], branch[1] if len(branch) > 1 else None
         self._rows[level.token] += rows_of(level, below, np.arange(len(level.token), dtype=np.int32))
         if level.children is not None:
             self._fanout[level.token] += np.diff(level.children)
 
     def write(self, trie: CountWriter, keep: NDArray[np.bool_], earlier: StoredModel | None) -> None:
-        """Write levels 0 and 1, with only the tokens to `keep`."""
+        """Write levels 0 and 1, with only the tokens to `keep`. The root records the others' counts as pruned mass."""
         self._rows[:, COLUMNS.index("continuation")] = self.continuation
         tokens, has_children = np.arange(np.count_nonzero(keep), dtype=np.int32), self._order > 1
         trie.append_rows(1, tokens, self._rows[keep], self._fanout[keep] if has_children else None)

@@ -35,7 +35,7 @@ class _Batch(NamedTuple):
     #: None for text, where a row begins at every place but the margins.
     starts: Spooled | None = None
     weights: Spooled | None = None
-    #: For a batch that another counter took, each of its ids here.
+    #: Only for a batch absorbed from another counter: maps that counter's ids to this one's.
     renumber: Spooled | None = None
 
 
@@ -49,6 +49,7 @@ class Counter:
         self._budget = budget or Budget.of()
         self._spool = spool or Spool(self._budget)
         self._batches: list[_Batch] = []
+        #: A sample of the rows' first two ids, from which the parts are planned.
         self._pairs = [np.empty((0, 2), np.int32)]
         self._rows = 0
 
@@ -141,10 +142,12 @@ class Counter:
 
 
 def _text_starts(ids: Ids, order: int) -> Ids:
+    """Return the positions of a batch of text where rows begin: all but its margins."""
     return np.arange(1, len(ids) - order, dtype=np.int32)
 
 
 def _deal_batch(plan: Plan, spool: Spool | FolderSpool, batch: _Batch) -> tuple[Spooled, Counts]:
+    """Turn a batch into rows, grouped by part. Return them spooled, with the offsets of the parts."""
     ids = batch.renumber()[batch.ids()] if batch.renumber else batch.ids()
     starts = batch.starts() if batch.starts else _text_starts(ids, plan.layout.order)
     rows, offsets = deal(plan, ids, starts, batch.weights() if batch.weights else None)
@@ -187,20 +190,25 @@ def _count_rows(rows: Rows, layout: RowLayout) -> Branch:
 
 @kernel
 def _add_frequencies(ids: Ids, starts: Ids, weights: Counts, frequency: Counts) -> None:
+    """Add each row's weight, or 1 if `weights` is empty, to the frequency of its first id."""
     for k in range(len(starts)):
         frequency[uint64(ids[uint64(starts[k])])] += weights[k] if len(weights) else 1
 
 
 @kernel
 def _link_lefts(rows: Rows, word: int, shift: int, bits: int, latest: Ids, same_left: Ids) -> None:
-    """For each row, find the last one before it with the same left token: -1 if none, itself if it has no left."""
+    """For each row, find the last one before it with the same left token: -1 if none, itself if it has no left.
+
+    `word` and `shift` locate the left token. `latest` is scratch space, and must be all zeros.
+    """
     for i in range(len(rows)):
         left = uint64(rows[i, uint64(word)] >> shift & ((1 << bits) - 1))
         same_left[i] = latest[left] - 1 if left else i
         latest[left] = i + 1
 
 
-#: What a row begins at the latest level: a new run of equal fields, and a new n-gram, which "none" is not.
+#: Flags in `begins`, for the level last tallied. The row's fields so far differ from those of the row before; and the
+#: row also begins an n-gram, which it does not if its field at this level is 0 (past the sentence's end).
 _NEW_PREFIX, _NEW_GRAM = 1, 2
 
 
@@ -220,7 +228,7 @@ def _tally(
 ) -> int:
     """Fill in one level from sorted rows, and the `children` of the level above. Return the level's size.
 
-    `begins` carries from level to level what each row begins. The loop has no branches: it writes running totals
+    `begins` carries each row's flags from level to level. For speed the loop has no `if`: it writes running totals
     to the next free place on every row, and moves on from that place only when the row begins an n-gram.
     """
     size = parents = total = lefts = first_row = 0

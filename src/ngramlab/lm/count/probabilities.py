@@ -1,8 +1,8 @@
 """Storing a model of probabilities from a list of n-grams in any order.
 
 The counter does the sorting, since it can spill to disk. Each n-gram's two float32 figures go through it as the 64 bits
-of a weight. The counter adds a weight to all the n-gram's prefixes too, wrapping round, so taking its children's sums
-from an n-gram's sum gives its own bits back exactly.
+of a weight. The counter adds a weight to all the n-gram's prefixes too, wrapping round, so subtracting its children's
+sums from an n-gram's sum gives its own bits back exactly.
 """
 
 from collections.abc import Iterable, Iterator
@@ -69,7 +69,7 @@ def write_probabilities(
 
 
 def unnamed(grams: int, budget: Budget) -> Destination:
-    """Return where to keep a model of up to so many n-grams that has no path."""
+    """Return where to keep a temporary model of up to `grams` n-grams: in memory if small, else in a scratch file."""
     return Destination(None) if _BYTES_A_GRAM * grams < budget.spare // 8 else Scratch(budget.temp_dir)
 
 
@@ -82,7 +82,8 @@ def require_probabilities(trie: Trie) -> None:
 def _batches(entries: Iterable[Entries]) -> Iterator[tuple[Ids, Values]]:
     """Yield the n-grams, with their pairs (log10 probability, back-off), in batches as large as the counter's.
 
-    A probability always has its sign bit, so that no pair is all zero bits.
+    A log10 probability of 0 or more becomes -0.0, since a pair of all zero bits would read as an n-gram not given.
+    Minus infinity becomes `LOG10_ZERO`.
     """
     capacity = BATCH_TOKENS // 2
     for n, group in groupby(entries, lambda some: some.grams.shape[1]):
@@ -106,7 +107,10 @@ def _batches(entries: Iterable[Entries]) -> Iterator[tuple[Ids, Values]]:
 def _sorted_runs(
     counter: Counter, unigrams: list[tuple[Ids, Values]], renumber: Ids, given: list[int]
 ) -> Iterator[Run]:
-    """Yield the model that the counter sorts. `given` is how many n-grams of each order went in."""
+    """Yield the counter's n-grams as runs in trie order, and the unigrams last.
+
+    `given[n]` is how many n-grams of order n went in. If fewer come out, one was repeated, and this raises.
+    """
     order = counter.order
 
     def unpack(branch: Branch) -> tuple[Branch, list[Run]]:

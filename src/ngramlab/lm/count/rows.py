@@ -84,7 +84,10 @@ def deal(plan: Plan, ids: Ids, starts: Ids, weights: Integers | None) -> tuple[R
 
 
 def _deal_distinct(plan: Plan, fields: Ids, starts: Ids) -> tuple[Rows, Integers]:
-    """Deal rows of one word, as characters make. They mostly repeat, and one plain sort both merges and groups them."""
+    """Do as `deal` for rows that fit one 64-bit word, as those of characters do.
+
+    Such rows mostly repeat, so one plain sort both groups them by part and merges repeats into weighted rows.
+    """
     layout = plan.layout
     rows = np.empty((len(starts), 1), np.int64)
     no_weights, one_part = np.empty(0, np.int64), np.zeros(len(starts), np.int32)
@@ -100,13 +103,14 @@ def _deal_distinct(plan: Plan, fields: Ids, starts: Ids) -> tuple[Rows, Integers
 def sort_rows(rows: Rows, layout: RowLayout) -> Rows:
     """Return the rows in order of their n-grams.
 
-    Each round packs (group, the next bits, slot) of the rows that still tie into one key for numpy's vectorised sort.
+    Each round sorts only the rows that still tie, by one integer key, which suits numpy's vectorised sort. The key
+    packs the row's group of ties, its next bits, and its slot: its index among the tied rows.
     """
     order = np.arange(len(rows), dtype=np.int32)
     ties, groups = order.copy(), np.zeros(len(rows), np.int32)
     last_word, last_shift = layout.place(layout.order - 1)
     for word in range(last_word + 1):
-        # The word's bits from `high` down to `low` are still to be sorted by, after `least` is taken from it.
+        # The word's bits from `high` down to `low` are still to be sorted by, after `least` is subtracted.
         least, high = 0, layout.per_word * layout.bits
         low = last_shift if word == last_word else 0
         if word == 0:  # A part's first words are close together, so their leading bits need no round.
@@ -126,7 +130,7 @@ def sort_rows(rows: Rows, layout: RowLayout) -> Rows:
 
 
 def merge_repeats(rows: Rows, layout: RowLayout) -> Rows:
-    """Return weighted rows with those that are the same, left token included, made into one."""
+    """Merge the weighted rows that are equal, left token included, by adding up their weights."""
     rows = sort_rows(rows, layout._replace(order=layout.order + 1))
     firsts = np.flatnonzero(np.append(True, (rows[1:, :-1] != rows[:-1, :-1]).any(axis=1)))
     return np.column_stack((rows[firsts, :-1], np.add.reduceat(rows[:, -1], firsts)))

@@ -140,14 +140,18 @@ def _read_part(header: Header, spool: FolderSpool | None, part: Corpus) -> tuple
 def _settle_vocabulary(
     vocabulary: Vocabulary, counter: Counter, limits: VocabularyLimits
 ) -> tuple[Vocabulary, Ids, Counts, list[str]]:
-    """Return the model's vocabulary, each counted id's place in it, its unigram counts, and the cut made, if any."""
+    """Apply the limits to the counted vocabulary.
+
+    Return the sorted vocabulary that is left, the new id of each counted one, the unigram counts by new id, and the
+    header's `cuts`: a note of the limit if it turned any token into `<unk>`.
+    """
     vocabulary.ids(limits.tokens or (), grow=True)
     frequency = np.zeros(len(vocabulary), np.int64)
     frequency[: len(counter.frequency)] = counter.frequency
     keep, cuts = limits.keep(vocabulary, frequency), []
-    if cut := frequency[~keep].sum():
+    if lost := frequency[~keep].sum():
         cuts = [f"limited to {keep.sum() - len(SPECIAL):,} distinct tokens"]
-        log.info("Counted %s occurrences of tokens outside the vocabulary as <unk>.", f"{cut:,}")
+        log.info("Counted %s occurrences of tokens outside the vocabulary as <unk>.", f"{lost:,}")
     vocabulary, renumber = vocabulary.sorted(keep)
     kept_frequency = np.zeros(len(vocabulary), np.int64)
     np.add.at(kept_frequency, renumber, frequency)
@@ -166,8 +170,8 @@ def _require_same_reading(model: StoredModel, header: Header, reference: str) ->
 def _joined_sources(groups: Iterable[list[Source]]) -> list[Source]:
     """Return the sources of several models or corpora as one list, and refuse a text that is in two of them.
 
-    A source that has grown takes the place of its earlier self. One that has not is harmless beside new text, since
-    the corpus has left it out.
+    A file that has grown replaces its earlier entry. A file that is unchanged was skipped by the corpus and has 0
+    tokens, so it is refused only if its group has no new text at all.
     """
     joined: list[Source] = []
     for group in groups:
@@ -186,5 +190,5 @@ def _joined_sources(groups: Iterable[list[Source]]) -> list[Source]:
 
 
 def _usual_split(sources: list[Source]) -> str:
-    """Return the split under which most of the tokens were read."""
+    """Return "line" or "sentence": the way in which most of the tokens were split into sentences."""
     return max(("line", "sentence"), key=lambda split: sum(s.tokens for s in sources if s.split == split))

@@ -48,7 +48,7 @@ class ArpaReader:
         self.unigrams = self._read_unigrams()
 
     def entries(self) -> Iterator[Entries]:
-        """Yield all the entries."""
+        """Yield all the entries, the unigrams first. At the end, warn if the header announced other numbers of them."""
         yield self.unigrams
         yield from (some for some, _, _ in self._parsed(self._pieces))
         for n, (declared, found) in enumerate(zip(self._declared, self._found, strict=True), 1):
@@ -56,7 +56,7 @@ class ArpaReader:
                 log.warning("%s announces %s %d-grams and holds %s.", self._name, f"{declared:,}", n, f"{found:,}")
 
     def find_repeat(self) -> InputError:
-        """In place of `entries`, return the error that names the first n-gram above order 1 that is listed twice."""
+        """Return the error that names the first repeated n-gram above order 1. Call this instead of `entries`."""
         keys, lines = [], []
         for some, block, first_line in self._parsed(self._pieces):
             keys.append(_hashes(some.grams))
@@ -123,7 +123,7 @@ class ArpaReader:
         return unigrams
 
     def _parsed(self, pieces: Iterable[_Piece]) -> Iterator[tuple[Entries, ParsedLines, int]]:
-        """Yield each piece's entries, with the number of its first line."""
+        """Yield each piece's entries, its parsed lines and its first line's number. Count the entries and lines."""
         try:
             for some, block in thread_map(self._parse, pieces):
                 self._found[some.grams.shape[1] - 1] += len(some.grams)

@@ -31,10 +31,11 @@ class CountReader:
 
     def __init__(self, blocks: Iterator[bytes], name: str, budget: Budget) -> None:
         self.vocabulary = Vocabulary()
+        #: The ids of the special tokens that the file uses.
         self._special: set[int] = set()
         #: For each order, a checksum that is 0 if every n-gram's count is exactly the sum of its children's.
         self._unexplained = np.zeros(MAX_ORDER + 1, np.uint64)
-        #: Whether some counts were cut off. `count` finds out.
+        #: Whether the file's maker left out rare n-grams. `count` sets it.
         self.cut = False
         #: How many n-grams `count` left out for crossing a sentence's edge.
         self.left_out = 0
@@ -68,11 +69,12 @@ class CountReader:
                 ends = rows[:, -1] == END
                 totals[n] += counts.sum()
                 going_on[n] += counts[~ends].sum()
-                if {n - 1, n + 1} <= listed and not (self._unexplained[n] or self.left_out):
+                is_sum_of_children = not (self._unexplained[n] or self.left_out)
+                if {n - 1, n + 1} <= listed and is_sum_of_children:
                     # The order above gives these very counts, so only n-grams that can have no children need sorting.
                     rows, counts, ends = rows[ends], counts[ends], ends[ends]
                 _add_grams(counter, unigrams, rows, counts)
-                # Where an order is not listed, its n-grams are counted as prefixes, but for the last of a sentence.
+                # An unlisted order is counted from prefixes. An n-gram that ends a sentence is no prefix: add it here.
                 for k in range(n - 1, 0, -1):
                     if k in listed:
                         break
@@ -122,18 +124,22 @@ class CountReader:
         # A unigram's children may lie in several branches, so what it lost is known only after the last.
         below, below_adjusted = np.zeros((2, len(unigrams)), np.int64)
         nothing = np.zeros(0, np.int64)
-        inner = self._with_losses(Level(tokens[:0], nothing, nothing, np.zeros(1, np.int64)), nothing, nothing, nothing)
-        empty = [inner] * (self.order - 2) + [Level(tokens[:0], nothing)]
+        no_contexts = Level(tokens[:0], nothing, nothing, np.zeros(1, np.int64))
+        no_contexts = self._with_losses(no_contexts, nothing, nothing, nothing)
+        empty_levels = [no_contexts] * (self.order - 2) + [Level(tokens[:0], nothing)]
         for branch, sums in thread_map(self._settle, counter.branches(tokens)):
             below[branch[0].token] += branch[0].count
             below_adjusted[branch[0].token] += sums
             yield branch
         rest = np.maximum(unigrams - below, 0)
         last = Level(tokens, rest, None, np.zeros(len(tokens) + 1, np.int64))
-        yield [self._with_losses(last, rest, below, below_adjusted), *empty]
+        yield [self._with_losses(last, rest, below, below_adjusted), *empty_levels]
 
     def _settle(self, branch: Branch) -> tuple[Branch, Counts]:
-        """Turn the counter's sums into counts. Return too the first level's sums of adjusted counts below it."""
+        """Turn the counter's sums into counts, each the larger of an n-gram's own figure and its children's sum.
+
+        Return the branch and, for each of its unigrams, the sum of its children's adjusted counts.
+        """
         settled = branch[-1:]
         for n in reversed(range(len(branch) - 1)):
             level, child = branch[n], settled[0]
@@ -146,9 +152,9 @@ class CountReader:
         return settled, below_adjusted
 
     def _with_losses(self, level: Level, lost: Counts, below: Counts, below_adjusted: Counts) -> Level:
-        """Record, if counts were cut off, how much of each context's count its children do not explain.
+        """If counts were cut off, record `lost`, the part of each context's count that its children do not explain.
 
-        The adjusted counts of what was cut off are unknown, so they are taken to shrink as the others did.
+        The lost adjusted counts are unknown, so they are estimated from the children's ratio of adjusted to raw counts.
         """
         if not self.cut:
             return level
@@ -195,5 +201,5 @@ def _add_to_checksums(rows: Ids, counts: Counts, unexplained: NDArray[np.uint64]
 
 @inline_kernel
 def _odd(hashed: np.uint64) -> np.uint64:
-    """An odd factor loses no bit of a count."""
+    """Return a hash made odd, so that multiplying a count by it modulo 2^64 loses none of the count's bits."""
     return (hashed ^ hashed >> uint64(32)) | uint64(1)

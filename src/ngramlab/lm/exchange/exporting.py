@@ -58,7 +58,7 @@ def entries(trie: Trie, budget: Budget) -> Iterator[Entries]:
         full, _ = linked.link(band, remember=below_top)
         log10_prob = np.minimum(linked.log10(full), 0)
         if band.n == 1 and trie.counted:
-            log10_prob[START] = 0  # It is never predicted, and KenLM writes this for it.
+            log10_prob[START] = 0  # `START` is never predicted, and KenLM writes 0 for it.
         return Entries(linked.rows(band), log10_prob, linked.log10(linked.backoff[band.grams]) if below_top else None)
 
     for n in linked.orders:
@@ -97,5 +97,6 @@ def count_text(stored: StoredModel, order: int) -> Iterator[memoryview]:
 
 
 def _speller(stored: StoredModel) -> Speller:
+    """Return a speller of the model's tokens that writes white space by name, such as `<space>`."""
     blanks = {blank.encode(): name.encode() for blank, name in BLANKS.items()}
     return Speller([blanks.get(token, token) for token in stored.vocabulary.encoded()])

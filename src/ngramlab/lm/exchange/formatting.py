@@ -16,13 +16,15 @@ from ngramlab.text.tokens.spans import Ids
 _TAB, _LINE_FEED, _MINUS, _POINT, _ZERO = b"\t\n-.0"
 #: The most that a number and its separator take, with the overshoot of an eight-byte store.
 _NUMBER_BYTES = 32
+#: A figure of a greater magnitude is written as this, with its sign.
 _LARGEST = 1e9
 _TOKEN = np.dtype([("first_bytes", np.uint64), ("length", np.int64), ("start", np.int64)])
 
 
 class _Tables(NamedTuple):
-    #: Every token followed by a space, and for each its first eight bytes there, its length and its start.
+    #: All the tokens, each followed by a space.
     text: Bytes
+    #: For each token: its first eight bytes in `text`, its length with the space, and its start.
     tokens: NDArray[np.void]
     #: For each number below 10,000: the bytes of its four digits, and how many remain without the trailing zeros.
     digits: NDArray[np.uint32]
@@ -54,6 +56,7 @@ class Speller:
         return out[: _count_lines(grams, counts, self._tables, out)]
 
     def _room(self, grams: Ids) -> Bytes:
+        """Return a buffer that is large enough for these n-grams' lines."""
         token_bytes = _total_length(grams.ravel(), self._lengths)
         return np.empty(token_bytes + 2 * _NUMBER_BYTES * len(grams), np.uint8)
 

@@ -35,7 +35,7 @@ def is_google_books(first_block: bytes) -> bool:
 
 
 def as_count_file(blocks: Iterable[bytes], name: str) -> Iterator[bytes]:
-    """Yield blocks of lines that hold an n-gram, a tab and a count. One whose years span two blocks is in both."""
+    """Yield blocks of lines that hold an n-gram, a tab and a count. An n-gram may recur in the next block."""
     line_number, annotated = 1, 0
     try:
         for line_count, totals in thread_map(_totals, blocks):
@@ -91,7 +91,7 @@ def _add_years(
 
 @inline_kernel
 def _line_total(block: bytes, at: int) -> tuple[int, int]:
-    """Read the numbers that follow an n-gram. Return the sum of its counts, or -1 if there is none, and their end."""
+    """Read the numbers that follow an n-gram. Return the sum of its counts (-1 if malformed) and where they end."""
     total, field, previous_separator = 0, 0, _TAB
     while (block[at] == _TAB or block[at] == _COMMA) and total < MAX_COUNT:
         separator = block[at]

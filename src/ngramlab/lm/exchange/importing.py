@@ -75,6 +75,8 @@ def import_file(
 
 
 class _Import:
+    """The import of one file: how to read it, and the digest of what has been read."""
+
     def __init__(self, path: Path, budget: Budget, spelling: _Spelling, encoding: str | None) -> None:
         self._path, self._budget, self._spelling, self._encoding = path, budget, spelling, encoding
         self._name = display_name(path)
@@ -148,7 +150,10 @@ class _Import:
         return Header(tokenizer, order, DEFAULT, "sentence" if is_prose else "line"), vocabulary, ids
 
     def _tokenizer(self, tokens: set[str]) -> Tokenizer:
-        """Return how to read text for a model of these tokens."""
+        """Return how to read text for a model of these tokens, guessing what the caller left open.
+
+        The unit is the character if all tokens are single characters and `<space>` is listed. Words are pretokenized.
+        """
         unit, pretokenized, lowercase, subwords = self._spelling
         if subwords:
             return Tokenizer(lowercase=lowercase, subwords=subwords)

@@ -16,7 +16,7 @@ from ngramlab.text.tokens.spans import LINE_END, Ids, split
 from ngramlab.text.tokens.vocabulary import END, START
 
 MAX_COUNT = 10**17
-#: The largest size of a log10 figure. One below its negative is taken as that.
+#: A log10 figure below minus this is raised to it. A back-off above this is refused.
 _MAX_LOG10 = 1e4
 #: A log10 probability may be this far above 0 by rounding.
 _ROUNDING = 1e-3
@@ -40,7 +40,7 @@ _FAULTS = {
 
 
 class LineError(InputError):
-    """A fault at a place in a block of lines. Whoever knows the block's first line can name it."""
+    """A fault at a place in a block of lines. `located` adds the file's name and the line's number."""
 
     def __init__(self, cause: str, block: bytes, place: int) -> None:
         start = block.rfind(b"\n", 0, place) + 1
@@ -62,7 +62,7 @@ class ParsedLines(NamedTuple):
 
 
 def renumber(grams: Ids, ids: Ids) -> NDArray[np.bool_]:
-    """Replace each id i by `ids[i]`, in place. Mark the n-grams that have no `<s>` or `</s>` inside.
+    """Replace each id i by `ids[i]`, in place. Return a mask of the n-grams that have no `<s>` or `</s>` inside.
 
     The others, such as `</s> <s>`, have no place in a model.
     """
@@ -145,7 +145,7 @@ def _arpa_fields(
 
 @kernel
 def _count_fields(padded: bytes, spans: Ids, orders: Ids, counts: Counts) -> tuple[int, int, int, int]:
-    """Like `_arpa_fields`, for each entry's order and count."""
+    """Fill in each entry's order and count. The spans are moved, and the results given, as in `_arpa_fields`."""
     size = lines = first = words = 0
     for k in range(len(spans)):
         if spans[uint64(k), 1] != LINE_END:
@@ -174,6 +174,7 @@ def _count_fields(padded: bytes, spans: Ids, orders: Ids, counts: Counts) -> tup
 
 @inline_kernel
 def _move(spans: Ids, source: int, target: int, count: int) -> None:
+    """Copy `count` spans from the index `source` to the index `target`, which is no later."""
     for j in range(count):
         start, stop = spans[uint64(source + j), 0], spans[uint64(source + j), 1]
         spans[uint64(target + j), 0], spans[uint64(target + j), 1] = start, stop

@@ -47,7 +47,8 @@ def filter_records(
     if not (criteria.limits_perplexity or keep is not None or against or scores):
         raise UsageError("Say what to keep, with --max-perplexity, --keep or --against.")
     judge = Judge(model, against, criteria)
-    figures = [] if not scores else ["perplexity", "difference"] if against else ["perplexity"]
+    available_figures = ["perplexity", "difference"] if against else ["perplexity"]
+    figures = available_figures if scores else []
     target = Path(output) if isinstance(output, str | os.PathLike) else output
     stream = RecordStream(
         _with_paths(inputs),
@@ -71,7 +72,10 @@ def filter_records(
 
 
 def _filter_stream(stream: RecordStream, judge: Judge, output: Output, mapper: Mapper) -> Tally:
-    """Filter all inputs into one file. To keep a share, an input that cannot be read again waits on disk."""
+    """Filter all inputs into one file.
+
+    Keeping a share takes two passes, so an input that cannot be read twice is copied to a temporary file.
+    """
     budget, share = judge.budget, judge.criteria.keep
     with task("Filtering", stream.stored_bytes) as advance:
         judged = judged_now(batches_with_forms(stream.inputs(advance), output), judge, mapper)

@@ -69,7 +69,7 @@ class Judge:
     def __init__(self, model: LanguageModel, against: LanguageModel | None, criteria: Criteria) -> None:
         self.model, self.against, self.criteria = model, against, criteria
         self.models = [model, against] if against else [model]
-        #: The whole job's budget. Each model has a share of it, with the baseline.
+        #: The whole job's budget: the sum of the models' budgets, with the baseline that each includes counted once.
         self.budget = replace(
             model.budget, memory=BASELINE_BYTES + sum(one.budget.memory - BASELINE_BYTES for one in self.models)
         )
@@ -80,7 +80,7 @@ class Judge:
             _require_same_tokens(model, against)
             no_context = np.empty(0, np.int32)
             floors += [math.log10(one.predictor.distribution(no_context)[UNKNOWN] or 1) for one in self.models]
-        #: The log10 probability of an unknown token: at most this alone, and exactly this in a difference.
+        #: An unknown token's log10 probability is capped at this in a cross-entropy, and set to it in a difference.
         self._unknown = min(floors)
 
     def __call__(self, batch: tuple[list[str], Sequence[int]]) -> Verdicts:
@@ -101,11 +101,11 @@ class Judge:
 
         outcomes = verdicts["outcome"]
         is_empty = np.array([not text or text.isspace() for text in texts], bool)
-        is_unknown = own.oov > self.criteria.max_oov * (own.tokens - 1)
+        is_mostly_unknown = own.oov > self.criteria.max_oov * (own.tokens - 1)
         repetition = repeated_shares(ids, offsets, window_lengths(own, self.model.tokenizer))
         outcomes[~self._in_range(verdicts)] = Outcome.DROPPED
         outcomes[repetition > self.criteria.max_repetition] = Outcome.REPETITIVE
-        outcomes[is_empty | is_unknown | (verdicts["rank"] == np.inf)] = Outcome.HOPELESS
+        outcomes[is_empty | is_mostly_unknown | (verdicts["rank"] == np.inf)] = Outcome.HOPELESS
         outcomes[list(unreadable)] = Outcome.UNREADABLE
         return verdicts
 

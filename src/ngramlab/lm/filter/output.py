@@ -19,7 +19,7 @@ from ngramlab.text.tables.writing import Columns, Layout, beside_own, json_text,
 
 #: The name of the sheet or SQL table that is written.
 _TABLE_NAME = "kept"
-#: 2 to this power is still a finite number.
+#: A cross-entropy is capped at this many bits, so that its perplexity is a finite number.
 _MOST_BITS = 1000
 
 
@@ -34,7 +34,7 @@ class Form(NamedTuple):
 
 
 class Output:
-    """One file of kept records. With `figures`, each record gains those of "perplexity" and "difference"."""
+    """One file of kept records. `figures` names what to add to each record, from "perplexity" and "difference"."""
 
     def __init__(self, target: Path | IO[bytes], overwrite: bool, figures: Sequence[str] = ()) -> None:
         self._target, self._overwrite, self._figures = target, overwrite, figures
@@ -82,7 +82,7 @@ class Output:
         self._file.write(b"".join(lines))
 
     def _start(self, form: Form) -> None:
-        """The first input settles the file's form, and each later one must fit it."""
+        """Open the table's writer for the first input's form. Raise if a later input has other columns."""
         first = self._first
         if first is None:
             self._first = form

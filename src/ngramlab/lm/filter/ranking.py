@@ -13,7 +13,7 @@ _VERDICTS_AT_ONCE = 1 << 18
 
 
 def cutoff_of(verdicts: Callable[[], Iterable[Verdicts]], share: float) -> Cutoff:
-    """Return the cutoff that keeps this share of the readable records, or else all that passed."""
+    """Return the cutoff that keeps this share of the readable records, or all that passed if those are fewer."""
     readable = passed = 0
     for some in verdicts():
         readable += int(np.count_nonzero(some["outcome"] != Outcome.UNREADABLE))
@@ -22,7 +22,10 @@ def cutoff_of(verdicts: Callable[[], Iterable[Verdicts]], share: float) -> Cutof
 
 
 def apply_cutoff(verdicts: Verdicts, cutoff: Cutoff) -> Cutoff:
-    """Drop the records that rank beyond a cutoff. Return the cutoff for those that follow: ties go to the earlier."""
+    """Mark as dropped, in place, the records that rank beyond a cutoff. Ties go to the earlier record.
+
+    Return the cutoff for the records that follow, less the ties used here.
+    """
     passed = verdicts["outcome"] == Outcome.KEPT
     tied = passed & (verdicts["rank"] == cutoff.value)
     too_late = tied & (np.cumsum(tied) > cutoff.ties)

@@ -1,4 +1,4 @@
-"""How much of a text repeats itself. A language model loves a loop, so perplexity alone would rank it first.
+"""How much of a text repeats itself. A text that loops has a low perplexity, and would otherwise rank first.
 
 A token counts as repeated if it lies in a window of consecutive tokens that came before in the same text. A phrase
 said n times over therefore scores (n - 1) / n. Only the last few thousand windows are remembered, so length alone adds
@@ -24,7 +24,8 @@ _MULTIPLIER = np.uint64(0x9E3779B97F4A7C15)
 def window_lengths(scores: Scores, tokenizer: Tokenizer) -> NDArray[np.int64]:
     """Return each text's window in tokens: four words, or else as many tokens as make about sixteen characters.
 
-    A subword may be a whole word or a third of a character, and windows of one character repeat in any text.
+    A subword may be a whole word or a third of a character, so no one number of them suits all texts. A window has
+    from 4 to 64 tokens.
     """
     if tokenizer.unit == "word" and not tokenizer.subwords:
         return np.full(len(scores), _WINDOW_WORDS, np.int64)
@@ -46,7 +47,10 @@ def _measure(
     powers: NDArray[np.uint64],
     shares: NDArray[np.float64],
 ) -> None:
-    """With H(t) the polynomial hash of the first t tokens, a window of w has the hash H(t) - H(t - w) M^w."""
+    """Fill in each text's share of repeated tokens. `powers` has M^w for each text's window length w.
+
+    With H(t) the polynomial hash of the first t tokens, the window that ends at t has the hash H(t) - H(t - w) M^w.
+    """
     recent_hashes = np.zeros(_LONGEST_WINDOW, np.uint64)
     last_hash = np.zeros(1 << _SLOT_BITS, np.uint64)
     last_text = np.full(1 << _SLOT_BITS, -1)

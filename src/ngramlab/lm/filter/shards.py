@@ -48,7 +48,7 @@ class _Shard(NamedTuple):
     receipt: Path
     #: Where its verdicts wait.
     verdicts: Path
-    #: All that decides its contents, as JSON: a digest of each thing, under the name that a message gives it.
+    #: All that decides its contents, as JSON: a digest of each setting and input, keyed by its name in messages.
     origin: str
 
 
@@ -100,7 +100,7 @@ def filter_shards(
 
 
 def _by_shard_name(files: list[File], folder: Path) -> dict[Path, File]:
-    """Name each file's shard: as the file is named below the folder that it was found in."""
+    """Return the files by their shards' names: each one's path within its input folder. Refuse names that clash."""
     inputs = {file.real_path for file in files}
     named: dict[Path, File] = {}
     for file in files:
@@ -148,7 +148,8 @@ def _take_stock(shards: list[_Shard], replace: bool) -> tuple[Tally, list[_Shard
 def _read_receipt(shard: _Shard) -> tuple[str | None, Tally]:
     """Return the origin and the tally of the file that is at a shard's path, if a filter wrote it.
 
-    A receipt is written just before its shard appears, so it names the file that the shard is to replace.
+    A receipt is written just before its shard appears, and holds the stamp of any file that the shard replaces. If
+    that file is still there, the job stopped in between and the receipt does not count.
     """
     with suppress(OSError, BadZipFile), np.load(shard.receipt) as receipt:
         if receipt["replaces"] != _stamp(shard.path):
@@ -167,7 +168,10 @@ def _in_the_way(shard: _Shard, origin: str | None) -> ModelError:
 
 
 def _judge_ahead(job: _Job, shards: list[_Shard], run: Mapper, split: bool) -> None:
-    """Store the verdicts of all shards if a share is to be kept, and else of those that several workers can share."""
+    """Judge shards before writing them, and store their verdicts.
+
+    To keep a share, that is needed for every shard. Otherwise it is done only for files that `split` into pieces.
+    """
     work: dict[_Shard, list[tuple[File, Path]]] = {}
     for shard in shards:
         if not shard.verdicts.exists():
@@ -195,7 +199,7 @@ def _judge_piece(job: _Job, piece: tuple[File, Path]) -> None:
 
 
 def _cutoffs(shards: list[_Shard], share: float | None) -> dict[_Shard, Cutoff]:
-    """Return each shard's cutoff: one rank for all, and the ties that the earlier shards leave."""
+    """Return each shard's cutoff. All have the same rank, but each may keep only the ties that earlier ones left."""
     if share is None:
         return {}
     cutoff, cutoffs = cutoff_of(partial(_stored_verdicts, shards), share), {}

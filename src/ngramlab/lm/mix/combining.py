@@ -26,7 +26,7 @@ from ngramlab.text.tokens.spans import Ids
 from ngramlab.text.tokens.tokenizer import Tokenizer
 from ngramlab.text.tokens.vocabulary import START, Vocabulary
 
-#: The memory that fitting the weights takes.
+#: The memory that fitting the weights takes: for each held-out token, and for each such token and model.
 _BYTES_A_HELD_OUT_TOKEN, _BYTES_A_TOKEN_AND_MODEL = 40, 24
 
 
@@ -122,7 +122,7 @@ def _shared_tokenizer(models: Sequence[Model]) -> Tokenizer:
 
 
 def _by_line(tokenizer: Tokenizer) -> Tokenizer:
-    """Sentences and lines have the same markers, so models of the two can be mixed."""
+    """Return the tokenizer with sentences treated as lines. Both have the same markers, so they can be mixed."""
     return replace(tokenizer, split="line") if tokenizer.split == "sentence" else tokenizer
 
 
@@ -143,7 +143,7 @@ def _unigrams(mixture: Mixture) -> Run:
 
 
 def _name(model: Model) -> str:
-    """Return a model's file name, which is stored, and so has no folder."""
+    """Return the name under which a mixture lists a model. It goes in the mixture's file, so it omits the folder."""
     if model.stored.store.path:
         return model.stored.store.path.name
     sources = model.stored.sources

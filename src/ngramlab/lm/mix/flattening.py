@@ -28,11 +28,11 @@ from ngramlab.text.tokens.spans import Ids
 from ngramlab.text.tokens.vocabulary import END, GAP, START
 
 #: How many contexts the cost of flattening is measured on.
-_WALK = 1000
+_WALK_STEPS = 1000
 
 
 def flatten(model: Model, leaves: Sequence[Model]) -> PlainModel:
-    """Return the back-off model, with no path, of a mixture of these models. Say what it loses."""
+    """Return a temporary back-off model of a mixture of `leaves`. Log what the approximation costs, in bits a token."""
     tries = [leaf.predictor for leaf in leaves if isinstance(leaf, PlainModel)]
     if len(tries) < len(leaves):
         problem = "mixes a tuned model, and ARPA has no word classes or skip n-grams"
@@ -67,7 +67,7 @@ def flatten(model: Model, leaves: Sequence[Model]) -> PlainModel:
 def divergence(exact: Predictor, approximate: Predictor) -> float:
     """Return the mean Kullback-Leibler divergence in bits, over the contexts of a random walk of the exact model."""
     random, context, total = np.random.default_rng(0), [START], 0.0
-    for _ in range(_WALK):
+    for _ in range(_WALK_STEPS):
         p, q = (model.distribution(np.array(context[-exact.order :], np.int32)) for model in (exact, approximate))
         running = np.cumsum(p)
         if running[-1] > 0:
@@ -75,11 +75,12 @@ def divergence(exact: Predictor, approximate: Predictor) -> float:
             total += (p * np.log2(ratio)).sum() / running[-1]
         drawn = int(np.searchsorted(running, random.random() * running[-1], "right"))
         context = [START] if drawn in (END, len(p)) else [*context, drawn]
-    return max(total / _WALK, 0.0) if math.isfinite(total) else math.inf
+    return max(total / _WALK_STEPS, 0.0) if math.isfinite(total) else math.inf
 
 
 def _entries(mixture: Predictor, tries: list[Trie], grams: int, budget: Budget) -> Iterator[Entries]:
-    """Yield each n-gram once, for the first trie that stores it."""
+    """Yield each n-gram that any trie stores, once, with the mixture's probability. `grams` sizes the progress bar."""
+    # Each trie that is done, with its id for each of the mixture's ids.
     earlier: list[tuple[Trie, Ids]] = []
 
     def score(renumber: Ids, some: Entries) -> tuple[int, Entries]:

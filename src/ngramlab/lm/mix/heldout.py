@@ -25,7 +25,7 @@ def read_dev(dev: Corpus, tokenizer: Tokenizer, vocabulary: Vocabulary, trained_
 
 
 def thinned(ids: Ids, most: int, pieces: int = 100) -> Ids:
-    """Return up to `most` ids, in stretches from all over the text."""
+    """Return up to `most` ids: the starts of `pieces` equal parts of the text, joined with no gaps between."""
     if len(ids) <= most:
         return ids
     return np.concatenate([piece[: most // pieces] for piece in np.array_split(ids, pieces)])

@@ -19,8 +19,9 @@ def fit_weights(
 ) -> Floats:
     """Return the likeliest weights, summing to one. Stop when a step changes the fit by under `tol` nats a token.
 
-    A step multiplies g[e] by sum(U[e] / g . U) / sum(M[e] / g . M), and never loses. Where M is 1, this is EM.
-    `usual` weights act as a gamma prior worth a few tokens an expert, which keeps a very short text from misleading.
+    A step multiplies g[e] by sum(U[e] / g . U) / sum(M[e] / g . M), and never lowers the likelihood.
+    Where M is 1, this is EM. `usual` weights act as a gamma prior worth a few tokens an expert, which keeps a very
+    short text from misleading.
     """
     g = np.ones(len(U)) if usual is None else usual
     prior_tokens = 1e-9 if usual is None else _PRIOR_TOKENS
@@ -39,7 +40,7 @@ def fit_weights(
 
 
 def mixed(g: Floats, U: Matrix, M: Matrix) -> NDArray[np.floating]:
-    """Return each token's p."""
+    """Return the mixture's probability of each token, under the weights g."""
     return _dot(g, U) / _dot(g, M)
 
 
@@ -50,5 +51,5 @@ def perplexity(p: NDArray[np.floating]) -> float:
 
 
 def _dot(g: Floats, rows: Matrix) -> NDArray[np.floating]:
-    """Unlike BLAS, einsum rounds the same however many threads there are."""
+    """Return g . rows, at least 1e-30. Unlike BLAS, einsum rounds the same however many threads there are."""
     return np.maximum(np.einsum("e,ei->i", g.astype(rows.dtype), rows), 1e-30)

@@ -20,7 +20,8 @@ class Component:
         self.predictor = predictor
         own = predictor.vocabulary.ids(vocabulary.names)
         is_lacking = own == UNKNOWN
-        # Each id's number in the model, and its share of that one's probability. The id `GAP` points to the last.
+        # For each of the mixture's ids: the model's own id, and its share of that id's probability.
+        # One more entry at the end serves `GAP`, which is -1.
         self._own = np.append(own, np.int32(GAP))
         self._share = np.append(np.where(is_lacking, 1 / np.count_nonzero(is_lacking), 1), 1)
 

@@ -74,7 +74,7 @@ class MixedModel(Model):
         return Mixture(predictors, self._weights(), self.stored.vocabulary)
 
     def leaves(self) -> list[Model]:
-        """Return the models that it mixes, with each mixture among them replaced by its own."""
+        """Return the models that it mixes, with each nested mixture replaced by the models inside it."""
         return [leaf for one in self.members for leaf in (one.leaves() if isinstance(one, MixedModel) else [one])]
 
     def nesting(self) -> int:
@@ -105,6 +105,7 @@ class MixedModel(Model):
 
     @cached_property
     def _record(self) -> Any:
+        """What `mix` stored as JSON: each component's name, order and smoothing, and any held-out perplexities."""
         return self.stored.store.meta(f"{self.stored.prefix}mixture.record")
 
     def _weights(self) -> Floats:

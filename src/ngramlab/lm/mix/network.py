@@ -18,12 +18,12 @@ from ngramlab.runtime.compiled import inline_kernel
 
 Singles = NDArray[np.float32]
 
-#: The number of hidden units. They fill one vector of the processor.
+#: The number of hidden units. They fill one SIMD vector.
 HIDDEN = len(WIDE)
 
 
 class Network(NamedTuple):
-    """The parameters, with a row for each input of a layer and then a row of biases. Rows are whole vectors long."""
+    """The parameters, with a row for each input of a layer and then a row of biases. Rows are padded for SIMD."""
 
     hidden: Singles
     output: Singles
@@ -46,7 +46,7 @@ class Network(NamedTuple):
 
     @classmethod
     def from_vector(cls, parameters: NDArray[np.floating], features: int) -> "Network":
-        """Undo `vector`."""
+        """Return the network whose `vector()` is `parameters`, given its number of inputs."""
         split = HIDDEN * (features + 1)
         return cls.of(parameters[:split].reshape(HIDDEN, -1), parameters[split:].reshape(-1, HIDDEN + 1))
 
@@ -124,4 +124,5 @@ def _add_outer(W: Singles, x: Singles, y: Singles) -> None:
 
 
 def _whole_vectors(length: int) -> int:
+    """Round a length up to a whole number of SIMD vectors."""
     return -(-length // HIDDEN) * HIDDEN

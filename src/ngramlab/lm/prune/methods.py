@@ -32,7 +32,7 @@ def prune(
     entropy: float | None,
     size: int | str | None,
 ) -> Store:
-    """Write the pruned form of a model."""
+    """Write a model pruned by one rule: count thresholds, a relative-entropy threshold, or a target size."""
     stored, order = model.stored, model.order
     if sum(setting is not None for setting in (counts, entropy, size)) != 1:
         raise UsageError("Pruning needs one rule. Give --counts, --entropy or --size, and only one of them.")
@@ -61,7 +61,7 @@ def _by_counts(model: PlainModel, target: Destination, thresholds: list[int]) ->
 
 
 def _by_entropy(model: PlainModel, target: Destination, threshold: object) -> Store:
-    """Drop the n-grams that, each alone, would raise the model's perplexity by less than that share."""
+    """Drop the n-grams whose removal, each alone, would raise perplexity by a share below `threshold` (Stolcke)."""
     if not isinstance(threshold, int | float) or not 0 <= threshold < math.inf:
         raise UsageError(f"The entropy threshold cannot be {threshold!r}. Give a small number, such as 1e-8.")
     linked, lower = _linked(model, extra_bytes=16)
@@ -113,7 +113,7 @@ def _is_within(model: PlainModel, size: Size, grams: int) -> bool:
 
 
 def _linked(model: PlainModel, extra_bytes: int) -> tuple[LinkedTrie, Values]:
-    """Return the model, linked and normalised, and p(w | h') for each of its n-grams."""
+    """Return the model, linked and normalised, and p(w | h') for each n-gram hw, where h' is h less its first token."""
     trie = model.predictor
     require_probabilities(trie)
     linked = LinkedTrie(trie, model.budget, extra_bytes)
@@ -127,7 +127,7 @@ def _linked(model: PlainModel, extra_bytes: int) -> tuple[LinkedTrie, Values]:
     for n in linked.orders:
         linked.run(n, work)
     if trie.counted:
-        # It is never predicted, and KenLM gives it the probability 1.
+        # `START` is never predicted. As in KenLM it gets the probability 1, which in log10 form is 0.
         linked.value[FIRST_UNIGRAM + START] = 1 if linked.interpolates else 0
     linked.drop_weights()
     return linked, lower

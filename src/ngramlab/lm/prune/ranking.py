@@ -1,6 +1,6 @@
 """Choosing the n-grams that stay, by how much the model would lose without each.
 
-A kept n-gram keeps its context and its suffix, as decoders expect, so each of those is worth at least as much.
+A kept n-gram keeps its context and its suffix, as decoders expect, so both are ranked at least as high as it is.
 Unigrams always stay.
 """
 
@@ -51,7 +51,7 @@ def stolcke_losses(model: LinkedTrie, lower: Values) -> Values:
 class Ranking:
     """The n-grams in order of worth: an n-gram's own loss, or that of a longer one which needs it, if that is more.
 
-    It takes over the array of their losses.
+    The array `loss` is overwritten with the worths.
     """
 
     def __init__(self, model: LinkedTrie, loss: Values) -> None:
@@ -65,11 +65,11 @@ class Ranking:
         loss[model.nodes(1)] = np.inf
 
     def at_least(self, worth: float) -> Keep:
-        """Keep what is worth that much."""
+        """Keep the n-grams of at least this worth, in nats. Unigrams stay however high it is."""
         return lambda nodes: self._worth[nodes] >= min(worth, _ABOVE_ANY_LOSS)
 
     def best(self, count: int) -> Keep:
-        """Keep exactly `count` n-grams, no fewer than the unigrams. Of equal ones, the first in the trie stay."""
+        """Keep exactly `count` n-grams, which must be enough for the unigrams. Ties go to the first in the trie."""
         cutoff = smallest(lambda: (-self._worth[nodes] for nodes in self._slices()), count)
         least_worth = -cutoff.value
         last_tie = self._nth_with(least_worth, cutoff.ties)
@@ -84,7 +84,7 @@ class Ranking:
         return keep
 
     def _nth_with(self, worth: float, n: int) -> int:
-        """Return the n-th node, from 1, that is worth exactly that."""
+        """Return the n-th node, counting from 1, among those with exactly this worth."""
         for nodes in self._slices():
             ties = np.flatnonzero(self._worth[nodes] == worth)
             if n <= len(ties):
@@ -104,6 +104,7 @@ class Ranking:
 
 @kernel
 def _losses(children: NodeNumbers, frequency: NDArray[np.floating], p: Values, lower: Values, out: Values) -> None:
+    """Fill `out` as `losses` says. A loss is clipped to the range from 0 to `_MAX_LOSS`."""
     for h in range(len(frequency)):
         first, stop = children[h] - children[0], children[h + 1] - children[0]
         # What the stored tokens leave to the others, after h and after h'. Their ratio is the back-off.

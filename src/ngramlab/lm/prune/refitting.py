@@ -22,11 +22,11 @@ from ngramlab.runtime.compiled import inline_kernel, kernel, prefetch
 from ngramlab.text.tokens.spans import Ids
 from ngramlab.text.tokens.vocabulary import END, START
 
-# The first four were chosen on held-out novels and on the Penn Treebank's validation text.
+# The four constants before `_SETTLED` were chosen on held-out novels and on the Penn Treebank's validation text.
 #: A model overrates the long and the rare n-grams of its own training text. A loss is scaled by this for each
 #: order, and by T / (T + `_HALF_TRUSTED_COUNT`) for an n-gram that is expected T times.
 _ORDER_PENALTY, _HALF_TRUSTED_COUNT = 0.7, 1.0
-#: How many occurrences of a context the old probabilities count for in the new.
+#: In refitting, the old probabilities are a prior that is worth this many draws after each context.
 _PRIOR_DRAWS = 0.3
 #: Training counts are a good start, but they overrate what was seen once. Each step of drawing thins that out.
 _STEPS_FROM_COUNTS = 2
@@ -67,7 +67,7 @@ class ExpectedCounts:
         del self._lower, self._arrivals
 
     def losses(self) -> Values:
-        """Return what each node is worth: Stolcke's loss in the model p(w | h) = T(hw) / N(h)."""
+        """Return each node's loss: Stolcke's in the model p(w | h) = T(hw) / N(h), scaled down by `_discount`."""
         model = self._model
         loss, marginal = model.zeros(np.float32), model.zeros(np.float32, model.order - 1)
 
@@ -128,7 +128,10 @@ class ExpectedCounts:
             self._draw(model.order)
 
     def _from_nothing(self) -> None:
-        """Start with no context, and gain a token of it at each step, until the tokens' frequencies settle."""
+        """Find the counts of a model that stores none, by drawing until the tokens' frequencies settle.
+
+        The first step draws with no context, and each later one with a token more, up to the model's order.
+        """
         unigrams = self._count[self._model.nodes(1)]
         for step in range(1, _MAX_STEPS):
             before, top = unigrams.copy(), min(step, self._model.order)
@@ -158,7 +161,10 @@ class ExpectedCounts:
         model = self._model
 
         def back_off(band: Band) -> tuple[NodeNumbers, Floats]:
-            """A suffix's N includes the draws that start here, and of those only the ones that back off reach it."""
+            """Return each context's suffix, and the correction to that suffix's arrivals.
+
+            The suffix's N includes all of the context's draws, but only those that back off reach it.
+            """
             h = band.grams
             backing_off = self._arrivals[h] * model.linear(model.backoff[h])
             return model.shorter[h], backing_off - self._context[h]
@@ -227,7 +233,10 @@ def _emit(
     count: Floats,
     top: bool,
 ) -> Floats:
-    """Complete each count, which holds what longer n-grams passed down. Return what it passes to its suffix."""
+    """Add to each count the draws that give its n-gram. Return what each n-gram passes on to its suffix.
+
+    On entry `count` holds what longer n-grams passed down, which at the `top` order is ignored.
+    """
     # Most contexts have one or two children, so one loop over all the n-grams is quicker than one for each context.
     begins_context, passed = np.zeros(len(p) + 1, np.int32), np.empty(len(p))
     for h in range(1, len(arrivals)):
@@ -238,7 +247,8 @@ def _emit(
         draws = arrivals[uint64(h)] * (token[k] != START)
         from_longer = 0.0 if top else count[k]
         count[k] = max(from_longer + draws * p[k], 0.0)
-        passed[k] = count[k] - draws * backoff[uint64(h)] * lower[k]  # The suffix counts those that back off itself.
+        # Draws that back off are left out here, since the suffix will count them among its own.
+        passed[k] = count[k] - draws * backoff[uint64(h)] * lower[k]
     return passed
 
 

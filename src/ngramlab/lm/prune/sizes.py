@@ -47,8 +47,8 @@ class Size(NamedTuple):
 def largest_within(limit: int, fewest: int, most: int, make: Callable[[int], tuple[Pruned, int]]) -> Pruned:
     """Return a model of `fewest` to `most` n-grams that nearly fills `limit` bytes.
 
-    `make(count)` gives the model of that many n-grams, and its bytes. Each trial aims a little under the limit, at
-    the bytes an n-gram that the last one found.
+    `make(count)` gives the model of that many n-grams, and its bytes. Each trial aims a little under the limit,
+    using the last trial's bytes per n-gram. After `_TRIALS` trials, the largest model that fitted is returned.
     """
     best, unigram_bytes = make(fewest)
     if unigram_bytes > limit:

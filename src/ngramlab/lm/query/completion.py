@@ -54,7 +54,8 @@ class Completer:
             return text, ""
         tokens = Encoder(tokenizer).gram(last_word[0])
         # A hyphen or an apostrophe joins the word only once a letter follows it.
-        start = "".join(tokens) if tokenizer.pretokenized or last_word[0][-1] in "'’-" else "".join(tokens[-1:])
+        ends_in_joiner = last_word[0][-1] in "'’-"
+        start = "".join(tokens) if tokenizer.pretokenized or ends_in_joiner else "".join(tokens[-1:])
         return text[: max(len(text) - len(start), last_word.start())], start
 
     def ranked(
@@ -92,16 +93,21 @@ class Completer:
         return list(map(Prediction, tokens, p[best].tolist()))
 
     def _candidates(self, start: str, is_gap: bool, whole: bool) -> Ids:
-        """Return the ids that may be offered: those that begin with `start`, or all. No sentence ends inside a gap."""
+        """Return the ids that may be offered: those that begin with `start`, or else all the ordinary tokens.
+
+        Those come with `END` unless they are to fill a gap, and with `UNKNOWN` if the `whole` distribution is wanted.
+        """
         if start:
             found = self.predictor.vocabulary.starting_with(start)
             return np.arange(found.start, found.stop, dtype=np.int32)
-        special = [] if is_gap else [UNKNOWN, END] if whole and not self._limited else [END]
+        offers_unknown = whole and not self._limited
+        special_outside_gap = [UNKNOWN, END] if offers_unknown else [END]
+        special = [] if is_gap else special_outside_gap
         ordinary = np.arange(len(SPECIAL), len(self.predictor.vocabulary))
         return np.append(special, ordinary).astype(np.int32)
 
     def _following(self, text: str) -> Ids:
-        """Return the ids of the text after a gap, as far as they depend on what fills it. `</s>` ends the sentence."""
+        """Return the ids after a gap that depend on what fills it: order - 1 of them, or up to the sentence's end."""
         if not text:
             return np.empty(0, np.int32)
         speller, vocabulary = Encoder(self.tokenizer), self.predictor.vocabulary

@@ -48,7 +48,8 @@ def counts(model: Model, ngram: str | None, order: int | None, top: int) -> Iter
     place = _place(trie, ids) if is_known else NONE
     if _spans_sentences(ngram, model.tokenizer):
         problem = f"{ngram!r} crosses the end of a sentence, and the model counts within sentences only."
-        if place == NONE or "s>" in ngram.strip().removeprefix("<s>").removesuffix("</s>"):
+        has_marker_inside = "s>" in ngram.strip().removeprefix("<s>").removesuffix("</s>")
+        if place == NONE or has_marker_inside:
             raise InputError(f"{problem} {_SEARCH_THE_CORPUS}")
         log.warning("%s %s", problem, _SEARCH_THE_CORPUS)
     elif place == NONE and is_known and _may_span_sentences(trie, ids):
@@ -94,7 +95,7 @@ def _commonest(stored: StoredModel, n: int, top: int | None) -> tuple[Ids, Count
 
 
 def _extensions(stored: StoredModel, gram: Ids, place: int, n: int) -> tuple[Ids, Counts]:
-    """Return the n-grams of order n that begin with the stored one at a place, and their counts."""
+    """Return the n-grams of order n that begin with `gram`, which is stored at `place`, and their counts."""
     rows, start, stop = gram[None, :], place, place + 1
     for k in range(len(gram), n):
         offsets = stored.children(k, start, stop)

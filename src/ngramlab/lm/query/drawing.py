@@ -43,7 +43,7 @@ class Shape:
             raise UsageError(f"top-p is {self.top_p}. Give a number above 0, up to 1.")
 
     def for_kernels(self) -> "Reshaping | None":
-        """Return None if nothing is to change. Kernels are then compiled without the code that reshapes."""
+        """Return the shape as kernels take it, or None if it changes nothing. They then compile without reshaping."""
         if self == Shape():
             return None
         if self.temperature == 0:
@@ -52,6 +52,8 @@ class Shape:
 
 
 class Reshaping(NamedTuple):
+    """A `Shape` as kernels take it. `power` is 1 / temperature."""
+
     power: float
     #: 0 keeps all.
     top_k: int
@@ -73,7 +75,7 @@ class Pool(NamedTuple):
 
     @classmethod
     def empty(cls, children: int, slots: int) -> "Pool":
-        """`slots` is a power of two, and `children` no fewer than any context has."""
+        """Return an empty pool. `slots` must be a power of two, and `children` at least the most that a context has."""
         used = np.zeros(1, [("children", np.int64), ("contexts", np.int64)])
         return cls(np.empty(children, np.int32), np.empty(children), np.zeros(slots, _SLOT), used)
 
@@ -97,7 +99,7 @@ class Chain(NamedTuple):
 def draw_from_trie(trie: View, chain: Chain, paths: Nodes, lengths: Ids, chance: Floats, drawn: Ids) -> None:
     """Draw a token for each lane, given a random number in [0, 1) and the most tokens of context that it may use.
 
-    `paths[k, lane]` is the lane's context of k + 1 tokens. `lengths` and `chance` are used up.
+    `paths[k, lane]` is the lane's context of k + 1 tokens. `lengths` and `chance` are overwritten.
     """
     for lane in range(len(drawn)):
         lengths[lane], chance[lane] = _choose_context(chain, paths, lane, lengths[lane], chance[lane])
@@ -135,7 +137,7 @@ def draw_from_distributions(predictor: Predictor, shape: Shape, contexts: Ids, c
 def _choose_context(chain: Chain, paths: Nodes, lane: int, longest: int, chance: float) -> tuple[int, float]:
     """Return the length of the context to draw from, or -1 for the uniform distribution, and a new random number.
 
-    Whichever side of the back-off the old number falls on, its place within that side is again uniform.
+    One random number serves every choice: rescaled within its side of the back-off, it is uniform on [0, 1) again.
     """
     for length in range(longest, -1, -1):
         context = paths[length - 1, lane] if length else chain.root[0]
@@ -184,7 +186,10 @@ def _find_or_add(trie: View, chain: Chain, length: int, context: np.void) -> int
 
 @kernel
 def _add(trie: View, chain: Chain, length: int, context: np.void, slot: int) -> int:
-    """Read a context's children into the pool, given the empty slot for it. Return where they start."""
+    """Read a context's children into the pool, given the empty slot for it. Return where they start.
+
+    A full pool is emptied first. The children's weights are reshaped, and stored as running totals.
+    """
     pool, key, size = chain.pool, _key(length, context["place"]), context["stop"] - context["first"]
     used = pool.used[0]
     if used["children"] + size > len(pool.tokens) or 2 * used["contexts"] >= len(pool.slots):
@@ -202,7 +207,7 @@ def _add(trie: View, chain: Chain, length: int, context: np.void, slot: int) -> 
     if not trie.interpolates:
         for k in all_at_once(0, size):
             weights[k] = np.fmax(10.0 ** weights[k], 0.0)  # NaN, for no probability of its own, becomes 0.
-    for k in range(min(size, START + 1)):  # Tokens are in order, so these two can only come first.
+    for k in range(min(size, START + 1)):  # Tokens are in order, so `UNKNOWN` and `START` can only come first.
         if tokens[k] == START or (tokens[k] == UNKNOWN and not chain.smoothed):
             weights[k] = 0
     _reshape(weights, chain.reshaping)

@@ -1,4 +1,4 @@
-"""Generating text. Each sample is the best of some walks through the model: one that disappoints is tried again."""
+"""Generating text. Each sample is the best of some walks through the model: one with a flaw is tried again."""
 
 from bisect import bisect_right
 from collections.abc import Iterator
@@ -28,11 +28,13 @@ _ROUNDS = (1, 1, 1, 2, 4, 16, 40)
 _WALKS_A_ROUND = 1 << 15
 #: or if `max_tokens` or `min_tokens`, added up over its walks, would be more than these.
 _MOST_TOKENS_A_ROUND, _LEAST_TOKENS_A_ROUND = 1 << 24, 1 << 17
-#: Drawing again after an unknown token is what keeps samples exact, so where they must be that is tried for longer.
+#: How many draws are refused before a shorter context is tried. Backing off biases the samples, so those that must
+#: follow the model exactly wait longer.
 _PATIENCE, _PATIENCE_WHEN_EXACT = 8, 200
-#: A sample counts as a copy if more tokens in a row than this, or than this share of it, may be one.
+#: A sample counts as a copy if its longest possibly copied stretch has more tokens than this, or more than this share.
 _COPIED_TOKENS, _COPIED_SHARE = 20, 0.8
-#: A sample's grade adds up what it got right. Below `_ALLOWED` it breaks a limit that the caller set.
+#: A sample's grade is the sum of its merits: it keeps the caller's limits, it ends by itself, it is no copy, and it
+#: closes its quotes.
 _ALLOWED, _FINISHED, _NEW, _BALANCED = 8, 4, 2, 1
 _PERFECT = _ALLOWED + _FINISHED + _NEW + _BALANCED
 
@@ -51,7 +53,11 @@ class Limits:
             raise UsageError(f"max-copy is {self.max_copy}, but every token comes from the corpus. Give 1 or more.")
 
     def token_range(self, tokenizer: Tokenizer, choosy: bool) -> tuple[int, int]:
-        """Fill in the usual lengths: short enough to read, or, where the model must be followed, out of the way."""
+        """Return the least and the most tokens of a sample, filling in the defaults.
+
+        The default most is about 60 words for choosy samples and text with no sentences. Otherwise it is about 1000, so
+        that it seldom cuts a sentence short.
+        """
         least = int(choosy) if self.min_tokens is None else self.min_tokens
         most = self.max_tokens
         if most is None:
@@ -117,7 +123,11 @@ class Sampler:
 
 
 def chain_order(header: Header, order: int) -> int:
-    """Return the chain's default order: below the model's, so that copies show, and low for short records."""
+    """Return the Markov chain's default order.
+
+    That is 3 for words, 4 for subwords and up to 6 for characters, or less if records are short. Where it can, it
+    stays below the model's `order`, whose n-grams then reveal copies.
+    """
     if header.tokenizer.unit == "word":
         readable = 4 if header.tokenizer.subwords else 3
     else:
@@ -126,7 +136,7 @@ def chain_order(header: Header, order: int) -> int:
 
 
 def prompt_context(prompt: str, tokenizer: Tokenizer, vocabulary: Vocabulary) -> Ids:
-    """Return the ids of the prompt's last sentence. A token that is unknown as typed is tried in other cases."""
+    """Return the ids of the prompt's last sentence. An unknown token is tried again in other letter cases."""
     if not prompt:
         return np.array([] if tokenizer.split == "none" else [START], np.int32)
     speller = Encoder(tokenizer)
@@ -180,7 +190,8 @@ class _Job:
             owners, lengths = np.repeat(pending, tries).tolist(), walks.records["length"].tolist()
             for owner, length, grade in zip(owners, lengths, self._grades(walks.records).tolist(), strict=True):
                 stop += length
-                if grade >= _ALLOWED and grade + _BALANCED > grades[owner]:
+                could_be_best = grade + _BALANCED > grades[owner]  # Only the text shows whether it is balanced.
+                if grade >= _ALLOWED and could_be_best:
                     text, grade = self._written(tokens[stop - length : stop], grade)
                     if grade > grades[owner]:
                         texts[owner], grades[owner] = text, grade
@@ -233,6 +244,7 @@ class _Job:
         return text, grade + _BALANCED * (balanced or not self._choosy)
 
     def _failure(self) -> ModelError:
+        """Return the error for a sample that no round could fit within the caller's limits."""
         wanted, options = f"{self._min_tokens} or more tokens", "--min-tokens"
         if self._limits.max_chars:
             wanted += f" within {self._limits.max_chars} characters"

@@ -1,7 +1,7 @@
 """Random walks through a model, from a prompt to a sentence's end. Many walks, or *lanes*, advance together.
 
-At each step every lane draws a token. One that is not allowed is refused, and the lane draws again at the next step,
-in time from a shorter context.
+At each step every lane draws a token. One that is not allowed is refused, and the lane draws again at the next step.
+After enough refusals it draws from a shorter context.
 
 A run of tokens can be a copy of the corpus only if all its top-order n-grams are stored, so copies are found without
 the corpus.
@@ -34,7 +34,7 @@ _WALK = np.dtype(
         # How many of the latest tokens may be a copy, and the most that ever might.
         ("copied", np.int64),
         ("longest_copy", np.int64),
-        # Whether the walk, with its prompt, has left the corpus anywhere.
+        # Whether the walk, with its prompt, has an n-gram that the model does not store.
         ("is_new", np.bool_),
     ],
     align=True,
@@ -42,9 +42,10 @@ _WALK = np.dtype(
 #: The empty context is the last resort, so it gets this many times the draws of any other.
 _LAST_RESORT = 4
 _DRAWS_A_CALL = 1 << 15
-#: Each lane may bring several pages of the model into memory, and the system may map 2 MB for each.
+#: How many lanes draw at a time in a model over its budget. Each may touch several pages, of up to 2 MB each.
 _LANES_OVER_BUDGET = 32
 _MICROSECONDS_A_DRAW, _MICROSECONDS_A_SEARCH = 150, 60
+#: The bounds on a pool's size, in children, unless the vocabulary needs more.
 _POOL_CHILDREN = range(1 << 20, 1 << 25)
 
 
@@ -58,8 +59,9 @@ class Rules(NamedTuple):
     max_tokens: int
     #: The most tokens in a row that may be a copy, or 0 for any number.
     max_copy: int
-    #: The order of the n-grams that are looked up, and that of those by which copies are measured.
+    #: The highest order of the n-grams that are looked up.
     depth: int
+    #: The order of the n-grams by which copies are measured.
     copy_order: int
     #: How many draws are refused before a shorter context is tried.
     patience: int
@@ -104,7 +106,7 @@ def walk(walker: Walker, rules: Rules, prompt: Ids, count: int, random: np.rando
     paths = np.repeat(trie.locate(padded[-rules.depth :], rules.depth)[:, -1:], count, axis=1)
     walks = Walks(np.zeros(count, _WALK), tokens, len(prompt), np.arange(count), paths, paths.copy(), workspace())
     live, steps_taken = count, 0
-    while live:  # The calls start short, so that a short walk is seen to need no compiler.
+    while live:  # The first calls take few steps, so that a short walk can finish without compiling.
         steps = max(min(steps_taken // 2 + 4, _DRAWS_A_CALL // live), 1)
         live = walker.advance(rules, walks, live, random.random((steps, live)))
         steps_taken += steps
@@ -144,7 +146,7 @@ class TrieWalker:
         return live
 
     def _grow_pool(self, draws: int) -> None:
-        """Start again with more slots if these draws might fill the present ones, and the budget has room."""
+        """Replace the pool by an empty, larger one if these draws might fill its slots and the budget has room."""
         pool = self._chain.pool
         wanted = 2 * (int(pool.used[0]["contexts"]) + draws)
         slots = 1 << min(8 * wanted, self._children // 4).bit_length()

@@ -23,7 +23,7 @@ from ngramlab.text.tokens.vocabulary import SPECIAL
 _SWEEPS = 8
 #: The clustering has settled once a sweep moves no more than this share of the words.
 _SETTLED = 0.005
-#: f is read from a table below this.
+#: For x below this, f(x) is read from a table.
 _TABULATED = 1 << 16
 #: The special tokens keep the first classes to themselves.
 _FIRST_FREE_CLASS = len(SPECIAL)
@@ -68,9 +68,10 @@ class _Side(NamedTuple):
 
 
 def exchange(bigrams: csr_array, size: int, sweeps: int = _SWEEPS) -> Ids:
-    """Return each id's class, given whole-number weights of bigrams. Special ids keep their own; `size` more follow.
+    """Return each id's class, given whole-number weights of bigrams.
 
-    At the start the commonest words have a class each, and all the others share the last.
+    Each special token has a class to itself, and the words share `size` more. At the start the commonest words have
+    a class each, and all the others share the last.
     """
     bigrams = bigrams.astype(np.int64, copy=False)
     frequency = bigrams.sum(axis=0)[_FIRST_FREE_CLASS:]
@@ -117,7 +118,7 @@ def _sweep(words: Ids, classes: Ids, after: _Side, before: _Side, repeats: Count
 
 @inline_kernel
 def _gather_links(side: _Side, word: int, classes: Ids) -> None:
-    """Add up a word's neighbours on one side by their classes, in place of the last word's. It is not its own."""
+    """Set `links` and `linked` to a word's neighbours on one side, added up by class. Skip its bigram with itself."""
     for d in _linked(side):
         side.links[d] = 0
     count = 0

@@ -46,7 +46,9 @@ _RECIPES = (
     _Recipe(0.62, 500, _Evidence.WIDE),
     _Recipe(0.675, 1000, _Evidence.CONTINUATION),
 )
+#: The numbers of the class maps that the recipes give. Map 0 is `WORD`.
 _COARSE, _FINE, _FINER, _FINEST = range(1, 5)
+#: A damped count is the count to this power.
 _DAMPING = 0.6
 _CLUSTERING_BYTES_A_PAIR = 50
 #: Class n-grams of this order and above are dropped if they occur once. They are many, and gain nothing.
@@ -92,7 +94,7 @@ def _neighbours(stored: StoredModel, evidence: _Evidence) -> csr_array:
 def emission_counts(stored: StoredModel) -> Counts:
     """Return the counts by which a class is divided among its members.
 
-    For words it is how many distinct words came before. Nearly any character follows any other, so theirs are raw.
+    Words use Kneser-Ney's adjusted counts. Characters use raw counts, since nearly any follows any other.
     """
     count = stored.read("count", 1)
     count = adjusted(count, stored.read("continuation", 1)) if stored.header.tokenizer.unit == "word" else count
@@ -111,9 +113,9 @@ def candidates(stored: StoredModel) -> list[Pattern]:
 
 
 def derive(stored: StoredModel, pattern: Pattern, maps: Ids, budget: Budget) -> StoredModel:
-    """Count a pattern's n-grams into a model that has no path.
+    """Count a pattern's n-grams into a temporary model.
 
-    A chain adds up the words' counts. Any other pattern stands in for n-grams that were not seen, so, as in
+    A pattern that `is_chain` adds up the words' counts. Any other stands in for n-grams that were not seen, so, as in
     Kneser-Ney's lower orders, it counts each distinct word n-gram once.
     """
     n, seen = len(pattern.places), pattern.seen

@@ -32,7 +32,7 @@ from ngramlab.text.tokens.vocabulary import END, GAP, START
 #: The stored gate takes a multiple of this many features. Those that no expert gives are 0.
 _FEATURE_GROUP = 8
 _MICROSECONDS_A_SEARCH = 80
-#: So few that their nodes stay in the processor's cache from one order to the next.
+#: Tokens are looked up in batches so small that their nodes stay in the processor's cache from one order to the next.
 _TOKENS_AT_ONCE = 512
 
 #: How a part is consulted. Entry n of the two arrays is for the last place of its n-grams.
@@ -40,7 +40,7 @@ _PLAN = np.dtype(
     [
         ("order", np.int64),
         ("class_map", np.int64, MAX_ORDER + 1),
-        # How many tokens after the place before.
+        # How many tokens this place lies after the previous seen one: 1 unless some are skipped.
         ("distance", np.int64, MAX_ORDER + 1),
         # The lowest order that is an expert, and that expert's row. Its higher orders have the next rows.
         ("lowest_order", np.int64),
@@ -89,7 +89,8 @@ class PanelView(NamedTuple):
 class Workspace(NamedTuple):
     """Room for one part to look up some tokens."""
 
-    #: The n-gram that ends at token i is in column `MAX_ORDER` + i, after absent ones. Orders take the rows in turn.
+    #: The n-gram that ends at token i is in column `MAX_ORDER` + i; earlier columns stand for contexts before the
+    #: first token. Order n uses row n modulo the number of rows.
     nodes: Nodes
     #: For each token: its class, its share of that, and the product of the back-offs of the longer contexts.
     classes: Ids
@@ -99,9 +100,10 @@ class Workspace(NamedTuple):
 
 
 class Panel:
-    """Consults parts. `maps[k]` holds each id's class in map k, and `frequency` divides a class among its ids.
+    """All the parts of a tuned model. To *consult* them is to compute their experts' u, m and features for some ids.
 
-    The first part is the word model. Threads may share a panel.
+    `maps[k]` holds each id's class in map k, and `frequency` divides a class among its ids. The first part is the word
+    model. Threads may share a panel.
     """
 
     def __init__(self, parts: Sequence[Part], maps: Ids, frequency: Counts) -> None:
@@ -114,7 +116,7 @@ class Panel:
         self.expert_count = sum(len(part.orders) for part in parts)
         contexts = sum(n > 1 for part in parts for n in part.orders)
         self.feature_count = -(-2 * contexts // _FEATURE_GROUP) * _FEATURE_GROUP
-        #: What one token takes uncompiled.
+        #: The time that one token takes uncompiled.
         self.microseconds_a_token = _MICROSECONDS_A_SEARCH * sum(part.trie.order for part in parts)
         self._exceeds_budget = parts[0].trie.stored.store.size > max(parts[0].trie.budget.spare, ALWAYS_RESIDENT)
         self._views: dict[bool, PanelView] = {}
@@ -154,7 +156,7 @@ class Panel:
         return self._views[compiled]
 
     def keep_to_budget(self) -> None:
-        """Hand back the file's pages, if they are what fills the budget."""
+        """Release the file's mapped pages, if the file is larger than the budget and that is nearly spent."""
         words = self.parts[0].trie
         if self._exceeds_budget and words.budget.is_nearly_spent():
             words.stored.store.release()
@@ -212,9 +214,9 @@ def _plans(parts: Sequence[Part]) -> NDArray[np.void]:
 def consult_parts(panel: PanelView, ids: Ids, work: Workspace, experts: Experts) -> None:
     """Fill in the experts' first columns, one for each id.
 
-    Each part takes all the ids in turn, so that its most used pages stay in the processor's cache. It takes them a few
-    at a time, each few with the ids that are their context. Those have no context themselves, and get wrong figures,
-    so the last few go first and the earlier ones write over those figures.
+    Each part takes all the ids in turn, so that its most used pages stay in the processor's cache. It takes them in
+    batches, each preceded by its context. The context's own columns come out wrong, so the batches run from last to
+    first, and each overwrites the wrong columns of the one after it.
     """
     context = panel.plans[0]["order"] - 1
     for part in range(len(panel.plans)):
@@ -227,7 +229,7 @@ def consult_parts(panel: PanelView, ids: Ids, work: Workspace, experts: Experts)
 def _consult_part(panel: PanelView, part: int, ids: Ids, start: int, work: Workspace, experts: Experts) -> None:
     """Fill in one part's rows, from the column `start` on.
 
-    Going up its orders they get weights and back-offs, which turn into u and m on the way down.
+    A pass up the orders puts weights in `U` and back-offs in `M`. A pass down turns those into u and m.
     """
     columns = slice(start, start + len(ids))
     trie, plan, size = panel.tries[part], panel.plans[part], len(ids)
@@ -282,6 +284,7 @@ def _read_unigrams(trie: View, grams: Nodes, weight: Singles, backoff: Singles) 
 
 @inline_kernel
 def _read_grams(contexts: Nodes, grams: Nodes, weight: Singles, backoff: Singles, children: Singles) -> None:
+    """Copy out each n-gram's weight, and its context's back-off and number of children."""
     for i in range(len(weight)):
         weight[i], backoff[i] = grams[i]["weight"], contexts[i]["backoff"]
         children[i] = contexts[i]["stop"] - contexts[i]["first"]
@@ -289,7 +292,7 @@ def _read_grams(contexts: Nodes, grams: Nodes, weight: Singles, backoff: Singles
 
 @inline_kernel
 def _make_features(backoff: Singles, x_backoff: Singles, x_children: Singles) -> None:
-    """Fill in the features of some contexts. `x_children` comes with their numbers of children."""
+    """Fill in the two features of some contexts. On entry, `x_children` holds their numbers of children."""
     for i in range(len(backoff)):
         x_backoff[i] = _rough_log2(backoff[i])
         x_children[i] = _rough_log2(x_children[i] + float32(1))

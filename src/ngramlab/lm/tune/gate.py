@@ -12,11 +12,11 @@ from numpy import float32, uint64
 from ngramlab.lm.mix.network import Activations, Network, Singles, forward
 from ngramlab.runtime.compiled import borrowing_kernel, inline_kernel, sized
 
-#: A score beyond this, in either direction, counts as this, so that no expert's weight overflows or vanishes.
+#: Scores are clipped to plus or minus this, so that no expert's weight overflows or vanishes.
 _MAX_SCORE = 12.0
 _SQUARINGS = 8
 _POWER = 1 << _SQUARINGS
-#: What one token takes uncompiled.
+#: The time that one token takes uncompiled.
 MICROSECONDS_A_TOKEN = 600
 
 

@@ -20,6 +20,7 @@ Indices = NDArray[np.int64]
 #: The strengths of the Gaussian prior that are tried.
 _PRIORS = (10.0, 100.0)
 _EPOCHS, _LEARNING_RATE, _BATCH_TOKENS = 10, 2.0, 256
+#: How many tokens ahead of their use the examples' rows are prefetched.
 _AHEAD = 4
 _CONSULTED_TOKENS = 30_000
 
@@ -44,9 +45,10 @@ class Examples(NamedTuple):
 
 
 def fit_gate(examples: Examples, tokens: Indices, constant: Floats) -> Network:
-    """Learn the gate from some of the examples, starting from constant weights. Their features are used up.
+    """Learn the gate from the examples at `tokens`, starting from constant weights. This overwrites the features.
 
-    A fifth of the text first chooses the prior, so that too little text gives constant weights rather than wild ones.
+    A fifth of the text is first held out to choose the prior, so that too little text gives constant weights rather
+    than wild ones.
     """
     output = np.zeros((len(constant), HIDDEN + 1))
     output[:, -1] = np.log(constant / constant.max() + 1e-3) + 2
@@ -56,9 +58,9 @@ def fit_gate(examples: Examples, tokens: Indices, constant: Floats) -> Network:
     mean, spread = _standardise(examples.features[:, :-1], tokens)
 
     stretch = np.arange(len(tokens)) // min(len(tokens) // 10, 1000)
-    fitting, judging = tokens[stretch % 5 != 4], tokens[stretch % 5 == 4]
-    gates = [*thread_map(lambda prior: _fit(examples, fitting, output, prior), _PRIORS), constant_gate]
-    best = int(np.argmax([_log_likelihood(gate, examples, judging) for gate in gates]))
+    training, validation = tokens[stretch % 5 != 4], tokens[stretch % 5 == 4]
+    gates = [*thread_map(lambda prior: _fit(examples, training, output, prior), _PRIORS), constant_gate]
+    best = int(np.argmax([_log_likelihood(gate, examples, validation) for gate in gates]))
     if gates[best] is constant_gate:
         return constant_gate
 
@@ -76,7 +78,7 @@ def mean_gradient(gate: Network, examples: Examples, tokens: Indices) -> Floats:
 
 
 def _standardise(X: Singles, tokens: Indices) -> tuple[Floats, Floats]:
-    """Shift and scale each column in place, by its mean and spread over some rows. Return those."""
+    """Standardise each column in place. Return its mean and spread (standard deviation + 0.1) over `tokens`."""
     mean = np.array([column[tokens].mean(dtype=float) for column in X.T])
     spread = np.array([column[tokens].std(dtype=float) for column in X.T]) + 0.1
     X -= mean.astype(np.float32)
@@ -109,7 +111,10 @@ def _log_likelihood(gate: Network, examples: Examples, tokens: Indices) -> float
 
 @borrowing_kernel
 def _add_gradients(gate: Network, values: Activations, examples: Examples, tokens: Indices, total: Network) -> None:
-    """Taking g for exp(z), the derivative of -ln p by a score is g m / (g . m) - g u / (g . u)."""
+    """Add to `total` the gradient of -ln p for each of the tokens.
+
+    Taking g for exp(z), the derivative by a score is g m / (g . m) - g u / (g . u).
+    """
     for k in range(len(tokens)):
         _fetch(examples, tokens[min(k + _AHEAD, len(tokens) - 1)])
         u, m, g = examples.U[tokens[k]], examples.M[tokens[k]], values.z

@@ -19,7 +19,7 @@ class Pattern:
 
     @property
     def is_chain(self) -> bool:
-        """Whether all places are alike. Such a part is a whole Kneser-Ney model; any other has a single context."""
+        """Whether all places use one class map. Then every order of the part is an expert; otherwise only the top."""
         return len(set(self.places)) == 1
 
     @property

@@ -7,7 +7,7 @@ from ngramlab.lm.trie.stored import StoredModel
 
 
 class Step(NamedTuple):
-    """One part, with the held-out perplexity once it is added to those before and the share by which that fell."""
+    """One step of tuning, such as adding a part: the held-out perplexity after it, and the share by which that fell."""
 
     part: str
     perplexity: float

@@ -27,9 +27,9 @@ from ngramlab.runtime.compiled import borrowing_kernel, inline_kernel, is_short,
 from ngramlab.text.tokens.spans import Ids
 from ngramlab.text.tokens.vocabulary import START
 
-#: The parts take as many tokens at a time as their experts fit in about so many bytes. More gain nothing.
+#: A batch has as many tokens as keep its `Experts` within about this many bytes. Larger batches are no faster.
 _EXPERTS_BYTES = 4_000_000
-#: The gate takes few at a time. With a power of two, the rows of g would compete for the same places in the cache.
+#: The tokens that the gate weighs at a time. With a power of two, the rows of g would collide in the processor's cache.
 _WEIGHED_TOKENS = 240
 
 
@@ -56,7 +56,7 @@ class TunedModel(Model):
 
     @cached_property
     def cache_parameters(self) -> Floats:
-        """The network of `--adapt`, which has practised on the held-out text."""
+        """The parameters of `--adapt`'s network, as trained on the held-out text."""
         shape = initial_network(self.tokenizer.unit).shape
         return read_parameters(self.stored.store, f"{self.stored.prefix}tuning.caches", shape).astype(float)
 
@@ -140,7 +140,7 @@ class Tuned:
 
 
 class _Room(NamedTuple):
-    """What scoring works in."""
+    """The scratch arrays of one call to `_probabilities`."""
 
     work: Workspace
     experts: Experts
@@ -153,7 +153,7 @@ class _Room(NamedTuple):
 
 @borrowing_kernel
 def _probabilities(panel: PanelView, network: Network, ids: Ids, room: _Room, p: Floats) -> None:
-    """Fill in p. `START` and `GAP` are certain."""
+    """Fill in each id's probability, given those before it. `START` and `GAP` get 1."""
     start = 0
     while start < len(ids):
         first = max(start - (panel.plans[0]["order"] - 1), 0)  # A later stretch begins with its first id's context.

@@ -38,9 +38,10 @@ FITTED_TOKENS = 300_000
 _USUAL_WEIGHT = 0.25
 #: When to stop fitting constant weights, which need only rank the parts and start the gate.
 _TOLERANCE, _STEPS = 1e-5, 60
-#: The memory that tuning takes: for the model and its parts, for each token fitted to and order, and for each held out.
+#: The memory that tuning takes: for each n-gram (the derived parts included), for each fitted token times the order,
+#: and for each held-out token.
 _BYTES_A_GRAM, _BYTES_A_FITTED_TOKEN_AND_ORDER, _BYTES_A_HELD_OUT_TOKEN = 12, 130, 70
-#: The caches practise on documents of these lengths in tokens, which are about this long on average.
+#: The caches' network is trained on stretches of held-out text. Their least, greatest and mean length, in tokens.
 _SHORTEST_PRACTICE, _LONGEST_PRACTICE, _USUAL_PRACTICE = 200, 20_000, 4000
 
 
@@ -116,7 +117,7 @@ class _Selection:
         return experts.U[-count:].take(self.predicted, axis=1), experts.M[-count:].take(self.predicted, axis=1)
 
     def _note(self, name: str, reached: float, least_gain: float = -np.inf) -> bool:
-        """Record a step that reached a perplexity, and tell whether it is kept."""
+        """Add a step to the report, with the perplexity it `reached`. Tell whether it gained enough to be kept."""
         gain = 1 - reached / self._best
         kept = gain >= least_gain
         self.steps.append(Step(name, reached, gain, kept))
@@ -126,7 +127,7 @@ class _Selection:
 
 
 def _budget_for_counting(model: Model, dev_tokens: int) -> Budget:
-    """Return what tuning leaves for counting the parts, which can use the disk. Raise if the rest does not fit."""
+    """Return the budget left for counting the parts, which can spill to disk. Raise if tuning itself cannot fit."""
     stored = model.stored
     fitting = _BYTES_A_FITTED_TOKEN_AND_ORDER * min(dev_tokens, FITTED_TOKENS) * stored.order
     held = _BYTES_A_GRAM * sum(stored.sizes) + fitting + _BYTES_A_HELD_OUT_TOKEN * dev_tokens
@@ -151,7 +152,7 @@ def _write(writer: Writer, parts: list[Part], arrays: dict[str, Any], report: Tu
 
 
 def _practise(unit: str, ids: Ids, log10_probs: Floats, budget: Budget) -> Floats:
-    """Return the caches' parameters after they have read stretches of the text, as long documents and short ones."""
+    """Train the caches' network on random stretches of the text, each read as a document. Return its parameters."""
     parameters, random = initial_network(unit), np.random.default_rng(0)
     for _ in range(min(3 * len(ids), 2 * FITTED_TOKENS) // _USUAL_PRACTICE + 1):
         length = int(_SHORTEST_PRACTICE * (_LONGEST_PRACTICE / _SHORTEST_PRACTICE) ** random.random())
@@ -164,7 +165,7 @@ def _practise(unit: str, ids: Ids, log10_probs: Floats, budget: Budget) -> Float
 
 def _require_tunable(model: Model) -> None:
     stored = model.stored
-    if not isinstance(model, TunedModel):  # That holds the counts which it came from, so it can be tuned again.
+    if not isinstance(model, TunedModel):  # A tuned model keeps its counts, so it can be tuned again.
         model.plain("tuning")
     if model.order != stored.order:
         raise ModelError(f"Tuning uses all {stored.order} orders of {model.name}. Train at the lower order first.")
