@@ -132,9 +132,9 @@ def prepared(tmp_path_factory):
         text = (CORPORA / "questioned" / name).read_text()
         (folder / "questioned" / f"{author}_{name}").write_text(LICENCE.format(text))
     shutil.copy(CORPORA / "questioned" / "log.txt", folder / "dev.txt")
-    for name, row in (("houses.csv", '99,70,harbour,"1,212"'), ("seeds.csv", '6.8,2.9,"1,041",5.5,13.3,long')):
+    for name, row in (("houses.csv", "99,70,harbour,1.212"), ("seeds.csv", "68,29,1.041,55,133,long")):
         rows = (folder / name).read_text().replace(".", "")  # The decimal mark must be in doubt.
-        (folder / name).write_text(rows + row.replace(".", "") + "\n")
+        (folder / name).write_text(rows + row + "\n")
     for path in (folder / "text.txt", folder / "dev.txt", next((folder / "voices" / "sailor").iterdir())):
         path.write_text(LICENCE.format(path.read_text() + "\nThe sea. The sea. The sea. The sea."))
     with pytest.MonkeyPatch.context() as patch:

@@ -169,3 +169,11 @@ def test_python_tells_paths_from_texts(trained):
             tokens(mistyped)
     with pytest.raises(ModelError, match="exists"):
         LanguageModel.train(["Some text."]).save("ngram.db")
+
+
+def test_add_knows_the_models_smoothing_in_any_spelling(ngram):
+    ngram("train", "-", "--smoothing", "add-k:0.5", stdin="The wind rose.")
+    ngram("train", "-", "--add", "--smoothing", "Add_K:0.50", stdin="The sea fell.")
+    assert (
+        "has smoothing add-k:0.5" in ngram("train", "-", "--add", "--smoothing", "katz", stdin="No.", status=2).stderr
+    )

@@ -14,6 +14,7 @@ from numpy import uint64
 from ngramlab.documents.features.encoded import Encoded, are_words
 from ngramlab.estimators.checks import Array
 from ngramlab.runtime.compiled import kernel
+from ngramlab.runtime.hashing import SCRAMBLE
 
 #: A fingerprint is the hash of a run of 8 tokens, of which one in 32 is kept. Models store them, so these are fixed.
 _RUN_TOKENS, _SAMPLED_BELOW = 8, np.uint64(2**64 // 32)
@@ -23,7 +24,6 @@ _SEEN_SHARE, _FEWEST_RUNS = 0.95, 4
 _BANDS, _BAND_VALUES = 8, 4
 #: Near-copies share this much of their pairs of neighbouring words (Jaccard's index).
 NEAR = 0.7
-_MIXER = np.uint64(0x9E3779B97F4A7C15)
 
 
 def fingerprints(texts: Encoded) -> Array:
@@ -99,7 +99,7 @@ def _signatures(texts: Encoded) -> Array:
 @kernel
 def _mixed(value: uint64) -> uint64:
     """Scramble a number, so that its high bits depend on all of it."""
-    return (value ^ (value >> uint64(32))) * _MIXER
+    return (value ^ (value >> uint64(32))) * SCRAMBLE
 
 
 @kernel
@@ -140,7 +140,7 @@ def _min_hash(
         for token in own:
             if has_words and not is_word[token]:
                 continue
-            pair = np.uint32(_mixed(previous * _MIXER + token_hashes[token]) >> uint64(32))
+            pair = np.uint32(_mixed(previous * SCRAMBLE + token_hashes[token]) >> uint64(32))
             for k in range(len(multipliers)):
                 signature[k] = min(signature[k], np.uint32(pair * multipliers[k]))
             previous = token_hashes[token]

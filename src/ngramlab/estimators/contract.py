@@ -288,6 +288,10 @@ class Wrapper(Estimator):
         return getattr(self._first(), "accepts_missing", False)
 
     @property
+    def takes_texts(self) -> bool:  # type: ignore[override]
+        return getattr(self._first(), "takes_texts", False)
+
+    @property
     def takes_gram(self) -> bool:
         return getattr(self._first(), "takes_gram", False)
 

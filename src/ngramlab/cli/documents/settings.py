@@ -31,7 +31,7 @@ chars = orders("--chars", "Use character n-grams of these orders, within words."
 
 
 def top_words(default: int) -> options.Decorator:
-    help = f"Words to show; 0 is all.  [default: {default}]"
+    help = f"Words to show; 0 is all that are kept.  [default: {default}]"
     return click.option("--top", type=click.IntRange(min=0), default=default, metavar="N", help=help)
 
 

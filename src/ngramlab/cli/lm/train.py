@@ -79,13 +79,16 @@ def train_command(
 
 def _require_own_settings(model: "LanguageModel", given: dict[str, Any]) -> None:
     """Refuse an option that differs from what the model was trained with, since `--add` could not obey it."""
+    from ngramlab.lm.trie.smoothing import Smoother
     from ngramlab.text.tokens.tokenizer import Tokenizer
 
     tokenizer = model.stored.header.tokenizer
-    own = vars(tokenizer) | {"order": model.order, "smoothing": str(model.smoother)}
+    own = vars(tokenizer) | {"order": model.order}
     for name, value in given.items():
         if name == "tokenizer":
             is_same, fact = Tokenizer.of(tokenizer=value).subwords == tokenizer.subwords, "has other tokens"
+        elif name == "smoothing":
+            is_same, fact = Smoother.parse(value) == model.smoother, f"has smoothing {model.smoother}"
         elif name in own:
             is_same, fact = own[name] == value, f"has {name} {own[name]}"
         else:

@@ -12,6 +12,7 @@ from ngramlab.documents.features.encoded import subset
 from ngramlab.estimators.checks import Array
 from ngramlab.lm.trie.branches import MAX_ORDER
 from ngramlab.runtime.compiled import inline_kernel, kernel, prefetch
+from ngramlab.runtime.hashing import SCRAMBLE
 from ngramlab.store.reader import Store
 from ngramlab.store.writer import Writer
 from ngramlab.text.tokens.spans import Ids
@@ -26,7 +27,6 @@ _CONTEXT, _TOKEN, _NODE = range(3)
 _SLOTS_A_GRAM = 2.5
 #: Slots are fetched this many look-ups before they are needed.
 _AHEAD = 16
-_MIXER = np.uint64(0x9E3779B97F4A7C15)
 
 
 class GramIndex:
@@ -171,5 +171,5 @@ def _slot_of(slots: Ids, context: int, token: int) -> uint64:
 @inline_kernel
 def _first_slot(slots: Ids, context: int, token: int) -> uint64:
     """Hash the pair to 32 bits, and scale those to the table's length."""
-    hashed = ((uint64(context) * _MIXER + uint64(token)) * _MIXER) >> uint64(32)
+    hashed = ((uint64(context) * SCRAMBLE + uint64(token)) * SCRAMBLE) >> uint64(32)
     return (hashed * uint64(len(slots))) >> uint64(32)

@@ -16,6 +16,7 @@ from numpy.typing import NDArray
 from ngramlab.estimators.numerics.lanes import aligned_zeros
 from ngramlab.lm.mix.network import Singles
 from ngramlab.runtime.compiled import borrowing_kernel, inline_kernel, prefetch, sized
+from ngramlab.runtime.hashing import SCRAMBLE
 from ngramlab.text.tokens.spans import Ids
 from ngramlab.text.tokens.vocabulary import END, UNKNOWN
 
@@ -36,7 +37,6 @@ _AHEAD = 12
 #: A table that outgrows this many entries gets its full size, which takes memory only as it is written.
 _SMALL_TABLE = 1 << 15
 _MICROSECONDS_AN_ENTRY = 40
-_SCRAMBLE = np.uint64(0x9E3779B97F4A7C15)
 
 Keys = NDArray[np.uint64]
 
@@ -297,8 +297,8 @@ def _tag(key: np.uint64) -> np.int64:
 @inline_kernel
 def _longer_key(key: np.uint64, token: int) -> np.uint64:
     """Return the key of a context with one more token at its start."""
-    mixed = (key * _SCRAMBLE + uint64(np.int64(token))) * _SCRAMBLE
-    return (mixed ^ (mixed >> uint64(29))) * _SCRAMBLE
+    mixed = (key * SCRAMBLE + uint64(np.int64(token))) * SCRAMBLE
+    return (mixed ^ (mixed >> uint64(29))) * SCRAMBLE
 
 
 @inline_kernel

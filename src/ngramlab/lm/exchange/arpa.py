@@ -11,6 +11,7 @@ from ngramlab.errors import InputError
 from ngramlab.lm.count.probabilities import Entries
 from ngramlab.lm.exchange.parsing import LineError, ParsedLines, parse_arpa, require_utf8
 from ngramlab.lm.trie.branches import MAX_ORDER
+from ngramlab.runtime.hashing import SCRAMBLE
 from ngramlab.runtime.progress import log
 from ngramlab.runtime.threads import thread_map
 from ngramlab.text.tokens.spans import Ids
@@ -180,7 +181,7 @@ def _hashes(grams: Ids) -> np.ndarray:
     """Return a 64-bit hash of each n-gram."""
     hashes = np.zeros(len(grams), np.uint64)
     for tokens in grams.T.astype(np.uint64):
-        hashes = (hashes ^ (hashes >> 29) ^ (tokens + 1)) * np.uint64(0x9E3779B97F4A7C15)
+        hashes = (hashes ^ (hashes >> 29) ^ (tokens + 1)) * SCRAMBLE
     return hashes
 
 

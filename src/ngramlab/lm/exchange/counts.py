@@ -17,13 +17,13 @@ from ngramlab.lm.count.counting import BATCH_TOKENS, Counter
 from ngramlab.lm.exchange.parsing import LineError, parse_counts, renumber
 from ngramlab.lm.trie.branches import MAX_ORDER, Branch, Counts, Level, adjusted, sum_children
 from ngramlab.runtime.compiled import inline_kernel, kernel
+from ngramlab.runtime.hashing import SCRAMBLE
 from ngramlab.runtime.memory import Budget, Spool, Spooled
 from ngramlab.runtime.threads import thread_map
 from ngramlab.text.tokens.spans import Ids
 from ngramlab.text.tokens.vocabulary import END, SPECIAL, Vocabulary
 
 _MAX_TOTAL = 2.0**62
-_SCRAMBLE = np.uint64(0x9E3779B97F4A7C15)
 
 
 class CountReader:
@@ -192,8 +192,8 @@ def _add_to_checksums(rows: Ids, counts: Counts, unexplained: NDArray[np.uint64]
         context_hash = gram_hash = uint64(1)
         for k in range(n):
             context_hash = gram_hash
-            mixed = (context_hash + uint64(rows[i, k])) * _SCRAMBLE
-            gram_hash = (mixed ^ mixed >> uint64(29)) * _SCRAMBLE
+            mixed = (context_hash + uint64(rows[i, k])) * SCRAMBLE
+            gram_hash = (mixed ^ mixed >> uint64(29)) * SCRAMBLE
         unexplained[n - 1] -= uint64(counts[i]) * _odd(context_hash)
         if rows[i, n - 1] != END:
             unexplained[n] += uint64(counts[i]) * _odd(gram_hash)

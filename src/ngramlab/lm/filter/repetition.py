@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from ngramlab.lm.query.scores import Scores
 from ngramlab.runtime.compiled import kernel
+from ngramlab.runtime.hashing import SCRAMBLE
 from ngramlab.text.tokens.spans import Ids
 from ngramlab.text.tokens.tokenizer import Tokenizer
 from ngramlab.text.tokens.vocabulary import END, START, UNKNOWN
@@ -18,7 +19,6 @@ from ngramlab.text.tokens.vocabulary import END, START, UNKNOWN
 _WINDOW_WORDS, _WINDOW_CHARS = 4, 16
 _LONGEST_WINDOW = 64
 _SLOT_BITS = 12
-_MULTIPLIER = np.uint64(0x9E3779B97F4A7C15)
 
 
 def window_lengths(scores: Scores, tokenizer: Tokenizer) -> NDArray[np.int64]:
@@ -35,7 +35,7 @@ def window_lengths(scores: Scores, tokenizer: Tokenizer) -> NDArray[np.int64]:
 def repeated_shares(ids: Ids, offsets: NDArray[np.int64], windows: NDArray[np.int64]) -> NDArray[np.float64]:
     """Return the share of repeated tokens in each text. Text d is `ids[offsets[d]:offsets[d + 1]]`."""
     shares = np.zeros(len(offsets) - 1)
-    _measure(ids, offsets, windows, _MULTIPLIER ** windows.astype(np.uint64), shares)
+    _measure(ids, offsets, windows, SCRAMBLE ** windows.astype(np.uint64), shares)
     return shares
 
 
@@ -65,7 +65,7 @@ def _measure(
             tokens += 1
             since_repeat += 1
             known_in_a_row = 0 if token == UNKNOWN else known_in_a_row + 1  # Two unknown words need not be the same.
-            so_far = (so_far + uint64(token)) * _MULTIPLIER
+            so_far = (so_far + uint64(token)) * SCRAMBLE
             hashed = so_far - recent_hashes[uint64((tokens - window) % _LONGEST_WINDOW)] * powers[text]
             recent_hashes[uint64(tokens % _LONGEST_WINDOW)] = so_far
             if known_in_a_row < window:

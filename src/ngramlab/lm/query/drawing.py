@@ -12,6 +12,7 @@ from ngramlab.lm.trie.predictor import Floats, Predictor
 from ngramlab.lm.trie.search import Nodes, View, read_children
 from ngramlab.runtime.compiled import inline_kernel, kernel, prefetch, uncompiled
 from ngramlab.runtime.compiled.addresses import all_at_once
+from ngramlab.runtime.hashing import SCRAMBLE
 from ngramlab.text.tokens.spans import Ids
 from ngramlab.text.tokens.vocabulary import GAP, START, UNKNOWN
 
@@ -19,7 +20,6 @@ _SLOT = np.dtype([("key", np.int64), ("start", np.int64)])
 #: What one child in a pool takes: its token, its running total, and its share of the slots.
 POOL_BYTES_A_CHILD = 20
 _ORDER_BITS = 5
-_SCRAMBLE = np.uint64(0x9E3779B97F4A7C15)
 
 
 @dataclass(frozen=True)
@@ -242,4 +242,4 @@ def _key(length: int, place: int) -> int:
 
 @inline_kernel
 def _first_slot(pool: Pool, key: int) -> Any:
-    return np.int64(uint64(key) * _SCRAMBLE >> uint64(32)) & (len(pool.slots) - 1)
+    return np.int64(uint64(key) * SCRAMBLE >> uint64(32)) & (len(pool.slots) - 1)

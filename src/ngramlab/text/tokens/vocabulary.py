@@ -17,6 +17,7 @@ from numpy.typing import NDArray
 
 from ngramlab.errors import InputError
 from ngramlab.runtime.compiled import is_short, kernel, prefetch, sized
+from ngramlab.runtime.hashing import SCRAMBLE
 from ngramlab.text.tokens.spans import PADDING, Ids, join
 
 UNKNOWN, START, END = 0, 1, 2
@@ -31,8 +32,6 @@ _LEAST_CAPACITY = 100
 #: About how many microseconds one token takes to find without the compiler.
 _LOOK_UP_TIME = 15
 _BUILDING = threading.Lock()
-#: The multiplier of Fibonacci hashing: 2**64 divided by the golden ratio.
-_SCRAMBLE = np.uint64(0x9E3779B97F4A7C15)
 
 
 class Vocabulary:
@@ -244,7 +243,7 @@ def _key(data: Any, start: Any, length: Any) -> Any:
     if length < 8:
         return key << uint64(56) | tail
     for at in range(start, start + (length & -8), 8):
-        mixed = (key ^ _eight_bytes(data, at)) * _SCRAMBLE
+        mixed = (key ^ _eight_bytes(data, at)) * SCRAMBLE
         key = mixed ^ (mixed >> uint64(29))
     return (key ^ tail) | uint64(1) << uint64(63)
 
@@ -261,4 +260,4 @@ def _eight_bytes(data: Any, at: int) -> Any:
 @kernel
 def _first_slot(key: Any) -> Any:
     """Return a key's hash. The caller masks it to the table's size, to get the first slot to probe."""
-    return ((key ^ (key >> uint64(31))) * _SCRAMBLE) >> uint64(31)
+    return ((key ^ (key >> uint64(31))) * SCRAMBLE) >> uint64(31)
