@@ -54,7 +54,7 @@ def dask(tmp_path_factory):
 
 @pytest.fixture
 def local(ngram, monkeypatch):
-    monkeypatch.setattr(training, "READING_TASK_BYTES", 1)
+    monkeypatch.setattr(training, "READING_TASK_BYTES", 1000)
     monkeypatch.setattr(counting, "PART_ROWS", 500)
     Path("corpus").mkdir()
     for seed in range(6):
@@ -144,7 +144,7 @@ def test_a_worker_killed_midway_changes_nothing(ngram, local, dask, monkeypatch)
     def killing(self, function, items):
         for result in original(self, function, items):
             results.append(result)
-            if len(results) == 14:  # Six files are read and dealt, and parts are being counted.
+            if len(results) == 14:  # The job is under way, and each worker holds some of its results.
                 workers[0].kill()
                 time.sleep(0.1)
             yield result
