@@ -54,7 +54,7 @@ class ARPALoadComplain(IntEnum):
 
 @dataclass(slots=True)
 class Config:
-    """KenLM's settings for loading. The others than `load_method` concern its own structures, and change nothing."""
+    """KenLM's settings for loading. Only `load_method` has an effect here; the rest are accepted and ignored."""
 
     load_method: int = LoadMethod.POPULATE_OR_READ
     show_progress: bool = True
@@ -114,7 +114,7 @@ class Model:
             raise LoadError(f"Cannot read model: {error}") from None
         self.path = os.fsencode(model.source_path or "")
         self.order, self._model = model.order, model
-        #: The quick way for a plain sentence. It reads line ends and a literal `<s>` otherwise than KenLM does.
+        #: The fast path. Unlike KenLM it treats line ends, `<s>` and `</s>` specially, so `score` checks for them.
         self._scorer = None
         if model.tokenizer.unit == "word" and not model.smoother.scores_stretches(model.stored.header):
             self._scorer = Scorer(model.kind, Tokenizer(pretokenized=True))
@@ -177,7 +177,7 @@ class Model:
 
     @cached_property
     def _ids(self) -> dict[Any, int]:
-        """A dictionary finds a single word sooner than the vocabulary's own table, which is built for batches."""
+        """Each word's id. For a single word, a dictionary is faster than the vocabulary's own table."""
         ids = {word: k for k, word in enumerate(self._model.vocabulary.names.tolist())}
         if self._model.tokenizer.unit == "char":
             ids |= {name: ids.get(blank, UNKNOWN) for blank, name in BLANKS.items()}
@@ -191,11 +191,13 @@ class Model:
         return np.array([START] * bool(bos) + words + [END] * bool(eos), np.int32)
 
     def _matched(self, ids: Ids) -> np.ndarray:
+        """Return the length of the longest stored n-gram that ends at each id."""
         return self.order - np.argmax(self._trie.locate(ids)["place"][::-1] != NONE, axis=0)
 
     @cached_property
     def _step(self) -> Callable[[Any, int, Any], tuple[float, int]]:
-        """Takes a state's nodes, a token and the next state's nodes. Gives what the kernel `_step` does."""
+        """A function of (state's nodes, token, next state's nodes). It gives (log10 probability, matched length)."""
+        # The number that names the model is its digest, with the order in place of the lowest byte.
         model = self._trie.view(), int(self._model.stored.store.digest, 16) >> 8 << 8 | self.order
         step = partial(bound_to_types(_step, *model, _NULL_CONTEXT, START, _NULL_CONTEXT), *model)
         return step if self._trie.direct else partial(self._corrected_step, step)

@@ -36,7 +36,10 @@ def _without_candidates(background: Documents, candidates: Works) -> Documents:
 
 
 def _writers(documents: Documents) -> list[str]:
-    """Return each document's writer. Those with no label, or too little text under theirs, get made-up writers."""
+    """Return each document's writer. Those with no label, or whose label has too little text, are pooled.
+
+    They form "unnamed writer 1" and so on, or join the largest writer if together they are still too little.
+    """
     sizes = list(map(len, documents.texts))
     chars: Counter[str] = Counter()
     for label, size in zip(documents.labels, sizes, strict=True):

@@ -21,7 +21,7 @@ from ngramlab.estimators.checks import Array
 _ONE_WORK_GAIN = 0.45
 #: Otherwise the gain is the ratio of the final model's works to a fold's, to this power.
 _MORE_WORKS_POWER = 0.55
-#: At this lead, in deviations, half of that gain is left.
+#: Where the true writers lead by this many deviations, the gain's excess over 1 is halved.
 _CLEAR_LEAD = 8
 #: However long an only work is, its passages count as no more than this many independent trials.
 _ONE_WORK_TRIALS = 10
@@ -87,12 +87,13 @@ def error_rates(judge: Judge, trials: Trials, codes: Array) -> list[ErrorRate]:
 
 
 def _independent_trials(codes: Array, has_several: Array) -> int:
+    """Count the held-out passages, but at most `_ONE_WORK_TRIALS` for each writer who has only one work."""
     passages = np.bincount(codes)
     return int(np.where(has_several, passages, np.minimum(passages, _ONE_WORK_TRIALS)).sum())
 
 
 def _gain(folds: Array, lead: float) -> Array:
-    """Return how much more a new work stands out under the final model than under that of one of so many folds.
+    """Return how much more a new work stands out under the final model than under a trial model, given the `folds`.
 
     More works average out the quirks of each, which helps little where the writers are far apart already.
     """

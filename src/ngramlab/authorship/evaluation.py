@@ -27,7 +27,10 @@ class Outcome(NamedTuple):
 
     @property
     def given(self) -> tuple[str, float]:
-        """What accuracy judges, with its probability: a member's text by who is closest, a stranger's by its label."""
+        """The answer that counts for accuracy, and its probability.
+
+        For a candidate's text that is the closest author. For a stranger's it is the label, or `NOBODY`.
+        """
         if self.is_member and self.answer.tokens:
             return self.answer.closest, self.answer.closest_probability
         return self.answer.label or NOBODY, self.answer.probability
@@ -81,6 +84,7 @@ def summarise(outcomes: Sequence[Outcome], folds: int | None = None) -> AuthorEv
 
     given, probabilities = map(np.array, zip(*(outcome.given for outcome in outcomes), strict=True))
     labels = np.unique(given)
+    # A row a text and a column a label, in which only the given answer has a probability.
     table = (given[:, None] == labels) * probabilities.clip(1e-9)[:, None]
     common = AuthorEvaluation.of([outcome.truth for outcome in outcomes], labels.tolist(), table)
     methods = dict.fromkeys(method for outcome in members for method in outcome.answer.methods)
@@ -106,6 +110,7 @@ def _mistake(outcome: Outcome) -> Mistake:
 
 
 def _rejected(outcomes: Sequence[Outcome]) -> float:
+    """Return the share of the texts that got "none of these"."""
     return _share(outcome.answer.label is None for outcome in outcomes)
 
 

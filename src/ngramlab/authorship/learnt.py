@@ -39,7 +39,7 @@ class KnownWork:
 
 
 class HeldOut(NamedTuple):
-    """How the full-length held-out passages were judged, for pictures. `work` is a place in `Learnt.works`."""
+    """How the full-length held-out passages were judged, for pictures. `work` indexes `Learnt.works`."""
 
     work: Array
     logits: Array
@@ -48,7 +48,7 @@ class HeldOut(NamedTuple):
 
 @dataclass(frozen=True)
 class Learnt:
-    """A model of format 1 has no `works`, `error_rates` or `held_out`."""
+    """All that training produces. A model of format 1 has no `works`, `error_rates` or `held_out`."""
 
     method: str
     authors: list[Author]
@@ -78,7 +78,10 @@ class Learnt:
         return Views.of(texts, self.mask, self.token_rules)
 
     def passages(self, texts: Views) -> tuple[Views, Array]:
-        """Cut texts into passages like those that were trained on. Also return `edges`, the first of each text."""
+        """Cut texts into passages like those that were trained on.
+
+        Also return `edges`: text i has the passages from `edges[i]` up to `edges[i + 1]`.
+        """
         parts = passage_counts(texts.sizes, self.passage_tokens)
         bounds, _ = divide(texts.written.offsets, parts)
         return texts.cut(bounds), np.append(0, np.cumsum(parts))
@@ -143,7 +146,7 @@ class Learnt:
 
 
 def scorer_class(name: str) -> type[Scorer]:
-    """Return the scorer that `METHODS` calls so. Those that need scipy are imported only when they are used."""
+    """Return the scorer that has this name in `METHODS`. Those that need scipy are imported only when they are used."""
     if name in ("likelihood", "grammar"):
         return Likelihood if name == "likelihood" else Grammar
     from ngramlab.authorship.methods import delta, svm

@@ -128,7 +128,7 @@ class AuthorModel(TrainedModel):
     def attribute(
         self, text: str | PathLike, *, top: int = 5, unlisted: float | None = None, **reading: Unpack[Reading]
     ) -> Attribution:
-        """Say who wrote one text or file. `unlisted` is the prior probability that no candidate did: 0.3."""
+        """Say who wrote one text or file. `unlisted` is the prior probability that no candidate did, by default 0.3."""
         return next(self.attribute_records([only_record(text, reading)], top=top, unlisted=unlisted))
 
     def attribute_many(
@@ -146,7 +146,7 @@ class AuthorModel(TrainedModel):
     def attribute_records(
         self, records: Iterable[Record], *, top: int = 5, unlisted: float | None = None, explain: bool = True
     ) -> Iterator[Attribution]:
-        """Do the same for records that have been read already."""
+        """Like `attribute_many`, for records that have been read already."""
         if unlisted is None:
             unlisted = UNLISTED if self.learnt.judge.fit_tests else FORMAT_1_UNLISTED
         top, unlisted = check_count("top", top, 0), check_number("unlisted", unlisted, 0, MOST_UNLISTED)
@@ -163,7 +163,7 @@ class AuthorModel(TrainedModel):
         return self.verify_records(questioned_records(inputs, reading), authors)
 
     def verify_records(self, records: Iterable[Record], authors: Iterable[str] | None = None) -> Iterator[Verification]:
-        """Do the same for records that have been read already."""
+        """Like `verify_many`, for records that have been read already."""
         codes = self._codes(authors)
         return chain.from_iterable(verify(self.learnt, batch, codes) for batch in _batches(records))
 
@@ -255,6 +255,7 @@ class AuthorModel(TrainedModel):
         self.learnt.save(writer)
 
     def _test(self, known: Works, unlisted: float | None) -> list[Outcome]:
+        """Attribute each known document, and pair the answer with its true author."""
         answers = self.attribute_records(known.records(), top=1, unlisted=unlisted, explain=False)
         authors, candidates = map(self._spellings.own, known.authors), set(self.labels)
         return [Outcome(answer, name, name in candidates) for answer, name in zip(answers, authors, strict=True)]

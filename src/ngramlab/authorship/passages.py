@@ -10,6 +10,7 @@ from ngramlab.estimators.selection.splits import k_fold
 
 #: A passage has about a thousand words, or fewer if the median author would then have under a dozen passages.
 PASSAGE_TOKENS = 1200
+#: In tokens.
 _SHORTEST_PASSAGE = 60
 _PASSAGES_AN_AUTHOR = 12
 _MOST_FOLDS = 3

@@ -43,7 +43,7 @@ def read_collection(
 def questioned_records(
     inputs: Inputs, reading: Reading, *, fields: bool = False, shared: bool = False
 ) -> Iterator[Record]:
-    """Yield each text to answer: a file, a row, or all of standard input. There must be one at least.
+    """Yield each text to answer: a file, a row, or all of standard input. Raise if the named files hold none.
 
     With `fields`, a row keeps its other cells. With `shared`, `reading` serves other inputs too.
     """

@@ -37,7 +37,7 @@ MOST_UNLISTED = 0.999
 NOBODY = "(none of these)"
 #: An answer above this probability counts as sure.
 SURE = 0.9
-#: The usual forensic words for a likelihood ratio, with the least log10 ratio of each. Below them one cannot tell.
+#: The usual forensic words for a likelihood ratio, with the least log10 ratio of each. Less is "cannot tell".
 STRENGTHS = {"very strong": 3.0, "strong": 2.0, "moderate": 1.0, "weak": 0.3}
 #: The expected length, in words, of one author's part of a divided text.
 RUN_WORDS = 400
@@ -47,4 +47,5 @@ COMPARE_ORDERS = {"word": 2, "char": 4}
 #: The distances between word frequencies, with their names in print.
 DISTANCES = {"cosine": "Cosine Delta", "burrows": "Burrows's Delta", "eder": "Eder's Delta", "min-max": "Min-max"}
 DEFAULT_DISTANCE = "cosine"
+#: How many of the commonest words a tree uses by default.
 TREE_WORDS = 2000

@@ -16,7 +16,10 @@ from ngramlab.runtime.progress import log, some_of
 
 
 def learn(known: Works, method: str, mask: bool, background: Works | None = None) -> Learnt:
-    """Train a method on the candidates' works and any background, and calibrate it."""
+    """Train a method on the candidates' works and any background, and calibrate it.
+
+    Candidates with under `MIN_TOKENS` tokens are left out with a warning, provided that two others remain.
+    """
     documents, names, codes, candidates = _with_background(known, background)
     require_enough(names)
     texts = Views.of(documents.texts)

@@ -1,7 +1,7 @@
 """Trial models: each is fitted without some of the known passages, and then scores them at several lengths.
 
 A fold lacks a run of every writer's works, and shows how a new work by a known writer is scored. A stranger trial
-lacks some writers altogether, and shows how a stranger's is.
+lacks some writers altogether, and shows how a stranger's work is scored.
 """
 
 import math
@@ -22,6 +22,7 @@ from ngramlab.runtime.threads import thread_map
 #: The SVM holds 72 kB of z-scores a row, so beyond this many, neighbouring passages are joined.
 MAX_ROWS = 10_000
 CALIBRATION_PASSAGES = 1500
+#: Each length that is calibrated is this many times the one before, and the shortest has at least this many tokens.
 _LENGTH_STEP, _SHORTEST_LENGTH = 4, 8
 #: A stranger trial leaves out a quarter of the writers. Trials are added until this many writers have been strangers.
 _ENOUGH_STRANGERS, _MOST_STRANGER_TRIALS = 4, 3
@@ -84,7 +85,7 @@ def run_trials(scorers: list[str], texts: Views, passages: Passages, candidates:
 def _fit_and_score(
     scorers: list[str], training: Views, subsets: list[Subset], tests: list[Views]
 ) -> tuple[dict[str, Scorer], list[Scores]]:
-    """Return the scorers of the last subset, and how those of each other subset score its test."""
+    """Fit the scorers on every subset. Return those of the last, and the scores that subset k's give `tests[k]`."""
 
     def fit(name: str) -> _Fitted:
         fits, scores = scorer_class(name).fit(training, subsets), []

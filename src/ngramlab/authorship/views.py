@@ -16,6 +16,7 @@ from ngramlab.text.tokens.rules import FIRST_RULES, LATEST_RULES
 from ngramlab.text.tokens.tokenizer import Tokenizer
 from ngramlab.text.tokens.vocabulary import END, SPECIAL, START, Vocabulary
 
+#: How many common tokens, and how many two-letter endings, a mask leaves visible.
 KEPT_TOKENS = 300
 KEPT_ENDINGS = 12
 
@@ -44,12 +45,12 @@ class Mask:
         The texts are in order of their authors, `codes`.
         """
         authors, names = codes.max() + 1, lower.vocabulary.names
-        merit, users = np.zeros((2, len(names)))
+        merit, authors_using = np.zeros((2, len(names)))
         for own in np.split(lower.ids, lower.offsets[np.searchsorted(codes, np.arange(1, authors))]):
             counts = np.bincount(own, minlength=len(names))
             merit += np.sqrt(counts / counts.sum())
-            users += counts > 1
-        merit[users <= authors / 2] = 0
+            authors_using += counts > 1  # A single use does not count.
+        merit[authors_using <= authors / 2] = 0
         endings = Counter(name[-2:] for name in names[len(SPECIAL) :] if len(name) > 3 and name.isalpha())
         usual_endings = [ending for ending, _ in endings.most_common(KEPT_ENDINGS)]
         return cls(names[best_of(merit, KEPT_TOKENS)].tolist(), usual_endings, everywhere)
@@ -130,6 +131,7 @@ class Views:
         return token.translate(_TYPOGRAPHY)
 
     def _respelt(self, name: str, spell: Callable[[str], str]) -> Encoded:
+        """Return the texts with `spell` applied to every token. The new vocabulary is cached under `name`."""
         if name not in self._spellings:
             vocabulary, tokens = Vocabulary(), self.written.vocabulary.names[len(SPECIAL) :]
             self._spellings[name] = vocabulary.ids([*SPECIAL, *map(spell, tokens)], grow=True), vocabulary
@@ -145,5 +147,5 @@ def bare(encoded: Encoded) -> Encoded:
 
 
 def best_of(merit: Array, most: int) -> Array:
-    """Return the places of the highest merits above zero. Ties go to the first."""
+    """Return the indices of up to `most` of the highest merits above zero, highest first. Ties go to the first."""
     return np.argsort(-merit, kind="stable")[: min(most, np.count_nonzero(merit))]

@@ -119,7 +119,7 @@ class Works:
 
 
 def require_enough(authors: list[str], tokens: Array | None = None) -> None:
-    """Raise unless these authors, with that many tokens each, can be told apart."""
+    """Raise unless there are from 2 to `MAX_AUTHORS` authors and, if `tokens` is given, each has `MIN_TOKENS`."""
     if len(authors) < 2:
         raise InputError(f"All the texts are by {authors[0]}. Give texts by another author too, or a --background.")
     if len(authors) > MAX_AUTHORS:

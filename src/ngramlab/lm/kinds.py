@@ -68,7 +68,10 @@ class Model(ABC):
         return None
 
     def using(self, order: int | None = None, smoother: Smoother | None = None) -> "Model":
-        """Return it at another order, or with another smoother. None keeps the present one."""
+        """Return the model at another order, or with another smoother. None keeps the present one.
+
+        By default any change is refused. A kind that allows one overrides this.
+        """
         if order not in (None, self.order):
             raise self.refusal("using another order")
         if smoother not in (None, self.smoother):
@@ -76,11 +79,11 @@ class Model(ABC):
         return self
 
     def plain(self, purpose: str) -> "PlainModel":
-        """Return it as one trie, or raise if its kind is more than that."""
+        """Return the model as one trie. Raise for a mixture or a tuned model, naming `purpose` in the message."""
         raise self.refusal(purpose)
 
     def backoff_model(self) -> "PlainModel":
-        """Return what an ARPA file of it would hold."""
+        """Return the single trie that is written when this model is exported as ARPA."""
         return self.plain("exporting as ARPA")
 
     def refusal(self, purpose: str) -> ModelError:

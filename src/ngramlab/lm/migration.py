@@ -1,4 +1,4 @@
-"""The migration from format 1, and `upgrade`, which makes it lasting.
+"""The migration from format 1, and `upgrade`, which saves the result in the file.
 
 Format 1 held a trie as plain arrays: `token.n`, `children.n`, and `count.n` or `log10_prob.n` with their like, for each
 order n. They are read here and nowhere else, and handed to the same writers as training and importing use.
@@ -59,6 +59,7 @@ def upgrade(path: str | os.PathLike[str]) -> bool:
 
 
 def _rewrite(old: Store, writer: Writer) -> None:
+    """Copy a whole model in today's format: convert any format-1 tries, and drop the absolute paths of sources."""
     records, arrays, _ = old.names()
     prefixes = [name.removesuffix("token.1") for name in arrays if name == "token.1" or name.endswith(".token.1")]
     prefixes = prefixes if old.kind == KIND else []
@@ -100,6 +101,7 @@ class _OldTrie:
                 raise ValueError("its unigrams are not its vocabulary")
 
     def convert(self, writer: Writer) -> None:
+        """Write the trie in today's format, whether it holds counts or probabilities."""
         if not self._has("count", 1):
             write_runs(writer, self._header, self._vocabulary, self._runs(), self._prefix)
             return
@@ -126,7 +128,10 @@ class _OldTrie:
                 yield run
 
     def _pieces(self, n: int) -> Iterator[tuple[int, int, Counts | None]]:
-        """Yield ranges of an order's n-grams that have few enough children, each with the places that bound those."""
+        """Yield (start, stop, children) for ranges of an order's n-grams that are small enough to convert at once.
+
+        `children` has the places that bound each n-gram's children, and is None at the top order.
+        """
         start = first_child = 0
         while start < self._sizes[n]:
             stop, children = min(start + BRANCH_NODES, self._sizes[n]), None
@@ -142,6 +147,7 @@ class _OldTrie:
             raise self._store.damaged(f"the offsets of order {n} do not cover the next")
 
     def _level(self, n: int, start: int, stop: int) -> Level:
+        """Return a range of n-grams with the columns that format 1 stored for their order, but without `children`."""
         names = OWN_COLUMNS[: 1 if n == self._order else 4 if self._has("lost_count", n) else 2]
         return Level(self._tokens(n, start, stop), **{name: self._read(name, n, start, stop) for name in names})
 

@@ -268,7 +268,7 @@ class LanguageModel:
         return self.of_store(store, self.budget)
 
     def export(self, path: PathLike, *, format: str | None = None, replace: bool = False) -> None:
-        """Write an ARPA or count file, compressed if its suffix says so. A mixture is approximated, at a cost."""
+        """Write an ARPA or count file, compressed if its suffix says so. A mixture can only be approximated."""
         from ngramlab.lm.exchange.exporting import export
 
         export(self.kind, Path(path), format, replace)
@@ -477,7 +477,10 @@ class _Reference(NamedTuple):
 
 
 class _Unavailable(LanguageModel):
-    """A pickled model that could not be opened again. Its first use raises: a pool hangs if unpickling itself does."""
+    """A pickled model that could not be opened again.
+
+    It raises at its first use, because an error during unpickling would hang a process pool.
+    """
 
     def __init__(self, reference: _Reference, reason: str) -> None:
         self._reference, self._reason = reference, reason
@@ -491,6 +494,7 @@ class _Unavailable(LanguageModel):
 
 
 def _reopen(reference: _Reference) -> LanguageModel:
+    """Unpickle a model by opening its file. If that fails, or the file has changed, return an `_Unavailable`."""
     path, is_arpa, digest, order, smoothing, budget = reference
     try:
         limits: dict[str, Any] = {"memory": budget.memory, "temp_dir": budget.temp_dir}
@@ -503,6 +507,7 @@ def _reopen(reference: _Reference) -> LanguageModel:
 
 
 def _listed_tokens(vocabulary: PathLike | Iterable[str] | None, tokenizer: Tokenizer) -> list[str] | None:
+    """Return the tokens of a vocabulary that is given as a list or a file, lower-cased if the text will be."""
     if vocabulary is None:
         return None
     tokens = read_text(Path(vocabulary)).split() if isinstance(vocabulary, str | os.PathLike) else vocabulary

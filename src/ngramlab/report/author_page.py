@@ -28,6 +28,7 @@ _CAUTION = (
     "These figures compare habits of wording. Genre, subject, date, an editor or an imitator can shift them, so "
     "the known works should resemble the questioned text in all but authorship. Weigh the result with other evidence."
 )
+#: The width of the heaviest evidence's bar, in CSS's unit rem.
 _BAR_REM = 6
 #: The page lists no more known works than this.
 _MOST_WORKS = 5000
@@ -92,6 +93,7 @@ def _overview(results: Sequence[Result], model: AuthorModel | None) -> list[Html
 
 
 def _evidence_in_context(answer: Attribution, model: AuthorModel) -> list[Html]:
+    """Return a heading, and a table of each n-gram of the evidence with its weight and its first uses in the text."""
     rows = []
     for item, uses in zip(answer.evidence, contexts(answer, model.learnt.views([answer.text])), strict=True):
         side = 0 if item.weight > 0 else 1
@@ -106,6 +108,7 @@ def _evidence_in_context(answer: Attribution, model: AuthorModel) -> list[Html]:
 
 
 def _divided_text(result: Segmentation) -> Html:
+    """Return the whole text, with each part labelled and coloured by its author."""
     colours = author_colours(result)
     parts = (
         tag("span", tag("b", part.label), result.text[part.start : part.end], class_=f"author{colours[part.label]}")
@@ -136,6 +139,7 @@ def _to_repeat(results: Sequence[Result], model: AuthorModel | None, given: Mapp
 
 
 def _known_works(model: AuthorModel) -> list[Html]:
+    """Return a table of the writers, and one of their first `_MOST_WORKS` works."""
     info = model.info()
     writers = [[author.name, "candidate", author.works, author.tokens] for author in info.authors]
     writers += [[writer.name, "background", writer.works, writer.tokens] for writer in info.background]

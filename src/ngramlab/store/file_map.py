@@ -1,8 +1,8 @@
 """A read-only map of a model file, and where the rows of its table `pages` lie in it.
 
 With SQLite's largest pages, each full row has a leaf of the table's b-tree to itself, and its data ends that leaf.
-The b-tree's interior pages list the leaves in order (https://www.sqlite.org/fileformat.html#b_tree_pages). Nothing
-rests on that being so: a row is used in place only if its checksum is right there.
+The b-tree's interior pages list the leaves in order (https://www.sqlite.org/fileformat.html#b_tree_pages). That
+layout is not trusted: a row is used in place only if its checksum is right there.
 """
 
 import mmap
@@ -25,7 +25,7 @@ _LARGE_PAGE_IN_HEADER = b"\0\1"
 
 
 class FileMap:
-    """Processes that map one file share its memory."""
+    """A read-only memory map of a model file. Processes that map the same file share its memory."""
 
     def __init__(self, file: IO[bytes], root_page: int) -> None:
         self._descriptor = os.dup(file.fileno())
@@ -62,7 +62,8 @@ class FileMap:
         """Tell whether the rows in use are as they were. This costs one system call, unless the file was touched."""
         stamp = self._size_and_time()
         if stamp != self._stamp:
-            if stamp[0] != self._stamp[0] or any(self.row(k, *use) is None for k, use in list(self._in_use.items())):
+            is_resized = stamp[0] != self._stamp[0]
+            if is_resized or any(self.row(k, *use) is None for k, use in list(self._in_use.items())):
                 return False
             self._stamp = stamp
         return True
@@ -100,7 +101,10 @@ class FileMap:
 
 
 def _children(page: NDArray[np.uint8]) -> list[int]:
-    """Return the pages that an interior page points to. Each cell begins with one, and the header has the last."""
+    """Return the numbers of the pages that an interior page points to.
+
+    Each cell begins with a child's number. The last child's is in the page's header, at byte 8.
+    """
     cell_count = int.from_bytes(page[3:5].tobytes(), "big")
     cells = page[12 : 12 + 2 * cell_count].view(">u2")
     pointers = np.append(cells, 8)

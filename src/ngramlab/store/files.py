@@ -60,7 +60,7 @@ def _refuse_model(path: Path) -> None:
 
 @contextmanager
 def reserved(path: Path) -> Iterator[None]:
-    """Keep other writers from a path, after waiting for any, and clear away what a killed one left."""
+    """Lock a path against other writers, waiting if one holds it. Delete any files that a killed writer left."""
     from filelock import FileLock, Timeout
 
     folder = _target(path).parent
@@ -111,6 +111,7 @@ def no_room(path: Path, reason: object) -> ModelError:
 
 
 def is_occupied(path: Path) -> bool:
+    """Tell whether something is at a path. An empty file does not count."""
     return path.exists() and not (path.is_file() and path.stat().st_size == 0)
 
 

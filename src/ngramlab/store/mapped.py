@@ -62,7 +62,7 @@ class Pages:
         self._has_all = False
 
     def all(self, after_each: Callable[[], None] = lambda: None) -> NDArray[np.int64]:
-        """Verify every page, and return the bases."""
+        """Verify every page, and return the bases. `after_each` is called after each page that is newly read."""
         if not self._has_all:
             for page in np.flatnonzero(self._bases == 0).tolist():
                 self._fetch(page)
@@ -82,6 +82,7 @@ class Pages:
         return self._bases[page]
 
     def _fetch(self, page: int) -> int:
+        """Read and verify a page, keep its memory alive, and return its base."""
         k = bisect_right(self._first_pages, page) - 1
         data = self._arrays[k].fetch(page - self._first_pages[k])
         self._kept.append(data)

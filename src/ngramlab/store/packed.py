@@ -26,9 +26,9 @@ class PackedWriter:
     def append(self, values: NDArray[np.integer]) -> None:
         self._length += len(values)
         waiting = np.concatenate((self._waiting, values), dtype=np.int64, casting="unsafe")
-        whole_bytes = len(waiting) // 8 * 8
-        self._write(waiting[:whole_bytes])
-        self._waiting = waiting[whole_bytes:].copy()
+        ready = len(waiting) // 8 * 8  # Eight values fill whole bytes, whatever their width.
+        self._write(waiting[:ready])
+        self._waiting = waiting[ready:].copy()
 
     def close(self) -> None:
         self._write(self._waiting)

@@ -171,7 +171,7 @@ class Store:
         return MappedArray(size, lambda page: self._page(name, number, page, min(size - page * STRIDE, PAGE_DATA)))
 
     def require_unchanged(self) -> None:
-        """Raise if another program has written into the mapped file, where it should have replaced it."""
+        """Raise if another program has overwritten the mapped file in place. Replacing it by a rename is harmless."""
         if self._map and not self._map.is_unchanged():
             raise ModelError(f"{self.name} was overwritten while in use. Open it again, and next time use mv, not cp.")
 
@@ -221,7 +221,7 @@ class Store:
             self._connection.backup(connection)
 
     def close(self) -> None:
-        """Let go of the file. Its map lasts as long as any mapped array that was read from it."""
+        """Close the connection. The memory map lasts as long as any mapped array that was read from it."""
         self._connection.close()
         self._map = None
 
@@ -261,7 +261,7 @@ def format_version(path: Path) -> int | None:
 
 
 def _restored_version(path: Path) -> int | None:
-    """Do the same for a file that was restored from SQLite's `.dump`, which leaves the header out."""
+    """Return the format version from the table `meta`, or None. A file restored from `.dump` has none in its header."""
     try:
         with closing(_connect_to_read(path)) as connection:
             rows = connection.execute("select name, value, checksum from meta where name in ('kind', 'format')")

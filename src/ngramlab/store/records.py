@@ -8,7 +8,7 @@ Record = TypeVar("Record")
 
 
 def restore(kind: type[Record], value: Any) -> Record:
-    """Undo `asdict` for dataclasses of numbers, strings, lists and None. Raise TypeError at a value that misfits."""
+    """Undo `asdict` for dataclasses of numbers, strings, lists and None. Raise TypeError at a value of a wrong type."""
     if is_dataclass(kind):
         hints = get_type_hints(kind)
         return kind(**{name: restore(hints[name], item) for name, item in value.items()})

@@ -8,11 +8,12 @@ from numpy.typing import NDArray
 
 APPLICATION_ID = int.from_bytes(b"NGRM", "big")
 FORMAT_VERSION = 2
+#: An array is stored in blocks of `BLOCK` values, each a row of the table `blocks`.
 BLOCK_BITS = 13
 BLOCK = 1 << BLOCK_BITS
 DTYPES = ("bool", "uint8", "int32", "int64", "float32", "float64")
 
-#: SQLite's largest page, and the size of the rows of `pages`. Such a row lies whole at the end of a page of its own.
+#: In bytes: SQLite's largest page, and the data of a full row of `pages`, which lies at the end of a page of its own.
 LARGE_PAGE, PAGE_DATA = 65536, 65408
 #: Each row of a mapped array ends with this many bytes that the next repeats, so no short read has to cross rows.
 OVERLAP = 512

@@ -87,7 +87,10 @@ class Writer:
         self._unwritten[name] = values[whole:].copy()
 
     def append_mapped(self, name: str, values: NDArray[Any]) -> int:
-        """Store an array's bytes, or more of them, for `Store.mapped`. Return how many were stored before."""
+        """Store an array's bytes, or more of them, for `Store.mapped`. Return the byte position at which they begin.
+
+        Once `PAGES_WORTH_MAPPING` pages are full, the database is rebuilt with large pages, so that it can be mapped.
+        """
         stream = self._streams.setdefault(name, _Stream(len(self._streams)))
         stream.unwritten += np.ascontiguousarray(values).reshape(-1).view(np.uint8).data
         stream.size += values.nbytes
@@ -107,7 +110,10 @@ class Writer:
         return self._streams[name].number
 
     def include(self, store: Store, old_prefix: str, new_prefix: str, without: tuple[str, ...] = ()) -> None:
-        """Copy all that a store has under one prefix to another, but for names that go on with any of `without`."""
+        """Copy a store's records and arrays whose names start with `old_prefix`, renamed to start with `new_prefix`.
+
+        A name is skipped if, after the prefix, it starts with any of `without`.
+        """
 
         def chosen(names: list[str]) -> Iterator[tuple[str, str]]:
             for old in names:
@@ -171,12 +177,15 @@ class Destination:
         return self._readers[-1]
 
     def close_before_replacing(self, reader: Store) -> None:
-        """Name a reader of the path that must let go where, as on Windows, an open file cannot be replaced."""
+        """Have a reader of the path closed before the file is replaced. Only Windows needs that."""
         if os.name == "nt":
             self._readers.append(reader)
 
     def refuse_to_discard(self, kind: str, real_paths: Iterable[str], remedies: str = "") -> None:
-        """Raise unless the model there now, if any, is of this kind and was built from none but these files."""
+        """Raise unless the model there now, if any, is of this kind and was built from none but these files.
+
+        `remedies` is put before the usual advice in the message, such as "--add to keep it too, ".
+        """
         if (old := self.existing()) is None:
             return
         remedies += "--replace to discard it, or -m to name another file"
@@ -207,6 +216,7 @@ class Destination:
         return self._put(store.copy_to)
 
     def _put(self, build: Callable[[sqlite3.Connection], None]) -> Store:
+        """Let `build` fill a new database, in memory or in a file that then replaces the path. Return the model."""
         if self.path is None:
             connection = _connect(":memory:")
             build(connection)
@@ -222,7 +232,7 @@ class Destination:
 
 
 class Scratch(Destination):
-    """Like memory, for a model too large for it: a temporary file that goes when the model does."""
+    """A destination for a model that has no path and is too large for memory: a file that is deleted with the model."""
 
     def __init__(self, folder: Path | None) -> None:
         super().__init__(None)

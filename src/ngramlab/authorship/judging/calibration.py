@@ -2,7 +2,7 @@
 
 1. Each writer's score becomes a z-score against the scores that *other* writers' passages get from the same model.
    Whatever a writer gains from having more text, those passages gain too, so it cancels. So does what a writer with
-   little text gains on unusual wording, since the expected score is a straight line in the text's usualness.
+   little text gains on unusual wording, since the expected score is linear in `Scores.usualness`.
 2. The scorers' z-scores are averaged with given weights, and a softmax with one temperature ranks the writers.
 """
 
@@ -16,8 +16,9 @@ from ngramlab.estimators.checks import Array
 from ngramlab.estimators.selection.calibration import Calibrator
 from ngramlab.store.reader import Store
 
-#: A writer's spread leans on that of all writers, and their slope on zero, as if this many passages had shown it.
+#: A writer's variance is shrunk towards that of all writers, and their slope towards 0, with this weight in passages.
 _SPREAD_PRIOR, _SLOPE_PRIOR = 10, 30
+#: `tempered` is nearly linear below this z-score, and logarithmic far above it.
 _TEMPERED_Z = 4
 _LEAST_USUALNESS_DEVIATION = 0.05
 
@@ -41,7 +42,7 @@ class Calibration:
     def fit(cls, weights: list[float], scores: Scores, codes: Array, gains: Array) -> "Calibration":
         """Learn from held-out passages by the writers `codes`. Every writer weighs the same.
 
-        A gain below 1 says that a writer's held-out passages are more like them than a new work will be.
+        `gains` has a factor for each writer. Below 1, a new work will stand out less than their held-out passages do.
         """
         writers = scores.relative.shape[2]
         balance = len(codes) / writers / np.bincount(codes)[codes]
@@ -118,12 +119,15 @@ class Calibration:
 
 
 def tempered(z: Array) -> Array:
-    """Draw z-scores in where they are far from zero, and less trustworthy than a normal tail would make them."""
+    """Shrink z-scores that are far from zero, since real scores have heavier tails than a normal distribution."""
     return _TEMPERED_Z * np.arcsinh(z / _TEMPERED_Z)
 
 
 def _slopes(relative: Array, usualness: Array, codes: Array, impostors: Array) -> Array:
-    """Regress each writer's scores on usualness, within each other writer's passages."""
+    """Return by scorer and writer the slope of score on usualness, over the other writers' passages.
+
+    Usualness is first centred within each writer's passages, so differences between writers do not count.
+    """
     within = usualness - (np.bincount(codes, usualness) / np.bincount(codes))[codes]
     weighted = within[:, None] * impostors
     return np.einsum("isa,ia->sa", relative, weighted) / np.maximum(within @ weighted, 1e-6)

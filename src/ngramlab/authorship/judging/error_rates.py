@@ -56,6 +56,7 @@ def look_up(rates: list[ErrorRate], verdict: str, tokens: int) -> ErrorRate | No
 
 
 def _is_sure(judgement: Judgement) -> Array:
+    """Mark the texts whose likeliest candidate has a probability above `SURE`, at the default prior."""
     return judgement.closed.max(axis=1) * (1 - judgement.none_probabilities(UNLISTED)) > SURE
 
 

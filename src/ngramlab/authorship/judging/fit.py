@@ -6,7 +6,8 @@ taken to be normal, with one variance for that writer's own texts and for strang
     slope (lead - midpoint)        slope = (members' lead - strangers' lead) / variance
 
 The members' lead is measured on held-out passages. The strangers' is the best of K chance leads, among K writers.
-A second term is how well the writer's model predicts the masked text. It needs no rival, so it counts most with few.
+A second term, *grammar*, is how well the writer's model predicts the masked text. It needs no rival, so it counts
+most when the writers are few.
 
 The constants were chosen on held-out works of news, and of English, French and German novels.
 """
@@ -36,7 +37,7 @@ _STRANGERS_SHARE = 0.27
 #: Leads level off towards this. Far beyond it they differ by subject and genre, more than by author.
 _HIGHEST_LEAD = 7
 _LEAD_VARIANCE = 0.3
-#: The least slope for texts of these lengths. A long text is telling even where a few works happen to lead by little.
+#: The least slope, by a text's length in tokens. A long text is evidence even if the known works lead by little.
 _LEAST_SLOPES = {250: 0.3, 1000: 1.2}
 _STEEPEST_SLOPE = 2.0
 #: A few works show a writer's means poorly, so their own have these weights, and those of all writers the rest.
@@ -45,11 +46,11 @@ _OWN_LEAD_WEIGHT, _OWN_GRAMMAR_WEIGHT = 0.7, 0.5
 _GRAMMAR_NATS = 0.6
 #: Grammar counts up to this many deviations above the writer's own passages.
 _MOST_GRAMMAR_DEVIATIONS = 1.5
-#: Among K writers, about one stranger in this many times K cannot be told from one of them.
+#: A *double* is a stranger who cannot be told from a writer. Among K writers, a share of at least 1 / (this × K) are.
 _STRANGERS_A_DOUBLE = 6
 #: With this many trials, evidence against fitting counts half.
 _HALF_STRICT_TRIALS = 40
-#: Surprise counts against every writer from this many deviations on, by the tail of Student's t.
+#: For `surprise`: the deviations at which it starts to count, and the degrees of freedom of its Student's t.
 _ORDINARY_SURPRISE, _SURPRISE_FREEDOM = 2.0, 5
 
 
@@ -146,6 +147,7 @@ def surprise(usualness: Array) -> Array:
 
 
 def _levelled(leads: Array | float) -> Array:
+    """Squash leads smoothly, so that none passes `_HIGHEST_LEAD`."""
     return _HIGHEST_LEAD * np.tanh(np.divide(leads, _HIGHEST_LEAD))
 
 

@@ -6,7 +6,7 @@ Someone else may be such a stranger, or like one of the writers who are not in q
     verify      L of the author / (1/2 + 1/2 mean of the other writers' L)
     attribute   mean of the candidates' L / (1 + mean of the background's L)
 
-The second counts both kinds of stranger in full, so a background never makes a stranger who is like none less likely.
+`attribute` adds the two kinds instead of averaging them, so a background takes no weight from the first kind.
 """
 
 import math
@@ -51,7 +51,7 @@ class Judgement(NamedTuple):
         return self.candidate_logits.argmax(axis=1)
 
     def pairs(self) -> Array:
-        """Return each text's closest candidate and the next, or the closest of the background if there is no other."""
+        """Return each text's closest candidate and the runner-up. A lone candidate's is from the background."""
         rivals = np.array(self.candidate_logits if self.closed.shape[1] > 1 else self.logits)
         rivals[np.arange(len(rivals)), self.closest] = -np.inf
         return np.column_stack((self.closest, rivals.argmax(axis=1)))

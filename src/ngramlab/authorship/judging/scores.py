@@ -13,7 +13,7 @@ from ngramlab.estimators.checks import Array
 class Scores:
     """Every array has a row a text. A writer is a candidate or, after the candidates, one of the background."""
 
-    #: By text, scorer and writer: the score less its mean over the writers, which only says how ordinary the text is.
+    #: By text, scorer and writer: the score less its mean over the writers. That mean only shows how usual a text is.
     relative: Array
     #: The mean ln p of the text's words under the model of all writers together.
     usualness: Array
@@ -93,6 +93,7 @@ class LengthTrend:
         return cls(*(np.linalg.lstsq(powers, values)[0].tolist() for values in (usualness, grammar)))
 
     def removed_from(self, scores: Scores) -> Scores:
+        """Return the scores less the trend at their passages' lengths."""
         return replace(
             scores,
             usualness=scores.usualness - at_length(self.usualness, scores.passage_sizes),

@@ -26,10 +26,12 @@ class Delta(Profiles):
         return csr_array((counts.data / totals, counts.indices, counts.indptr), counts.shape)
 
     def choose(self, counts: csr_array, members: csr_array) -> Array:
+        """Return the columns of the `WORDS` commonest words."""
         is_word = np.array([any(map(str.isalnum, name)) for name in self.features.names()], bool)
         return best_of(counts.sum(axis=0) * is_word, self.WORDS)
 
     def learn(self, Z: Array, codes: Array, members: csr_array) -> Array:
+        """Return each author's mean z-scores."""
         return members @ Z / members.sum(axis=1)[:, None]
 
     def match(self, Z: Array) -> Array:

@@ -29,7 +29,7 @@ from ngramlab.text.tokens.vocabulary import UNKNOWN
 POOLED_SHARE = 0.3
 #: A token gains an author at most this many nats over the pooled model, or one rare word would outweigh many habits.
 MOST_GAIN = 1.0
-#: The most text of each author that reference models are built from.
+#: A `Grammar` model is built from at most this many of an author's tokens.
 REFERENCE_TOKENS = 100_000
 
 
@@ -131,7 +131,7 @@ class Grammar:
 
     @classmethod
     def fit(cls, passages: Views, subsets: Sequence[Subset]) -> Iterator[Self]:
-        """The size is also the same in every subset, so that held-out passages show what a new text will get."""
+        """Yield a scorer for each subset. All use one size of text, so held-out passages score as a new text will."""
         texts, sizes = passages.masked, passages.sizes
         size = min(REFERENCE_TOKENS, *(np.bincount(codes, sizes[rows]).min() for rows, codes in subsets))
         for rows, codes in subsets:
@@ -158,6 +158,7 @@ class LikelihoodScores(NamedTuple):
 
 
 def split_scores(result: Array) -> LikelihoodScores:
+    """Name the columns that `Likelihood.score` or `Grammar.score` returns."""
     capped, plain = np.split(result, 2, axis=1)
     return LikelihoodScores(capped[:, :-1], capped[:, -1], plain[:, :-1])
 
@@ -192,7 +193,7 @@ def _load_models(store: Store, prefix: str, authors: int) -> ClassModels:
 
 
 def _first_uses(texts: Encoded) -> Array:
-    """Mark each token that its document has not yet had after the same token."""
+    """Mark each token that ends the first occurrence of its bigram in its document."""
     slots = 16 << int(np.diff(texts.offsets).max(initial=0)).bit_length()
     is_first = np.ones(len(texts.ids), bool)
     _mark_first_uses(texts.ids, texts.offsets, np.zeros(slots, np.int64), is_first)

@@ -75,7 +75,10 @@ class Explainer(Scorer, Protocol):
 
 
 def heaviest(weights: Array) -> tuple[Array, Array]:
-    """Return the places of the weights that count most for and against, in falling order, and their relative sizes."""
+    """Return the indices of the `MOST_FOR` most positive and `MOST_AGAINST` most negative weights, in falling order.
+
+    Also return those weights, divided by the largest absolute value among them.
+    """
     favouring = _largest_positive(weights, MOST_FOR)
     opposing = _largest_positive(-weights, MOST_AGAINST)
     places = np.concatenate((favouring, opposing[::-1]))

@@ -36,7 +36,10 @@ def _not_fitted() -> Array:
 
 @dataclass(frozen=True)
 class Profiles:
-    """`columns` are the features in use. `weights` and `rates` have a row an author and a column for each of them."""
+    """The base of the scorers that compare a text's z-scores with a profile of each author.
+
+    `columns` are the features in use. `weights` and `rates` have a row an author and a column for each of those.
+    """
 
     BLOCKS: ClassVar[list[Block]]
 
@@ -98,8 +101,8 @@ class Profiles:
     def frequencies(self, counts: csr_array) -> csr_array:
         """Return sparse counts in a form that does not grow with a passage's length.
 
-        It must depend on `columns` alone. The other candidates come partly from held-out passages, which would then
-        be scaled differently from a new text.
+        The scaling must depend on `columns` alone. The other features come partly from held-out passages, which would
+        then be scaled differently from a new text.
         """
         raise NotImplementedError
 
@@ -157,6 +160,7 @@ class Profiles:
         return [getattr(passages, block.view) for block in cls.BLOCKS]
 
     def _z_blocks(self, frequencies: csr_array) -> Iterator[Array]:
+        """Yield the z-scores of a few rows at a time, to bound their memory."""
         step = max(_CELLS // max(len(self.columns), 1), 1)
         return (self.z_scores(frequencies[start : start + step]) for start in range(0, frequencies.shape[0], step))
 
@@ -170,4 +174,5 @@ class Profiles:
 
     @cached_property
     def _has_mask(self) -> Array:
+        """Marks the n-grams in use that contain a masked word or number."""
         return np.array(["*" in ngram or "0" in ngram for ngram in self._ngrams], bool)

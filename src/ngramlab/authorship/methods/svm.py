@@ -23,20 +23,23 @@ from ngramlab.estimators.linear.svm import LinearSVM
 from ngramlab.estimators.numerics.products import csr_arrays, in_slices
 from ngramlab.runtime.compiled import fast_math_kernel
 
+#: In each block, how many n-grams are counted, and how many of those are kept as features.
 CANDIDATES, COLUMNS_A_BLOCK = 15_000, 6000
-#: Rarer n-grams let the SVM learn a small author's passages by heart, so that new texts drift to the large one.
+#: An n-gram must be in this many passages.
+#: Rarer ones let the SVM learn a small author's passages by heart, so that new texts drift to the large one.
 FEWEST_PASSAGES = 3
 HIGHEST_Z = 4.5
 #: A column is divided by its deviation to this power, which leaves common n-grams a little more weight.
 SCALING_POWER = 0.8
-#: Nearly a hard margin. A soft one leans to the author with more passages.
+#: The SVM's penalty for errors: nearly a hard margin. A soft one leans to the author with more passages.
 C = 10.0
-#: A group is trained against each other, and against a sample of the rest that has this share of its passages.
+#: Many authors are trained in groups of at most this size. Each group is also set against a sample of the other
+#: authors' passages, whose size is this share of the group's own.
 GROUP_AUTHORS, _OTHERS_SHARE = 64, 0.4
 
 
 class Svm(Profiles):
-    """Scores leave out the intercepts, since calibration centres each author's anyway."""
+    """One linear SVM an author. Scores leave out the intercepts, since calibration centres each author's anyway."""
 
     BLOCKS: ClassVar = [
         Block(Grams("word", 1, 2, "count", limit=CANDIDATES), "cased", "words"),
@@ -84,7 +87,7 @@ class Svm(Profiles):
         return Z
 
     def learn(self, Z: Array, codes: Array, members: csr_array) -> Array:
-        """With many authors, solve for a group of similar ones at a time, so that the time grows linearly."""
+        """Return each author's SVM weights. Many authors are solved in groups of similar ones, in linear time."""
         authors = members.shape[0]
         if authors <= 2 * GROUP_AUTHORS:
             return _solve(Z, codes)
@@ -124,7 +127,10 @@ def _fill(
     edges: Array,
     Z: Array,
 ) -> None:
-    """Write (min(x, cap) - mean) scale for every column, with blocks of equal length and rows of length 1."""
+    """Write (min(x, cap) - mean) × scale for every column, from sparse rows of x.
+
+    Then rescale each row to Euclidean length 1, with all its blocks equally long. `edges` bound the blocks.
+    """
     x = np.empty(len(mean) + 1, np.float32)
     for row in range(len(Z)):
         x[:] = 0

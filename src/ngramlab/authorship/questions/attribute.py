@@ -42,7 +42,7 @@ class Attribution(Displayed):
     closest_probability: float
     #: Whether the text is as like `closest` as their own held-out works are. None if the model cannot test that.
     fits: bool | None
-    #: How much likelier the text is by a candidate than by someone else, and by `closest` than by the next.
+    #: The log10 likelihood ratios of a candidate to someone else, and of `closest` to the runner-up.
     log10_ratio: float
     log10_lead: float
     #: Each listed candidate's probability, likeliest first.
@@ -125,7 +125,7 @@ def attribute(
 
 
 def _verdict(fits: bool | None, probability: float, unlisted: float) -> str:
-    """Return the kind of verdict whose error rate applies. That of sure ones was measured at the default prior."""
+    """Return the kind of verdict whose error rate applies. `NAMED_SURELY` was measured only at the default prior."""
     if not fits:
         return REJECTED
     return NAMED_SURELY if probability > SURE and unlisted == UNLISTED else NAMED

@@ -30,7 +30,7 @@ from ngramlab.text.records import Inputs
 from ngramlab.text.tokens.tokenizer import Tokenizer
 
 _MOST_ROUNDS = 12
-#: The interval resamples blocks of at least this many tokens, and needs a few of them.
+#: The interval resamples blocks of about this many tokens, or longer ones if there would be over `_MOST_BLOCKS`.
 _BLOCK_TOKENS = {"word": 40, "char": 200}
 _FEWEST_BLOCKS, _MOST_BLOCKS = 5, 100
 
@@ -51,7 +51,7 @@ class Fit:
 class Comparison(Displayed):
     """`log10_ratio` is of `label`'s corrected likelihood to `rival`'s, and `low` to `high` its 95% interval.
 
-    It grows with the text's length and measures wording, so it is no odds of authorship.
+    The ratio grows with the text's length and measures only wording, so it is not the odds of authorship.
     A text too short for an interval has none, and one with no tokens has no label.
     """
 

@@ -43,7 +43,7 @@ _STEP = re.compile(
     re.VERBOSE,
 )
 _ENDS_SENTENCE = re.compile(r"""[.!?。！？]["'”’)]?\s*$|\n *\n""")
-#: A change inside a sentence is this much as likely as after one.
+#: The probability of a change of author inside a sentence, relative to that at a sentence's end.
 _WITHIN_SENTENCE = 0.25
 #: In a script without spaces, this many tokens count as a word.
 _TOKENS_A_WORD = 1.5
@@ -123,14 +123,20 @@ def _word_offsets(steps: list[str]) -> Array:
 
 
 def _move_probabilities(steps: list[str], mean_change: float, authors: int) -> Array:
-    """Return, for each step but the last, the probability of going from each author to each."""
+    """Return, for each step but the last, the probability of going from each author to each.
+
+    `mean_change` is the average probability of a change of author at a step. No step's is above a half.
+    """
     ease = np.array([1.0 if _ENDS_SENTENCE.search(step) else _WITHIN_SENTENCE for step in steps])
     change = np.minimum(min(mean_change, 0.5) * ease[:-1] / ease.mean(), 0.5)[:, None, None]
     return np.where(np.eye(authors), 1 - change, change / (authors - 1))
 
 
 def _evidence(learnt: Learnt, steps: Views) -> Array:
-    """Return each step's log-likelihood of each writer. Every scale is first put in logits a token."""
+    """Return each step's log-likelihood of each writer: the three scales' logits per token, weighted and summed.
+
+    That sum is multiplied by the step's number of tokens.
+    """
     offsets, numbers = steps.written.offsets, np.arange(len(steps))
     firsts, stops = np.maximum(numbers - _REACH, 0), np.minimum(numbers + _REACH + 1, len(steps))
 
@@ -152,7 +158,9 @@ def _evidence(learnt: Learnt, steps: Views) -> Array:
 
 
 def _logits_a_token(learnt: Learnt, texts: Views) -> Array:
-    """Judge by all the scorers, on the scale of the shortest texts: a z-score grows with the root of the length.
+    """Return logits per token, by text and writer, from all the scorers.
+
+    They are put on the scale of the shortest texts, given that a z-score grows with the root of the length.
 
     The judge's own logits would not do, since they level off where the authors are easy to tell apart.
     """
@@ -163,7 +171,7 @@ def _logits_a_token(learnt: Learnt, texts: Views) -> Array:
 
 
 def _likelihood_logits_a_token(learnt: Learnt, steps: Views) -> Array:
-    """Judge by likelihood alone, as at the shortest length. No other scorer can judge a dozen words."""
+    """Return logits per token, by step and writer, from likelihood alone. No other scorer can judge a dozen words."""
     judge = learnt.judge
     found = split_scores(learnt.scorers["likelihood"].score(steps))
     usualness = found.pooled - at_length(judge.trend.usualness, steps.sizes)

@@ -152,6 +152,7 @@ def tree(
 
 
 def _word_range(words: int | tuple[int, int], consensus: bool) -> tuple[int, int]:
+    """Return the fewest and the most words to use, after checking them. Only a consensus uses the fewest."""
     if not isinstance(words, tuple):
         return _FEWEST_CONSENSUS_WORDS, check_count("words", words, 2)
     if not consensus:
@@ -160,7 +161,10 @@ def _word_range(words: int | tuple[int, int], consensus: bool) -> tuple[int, int
 
 
 def _short_names(sources: list[str], labels: list[str | None]) -> list[str]:
-    """Return each file's name without folder or suffix, after its label unless it has that. Repeats get a number."""
+    """Return each file's name without folder or suffix, with its label in front unless it starts with that already.
+
+    A name that repeats gets a number.
+    """
     names, uses = [], Counter[str]()
     for source, label in zip(sources, labels, strict=True):
         path = PurePath(source)

@@ -33,7 +33,8 @@ class Verification(Displayed):
     verdict: str
     error_rate: ErrorRate | None
     tokens: int
-    #: What the author's model of masked text saves over the references' mean. All have `reference_tokens` tokens.
+    #: What the author's model of masked text saves over the mean of the other writers' models, the `references`.
+    #: Each of those models is built from about `reference_tokens` tokens.
     bits_per_token_saved: float
     references: int
     reference_tokens: int
@@ -104,7 +105,7 @@ def verify_alone(known: Sequence[str], records: Sequence[Record], author: str) -
 
 
 def in_words(log10_ratio: float) -> str:
-    """Return the verdict that a ratio deserves."""
+    """Return the verdict for a ratio, such as "moderate evidence for" or "cannot tell"."""
     for strength, least in STRENGTHS.items():
         if abs(log10_ratio) >= least:
             return f"{strength} evidence {'for' if log10_ratio > 0 else 'against'}"

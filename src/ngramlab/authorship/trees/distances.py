@@ -30,11 +30,11 @@ def word_frequencies(texts: Encoded, most: int, culling: float) -> WordFrequenci
     """Count the `most` commonest words, of those that are in at least `culling` percent of the documents."""
     is_word = are_words(texts.vocabulary)
     documents = np.split(texts.ids, texts.offsets[1:-1])
-    totals, users = np.bincount(texts.ids, minlength=len(is_word)) * is_word, np.zeros(len(is_word), np.int64)
+    totals, document_counts = np.bincount(texts.ids, minlength=len(is_word)) * is_word, np.zeros(len(is_word), np.int64)
     if culling:
         for ids in documents:
-            users[ids] += 1  # An id that is repeated is raised only once.
-    chosen = best_of(totals * (100 * users >= culling * len(texts)), most)
+            document_counts[ids] += 1  # An id that is repeated is raised only once.
+    chosen = best_of(totals * (100 * document_counts >= culling * len(texts)), most)
 
     # The two columns after the chosen words count the other words, and punctuation.
     column = np.where(is_word, len(chosen), len(chosen) + 1)
@@ -69,7 +69,7 @@ def cosine_distances(rows: Array) -> Array:
 
 
 def _z_scores(shares: Array) -> Array:
-    """A word with the same frequency in every document scores 0."""
+    """Standardise each word's column. A word with the same frequency in every document scores 0."""
     varies = np.ptp(shares, axis=0) > 0
     return varies * (shares - shares.mean(axis=0)) / np.where(varies, shares.std(axis=0, ddof=1), 1)
 

@@ -31,6 +31,7 @@ Answer = Attribution | Verification | Comparison
 
 #: More results than this get a line each, unless the details are asked for.
 DETAILED = 3
+#: How many of an evaluation's surest mistakes are listed.
 _MISTAKES = 10
 _ROWS_A_WRITE = 2000
 
@@ -73,6 +74,7 @@ def show_segmentation(result: Segmentation, results: Results) -> None:
 
 
 def show_tree(result: "StyleTree", results: Results) -> None:
+    """Print the settings and each document's nearest neighbour, in the tree's order. The tree itself is not drawn."""
     with results.commentary():
         print_line(f"{len(result.leaves):,} documents: {tree_settings(result)}")
         if result.adjusted_rand_index is not None:
@@ -95,6 +97,8 @@ def show_tree(result: "StyleTree", results: Results) -> None:
 
 
 def show_evaluation(result: AuthorEvaluation, plot: Path | None, results: Results) -> None:
+    """Report an evaluation with authorship's own figures and then, unless as JSON, its surest mistakes."""
+
     def percent(share: float | None) -> str:
         return "" if share is None else f"{share:.1%}"
 

@@ -115,7 +115,7 @@ def attribute(
     records = questioned_records(_questioned(arguments, texts), reading, fields=not results.as_json)
     first = list(islice(records, DETAILED + 1))
     to_judge, to_show = tee(chain(first, records))
-    # A line a text has no room for evidence.
+    # Many texts get one line each, which has no room for evidence, so none is computed.
     explain = bool(details or html or results.as_json or len(first) <= DETAILED)
     answers: Iterable[Any] = model.attribute_records(to_judge, top=top, unlisted=unlisted, explain=explain)
     if plot or html:
@@ -253,11 +253,13 @@ def _refuse_unused_reading(sources: "list[Path | Record]", reading: Reading) -> 
 
 
 def _refuse_unseen_details(results: Results) -> None:
+    """Refuse --details together with --json, where it would change nothing."""
     if results.as_json:
         shared.refuse_given(["details"], "is for reading, and --json has every detail already. Leave it out.")
 
 
 def _write_page(path: Path | None, answers: list[Any], model: "AuthorModel | None", settings: dict[str, Any]) -> None:
+    """Write the HTML page, if a path was given for one."""
     if path:
         from ngramlab.report.author_page import write_findings
 

@@ -17,6 +17,7 @@ _OTHER_NAMES = {"delta": "burrows", "cosine-delta": "cosine", "wurzburg": "cosin
 
 
 def _word_counts(context: click.Context, parameter: click.Parameter, value: str) -> int | tuple[int, int]:
+    """Parse --words: a number, or a range such as 100-1000."""
     if not (found := re.fullmatch(r"(\d{1,9})(?:-(\d{1,9}))?", value)):
         raise click.BadParameter(f"{value!r} is no number of words. Give one such as 500, or a range such as 100-1000.")
     return (int(found[1]), int(found[2])) if found[2] else int(found[1])

@@ -22,7 +22,7 @@ if TYPE_CHECKING:
     from ngramlab.text.opened import Input
     from ngramlab.text.records import Batch, Reading, RecordStream
 
-#: A table repeats each line, and writing it takes about so many copies.
+#: A table repeats each line's text, and writing it holds about this many copies of the line in memory.
 _COPIES_IN_A_TABLE = 6
 
 
@@ -148,15 +148,15 @@ def _lines(scorer: "Scorer", opened: "Input", results: Results) -> "Iterator[tup
 def _in_sweeps(scorer: "Scorer", batches: "Iterable[Batch]") -> "Iterator[tuple[Batch, Scores]]":
     """Score many batches at once, for a model that is over its budget."""
     batches = iter(batches)
-    while sweep := list(_up_to(scorer.sweep_chars, batches)):
+    while sweep := list(_take_batches(scorer.sweep_chars, batches)):
         scores, done = scorer.score_batch([text for batch in sweep for text in batch.texts]), 0
         for batch in sweep:
             yield batch, scores[done : done + len(batch)]
             done += len(batch)
 
 
-def _up_to(chars: int, batches: "Iterator[Batch]") -> "Iterator[Batch]":
-    """Yield the next batches, until they hold so many characters."""
+def _take_batches(chars: int, batches: "Iterator[Batch]") -> "Iterator[Batch]":
+    """Yield the next batches, until they hold at least `chars` characters."""
     for batch in batches:
         yield batch
         chars -= sum(map(len, batch.texts)) + len(batch)
@@ -165,6 +165,7 @@ def _up_to(chars: int, batches: "Iterator[Batch]") -> "Iterator[Batch]":
 
 
 def _require_shareable(stream: "RecordStream", by: str, adapt: bool) -> None:
+    """Raise unless this job can be divided among a cluster's workers."""
     if by == "token" or (by == "input" and not stream.can_reread):
         raise UsageError("A cluster scores files whole, or any input by line. Leave out --scheduler, or use --by line.")
     if adapt and by == "line":
@@ -174,6 +175,7 @@ def _require_shareable(stream: "RecordStream", by: str, adapt: bool) -> None:
 def _lines_on_cluster(
     model: "LanguageModel", stream: "RecordStream", cluster: "Cluster"
 ) -> "Iterator[tuple[Batch, Scores]]":
+    """Send each batch's texts to a worker, and pair the batches with their scores, in order."""
     batches, copies = tee(batch for opened in stream.inputs() for batch in opened.batches())
     scored = cluster.map(model.score_many, (batch.texts for batch in copies))
     return ((batch, scores) for scores, batch in zip(scored, batches, strict=True))

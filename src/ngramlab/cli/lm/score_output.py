@@ -22,7 +22,7 @@ from ngramlab.text.tables.writing import beside_own
 _COLUMNS = tuple(name for name in FIGURES if name != "perplexity_without_oov")
 _LEAST_WIDTH = 7
 _ROWS = 1 << 15
-#: From the least surprise in bits, the style of a token.
+#: Pairs of a surprise in bits and a style. A token gets the style of the first surprise that it reaches.
 _HEAT: tuple[tuple[int, dict[str, Any]], ...] = (
     (16, {"fg": 166, "reverse": True}),
     (12, {"fg": 166, "bold": True}),
@@ -33,6 +33,7 @@ _HEAT: tuple[tuple[int, dict[str, Any]], ...] = (
 
 
 def write_scores(scores: list[Score], results: Results) -> None:
+    """Give a row for each input, after a warning for each one that has probability zero."""
     for score in scores:
         if score.impossible:
             log.warning("%s is impossible: the n-gram '%s' has the count 0.", score.source, score.impossible)
@@ -71,7 +72,7 @@ def _json_rows(batch: Batch, scores: Scores) -> str:
 
 
 def _aligned_rows(batch: Batch, scores: Scores) -> str:
-    """The columns have fixed widths, since later rows are not known yet."""
+    """Return a batch's scores as lines to read. The columns have fixed widths, since later rows are not known yet."""
     columns: list[Any] = []
     for name in _COLUMNS:
         columns += [listing.figures(scores.figure(name))._replace(width=max(len(name), _LEAST_WIDTH)), "  "]
@@ -96,7 +97,7 @@ def write_tokens(
 
 
 def _print_token_rows(source: str, blocks: Iterable[TokenScores], as_json: bool, name_sources: bool) -> None:
-    """Each distinct token is spelt once, and the rows are put together in threads."""
+    """Print a JSON or tab-separated row for each token. Each distinct token is escaped once; threads build the rows."""
 
     def spelt() -> Iterator[tuple[TokenScores, listing.Cells]]:
         names = listing.strings([])
@@ -119,12 +120,13 @@ def _print_token_rows(source: str, blocks: Iterable[TokenScores], as_json: bool,
 
 
 def _tsv_cell(text: str) -> str:
-    """R and pandas take a quotation mark for the start of a quoted cell, unless it is quoted itself."""
+    """Escape a cell. One with a quotation mark is quoted, or R and pandas would misread it."""
     text = printable(text)
     return '"' + text.replace('"', '""') + '"' if '"' in text else text
 
 
 def _print_heat(source: str, blocks: Iterable[TokenScores], separator: str) -> None:
+    """Print the text with each token coloured by its surprise, and then a key on standard error."""
     for token in chain.from_iterable(blocks):
         style = next((style for least, style in _HEAT if token.bits >= least), {})
         text = click.style(printable(token.token, keep="\n\t"), underline=token.oov, **style)

@@ -18,14 +18,14 @@ _SUMMED = ("log10_prob", "tokens", "oov", "oov_log10_prob", "chars")
 
 
 class Score(NamedTuple):
-    """The score of one text. It is a tuple, since it is made for every sentence of a loop."""
+    """The score of one text. It is a tuple for speed, since a loop over sentences makes one for each."""
 
     log10_prob: float
     #: The tokens predicted, sentence ends and unknown tokens included.
     tokens: int
     oov: int
     oov_log10_prob: float
-    #: The text's characters, with one for a last line end. For a character model, its tokens.
+    #: The text's characters, plus one if it does not end in a line feed. For a character model, its tokens.
     chars: int
     #: False for stupid back-off, whose scores are no probabilities and so have no perplexity.
     normalised: bool = True

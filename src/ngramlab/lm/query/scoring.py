@@ -33,7 +33,7 @@ Offsets = NDArray[np.int64]
 
 #: In characters: a text that is not worth starting threads for, and one that is streamed to keep its memory small.
 _SHORT_TEXT, _LONG_TEXT = 1 << 14, 1 << 20
-#: Where a token takes longer, smaller batches are worth sharing among threads.
+#: The batch size for mixtures, tuned models and adapting. They are slower, so small batches are worth a thread.
 _SLOW_BATCH_CHARS = 1 << 16
 #: The baseline of every budget has this much room for the record at hand.
 _BASELINE_RECORD_BYTES = 120 * 10**6
@@ -58,15 +58,17 @@ class Scorer:
         self.predictor, self.tokenizer, self._new_caches = model.predictor, tokenizer or model.tokenizer, new_caches
         header, vocabulary = model.stored.header, model.vocabulary
         self.budget = model.budget
-        #: Whether texts have no start and no end.
-        self._stretches = model.stored.counted and model.smoother.scores_stretches(header)
-        #: Where many words were counted as the unknown token, an unknown word has only this log10 share of it.
-        self._unknown_share = 0.0 if self.tokenizer.pretokenized else -math.log10(header.unknown_types + 1)
-        #: The id that a literal <unk> has until it is scored. It stands for all those words, and gets the whole.
+        #: Whether texts are scored without their start and end tokens. See `Smoother.scores_stretches`.
+        self._omits_boundaries = model.stored.counted and model.smoother.scores_stretches(header)
+        #: If many words were counted as <unk>, each unknown word gets only this share of its probability.
+        self._log10_unknown_share = 0.0 if self.tokenizer.pretokenized else -math.log10(header.unknown_types + 1)
+        #: The id that a literal <unk> has until it is scored. It gets the whole probability of <unk>.
         self._literal_unknown = len(vocabulary)
-        self._encoder = Encoder(self.tokenizer, _TellingUnknown(vocabulary) if self._unknown_share else vocabulary)
+        self._encoder = Encoder(
+            self.tokenizer, _LiteralUnknownVocabulary(vocabulary) if self._log10_unknown_share else vocabulary
+        )
         self._is_trie = isinstance(self.predictor, Trie) and not new_caches
-        #: A model over the memory budget wants this much text at once. Otherwise 0.
+        #: How many characters to score at once if the model is over its memory budget. Otherwise 0.
         self.sweep_chars = self.predictor.sweep_chars if isinstance(self.predictor, Trie) else 0
         #: The quick way for a short line, which is worth compiling once the calls add up to a long job.
         self._score_line: Callable[[str], Score | None] | None = None
@@ -77,7 +79,7 @@ class Scorer:
             return score
         if not self._score_line and not is_short(0):
             self._score_line = self._quickest_line_scorer()
-        (text,) = next(batched([text]))
+        (text,) = next(batched([text]))  # Raises unless it is a str.
         score = self.score_stream(text_chunks(text))
         return score if score.tokens else score._replace(log10_prob=self._empty_sentence, tokens=1)
 
@@ -88,7 +90,7 @@ class Scorer:
         return thread_map(self.score_batch, batched(texts) if self._is_trie else batched(texts, _SLOW_BATCH_CHARS))
 
     def lines_scorer(self) -> Callable[[list[str]], Scores]:
-        """Return what scores one input's lines, a batch at a time. What adapting learns from a line serves the next."""
+        """Return a function that scores one input's lines, a batch at a time. Adapting carries on from line to line."""
         caches = self._new_caches() if self._new_caches else None
         return lambda lines: self.score_batch(lines, caches)
 
@@ -107,7 +109,7 @@ class Scorer:
     def score_and_encode(self, texts: list[str], caches: Caches | None = None) -> tuple[Scores, Ids, Offsets]:
         """Return the texts' scores, and their ids with the offsets that divide them.
 
-        A text with no tokens scores 0 here. Of a very long one, only the first ids are returned.
+        A text with no tokens scores 0 here. Ids are returned for only the first `_LONG_TEXT` characters of each.
         """
         long = np.flatnonzero(np.fromiter(map(len, texts), np.int64, len(texts)) > _LONG_TEXT).tolist()
         heads = [text[:_LONG_TEXT] for text in texts] if long else texts
@@ -190,26 +192,29 @@ class Scorer:
             yield TokenScores(speller.vocabulary, own[predicted], probs[start:][predicted], oov)
 
     def _quickest_line_scorer(self) -> Callable[[str], Score | None]:
+        """Return `line_scorer` if it suits this model and tokenizer, or else a function that always gives None."""
         trie = self.predictor
         is_plain = self._is_trie and self.tokenizer == Tokenizer(pretokenized=True, rules=self.tokenizer.rules)
-        if isinstance(trie, Trie) and is_plain and trie.direct and not trie.sweep_chars and not self._stretches:
+        if isinstance(trie, Trie) and is_plain and trie.direct and not trie.sweep_chars and not self._omits_boundaries:
             return line_scorer(trie)
         return lambda text: None
 
     @cached_property
     def _empty_sentence(self) -> float:
+        """The log10 probability that a sentence ends at once."""
         return float(self.predictor.log10_probs(np.array([START, END], np.int32))[1])
 
     def _for_the_model(self, ids: Ids) -> tuple[Ids, Floats | None]:
         """Return the encoder's ids as the predictor takes them, and what to add to each one's log10 probability."""
-        if self._stretches:
+        if self._omits_boundaries:
             ids = np.where((ids == START) | (ids == END), np.int32(GAP), ids)
-        if not self._unknown_share:
+        if not self._log10_unknown_share:
             return ids, None
-        return np.where(ids == self._literal_unknown, np.int32(UNKNOWN), ids), self._unknown_share * (ids == UNKNOWN)
+        shares = self._log10_unknown_share * (ids == UNKNOWN)
+        return np.where(ids == self._literal_unknown, np.int32(UNKNOWN), ids), shares
 
     def _predict(self, chunks: Iterable[Ids], caches: Caches | None) -> Iterator[tuple[Ids, Floats, int]]:
-        """Yield each chunk behind the context that it needs, the log10 probabilities, and where the chunk starts."""
+        """Yield for each chunk: its context and ids, their log10 probabilities, and where the chunk starts."""
 
         def with_context() -> Iterator[tuple[Ids, int]]:
             context = np.empty(0, np.int32)
@@ -234,15 +239,18 @@ class Scorer:
         return lengths + ~np.fromiter(map(str.endswith, texts, repeat("\n")), bool, len(texts))
 
     def _length(self, text: str) -> int:
+        """Count a text's characters, after NFC normalisation unless it is pretokenized."""
         return len(text if self.tokenizer.pretokenized or text.isascii() else unicodedata.normalize("NFC", text))
 
     def _sum(self, ids: Ids, probs: Floats, offsets: Offsets, chars: NDArray[np.int64]) -> Scores:
+        """Add up the log10 probabilities of each text. Text k runs from `offsets[k]` up to `offsets[k + 1]`."""
         (total, oov_total), (tokens, oov) = np.empty((2, len(chars))), np.empty((2, len(chars)), np.int64)
         sized(sum_texts, len(ids) + 3 * len(chars))(ids, probs, offsets, total, tokens, oov, oov_total)
         chars = tokens if self.tokenizer.unit == "char" else chars
         return Scores(total, tokens, oov, oov_total, chars, self.predictor.normalised)
 
     def _gram_at(self, ids: Ids, place: int) -> str:
+        """Spell the n-gram that ends at an index of `ids`, going back no further than a sentence's start or a gap."""
         gram = ids[max(place - self.predictor.order + 1, 0) : place + 1].tolist()
         gram = gram[max((k + (token == GAP) for k, token in enumerate(gram) if token in (START, GAP)), default=0) :]
         return self.tokenizer.separator.join(self.predictor.vocabulary[token] for token in gram)
@@ -251,7 +259,7 @@ class Scorer:
 def require_room(budget: Budget, texts: list[str], copies: int = 1) -> None:
     """Raise unless the longest of some records fits the budget.
 
-    It is scored in pieces, but stays in memory until it is written: as it was stored, and in so many copies as text.
+    A record is scored in pieces, but stays in memory until it is written: once as bytes, and `copies` times as a str.
     """
     text = max(texts, key=len, default="")
     needed = len(text) + copies * sys.getsizeof(text) - _BASELINE_RECORD_BYTES
@@ -259,7 +267,7 @@ def require_room(budget: Budget, texts: list[str], copies: int = 1) -> None:
         budget.require(needed, f"A record of {len(text):,} characters")
 
 
-class _TellingUnknown(Vocabulary):
+class _LiteralUnknownVocabulary(Vocabulary):
     """A vocabulary in which a literal <unk> has the id past the last, and so differs from a word that is unknown."""
 
     def __init__(self, vocabulary: Vocabulary) -> None:

@@ -20,17 +20,19 @@ from ngramlab.text.tokens.spans import LINE_END, PADDING, Ids, find_spans
 from ngramlab.text.tokens.vocabulary import START, UNKNOWN, find_ids
 
 _END_OF_TEXT = b"\xff" + PADDING
+#: In characters. A longer text is left to the general path.
 _LONGEST_LINE = 1 << 14
-#: Asking whether the file was overwritten would take a fifth of a line's time. Overwriting it takes longer than this.
+#: Checking at each line that the file is unchanged would take a fifth of the time. An overwrite takes longer than this.
 _SECONDS_BETWEEN_CHECKS = 0.0005
 _IMPOSSIBLE = -math.inf
 _LOG10_OF_2 = math.log10(2)
 
 
 def line_scorer(trie: Trie) -> Callable[[str], Score | None]:
-    """Return the quickest way to score a pretokenized line. It gives None for any text that needs more care.
+    """Return the quickest way to score a pretokenized line. It gives None where the general path is needed.
 
-    A loop over sentences feels every tenth of a microsecond, so all the stages run in one kernel.
+    That is for a text that is long, empty or impossible, or has a carriage return or a lone surrogate. All the stages
+    run in one kernel, because the cost of each call matters in a loop over sentences.
     """
     model = trie.view(), trie.decoded_unigrams, trie.vocabulary.table()
     figures_of = partial(bound_to_types(_enter, model, b"", 0), model)
@@ -62,6 +64,7 @@ def sum_texts(ids: Ids, probs: Floats, offsets: Any, total: Any, tokens: Any, oo
 
 @inline_kernel
 def _sum(ids: Ids, probs: Floats, start: int, stop: int) -> tuple[float, int, int, float]:
+    """Return (log10 probability, tokens, unknown tokens, their log10 probability) for a range of the ids."""
     total, tokens, oov, oov_total = 0.0, 0, 0, 0.0
     for i in range(uint64(start), uint64(stop)):
         total += probs[i]
@@ -74,7 +77,10 @@ def _sum(ids: Ids, probs: Floats, start: int, stop: int) -> tuple[float, int, in
 
 @borrowing_kernel
 def _enter(model: Any, padded: bytes, chars: int) -> Any:
-    """Take the model's arrays from Python without counting references, which `_score_line` cannot as it allocates."""
+    """Call `_score_line` without counting references to the model's arrays.
+
+    `_score_line` allocates, so it cannot be a borrowing kernel itself.
+    """
     return _score_line(model[0], model[1], model[2], padded, chars)
 
 

@@ -1,7 +1,7 @@
 """A branch: a run of consecutive bigrams of the count trie, with everything below them.
 
 Counts travel between the counter, the pruner and the file as a stream of branches in trie order, so no stage holds
-a whole model. Branches share nothing but unigrams, whose figures add up across the stream.
+a whole model. Branches share nothing but unigrams, whose counts add up across the stream.
 """
 
 from collections.abc import Sequence

@@ -24,7 +24,7 @@ GROUP = 1 << GROUP_BITS
 FENCE_TIERS = 6
 #: The bytes of a directory entry, of the position in it, of a group's low bits, and of its first child's place.
 ENTRY_BYTES, POSITION_BYTES, LOW_BYTES, BASE_BYTES = 8, 5, 2 * GROUP, 5
-#: With columns no wider than this, a group fits the `OVERLAP` that may be read at any address.
+#: In bits. With columns no wider than this, a group fits the `OVERLAP` that may be read at any address.
 _WIDEST_HIGH, _WIDEST_CODE, _WIDEST_OFFSET = 15, 31, 40
 
 #: What a kernel knows of one order. Its arrays are given by their positions among the trie's `Pages`.
@@ -65,7 +65,7 @@ def entry_address(pages: Any, level: Any, place: Any) -> Any:
 
 @inline_kernel
 def group_of_entry(pages: Any, level: Any, address: Any) -> tuple[Any, Any]:
-    """The second half of `open_group`."""
+    """The second half of `open_group`: return the group's address and widths, given the address of its entry."""
     entry = word_at(address)
     position = entry & (1 << 8 * POSITION_BYTES) - 1
     return address_of(pages, level["groups"] + position), entry >> 8 * POSITION_BYTES
@@ -79,20 +79,21 @@ def group_bytes(widths: int) -> int:
 
 @inline_kernel
 def high_bits_in(group: Any, widths: Any, place: Any) -> Any:
-    """Return an n-gram's token less its low 16 bits, shifted down."""
+    """Return `token >> 16` for the n-gram at a place in a group."""
     width = widths & _WIDEST_HIGH
     return bits_at(group + LOW_BYTES, (place & GROUP - 1) * width, width)
 
 
 @inline_kernel
 def token_in(group: Any, widths: Any, place: Any) -> Any:
+    """Return the last token of the n-gram at a place, given what `open_group` returned for that place."""
     low_bits = word_at(group + 2 * (place & GROUP - 1)) & 0xFFFF
     return high_bits_in(group, widths, place) << 16 | low_bits
 
 
 @inline_kernel
 def code_in(group: Any, widths: Any, place: Any) -> Any:
-    column = group + LOW_BYTES + 4 * (widths & _WIDEST_HIGH)
+    column = group + LOW_BYTES + 4 * (widths & _WIDEST_HIGH)  # 32 values of w bits take 4 w bytes.
     width = widths >> 8 & _WIDEST_CODE
     return bits_at(column, (place & GROUP - 1) * width, width)
 

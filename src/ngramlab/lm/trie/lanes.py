@@ -105,9 +105,10 @@ def _combine(view: View, ids: Ids, nodes: Nodes, out: Floats) -> None:
 
 @inline_kernel
 def look_up_unigrams(view: View, unigrams: Nodes, tokens: Ids, found: Nodes) -> None:
-    """Do as `find_unigrams`, but sooner, unless `Trie.decoded_unigrams` is empty."""
+    """Do as `find_unigrams`, but copy from the table `Trie.decoded_unigrams`, which is faster, unless it is empty."""
     if len(unigrams):
         for i in range(len(tokens)):
+            # A negative id gets the table's last node, which is the absent one.
             found[i] = unigrams[uint64(at_most(tokens[i], len(unigrams) - 1))]
     else:
         find_unigrams(view, tokens, found)
@@ -147,7 +148,7 @@ def descend(view: View, n: int, contexts: Nodes, tokens: Ids, found: Nodes, lane
 def _list_searches(view: View, contexts: Nodes, tokens: Ids, found: Nodes, start: int, lanes: Lanes) -> int:
     """Mark a batch's nodes as absent, and give a lane to each search that could succeed. Return how many.
 
-    Here and below, an entry is always written to a list, and kept by counting it, so no branch depends on the data.
+    Here and below, an entry is always written to a list, and kept only if the count then rises. That avoids an `if`.
     """
     count = 0
     for i in range(uint64(start), uint64(min(start + LANES, len(tokens)))):

@@ -28,7 +28,7 @@ class GroupWriter:
         self._second_tier: list[Ids] = []
 
     def append(self, token: Ids, code: Ids | None, fanout: Counts | None) -> None:
-        """Add n-grams. Those that have no codes, or no children, may give None."""
+        """Add n-grams. `fanout` is each one's number of children. `code` or `fanout` is None if they have none."""
         self.size += len(token)
         given = (np.zeros(len(token), np.int32) if column is None else column for column in (token, code, fanout))
         columns = [np.concatenate(pair, dtype=np.int32) for pair in zip(self._waiting, given, strict=True)]
@@ -37,6 +37,7 @@ class GroupWriter:
         self._waiting = tuple(column[whole:].copy() for column in columns)  # type: ignore[assignment]
 
     def close(self) -> None:
+        """Write the last group, padded with zeros, and then the coarser tiers of fences."""
         self._write(*(np.pad(column, (0, -len(column) % GROUP)) for column in self._waiting))
         tier = np.concatenate(self._second_tier)
         for _ in range(1, FENCE_TIERS):
@@ -44,6 +45,7 @@ class GroupWriter:
             tier = tier[::GROUP]
 
     def _write(self, token: Ids, code: Ids, fanout: Ids) -> None:
+        """Store whole groups, their directory entries and their finest fences. Keep the next tier for `close`."""
         directory = np.empty(len(token) // GROUP, np.int64)
         out = np.empty(len(directory) * OVERLAP + 8, np.uint8)
         size, self._next_child = _pack(token, code, fanout, self._has_children, self._next_child, out, directory)
@@ -59,7 +61,10 @@ class GroupWriter:
 def _pack(
     token: Ids, code: Ids, fanout: Ids, has_children: bool, child: int, out: Bytes, directory: NDArray[np.int64]
 ) -> tuple[int, int]:
-    """Pack groups, whose first child has the place `child`. Return the bytes used, and the next such place."""
+    """Pack whole groups into `out`, and write their entries in `directory`. `child` is the first child's place.
+
+    Return the number of bytes used, and the place of the first child of the group that comes next.
+    """
     high, codes, offsets = np.empty(GROUP, np.int64), np.empty(GROUP, np.int64), np.zeros(GROUP + 1, np.int64)
     base = np.empty(1, np.int64)
     size = 0

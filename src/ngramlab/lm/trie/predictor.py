@@ -27,4 +27,4 @@ class Predictor(Protocol):
         """Return the probability of every id after `context`."""
 
     def verify(self) -> None:
-        """Verify all that a query could read."""
+        """Verify the checksums of all that a query could read."""

@@ -140,14 +140,14 @@ def match_in_group(group: int, widths: int, first: int, stop: int, token: int) -
 
 @inline_kernel
 def set_weights(view: View, row: int, context_scale: Any, node: Any) -> None:
-    """Give a node the row of weights at an address."""
+    """Set a node's weight, back-off and scale from the row of weights at the address `row`."""
     numerator, node["backoff"], node["scale"] = _row_at(view, row)
     node["weight"] = weight_of(view, numerator, context_scale)
 
 
 @inline_kernel
 def set_absent(view: View, node: Any) -> None:
-    """Make a node that of an n-gram that is not stored."""
+    """Mark a node as not stored: it gets no place, no children and neutral weights."""
     node["place"], node["first"], node["stop"] = NONE, 0, 0
     node["weight"] = float32(0) if view.interpolates else float32(math.nan)
     node["backoff"], node["scale"] = float32(view.interpolates), float32(0)
@@ -237,6 +237,7 @@ def _prefetch_children(view: View, level: Any, first: int, stop: int) -> None:
 
 @inline_kernel
 def prefetch_fences(fences: int) -> None:
+    """Prefetch the 32 fences, 128 bytes, that `narrow_range` will compare."""
     prefetch_at(fences)
     prefetch_at(fences + _CACHE_LINE)
     prefetch_at(fences + 2 * _CACHE_LINE - 1)
@@ -244,6 +245,7 @@ def prefetch_fences(fences: int) -> None:
 
 @inline_kernel
 def prefetch_group(group: int, widths: int) -> None:
+    """Prefetch the first two and the last two cache lines of a group."""
     last = group + group_bytes(widths)
     prefetch_at(group)
     prefetch_at(group + _CACHE_LINE)

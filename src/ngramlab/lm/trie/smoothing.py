@@ -31,11 +31,14 @@ SMOOTHERS: dict[str, tuple[float, float] | None] = {
     "mle": None,
     "stupid-backoff": (0, 1),
 }
+#: Katz's smoother never discounts a count above this.
 _KATZ_TRUSTED_ABOVE = 5
 
 
 class Rule(NamedTuple):
-    #: Which counts are a: "count", "adjusted", or "initial" for only those of n-grams that begin a sentence.
+    """The terms of the formula at the head of this module, for one order."""
+
+    #: Which counts serve as a(hw): "count", "adjusted", or "initial" for only those of n-grams that begin a sentence.
     source: str = "count"
     #: D by count, from 0. The last serves all larger counts. `statistics` tells counts apart up to 5 and adjusted ones
     #: up to 2, so there can be at most 7 of these, or 4 for "adjusted".
@@ -125,6 +128,7 @@ class Smoother:
         """Return the rule for the n-grams of order n, in a model used at `order`."""
         adjusts = n < order and self.name in (DEFAULT, "kneser-ney")
         source = "adjusted" if adjusts else "count"
+        # t[r] is the number of n-grams with the count r.
         t = (header.adjusted_counts_of_counts if adjusts else header.counts_of_counts)[n - 1]
         match self.name:
             case "modified-kneser-ney":
@@ -147,7 +151,7 @@ class Smoother:
 def modified_discounts(t: list[int]) -> tuple[float, ...]:
     """Return D_k = k - (k + 1) Y t_(k+1) / t_k for k = 1, 2, 3, where Y = t_1 / (t_1 + 2 t_2).
 
-    Where too few counts leave that undefined or out of range, return 0.5, 1 and 1.5.
+    t_k is the number of n-grams with the count k. If a discount is undefined or out of range, return 0.5, 1 and 1.5.
     """
     if t[1] and t[2] and t[3]:
         y = t[1] / (t[1] + 2 * t[2])

@@ -18,7 +18,7 @@ from ngramlab.text.tokens.spans import Ids
 
 Rows = NDArray[np.int64]
 
-#: The n-gram's own figures, as in `Level`.
+#: The n-gram's own counts, as in `Level`.
 OWN_COLUMNS = ("count", "continuation", "lost_count", "lost_adjusted")
 #: Totals over its stored children: the sum of their counts, how many are above 0, and how many are 1, 2 and so on.
 #: Then the same of their adjusted counts, and the sum of the counts of those that begin a sentence.
@@ -32,10 +32,10 @@ _COUNT_SUM, _COUNT_TYPES, _ADJUSTED_SUM, _ADJUSTED_TYPES, _INITIAL_SUM = map(
     CHILD_COLUMNS.index, ("count_sum", "count_types", "adjusted_sum", "adjusted_types", "initial_sum")
 )
 
-# Small codes take fewer bits, so they are kept for the rarest n-grams, which are the most. Entry k is where the codes
+# Small codes take fewer bits, so they are kept for rare n-grams, which are the majority. Entry k is where the codes
 # end for counts up to 2 ** k. At the top order a row is only a count, so few codes are enough.
 _RESERVED_CODES, _RESERVED_TOP_CODES = (4, 16, 128, 512), (1, 2, 4, 8, 16, 32, 64, 128)
-#: An n-gram with at most one child, and figures of at most so many bits, finds its code without hashing a row.
+#: An n-gram with at most one child, and counts of at most this many bits, is *small*: its code needs no hashing.
 _SMALL_BITS = 3
 _NO_KEY = 1 << 4 * _SMALL_BITS + 1
 _ROWS_AT_ONCE = 1 << 13
@@ -85,6 +85,7 @@ class CodeTable:
                 yield name, np.ascontiguousarray(column)
 
     def _make_room(self, size: int) -> None:
+        """Grow the table to hold at least `size` rows, and rebuild the hash table if it grew."""
         if size > len(self._rows):
             rows = np.zeros((1 << size.bit_length(), len(COLUMNS)), np.int64)
             rows[: len(self._rows)] = self._rows
@@ -113,6 +114,7 @@ def _children_of(level: Level, below: Level | None) -> tuple[Counts, Counts, Cou
 
 @kernel
 def _total_children(places: Ids, children: Counts, count: Counts, continuation: Counts, rows: Rows) -> None:
+    """Fill in the `CHILD_COLUMNS` of `rows[k]`, from the children of the n-gram at `places[k]`."""
     for k in range(len(places)):
         totals = rows[k, len(OWN_COLUMNS) :]
         for child in range(uint64(children[places[k]]), uint64(children[places[k] + 1])):
@@ -144,12 +146,13 @@ def _look_up_small(
     keys: Ids,
     others: Ids,
 ) -> int:
-    """Give the n-grams with small figures their codes, if they have been met before.
+    """Give the n-grams that are small their codes, if their rows have been met before.
 
     List the others' places and keys, and return how many they are. The key of one that is not small is `_NO_KEY`.
     """
     listed = 0
     for i in range(len(count)):
+        # `left` is a continuation count. `below` and `below_left` are the first child's count and continuation count.
         left = continuation[i] if len(continuation) else 0
         lost = lost_count[i] | lost_adjusted[i] if len(lost_count) else 0
         fanout = below = below_left = 0
@@ -185,6 +188,7 @@ def _intern(rows: Rows, table: Rows, slots: Ids, free: Counts, ends: Counts, cod
 
 @kernel
 def _refill(table: Rows, codes: Ids, slots: Ids) -> None:
+    """Enter these codes in an empty hash table."""
     for code in codes:
         slots[_slot_of(table[code], table, slots)] = code
 

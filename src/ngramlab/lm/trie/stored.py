@@ -29,6 +29,7 @@ from ngramlab.text.tokens.tokenizer import Tokenizer
 from ngramlab.text.tokens.vocabulary import SPECIAL, Vocabulary
 
 KIND = "language model"
+#: About how many n-grams are read at a time, and so how many a branch holds.
 BRANCH_NODES = 1 << 19
 #: A model of no more bytes than this is kept in memory whatever the budget.
 ALWAYS_RESIDENT = 64 << 20
@@ -65,7 +66,7 @@ class Header:
 
     @classmethod
     def restored(cls, record: Any) -> "Header":
-        """Read a header from a file's JSON. Raise ValueError, TypeError or the like at one that misfits."""
+        """Read a header from a file's JSON. Raise ValueError, TypeError or the like if it is not valid."""
         header = replace(restore(cls, record), tokenizer=Tokenizer.restored(record["tokenizer"]))
         if not 1 <= header.order <= MAX_ORDER:
             raise ValueError("its order is out of range")
@@ -150,7 +151,7 @@ class StoredModel:
         return pages, levels
 
     def exceeds(self, budget: Budget, pages: Pages) -> bool:
-        """Tell whether these pages of the model are too many to stay in memory."""
+        """Tell whether these pages take more bytes than both the budget's spare memory and `ALWAYS_RESIDENT`."""
         return len(pages) * STRIDE > max(budget.spare, ALWAYS_RESIDENT)
 
     def code_count(self, n: int) -> int:
@@ -211,7 +212,7 @@ class StoredModel:
             )
 
     def branches(self, order: int | None = None) -> Iterator[Branch]:
-        """Yield the counts up to an order. The first branch holds the unigrams' figures, and no bigram."""
+        """Yield the counts up to an order. The first branch holds the unigrams' counts, and no bigram."""
         order = order or self.order
         unigrams = self._level(1, 0, self.sizes[1], order)._replace(continuation=None)
         if order == 1:
@@ -266,7 +267,10 @@ class StoredModel:
         return _Records(self.checked_tokens(n, token), code, children)
 
     def _ranges(self, start: int, stop: int, order: int) -> Iterator[list[tuple[int, int]]]:
-        """Halve a range of bigrams until little lies below each piece. Yield each piece's range at every order."""
+        """Halve a range of bigrams until each piece is one bigram, or holds at most `BRANCH_NODES` n-grams in all.
+
+        Yield for each piece its range of places at every order from 2.
+        """
         bounds = [(start, stop)]
         for n in range(2, order):
             first, last = (int(self.children(n, node, node)[0]) for node in bounds[-1])
@@ -280,6 +284,7 @@ class StoredModel:
 
 @borrowing_kernel
 def _read_records(pages: Any, levels: Any, start: int, token: Ids, code: Counts, children: Counts) -> None:
+    """Fill the three arrays from the n-grams of one order, beginning at the place `start`."""
     level = levels[0]
     for k in all_at_once(0, len(token)):
         group, widths = open_group(pages, level, start + k)

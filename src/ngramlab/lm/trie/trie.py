@@ -1,7 +1,7 @@
 """A stored model made ready for queries, at one order and with one smoother.
 
-Kernels read the file's pages in place. Each method runs them uncompiled if its job is
-short, and then verifies only the pages that it reads.
+Kernels read the file's pages in place. Each method runs them uncompiled if its job is short, and then
+verifies only the pages that it reads.
 """
 
 from collections.abc import Callable, Iterator, Sequence
@@ -26,9 +26,9 @@ from ngramlab.text.tokens.vocabulary import GAP, START, Vocabulary
 
 #: Uncompiled, about how many microseconds one search takes.
 _SEARCH_TIME = 40
-#: A model over its budget is searched in the file's order, about so many of its bytes at a time.
+#: A model over its memory budget is searched in a *sweep*: in the file's order, about this many bytes at a time.
 _SWEPT_BYTES = 32 << 20
-#: What a character of text then costs while its batch is scored.
+#: The memory that each character of text takes during a sweep.
 _BYTES_A_SWEPT_CHAR = 32
 _CHILDREN_AT_ONCE = 1 << 18
 _MOST_DECODED_UNIGRAMS = 1 << 20
@@ -47,7 +47,7 @@ class Trie:
         #: Whether the kernels of `search` and `lanes` alone give this trie's scores.
         self.direct = not (weights.is_katz or weights.penalty)
         self._is_over_budget = stored.exceeds(budget, self._pages)
-        #: How much text to score at once, if each batch costs a pass over the file. Otherwise 0.
+        #: How many characters to score in each sweep of the file. 0 if the model fits its budget.
         self.sweep_chars = max(budget.spare // _BYTES_A_SWEPT_CHAR, 1 << 20) if self._is_over_budget else 0
         #: For each order, `_free_mass` by place, and 0 where it is not yet known.
         self._known_free_mass: dict[int, Values] = {}
@@ -63,7 +63,10 @@ class Trie:
 
     @cached_property
     def decoded_unigrams(self) -> Nodes:
-        """The node of each id and then an absent one, which spare long jobs a sixth of their time. Or none, if many."""
+        """A table of each id's node, followed by one absent node. It saves long jobs a sixth of their time.
+
+        It is empty if the vocabulary has more than `_MOST_DECODED_UNIGRAMS` tokens.
+        """
         size = self.stored.sizes[1]
         if size > _MOST_DECODED_UNIGRAMS:
             return self.absent(0)
@@ -104,7 +107,7 @@ class Trie:
                 weight = self.absent(1)["weight"].repeat(len(p))
                 tokens, weights = self.children(n, path[n - 2 : n - 1])
                 weight[tokens] = weights
-                self._run(_raise_order, RANGE_TIME, weight, node["backoff"].repeat(len(p)), p)
+                self._run(_interpolate_in_place, RANGE_TIME, weight, node["backoff"].repeat(len(p)), p)
         if not self.interpolates:
             contexts = self._context_lengths(context)[-1] if len(context) else 0
             unstored = contexts - np.count_nonzero(path["place"] != NONE)
@@ -125,14 +128,14 @@ class Trie:
         return extended
 
     def descend(self, n: int, contexts: Nodes, tokens: Ids, found: Nodes | None = None) -> Nodes:
-        """Return the child of each context that ends in its token. They have order n; for 1, any contexts do."""
+        """Return for each i the n-gram that extends `contexts[i]` by `tokens[i]`. For n = 1, `contexts` is ignored."""
         found = np.empty(len(tokens), NODE) if found is None else found
         tokens = np.ascontiguousarray(tokens, np.int32)
         if n == 1:
             self._run(find_unigrams, _SEARCH_TIME * len(tokens), tokens, found)
         elif self._is_over_budget and len(tokens) > LANES:
             found[:] = self.absent(1)
-            # The orders take turns in the file, so a share of one order lies in that share of the whole file.
+            # The orders are interleaved in the file, so a tenth of one order is spread over a tenth of the file.
             stretch_size = self.stored.sizes[n] * _SWEPT_BYTES // self.stored.store.size + 1
             for lanes in _in_file_order(contexts, stretch_size):
                 found[lanes] = self._search(n, contexts[lanes], tokens[lanes], np.empty(len(lanes), NODE))
@@ -145,7 +148,7 @@ class Trie:
         total = int((contexts["stop"] - contexts["first"]).sum())
         tokens, weights = np.empty(total, np.int32), np.empty(total, np.float32)
         time = RANGE_TIME * len(contexts) + GRAM_TIME * total
-        self._run(_read_families, time, n, np.ascontiguousarray(contexts), tokens, weights)
+        self._run(_read_all_children, time, n, np.ascontiguousarray(contexts), tokens, weights)
         return self.stored.checked_tokens(n, tokens), weights
 
     def nodes(self, n: int, places: Counts) -> Nodes:
@@ -161,7 +164,7 @@ class Trie:
         return np.full(shape, np.array((NONE, 0, 0, weight, backoff, 0), NODE))
 
     def finish_backoffs(self, n: int, nodes: Nodes, shorter: Nodes) -> None:
-        """Finish the back-offs of n-grams from `descend` or `nodes`, given each one's node without its first token.
+        """Normalise in place the back-offs of nodes from `descend` or `nodes`. `shorter` has each less its first token.
 
         Only Katz's need it: backoff(h) = left-over mass / (1 - sum of p(w | h') over the stored children hw).
         """
@@ -221,7 +224,7 @@ class Trie:
         p, weight = np.full(self.stored.sizes[1], self.uniform), np.zeros(self.stored.sizes[1], np.float32)
         tokens, weights = self.children(1, np.array([self.root]))
         weight[tokens] = weights
-        self._run(_raise_order, RANGE_TIME, weight, self.root["backoff"].repeat(len(p)), p)
+        self._run(_interpolate_in_place, RANGE_TIME, weight, self.root["backoff"].repeat(len(p)), p)
         return p
 
     def _probabilities_order_by_order(self, ids: Ids) -> Floats:
@@ -229,7 +232,7 @@ class Trie:
         p, backoff = np.full(len(ids), self.uniform), self.root["backoff"].repeat(len(ids))
         unstored = self._context_lengths(ids) if self._weights.penalty else None
         for n, nodes in enumerate(self._each_order(ids, self.order), 1):
-            self._run(_raise_order, RANGE_TIME, nodes["weight"][1:].copy(), backoff, p)
+            self._run(_interpolate_in_place, RANGE_TIME, nodes["weight"][1:].copy(), backoff, p)
             backoff = nodes["backoff"][:-1].copy()
             if unstored is not None and n < self.order:
                 unstored -= nodes["place"][1:] != NONE
@@ -257,6 +260,7 @@ class Trie:
         return np.minimum(places - begins + 1, self.order - 1)
 
     def _search(self, n: int, contexts: Nodes, tokens: Ids, found: Nodes) -> Nodes:
+        """Fill `found` with the kernel `lanes.descend`, and return it."""
         self._run(descend, _SEARCH_TIME * len(tokens), n, contexts, tokens, found, workspace())
         return found
 
@@ -269,7 +273,7 @@ class Trie:
         self.keep_to_budget()
 
     def keep_to_budget(self) -> None:
-        """Hand back the pages that have been read, if the model is over its budget and that is nearly spent."""
+        """Release the mapped pages and Katz's cache, if the model is over a budget that is nearly spent."""
         if self._is_over_budget and self.budget.is_nearly_spent():
             self.stored.store.release()
             self._known_free_mass = {}
@@ -286,14 +290,15 @@ def _in_file_order(contexts: Nodes, stretch_size: int) -> Iterator[Counts]:
 
 
 @borrowing_kernel
-def _raise_order(view: View, weight: Values, backoff: Values, p: Floats) -> None:
-    """Replace probabilities by those of the next order."""
+def _interpolate_in_place(view: View, weight: Values, backoff: Values, p: Floats) -> None:
+    """Take one step of the back-off recursion: replace each probability in `p` by that of the next order."""
     for i in all_at_once(0, len(p)):
         p[i] = interpolate(weight[i], backoff[i], p[i], view.interpolates)
 
 
 @borrowing_kernel
-def _read_families(view: View, n: int, contexts: Nodes, tokens: Ids, weights: Values) -> None:
+def _read_all_children(view: View, n: int, contexts: Nodes, tokens: Ids, weights: Values) -> None:
+    """Write the tokens and weights of every context's children, end to end."""
     done = 0
     for k in range(len(contexts)):
         read_children(view, n, contexts[k], tokens[done:], weights[done:])
@@ -302,6 +307,7 @@ def _read_families(view: View, n: int, contexts: Nodes, tokens: Ids, weights: Va
 
 @borrowing_kernel
 def _read_nodes(view: View, n: int, nodes: Nodes) -> None:
+    """Fill in the other fields of nodes whose places are set. `weight` gets only the numerator."""
     for i in all_at_once(0, len(nodes)):
         first, stop, numerator, backoff, scale = read_node(view, n, nodes["place"][i])
         nodes["first"][i], nodes["stop"][i] = first, stop

@@ -102,13 +102,16 @@ def _counts(writer: Writer, n: int) -> str:
 
 
 def _bits(column: str, slot: str, width: str, widest: int) -> str:
-    """Decode one number of a packed column, which begins at that offset in `bytes`."""
+    """Return SQL for one number of a packed column, which begins at the offset `column` in `bytes`.
+
+    `width` is SQL for the column's width in bits, and `widest` is the most that it can be.
+    """
     size = 1 if widest == 1 else (widest + 7 + 7) // 8
     word = _number("bytes", f"{column} + {slot} * {width} / 8", size)
     return f"({word} >> {slot} * {width} % 8 & (1 << {width}) - 1)"
 
 
 def _number(blob: str, offset: str, size: int) -> str:
-    """Decode a little-endian integer of `size` bytes. Bytes past the blob's end may be anything."""
+    """Return SQL for a little-endian integer of `size` bytes. Bytes past the blob's end may be anything."""
     terms = (f"(instr({_BYTE_VALUES}, substr({blob}, {offset} + {k + 1}, 1)) << {8 * k})" for k in range(size))
     return f"({' + '.join(terms)})"

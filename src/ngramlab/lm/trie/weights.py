@@ -54,6 +54,7 @@ class Weights:
         return MappedArray(self._stored.code_count(n) * _ROW_BYTES, partial(self._page, n)), _ROW_BYTES
 
     def _page(self, n: int, page: int) -> Bytes:
+        """Compute one page of rows from the stored statistics."""
         data = np.zeros(PAGE_DATA, np.uint8)
         codes = range(page * _ROWS_A_PAGE, min((page + 1) * _ROWS_A_PAGE, self._stored.code_count(n)))
         rows = data[: len(codes) * _ROW_BYTES].view(np.float32).reshape(-1, 3)
@@ -65,6 +66,7 @@ class Weights:
         return data
 
     def _numerators(self, n: int, codes: range) -> Floats:
+        """Return a - D[a] for each code. In back-off form return its log10, or NaN where it is not above 0."""
         rule = self._rules[n]
         a = self._stored.statistic(n, "count", codes)
         if rule.source == "adjusted":
@@ -88,21 +90,24 @@ class Weights:
         return float(10**self.penalty / max(total, 1) / scale)
 
     def _backoffs_and_scales(self, n: int, codes: range) -> tuple[Floats, Floats]:
+        """Return each code's back-off and scale as the rows hold them: linear, or log10 in back-off form."""
         backoff, scale = self._linear_backoffs_and_scales(n, codes)
         if self.interpolates:
             return backoff, scale
-        if self.is_katz:  # A context that has seen every token has nobody to leave its mass to.
+        if self.is_katz:  # A context that has seen every token has no unseen ones to leave mass for.
             scale = scale / np.where(self._unseen(n, codes), 1, 1 - backoff)
         log10_backoff = np.log10(backoff) if self.is_katz else np.full(len(codes), self.penalty)
         return log10_backoff * (n > 0), np.log10(scale)
 
     def _linear_backoffs_and_scales(self, n: int, codes: range) -> tuple[Floats, Floats]:
+        """Return the back-offs and scales of contexts of order n, from the stored totals over their children."""
         rule = self._rules[n + 1]
 
         def column(name: str) -> Counts:
             return self._stored.statistic(n, name, codes)
 
         types = column(f"{rule.source}_types")
+        # The sum of D[a] over the children: give each the last discount, then correct those with small counts.
         discounts: Any = types * rule.discounts[-1]
         for count, discount in enumerate(rule.discounts[1:-1], 1):
             discounts = discounts + column(f"{rule.source}_{count}") * (discount - rule.discounts[-1])

@@ -33,7 +33,7 @@ class Run(NamedTuple):
 
 
 class CountWriter:
-    """Stores a model of counts. The orders may take turns. Call `close` after the last n-gram."""
+    """Stores a model of counts. Calls for different orders may be interleaved. Call `close` after the last n-gram."""
 
     def __init__(self, writer: Writer, order: int, prefix: str = "") -> None:
         self._writer, self._prefix = writer, prefix

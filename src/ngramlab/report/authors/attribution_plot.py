@@ -1,4 +1,4 @@
-"""The picture of questioned texts among the known works: who is closer across, and how well a text fits upwards."""
+"""The picture of questioned texts among the known works. x shows which author is closer, and y how well a text fits."""
 
 import math
 from collections import Counter
@@ -47,14 +47,14 @@ def plot_attributions(answers: Sequence[Attribution], model: AuthorModel, path: 
         for axis, pair in zip(figure.subplots(len(pairs), squeeze=False).ravel(), sorted(pairs), strict=True):
             columns = [writers.index(name) for name in pair]
             shown = [row for row, answer in enumerate(answers) if answer.closest in pair]
-            places = _places(judged.logits[shown], judged.listed[shown], columns)
+            places = _coordinates(judged.logits[shown], judged.listed[shown], columns)
             questioned = list(zip([PurePath(answers[row].source).name for row in shown], places, strict=True))
-            held_out = _places(learnt.held_out.logits, learnt.held_out.listed, columns)
+            held_out = _coordinates(learnt.held_out.logits, learnt.held_out.listed, columns)
             _draw_panel(axis, pair, learnt.works, learnt.held_out.work, held_out, questioned)
     return figure
 
 
-def _places(logits: Array, listed: Array, columns: list[int]) -> Array:
+def _coordinates(logits: Array, listed: Array, columns: list[int]) -> Array:
     """Return a row a text: the log10 odds of the second writer to the first, and the log10 ratio of its fit."""
     left, right = columns
     return np.column_stack((logits[:, right] - logits[:, left], listed)) / _LN10

@@ -26,7 +26,7 @@ def contexts(answer: Attribution, text: Views) -> list[list[Context]]:
     found = []
     for item in answer.evidence:
         gram = item.ngram.split(" ")
-        # Each method reads words in one of these views, and evidence does not say which.
+        # Each method reads words in one of these views, and evidence does not say which. Take the one whose count fits.
         views = [text.masked] if item.kind == "pattern" else [text.cased, text.lower]
         starts = max((_starts(view, gram) for view in views), key=lambda starts: len(starts) == item.count)
         found.append([_context(tokens, start, start + len(gram)) for start in starts[:_MOST_USES].tolist()])
@@ -34,6 +34,7 @@ def contexts(answer: Attribution, text: Views) -> list[list[Context]]:
 
 
 def _starts(text: Encoded, gram: list[str]) -> Array:
+    """Return the index of every token at which the n-gram begins."""
     starts = np.arange(len(text.ids) - len(gram) + 1)
     for offset, token in enumerate(gram):
         starts = starts[(text.vocabulary.names == token)[text.ids[starts + offset]]]

@@ -20,12 +20,13 @@ _SEEN = "The model was trained on this text, so the answer proves nothing."
 _UNTESTED = "This model was made by version 0.1 and cannot test for a stranger. Train it again for that."
 _SHORT_TOKENS = 100
 _FEW_REFERENCES = 5
+#: A name that is not sure comes with a warning if more than this share of strangers' texts were given a name too.
 _MANY_STRANGERS = 0.2
 _OPENING_CHARS = 48
 
 
 class Table(NamedTuple):
-    """`guide` tells a newcomer how to read it."""
+    """A table of a finding. `guide` tells a newcomer how to read it."""
 
     title: str
     guide: str
@@ -34,7 +35,7 @@ class Table(NamedTuple):
 
 
 class Finding(NamedTuple):
-    """`warnings` stay even where a text gets only one line."""
+    """One result in words. Where a text gets only one line, `verdict` and `warnings` are still shown."""
 
     source: str
     verdict: str
@@ -89,6 +90,7 @@ def _attribution_verdict(answer: Attribution) -> str:
 
 
 def _naming_errors(rate: ErrorRate | None) -> list[str]:
+    """Return sentences on how often held-out texts wrongly got this kind of attribution."""
     if rate is None:
         return []
     members = _count(rate.members, rate.member_texts, "the candidates")
@@ -106,6 +108,7 @@ def _naming_errors(rate: ErrorRate | None) -> list[str]:
 
 
 def _agreement(answer: Attribution) -> list[str]:
+    """Return a sentence on whether every method finds the same author closest."""
     dissent = [f"{method} prefers {name}" for method, name in answer.methods.items() if name != answer.closest]
     if dissent:
         return [f"The methods differ: {', '.join(dissent)}."]
@@ -191,6 +194,7 @@ def _verification(answer: Verification) -> Finding:
 
 
 def _verifying_errors(rate: ErrorRate | None) -> list[str]:
+    """Return a sentence, or none, on how often held-out texts wrongly got evidence this strong."""
     if rate is None:
         return []
     if rate.verdict.endswith("against"):
@@ -277,7 +281,7 @@ def tree_settings(tree: StyleTree) -> str:
 
 
 def author_colours(result: Segmentation) -> dict[str, int]:
-    """Number the colour of each author who has a part, or of all if they are few."""
+    """Return an index into `COLOURS` for each author who has a part, or for all if there are at most four."""
     labels = {part.label for part in result.segments}
     shown = [name for name in result.authors if name in labels or len(result.authors) <= 4]
     return {name: k % len(COLOURS) for k, name in enumerate(shown)}
@@ -292,7 +296,7 @@ def _trials(rate: ErrorRate) -> str:
 
 
 def _count(share: float | None, texts: int, writers: str) -> str:
-    """Return such as "3.3% of 120 by strangers". A share that is not zero is never shown as zero."""
+    """Return a phrase such as "3.3% of 120 by strangers". A share that is not zero is never shown as zero."""
     if not share:
         return f"none of {texts:,} by {writers}"
     percent = "under 0.1%" if share < 0.001 else f"{share:.{1 if share < 0.1 else 0}%}"

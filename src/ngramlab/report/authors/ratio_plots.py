@@ -14,7 +14,7 @@ _MOST_BARS = 40
 
 
 def plot_verifications(answers: Sequence[Verification], path: Path | str | None = None) -> Figure:
-    """Draw the strength of the evidence for and against, for the answers with the highest ratios."""
+    """Draw the strength of the evidence for and against, for up to 40 answers: those with the highest ratios."""
     shown = sorted(answers, key=lambda answer: -answer.log10_ratio)[:_MOST_BARS]
     ratios, reach = [answer.log10_ratio for answer in shown], max(STRENGTHS.values()) + 0.5
     with picture(path, 8, 1.3 + 0.28 * len(shown)) as figure:
@@ -28,7 +28,7 @@ def plot_verifications(answers: Sequence[Verification], path: Path | str | None 
 
 
 def plot_comparisons(results: Sequence[Comparison], path: Path | str | None = None) -> Figure:
-    """Draw by how much each of the first texts is closer to one candidate than to the next, with its interval."""
+    """Draw by how much each of the first 40 texts is closer to one candidate than to the next, with its interval."""
     shown = [result for result in results if result.label][:_MOST_BARS]
     with picture(path, 8, 1.3 + 0.28 * len(shown)) as figure:
         axis = figure.subplots()
