@@ -45,7 +45,10 @@ class Works:
         shared: bool = False,
         **reading: Unpack[Reading],
     ) -> "Works":
-        """Read labelled documents. Each is a work, unless `works`, `work_column` or a subfolder joins several."""
+        """Read labelled documents. Each is a work, unless `works`, `work_column` or a subfolder joins several.
+
+        With `shared`, `reading` serves other inputs too, so a setting that fits none of these is not refused.
+        """
         documents = read_collection(inputs, labels, reading, work_column=work_column, shared=shared)
         if work_column is not None:
             return cls.of(documents, documents.labels, _names_in_column(documents))

@@ -102,6 +102,15 @@ def test_a_mails_charset_is_read_as_it_was_meant(save, declared, codec):
     assert pairs(save("a.eml", message.encode(codec))) == [("Tom", "5 € cœur")]
 
 
+def test_an_attached_mail_is_not_its_senders_words(save):
+    inner, outer = EmailMessage(), EmailMessage()
+    inner.set_content("Someone else's words.")
+    outer["From"] = "Tom <tom@example.org>"
+    outer.set_content("<p>See this.</p>", subtype="html")
+    outer.add_attachment(inner)
+    assert pairs(save("a.eml", outer.as_bytes())) == [("Tom", "See this.")]
+
+
 @pytest.mark.parametrize(("end", "encoding"), [("\r", "ascii"), ("\r\n", "utf-16-le"), ("\n", "utf-16")])
 def test_a_mailbox_may_have_any_line_end_and_be_saved_by_an_editor(save, end, encoding):
     box = "From someone Fri May  3 09:00:00 2024\nFrom: Tom <tom@example.org>\n\nHello.\n--  \nTom\n\n" * 2

@@ -130,6 +130,7 @@ def _fill(
     """Write (min(x, cap) - mean) × scale for every column, from sparse rows of x.
 
     Then rescale each row to Euclidean length 1, with all its blocks equally long. `edges` bound the blocks.
+    The rows are in CSR form. `place` maps each feature to its column of Z, or an unused one to a spare after the last.
     """
     x = np.empty(len(mean) + 1, np.float32)
     for row in range(len(Z)):

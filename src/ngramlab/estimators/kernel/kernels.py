@@ -13,7 +13,8 @@
 A function is a kernel too, and then the examples may be objects of any kind: see `functions`.
 
 To add a kernel, name it in `KERNELS`, `Kernel.diagonal` and `Kernel._convert_block`. A family of commands offers only
-those that suit its data, which it lists in its own `choices`.
+those that suit its data, which it lists in its own `choices`. One that is no function of x·y, Σ min(x, y) and the
+rows' own sums needs new code in `_pair_sums` too.
 """
 
 from collections.abc import Callable, Iterator

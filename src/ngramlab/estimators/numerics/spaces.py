@@ -51,7 +51,7 @@ class ColumnSpace:
 
     def __init__(self, X: Matrix, intercept_penalty: float | None, row_weights: Array) -> None:
         self.size, self.row_weights = X.shape[1], row_weights
-        self.has_intercept, self.penalty = intercept_penalty is not None, intercept_penalty or 0
+        self.has_intercept, self.intercept_penalty = intercept_penalty is not None, intercept_penalty or 0
         is_centred = intercept_penalty == 0
         self.centres_products = is_centred and is_sparse(X)
         self.mean = column_means(X, row_weights) if is_centred else np.zeros(self.size)
@@ -71,11 +71,11 @@ class ColumnSpace:
         out = np.zeros_like(parameters)
         np.add(self._loss_gradient(self._summing_to_zero(slopes)), parameters[:-1], out=out[:-1])
         if self.has_intercept:
-            out[-1] = np.einsum("ij->j", slopes) + self.penalty * parameters[-1]
+            out[-1] = np.einsum("ij->j", slopes) + self.intercept_penalty * parameters[-1]
         return out
 
     def penalty_gradient(self, parameters: Array) -> Array:
-        return np.vstack([parameters[:-1], self.penalty * parameters[-1]])
+        return np.vstack([parameters[:-1], self.intercept_penalty * parameters[-1]])
 
     def dot(self, gradient: Array, move: Move) -> float:
         return float(np.vdot(gradient, move.parameters))
@@ -91,11 +91,12 @@ class ColumnSpace:
         """
         hessian = curvature * self.moments
         if hessian.ndim == 1:
-            # Most eigenvalues of a wide problem equal the penalty, which scaling would spoil. Only outliers are scaled.
-            diagonal = np.append(np.maximum(hessian[:-1] / 100, 1), hessian[-1] + self.penalty)
+            # Only the diagonal is known. Most eigenvalues of a wide problem equal the weights' penalty, 1, which
+            # scaling would spoil. So only columns whose curvature exceeds 100 are scaled, down to 100.
+            diagonal = np.append(np.maximum(hessian[:-1] / 100, 1), hessian[-1] + self.intercept_penalty)
             scales = (1 / diagonal[:, None]).astype(self.X.dtype)
             return lambda gradient: scales * gradient
-        diagonal = hessian.diagonal() + np.append(np.ones(self.size), self.penalty)
+        diagonal = hessian.diagonal() + np.append(np.ones(self.size), self.intercept_penalty)
         scale = diagonal[:, None] ** -0.5
         correlations = hessian * scale * scale.T
         np.fill_diagonal(correlations, 1 + 1e-12)
@@ -113,7 +114,7 @@ class ColumnSpace:
         scaled = X if np.ptp(self.row_weights) == 0 else X * np.sqrt(self.row_weights)[:, None]
         moments = np.full((self.size + 1, self.size + 1), float(rows))
         moments[:-1, :-1] = scaled.T @ scaled
-        moments[-1, :-1] = moments[:-1, -1] = self.row_weights @ X if self.penalty else 0
+        moments[-1, :-1] = moments[:-1, -1] = self.row_weights @ X if self.intercept_penalty else 0
         return moments
 
     def _summing_to_zero(self, slopes: Array) -> Array:

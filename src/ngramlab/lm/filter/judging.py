@@ -50,7 +50,7 @@ class Criteria:
     def __post_init__(self) -> None:
         for name, value in (("--min-perplexity", self.min_perplexity), ("--max-perplexity", self.max_perplexity)):
             if value is not None and not value >= 1:
-                raise UsageError(f"No perplexity is below {value}. Give {name} 1 or more.")
+                raise UsageError(f"{name} is {value}, but no perplexity is below 1. Give 1 or more.")
         if self.min_perplexity and self.max_perplexity and self.min_perplexity > self.max_perplexity:
             raise UsageError("--min-perplexity is above --max-perplexity, so nothing could pass. Swap them.")
         shares = {"--keep": self.keep, "--max-oov": self.max_oov, "--max-repetition": self.max_repetition}

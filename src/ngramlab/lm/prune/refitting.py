@@ -54,11 +54,13 @@ class ExpectedCounts:
     """How often each n-gram would occur in a text as long as the training text, drawn from a linked model."""
 
     def __init__(self, model: LinkedTrie, lower: Values, stored: StoredModel) -> None:
+        """`lower` is p(w | h') for each n-gram hw, where h' is h less its first token."""
         self._model, self._lower = model, lower
         #: T(hw), and N(h): how often h is followed by anything.
         self._count, self._context = model.zeros(np.float64), model.zeros(np.float64, model.order - 1)
         #: How often a draw starts at a context or backs off to it.
         self._arrivals = model.zeros(np.float64, model.order - 1)
+        # Without a count of tokens, the size of the largest order stands in for the text's length.
         self._context[ROOT] = stored.header.tokens or max(stored.sizes)
         if stored.counted:
             self._from_training_counts(stored)
@@ -157,7 +159,7 @@ class ExpectedCounts:
             model.run(n, work)
 
     def _draw(self, top: int) -> None:
-        """Count one token drawn after each context, as n-grams of every order up to `top`."""
+        """Add the expected counts T(hw) of the token after each context, up to order `top`. Nothing is random."""
         model = self._model
 
         def back_off(band: Band) -> tuple[NodeNumbers, Floats]:

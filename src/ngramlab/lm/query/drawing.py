@@ -188,7 +188,7 @@ def _find_or_add(trie: View, chain: Chain, length: int, context: np.void) -> int
 def _add(trie: View, chain: Chain, length: int, context: np.void, slot: int) -> int:
     """Read a context's children into the pool, given the empty slot for it. Return where they start.
 
-    A full pool is emptied first. The children's weights are reshaped, and stored as running totals.
+    A full pool is emptied first. Temperature, top-k and top-p are applied, and the weights kept as running totals.
     """
     pool, key, size = chain.pool, _key(length, context["place"]), context["stop"] - context["first"]
     used = pool.used[0]

@@ -174,6 +174,8 @@ class Scorer:
 
     def score_tokens(self, chunks: Iterable[str]) -> Iterator[TokenScores]:
         """Score each token of one text, yielding the results in blocks. An unknown token keeps its spelling."""
+        # Encode with a fresh vocabulary, which keeps every spelling. `renumber` maps its ids to the model's, and
+        # `as_spelt` holds each block of them until its scores arrive.
         speller = Encoder(self.tokenizer)
         as_spelt: deque[Ids] = deque()
 

@@ -199,7 +199,7 @@ def weights_address(view: View, level: Any, group: Any, widths: Any, place: Any)
 
 @borrowing_kernel
 def advance(view: View, before: Any, token: int, after: Any) -> tuple[float, int]:
-    """Return one token's probability, as log10 in back-off form, and the length of its longest n-gram.
+    """Return one token's probability (log10, unless the model interpolates) and the length of its longest n-gram.
 
     `before[k]` is the place of the (k + 1)-gram that ends just before the token, or `NONE`. Those that end with the
     token go in `after`, which may be the same array. One that cannot affect what follows is written as `NONE`.

@@ -102,7 +102,7 @@ def _fits(model: StoredModel, pattern: Pattern, class_counts: list[int], order: 
         and 2 <= model.order == len(pattern.seen) <= len(places) <= order
         and places[-1] != SKIP
         and model.counted
-        and model.sizes[1] == max(class_counts[k] for _, k in pattern.seen)
+        and model.sizes[1] == max(class_counts[class_map] for _, class_map in pattern.seen)
     )
 
 

@@ -137,7 +137,9 @@ class Column:
                     raise self.refusal(first_row(cell), "can be read two ways. Give --decimal point or comma")
         # A currency's sign may be left off some cells, but a per cent sign may not.
         first_with_unit = {unit(cell): cell for cell in reversed(marks)}
-        if len(first_with_unit) > 1 and ("%" in first_with_unit or len(first_with_unit.keys() - {""}) > 1):
+        if "%" not in first_with_unit:
+            first_with_unit.pop("", None)
+        if len(first_with_unit) > 1:
             row = max(map(first_row, first_with_unit.values()))
             raise self.refusal(row, "has another unit than the rest. Use one unit")
         values = [written_number(cell, mark) if cell in marks else np.nan for cell in self.cells.texts]

@@ -62,7 +62,7 @@ def _in_mailbox(blocks: Iterable[bytes], name: str) -> Iterator[bytes]:
 
 def _body(message: Message, name: str) -> str:
     """Return the first part in plain text, or else the first in HTML. Attachments are not the body."""
-    parts = [part for part in message.walk() if part.get_content_disposition() != "attachment"]
+    parts = list(_own_parts(message))
     for kind in ("text/plain", "text/html"):
         for part in parts:
             if part.get_content_type() == kind and (text := _text_of(part)).strip():
@@ -70,6 +70,18 @@ def _body(message: Message, name: str) -> str:
                     return "\n\n".join(html.paragraphs(_HTML_QUOTATION.sub("", text).encode(), name))
                 return text.replace("\r\n", "\n")
     return ""
+
+
+def _own_parts(part: Message) -> Iterator[Message]:
+    """Yield the parts that hold text or data, without attachments and without anything inside an enclosed mail."""
+    if part.get_content_disposition() == "attachment" or part.get_content_maintype() == "message":
+        return
+    if not part.is_multipart():
+        yield part
+        return
+    for inner in part.get_payload():
+        if isinstance(inner, Message):
+            yield from _own_parts(inner)
 
 
 def _text_of(part: Message) -> str:
