@@ -78,6 +78,11 @@ class FileMap:
                 self._mapping.madvise(mmap.MADV_HUGEPAGE)
                 self._mapping.madvise(_MADV_COLLAPSE)
 
+    def read_ahead(self, allowed: bool) -> None:
+        """Let the system read ahead of a missing page, as it does at first, or stop it."""
+        if hasattr(mmap, "MADV_RANDOM"):
+            self._mapping.madvise(mmap.MADV_NORMAL if allowed else mmap.MADV_RANDOM)
+
     def release(self) -> None:
         """Stop counting the pages that were read as this process's memory."""
         if hasattr(mmap, "MADV_DONTNEED"):

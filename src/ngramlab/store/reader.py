@@ -180,6 +180,17 @@ class Store:
         if self._map:
             self._map.use_huge_pages()
 
+    @contextmanager
+    def scattered_reads(self) -> Iterator[None]:
+        """Read only the pages that the block asks for. Where memory is short, others would push out those in use."""
+        if self._map:
+            self._map.read_ahead(False)
+        try:
+            yield
+        finally:
+            if self._map:
+                self._map.read_ahead(True)
+
     def release(self) -> None:
         """Hand back the memory of the mapped pages. They come back from the file when they are read."""
         if self._map:

@@ -131,7 +131,8 @@ class TrieWalker:
         with self._lock:
             self._grow_pool(chance.size)
             if self.trie.sweep_chars and not short:
-                return self._advance_within_budget(view, rules, walks, live, chance)
+                with self.trie.stored.store.scattered_reads():
+                    return self._advance_within_budget(view, rules, walks, live, chance)
             return (uncompiled(_take_steps) if short else _take_steps)(view, self._chain, rules, walks, live, chance)
 
     def _advance_within_budget(self, view: View, rules: Rules, walks: Walks, live: int, chance: Floats) -> int:
