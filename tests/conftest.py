@@ -18,6 +18,11 @@ settings.load_profile("seeded")
 caching._Announcer.announced = True
 
 
+def pytest_make_parametrize_id(val, argname):
+    """Keep a file's bytes out of a test's name. They may hold the time, and parallel workers must agree on names."""
+    return argname if isinstance(val, bytes) else None
+
+
 @pytest.fixture(scope="session")
 def real_data():
     """Return a function from a public data set's name to its folder. It skips the test where the set is missing."""
