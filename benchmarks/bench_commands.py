@@ -11,6 +11,7 @@ from benchmarks.bench_lm import kenlm_build
 from benchmarks.grid import Job, Peer, steady, table
 from benchmarks.harness import ROOT, SCRATCH, Run, process
 from ngramlab import LanguageModel, filter_records
+from ngramlab.text.tokens.encoder import Encoder
 
 FOLDER = SCRATCH / "commands"
 RAW, CUT, WORDS, KEPT = (FOLDER / f"{name}.txt" for name in ("raw", "cut", "words", "kept"))
@@ -78,7 +79,8 @@ def _prepare(name, settings):
     FOLDER.mkdir(exist_ok=True)
     RAW.write_text(text := texts.UNFAMILIAR[name]() if name in texts.UNFAMILIAR else texts.english(texts.SIZES[name]))
     LanguageModel.train([texts.english(200, texts.SIZES["tenfold"])], OTHER, replace=True, **settings)
-    encoder, lines = LanguageModel.train(RAW, **settings | {"order": 1}).scorer.encoder, text.splitlines()
+    unigrams = LanguageModel.train(RAW, **settings | {"order": 1})
+    encoder, lines = Encoder(unigrams.tokenizer, unigrams.vocabulary), text.splitlines()
     names = [name.replace(" ", "▁") for name in encoder.vocabulary.names]
     WORDS.write_text("\n".join(names))
     with CUT.open("w") as cut:

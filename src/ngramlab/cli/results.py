@@ -11,7 +11,7 @@ import click
 
 from ngramlab.cli import options, output, streams
 from ngramlab.errors import UsageError
-from ngramlab.text.tables.writing import Columns, Layout, Write, as_list, table_writer
+from ngramlab.text.tables.writing import Columns, Layout, Write, as_list, is_plain_numbers, table_writer
 
 
 class Results:
@@ -92,7 +92,9 @@ def _aligned_writer() -> Write:
 def _pipe_writer(write_tsv: Write) -> Write:
     """Wrap a TSV writer so that it escapes control characters and flushes. A pipe often ends at a terminal."""
 
-    def spelt(values: Any) -> list[Any]:
+    def spelt(values: Any) -> Any:
+        if is_plain_numbers(values):
+            return values
         return [output.printable(value) if isinstance(value, str) else value for value in as_list(values)]
 
     def write(columns: Columns) -> None:

@@ -89,6 +89,11 @@ def as_list(values: Any) -> list[Any]:
     return values.tolist() if hasattr(values, "tolist") else list(values)
 
 
+def is_plain_numbers(values: Any) -> bool:
+    """Tell whether a column is a flat numpy array of numbers with no NaN, whose cells need no look one by one."""
+    return getattr(values, "ndim", 0) == 1 and values.dtype.kind in "iuf" and bool((values == values).all())
+
+
 def json_text(value: Any) -> bytes:
     """Return a value as JSON, with `null` for a number that is not finite."""
     import orjson
@@ -154,7 +159,7 @@ def _delimited_writer(file: IO[bytes], layout: Layout) -> Iterator[Write]:
         if needs_header:
             writer.writerow(map(cell, columns))
             needs_header = False
-        rows = zip(*(map(cell, as_list(values)) for values in columns.values()), strict=True)
+        rows = zip(*(_cells(values, cell) for values in columns.values()), strict=True)
         if layout.verbatim and delimiter == "\t" and not layout.header:
             _write_unquoted(rows, lines, writer)
         else:
@@ -162,6 +167,10 @@ def _delimited_writer(file: IO[bytes], layout: Layout) -> Iterator[Write]:
         file.write(lines.getvalue().encode(errors="backslashreplace"))
 
     yield write
+
+
+def _cells(values: Any, cell: Callable[[Any], Any]) -> list[Any]:
+    return as_list(values) if is_plain_numbers(values) else list(map(cell, as_list(values)))
 
 
 def _write_unquoted(rows: Iterator[tuple[Any, ...]], lines: io.StringIO, writer: Any) -> None:
